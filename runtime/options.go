@@ -1,0 +1,49 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// DefaultParallelism is the number of resources and tasks worked on at once, unless Options says.
+const DefaultParallelism = 256
+
+// Options adjusts a run. The zero value plans and applies everything, and asks nobody.
+type Options struct {
+	// Providers maps a ProviderConfig's Source to its provider. Plugins serves every other source.
+	Providers map[string]ProviderFactory
+	Plugins   ProviderFactory
+	// Communicators adds kinds of Connection.
+	Communicators map[string]Communicator
+
+	// Targets keeps only what matches, with what that waits for. Excludes drops what matches, with
+	// what waits for that. Replace replaces resources and runs tasks again. All hold globs of
+	// addresses; a resource's address covers its tasks, and a module's all that is in it.
+	Targets, Excludes, Replace []string
+	// Destroy deletes everything instead.
+	Destroy bool
+	// NoRefresh trusts state instead of reading each resource anew.
+	NoRefresh   bool
+	Parallelism int
+
+	// Approve is shown a plan before anything in it is done, also an empty one. Any error stops the
+	// apply. It is asked again, with Plan.FollowUp set, if deferred work turns out to delete or
+	// replace; ErrDeclined then leaves that work for the next plan, and the rest goes on. Nil
+	// approves the first plan and declines the others.
+	Approve func(ctx context.Context, plan *Plan) error
+	// Saved, if not nil, makes Apply do exactly that plan or refuse. Its own Targets, Excludes,
+	// Replace, Destroy and NoRefresh are used.
+	Saved       *SavedPlan
+	LockTimeout time.Duration
+
+	// Events, if not nil, is called for each event, one call at a time. The run waits for it.
+	Events func(Event)
+}
+
+var (
+	// ErrDeclined is what Approve returns for "no".
+	ErrDeclined = errors.New("the plan was not approved")
+	// ErrIncomplete is returned beside a Result that lists failed or left-over work.
+	ErrIncomplete = errors.New("not everything was applied")
+)

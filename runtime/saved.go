@@ -1,0 +1,6 @@
+package runtime
+
+type planBinding struct{}
+
+// SavedPlan is a reviewed plan.
+type SavedPlan struct{}

@@ -1,0 +1,180 @@
+package runtime
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/big"
+	"strconv"
+	"strings"
+)
+
+// What stands in place of a value that cannot be shown.
+const (
+	secretText  = "(secret)"
+	unknownText = "(known after apply)"
+)
+
+// String returns v as a script would write it, with secrets and unknowns replaced by a note.
+func (v Value) String() string {
+	switch {
+	case v.IsSecret():
+		return secretText
+	case v.Kind() == KindUnknown:
+		return unknownText
+	case v.Kind() == KindNull:
+		return "None"
+	case v.Kind() == KindBool && v.AsBool():
+		return "True"
+	case v.Kind() == KindBool:
+		return "False"
+	case v.Kind() == KindInt:
+		return v.AsInt().String()
+	case v.Kind() == KindFloat:
+		return formatFloat(v.AsFloat())
+	case v.Kind() == KindString || v.Kind() == KindPath:
+		return strconv.Quote(v.AsString())
+	}
+	parts := make([]string, v.Len())
+	for i := range parts {
+		if parts[i] = v.Index(i).String(); v.Kind() == KindMap {
+			parts[i] = strconv.Quote(v.data.keys[i]) + ": " + parts[i]
+		}
+	}
+	if v.Kind() == KindMap {
+		return "{" + strings.Join(parts, ", ") + "}"
+	}
+	return "[" + strings.Join(parts, ", ") + "]"
+}
+
+func formatFloat(f float64) string {
+	text := strconv.FormatFloat(f, 'g', -1, 64)
+	if !strings.ContainsAny(text, ".eIN") {
+		text += ".0"
+	}
+	return text
+}
+
+// Reveal returns v with nothing in it marked as secret.
+func (v Value) Reveal() Value {
+	if v.secrecy = nil; v.HasSecret() {
+		v, _ = v.mapItems(func(item Value) (Value, error) { return item.Reveal(), nil })
+	}
+	return v
+}
+
+// MarshalJSON writes v as plain JSON, with secrets and unknowns replaced by a note.
+func (v Value) MarshalJSON() ([]byte, error) { return v.appendJSON(nil), nil }
+
+func (v Value) appendJSON(out []byte) []byte {
+	switch kind := v.Kind(); {
+	case v.IsSecret(), kind == KindUnknown, kind == KindFloat && !isFinite(v.AsFloat()):
+		return appendJSONString(out, v.String())
+	case kind == KindNull:
+		return append(out, "null"...)
+	case kind == KindBool:
+		return strconv.AppendBool(out, v.AsBool())
+	case kind == KindString, kind == KindPath:
+		return appendJSONString(out, v.AsString())
+	case kind == KindInt, kind == KindFloat:
+		return append(out, v.String()...)
+	}
+	return v.appendContainer(out, func(key string) string { return key }, Value.appendJSON)
+}
+
+func (v Value) appendContainer(out []byte, key func(string) string, element func(Value, []byte) []byte) []byte {
+	brackets := "[]"
+	if v.Kind() == KindMap {
+		brackets = "{}"
+	}
+	out = append(out, brackets[0])
+	for i := range v.Len() {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		if v.Kind() == KindMap {
+			out = append(appendJSONString(out, key(v.data.keys[i])), ':')
+		}
+		out = element(v.Index(i), out)
+	}
+	return append(out, brackets[1])
+}
+
+func isFinite(f float64) bool { return !math.IsNaN(f) && !math.IsInf(f, 0) }
+
+func appendJSONString(out []byte, s string) []byte {
+	out = append(out, '"')
+	for _, r := range s {
+		switch {
+		case r == '"' || r == '\\':
+			out = append(out, '\\', byte(r))
+		case r == '\n':
+			out = append(out, `\n`...)
+		case r < ' ':
+			out = fmt.Appendf(out, `\u%04x`, r)
+		default:
+			out = append(out, string(r)...)
+		}
+	}
+	return append(out, '"')
+}
+
+// UnmarshalJSON reads plain JSON, keeping the order of keys and every digit of an integer.
+func (v *Value) UnmarshalJSON(text []byte) error {
+	if !json.Valid(text) { // this also bounds the depth
+		return errors.New("not valid JSON")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	var err error
+	*v, err = readJSON(decoder)
+	return err
+}
+
+func readJSON(decoder *json.Decoder) (Value, error) {
+	token, err := decoder.Token()
+	switch token := token.(type) {
+	case bool:
+		return Bool(token), nil
+	case string:
+		return String(token), nil
+	case json.Number:
+		if integer, ok := new(big.Int).SetString(token.String(), 10); ok {
+			return BigInt(integer), nil
+		}
+		f, err := token.Float64()
+		return Float(f), err
+	case json.Delim:
+		return readJSONContainer(decoder, token == '{')
+	}
+	return Value{}, err
+}
+
+func readJSONContainer(decoder *json.Decoder, isMap bool) (Value, error) {
+	var keys []string
+	var items []Value
+	for decoder.More() {
+		if isMap {
+			key, err := readJSON(decoder)
+			if err != nil {
+				return Value{}, err
+			}
+			keys = append(keys, key.AsString())
+		}
+		item, err := readJSON(decoder)
+		if err != nil {
+			return Value{}, err
+		}
+		items = append(items, item)
+	}
+	if _, err := decoder.Token(); err != nil {
+		return Value{}, io.ErrUnexpectedEOF
+	}
+	if isMap {
+		return container(KindMap, keys, items), nil
+	}
+	return List(items...), nil
+}
