@@ -1,0 +1,111 @@
+package lockfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/starprov/starprov/comm"
+)
+
+const (
+	maxSize = 4 << 20
+	// A writer holds the guard for one small write, so a longer wait means that it is stuck.
+	guardTimeout = time.Minute
+)
+
+func read(path string) (Contents, error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Contents{}, nil
+	} else if err != nil {
+		return Contents{}, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxSize+1))
+	if err != nil {
+		return Contents{}, err
+	}
+	if len(data) > maxSize {
+		return Contents{}, damaged(0, 0, "it is larger than 4 MiB")
+	}
+	return parse(data)
+}
+
+// update edits the file as it is now, which another run may have changed, and replaces it atomically.
+func update(ctx context.Context, path string, edit func(*Contents)) (Contents, error) {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	release, err := guard(ctx, path+".busy")
+	if err != nil {
+		return Contents{}, comm.WithHint(err, "run `starprov lock` where the folder is writable, and commit "+Name)
+	}
+	defer release()
+	current, err := read(path)
+	if err != nil {
+		return Contents{}, err
+	}
+	updated, changed := current.edited(edit)
+	if !changed {
+		return updated, nil
+	}
+	data, err := updated.marshal()
+	if err != nil {
+		return Contents{}, err
+	}
+	return updated, replace(path, data)
+}
+
+// replace needs the guard, which makes the temporary name its own.
+func replace(path string, data []byte) error {
+	temporary := path + ".new"
+	_ = os.Remove(temporary) // left by a run that was killed
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary)
+	if old, err := os.Stat(path); err == nil {
+		_ = file.Chmod(old.Mode().Perm()) // some file systems have no modes
+	}
+	_, err = file.Write(data)
+	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temporary, path)
+}
+
+// guard excludes other writers through a file that exists only while it is held.
+func guard(ctx context.Context, path string) (release func(), err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, guardTimeout, fmt.Errorf("another starprov has held %s for a minute", path))
+	defer cancel()
+	for {
+		lock := flock.New(path, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))
+		if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); ctx.Err() != nil {
+			_ = lock.Unlock()
+			return nil, context.Cause(ctx)
+		} else if err != nil {
+			return nil, err
+		}
+		// The last holder may have removed the file that was just locked.
+		held, _ := lock.Stat()
+		if current, _ := os.Stat(path); os.SameFile(held, current) {
+			return func() {
+				stillThere := os.Remove(path) != nil // Windows keeps an open file
+				_ = lock.Unlock()
+				if stillThere {
+					_ = os.Remove(path)
+				}
+			}, nil
+		}
+		_ = lock.Unlock()
+	}
+}
