@@ -4,12 +4,13 @@
 // [ReadState] turns a terraform.tfstate into resources for runtime.Adopt.
 package tfplugin
 
+import "github.com/starprov/starprov/runtime/lockfile"
+
 // Options says where providers come from. The zero value follows the environment.
 type Options struct {
-	// Frozen refuses a provider that starprov.lock does not pin, and never changes that file.
-	Frozen bool
-	// Upgrade picks the newest version that the script allows, whatever is pinned.
-	Upgrade bool
+	// Lock pins versions and hashes; its mode says whether pins may be added or moved. Nil means
+	// the starprov.lock of each request's folder, to which missing pins are added.
+	Lock *lockfile.Lock
 	// Offline uses only providers that are on this machine, and never changes starprov.lock.
 	Offline bool
 
