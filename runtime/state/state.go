@@ -1,12 +1,13 @@
 // Package state defines where a script's records are kept between runs.
 //
-// A state is a set of opaque records under string keys. The subpackages sqlite, postgres and s3
-// implement [Store], and statetest holds the suite that every implementation passes.
+// A state is a set of opaque records under string keys. The runtime needs a [Store]: start with
+// sqlite.Open or [NewMemory]. For shared state, encryption, history and recovery, give [New] a
+// [Backend] from the subpackage sqlite, postgres or s3; statetest holds the suite that all pass.
 package state
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"time"
 )
 
@@ -60,5 +61,7 @@ type Holder struct {
 	Since   time.Time `json:"since"`
 }
 
-// ErrLockLost is wrapped by the error of a commit whose lock has passed to another holder.
-var ErrLockLost = errors.New("the state's lock was lost")
+// String returns, for example, "ada@laptop (apply, pid 4242)".
+func (h Holder) String() string {
+	return fmt.Sprintf("%s@%s (%s, pid %d)", h.User, h.Host, h.Command, h.PID)
+}

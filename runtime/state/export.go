@@ -1,0 +1,66 @@
+package state
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/starprov/starprov/runtime/state/internal/fault"
+)
+
+// Export returns the snapshot as a JSON document, with one record a line in the order of their keys.
+func (s *Snapshot) Export() ([]byte, error) {
+	var out bytes.Buffer
+	lineage, _ := json.Marshal(s.Lineage)
+	fmt.Fprintf(&out, "{\n  \"starprov_state\": %d,\n  \"lineage\": %s,\n  \"serial\": %d,\n  \"records\": {", Format, lineage, s.Serial)
+	for i, key := range slices.Sorted(maps.Keys(s.Records)) {
+		if i > 0 {
+			out.WriteByte(',')
+		}
+		quoted, _ := json.Marshal(key)
+		fmt.Fprintf(&out, "\n    %s: ", quoted)
+		if !utf8.ValidString(key) || json.Compact(&out, s.Records[key]) != nil {
+			return nil, fmt.Errorf("record %q cannot be written as JSON", key)
+		}
+	}
+	out.WriteString("\n  }\n}\n")
+	return out.Bytes(), nil
+}
+
+// ParseExport undoes [Snapshot.Export]. Errors speak of subject, such as a file's name.
+func ParseExport(data []byte, subject string) (*Snapshot, error) {
+	var export struct {
+		Format  int                        `json:"starprov_state"`
+		Lineage string                     `json:"lineage"`
+		Serial  uint64                     `json:"serial"`
+		Records map[string]json.RawMessage `json:"records"`
+	}
+	const hint = "import takes what `starprov state export` wrote"
+	data = asUTF8(data)
+	err := json.Unmarshal(data, &export)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line := 1 + bytes.Count(data[:syntax.Offset], []byte{'\n'})
+		return nil, fault.WithHint(fmt.Errorf("%s:%d: %w", subject, line, err), hint)
+	}
+	switch {
+	case export.Format > Format:
+		return nil, fault.Newer(subject, export.Format, Format)
+	case err != nil || export.Format < 1 || export.Records == nil || export.Serial >= 1<<63:
+		return nil, fault.WithHint(fmt.Errorf("%s is not an exported state", subject), hint)
+	case !utf8.Valid(data):
+		return nil, fault.WithHint(fmt.Errorf("%s is not in UTF-8", subject), "save it as UTF-8, or export it again with --out")
+	}
+	snapshot := &Snapshot{Lineage: export.Lineage, Serial: export.Serial, Records: make(map[string][]byte, len(export.Records))}
+	for key, record := range export.Records {
+		var compact bytes.Buffer
+		if err := json.Compact(&compact, record); err != nil {
+			return nil, err
+		}
+		snapshot.Records[key] = compact.Bytes()
+	}
+	return snapshot, nil
+}

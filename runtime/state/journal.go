@@ -1,0 +1,137 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/starprov/starprov/runtime/state/internal/disk"
+	"github.com/starprov/starprov/runtime/state/internal/fault"
+)
+
+const (
+	journalKind = "recovery"
+	// A journal's file is named ID-RUN, and then one of these.
+	pendingSuffix  = ".recovery"
+	unmergedSuffix = ".unmerged"
+)
+
+// journal holds the results that a run could not commit.
+type journal struct{ document[journalMeta] }
+
+type journalMeta struct {
+	// Run names the version that the records are changes to.
+	Run    string `json:"run"`
+	Holder Holder `json:"holder"`
+}
+
+func (j *journal) save(path string) error {
+	data, err := j.encode(journalKind)
+	if err != nil {
+		return err
+	}
+	if err := disk.MakeFolder(filepath.Dir(path)); err != nil {
+		return err
+	}
+	return disk.Replace(path, data)
+}
+
+func readJournal(path string, keys *Keys) (*journal, Batch, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	j, batch, subject := &journal{}, Batch{}, "recovery file "+path
+	if err := j.decode(journalKind, data, keys, subject); err != nil {
+		return nil, nil, err
+	}
+	if !decodeRecords(j.records, func(key string, record []byte) { batch[key] = record }) {
+		return nil, nil, fault.Damaged(subject, "a record is cut short")
+	}
+	return j, batch, nil
+}
+
+// ReadRecoveryFile returns the changes that a recovery file holds.
+func ReadRecoveryFile(path string, keys *Keys) (Batch, error) {
+	_, batch, err := readJournal(path, keys)
+	return batch, err
+}
+
+// journaled wraps a session so that, from the first commit that fails, results go to a local file.
+type journaled struct {
+	*session
+	// pending is all that the store has not taken, and failure the reason.
+	pending Batch
+	failure error
+	// saved says that the file holds all of pending.
+	saved bool
+}
+
+func (j *journaled) Commit(ctx context.Context, batch Batch) error {
+	if j.unlocked {
+		return ErrLockLost
+	}
+	if j.failure == nil {
+		// Every effect follows a commit of its intent, so a run that never wrote has nothing to lose.
+		err := j.session.Commit(ctx, batch)
+		if err == nil || !j.hasWritten() {
+			return err
+		}
+		j.pending, j.failure = Batch{}, err
+	}
+	for key, record := range batch {
+		j.pending[key] = bytes.Clone(record)
+	}
+	path, err := j.save(j.db.options.RecoveryDir)
+	if j.saved = err == nil; !j.saved {
+		return fault.WithHint(fmt.Errorf("%w; nor can the results be kept in a local file: %w", j.failure, err),
+			"make room, or mend the folder; the results are written once more when this run ends")
+	}
+	return fault.WithHint(fmt.Errorf("%w; the results are kept in %s", j.failure, path),
+		"keep that file: the next run in this folder recovers them")
+}
+
+func (j *journaled) path(dir string) string {
+	return filepath.Join(dir, j.head.envelope.ID+"-"+j.run+pendingSuffix)
+}
+
+func (j *journaled) save(dir string) (path string, err error) {
+	file := journal{document[journalMeta]{j.head.envelope, journalMeta{j.run, j.holder}, j.pending.appendTo(nil)}}
+	return j.path(dir), file.save(j.path(dir))
+}
+
+func (j *journaled) Unlock(ctx context.Context) error {
+	if j.failure == nil || j.unlocked {
+		return j.session.Unlock(ctx)
+	}
+	err := j.flush(context.WithoutCancel(ctx))
+	// That a store which went away cannot be unlocked either is no news.
+	_ = j.session.Unlock(ctx)
+	return err
+}
+
+// flush gives the store a last chance, since others cannot see a local file.
+func (j *journaled) flush(ctx context.Context) error {
+	dir := j.db.options.RecoveryDir
+	if j.session.Commit(ctx, j.pending) == nil {
+		j.db.notify(j.db.subject() + " is back, and now holds all of this run's results")
+		_ = os.Remove(j.path(dir)) // if it stays, the next run finds nothing new in it
+		return nil
+	}
+	if j.saved {
+		return nil
+	}
+	if path, err := j.save(dir); err == nil {
+		j.db.notify("this run's results are kept in " + path + ", and the next run recovers them")
+		return nil
+	}
+	path, err := j.save(os.TempDir())
+	if err != nil {
+		return fault.WithHint(fmt.Errorf("this run's last results could not be written anywhere: %w", err),
+			"the next plan shows what was under way")
+	}
+	return fault.WithHint(fmt.Errorf("this run's last results could only be written to %s", path),
+		"move that file into "+dir+", and the next run recovers them")
+}

@@ -1,0 +1,158 @@
+package state
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/starprov/starprov/runtime/state/internal/disk"
+)
+
+// journalFiles returns the paths of h's journals that end in suffix.
+func (db *DB) journalFiles(h *head, suffix string) ([]string, error) {
+	if db.options.RecoveryDir == "" || h.last() < 0 {
+		return nil, nil
+	}
+	entries, err := os.ReadDir(db.options.RecoveryDir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+		return nil, fmt.Errorf("cannot look for results to recover: %w", err)
+	}
+	var paths []string
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), h.envelope.ID+"-") && strings.HasSuffix(entry.Name(), suffix) {
+			paths = append(paths, filepath.Join(db.options.RecoveryDir, entry.Name()))
+		}
+	}
+	return paths, nil
+}
+
+// recovery is what the pending journals come to.
+type recovery struct {
+	changes          Batch
+	merged, unmerged []string
+}
+
+// mergeJournals applies the journals at paths to current, the latest version of h. A journal's records
+// belong together, so it is left out whole if another run has changed any of them since.
+func (db *DB) mergeJournals(ctx context.Context, h *head, current Batch, paths []string) (recovery, error) {
+	r := recovery{changes: Batch{}}
+	for _, path := range paths {
+		j, batch, err := readJournal(path, db.options.Keys)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // another process has just recovered it
+		} else if err != nil {
+			return r, err
+		}
+		i := slices.IndexFunc(h.meta.Versions, func(v version) bool { return v.Run == j.meta.Run })
+		base, err := db.snapshot(ctx, h, i)
+		if err != nil {
+			return r, err
+		}
+		if overtaken(batch, base.Records, current, i >= 0) {
+			r.unmerged = append(r.unmerged, path)
+			continue
+		}
+		r.merged = append(r.merged, path)
+		for key, record := range batch {
+			if !bytes.Equal(record, current[key]) {
+				r.changes[key] = record
+				current.apply(key, record)
+			}
+		}
+	}
+	return r, nil
+}
+
+// overtaken reports whether batch would overwrite a change made between base and current.
+func overtaken(batch, base, current Batch, baseKnown bool) bool {
+	for key, record := range batch {
+		if !bytes.Equal(record, current[key]) && (!baseKnown || !bytes.Equal(base[key], current[key])) {
+			return true
+		}
+	}
+	return false
+}
+
+// includeJournals makes snapshot what it will be once the next holder has recovered the journals.
+func (db *DB) includeJournals(ctx context.Context, h *head, snapshot *Snapshot) error {
+	paths, err := db.journalFiles(h, pendingSuffix)
+	if err != nil {
+		return err
+	}
+	r, err := db.mergeJournals(ctx, h, snapshot.Records, paths)
+	if err != nil {
+		return err
+	}
+	if len(r.changes) > 0 {
+		snapshot.Serial++
+		db.notify(fmt.Sprintf("including results that %s lacks, from %s; the next apply stores them", db.subject(), strings.Join(r.merged, ", ")))
+	}
+	setAside, err := db.journalFiles(h, unmergedSuffix)
+	for _, path := range append(setAside, r.unmerged...) {
+		db.notify(fmt.Sprintf("%s holds results that were not recovered, since another run has changed the same records; "+
+			"look in it for what may be left behind, with `starprov state export --recovery FILE`, and then delete it", path))
+	}
+	return err
+}
+
+// recoverJournals commits the pending journals, as a version of their own, and removes them.
+func (s *session) recoverJournals(ctx context.Context) error {
+	paths, err := s.db.journalFiles(s.head, pendingSuffix)
+	if err != nil || len(paths) == 0 {
+		return err
+	}
+	current, err := s.db.snapshot(ctx, s.head, s.head.last())
+	if err != nil {
+		return err
+	}
+	r, err := s.db.mergeJournals(ctx, s.head, current.Records, paths)
+	if err != nil {
+		return err
+	}
+	if len(r.changes) > 0 {
+		recoverer := *s
+		recoverer.run, recoverer.holder.Command = randomName(), "recovery"
+		if err := recoverer.Commit(ctx, r.changes); err != nil {
+			return err
+		}
+		s.head = recoverer.head
+		s.db.notify("recovered the results of an earlier run from " + strings.Join(r.merged, ", "))
+	}
+	for _, path := range r.merged {
+		err = errors.Join(err, os.Remove(path))
+	}
+	for _, path := range r.unmerged {
+		err = errors.Join(err, disk.Rename(path, strings.TrimSuffix(path, pendingSuffix)+unmergedSuffix))
+	}
+	return err
+}
+
+// resealJournals moves the local journals into the state's present envelope.
+func (s *session) resealJournals() error {
+	paths, err := s.db.journalFiles(s.head, "")
+	if err != nil {
+		return err
+	}
+	for _, path := range paths {
+		if !strings.HasSuffix(path, pendingSuffix) && !strings.HasSuffix(path, unmergedSuffix) {
+			continue
+		}
+		j, _, err := readJournal(path, s.db.options.Keys)
+		if err != nil {
+			s.db.notify(fmt.Sprintf("%v; it keeps its old protection", err))
+			continue
+		}
+		j.envelope = s.head.envelope
+		if err := j.save(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/starprov/starprov/runtime/state/internal/fault"
+)
+
+// Rekey encrypts the state and its history with a fresh data key, for those whom to encrypts to, and
+// erases the old copies. If to does not encrypt, the state is left unencrypted. The serial stays.
+func (db *DB) Rekey(ctx context.Context, holder Holder, wait time.Duration, to *Keys) error {
+	s, err := db.begin(ctx, holder, wait)
+	if err != nil {
+		return err
+	}
+	if s.head.last() < 0 {
+		err = fault.WithHint(fmt.Errorf("%s does not exist yet", db.subject()), "the first apply creates it with the keys given then")
+	} else if err = s.recoverJournals(ctx); err == nil {
+		var sealer *envelope
+		if sealer, err = newEnvelope(s.head.envelope.ID, to); err == nil {
+			err = s.rekey(ctx, sealer, to.recipientNames())
+		}
+	}
+	return errors.Join(err, s.Unlock(ctx))
+}
+
+// Seal protects data, such as a saved plan, as the state is protected. [Keys.Open] undoes it.
+func (db *DB) Seal(ctx context.Context, data []byte) ([]byte, error) {
+	keys := db.options.Keys
+	if len(keys.recipientNames()) == 0 {
+		h, err := db.head(ctx)
+		if err == nil && len(h.meta.Recipients) > 0 {
+			keys, err = NewKeys(h.meta.Recipients, "", "")
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return keys.Seal(data)
+}
+
+// followKeys gives the state the protection that the options ask for. It never takes any away.
+func (s *session) followKeys(ctx context.Context) error {
+	keys, h := s.db.options.Keys, s.head
+	names := keys.recipientNames()
+	switch {
+	case h.last() < 0:
+		sealer, err := s.readableEnvelope(randomName())
+		h.envelope, h.meta = sealer, manifest{Lineage: randomName(), Recipients: names}
+		return err
+	case keys.Encrypts() && h.envelope.aead == nil, len(names) > 0 && !slices.Equal(names, h.meta.Recipients):
+		sealer, err := s.readableEnvelope(h.envelope.ID)
+		if err == nil {
+			err = s.rekey(ctx, sealer, names)
+		}
+		if err == nil {
+			s.db.notify(fmt.Sprintf("%s and its history are now encrypted %s", s.db.subject(), audience(names)))
+		}
+		return err
+	case h.meta.Unpurged:
+		return s.purge(ctx)
+	}
+	return nil
+}
+
+func audience(recipients []string) string {
+	switch len(recipients) {
+	case 0:
+		return "with the passphrase"
+	case 1:
+		return "to 1 recipient"
+	}
+	return fmt.Sprintf("to %d recipients", len(recipients))
+}
+
+// readableEnvelope returns a new envelope, unless this run could not open it again.
+func (s *session) readableEnvelope(id string) (*envelope, error) {
+	keys := s.db.options.Keys
+	sealer, err := newEnvelope(id, keys)
+	if err != nil || sealer.aead == nil {
+		return sealer, err
+	}
+	if _, err := keys.unwrap(sealer.Key, s.db.subject()); err != nil {
+		return nil, fault.WithHint(fmt.Errorf("%s is to be %w %s, but no key given belongs to any of them", s.db.subject(), ErrNoKey, audience(keys.names)),
+			"set STARPROV_AGE_KEY or STARPROV_AGE_KEY_FILE to a recipient's key; to hand a state over to other keys, run `starprov state rekey`")
+	}
+	return sealer, nil
+}
+
+// rekey moves everything into sealer, in one write.
+func (s *session) rekey(ctx context.Context, sealer *envelope, recipients []string) error {
+	next, update := s.head.clone(), Update{Add: map[string][]byte{}}
+	next.envelope, next.meta.Recipients, next.meta.Unpurged = sealer, recipients, true
+	for i := range next.meta.Versions {
+		v := &next.meta.Versions[i]
+		pieces, err := s.db.segments(ctx, s.head, v.Segments)
+		if err != nil {
+			return err
+		}
+		v.Segments = nil
+		for _, piece := range pieces {
+			name := randomName()
+			v.Segments, update.Add[name] = append(v.Segments, name), sealer.seal(name, piece)
+		}
+	}
+	if err := s.write(ctx, next, update); err != nil {
+		return err
+	}
+	return s.purge(ctx)
+}
+
+// purge erases what earlier keys protected. If it is cut short, the next holder does it again.
+func (s *session) purge(ctx context.Context) error {
+	if err := s.write(ctx, s.head, Update{Keep: segmentsOf(s.head.meta.Versions), Purge: true}); err != nil {
+		return fmt.Errorf("the keys were changed, but old copies are still to be erased, which the next run tries again: %w", err)
+	}
+	if err := s.resealJournals(); err != nil {
+		return err
+	}
+	next := s.head.clone()
+	next.meta.Unpurged = false
+	return s.write(ctx, next, Update{})
+}
