@@ -87,6 +87,7 @@ func hermeticEnv(home string) []string {
 		"LANG=C.UTF-8",
 		"GIT_CONFIG_NOSYSTEM=1",
 		"AWS_EC2_METADATA_DISABLED=true",
+		"STARPROV_REGISTRY=off",
 		"STARPROV_TEST_TOOLS=" + tools,
 		"STARPROV_TEST_FULL=" + os.Getenv("STARPROV_TEST_FULL"),
 		// The race detector otherwise sleeps for a second at every exit.

@@ -1,0 +1,145 @@
+package progress
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/starprov/starprov/cmd/starprov/internal/render"
+	"github.com/starprov/starprov/runtime"
+)
+
+type stage uint8
+
+const (
+	pending stage = iota
+	active
+	done
+	failed
+	heldBack
+	stages
+)
+
+// board knows where all the work of a run stands.
+type board struct {
+	began   time.Time
+	planned []*runtime.Change
+	stageOf map[string]stage
+	counts  [stages]int
+	active  map[string]*work
+	arrived int
+}
+
+// work is what one address is doing now.
+type work struct {
+	address     string
+	order       int
+	since       time.Time
+	step, steps int
+	doing       string
+	lastLine    string
+	waitingFor  string
+	done, total int64
+}
+
+func newBoard() *board {
+	return &board{stageOf: map[string]stage{}, active: map[string]*work{}}
+}
+
+func (b *board) event(e runtime.Event) {
+	if b.began.IsZero() && e.Kind != runtime.Warning {
+		b.began = e.Time
+	}
+	switch e.Kind {
+	case runtime.Warning:
+	case runtime.Planned:
+		b.planned = append(b.planned, e.Plan.Changes...)
+		for _, change := range e.Plan.Changes {
+			b.move(change.Address, pending)
+		}
+	case runtime.Finished, runtime.Unchanged:
+		b.move(e.Address, done)
+	case runtime.Failed:
+		b.move(e.Address, failed)
+	case runtime.HeldBack:
+		b.move(e.Address, heldBack)
+	default:
+		if e.Address != "" {
+			b.workOn(e).update(e)
+		}
+	}
+}
+
+func (b *board) move(address string, to stage) {
+	if from, known := b.stageOf[address]; known {
+		b.counts[from]--
+	}
+	b.stageOf[address] = to
+	b.counts[to]++
+	delete(b.active, address)
+}
+
+func (b *board) workOn(e runtime.Event) *work {
+	w := b.active[e.Address]
+	if w == nil {
+		b.move(e.Address, active)
+		b.arrived++
+		w = &work{address: e.Address, order: b.arrived, since: e.Time}
+		b.active[e.Address] = w
+	}
+	return w
+}
+
+func (w *work) update(e runtime.Event) {
+	w.waitingFor = ""
+	switch e.Kind {
+	case runtime.Started:
+		w.since, w.doing = e.Time, render.WordingOf(e.Action).Doing
+	case runtime.StepStarted:
+		w.step, w.steps, w.doing, w.lastLine, w.total = e.Step, e.Steps, e.Text, "", 0
+	case runtime.Waiting:
+		w.waitingFor = e.Text
+	case runtime.Progress:
+		w.done, w.total = e.Done, e.Total
+	case runtime.OutputLine:
+		if strings.TrimSpace(e.Text) != "" {
+			w.lastLine = e.Text
+		}
+	}
+}
+
+// oldestFirst lists the active work. What has run longest is what a watcher wonders about.
+func (b *board) oldestFirst() []*work {
+	return slices.SortedFunc(maps.Values(b.active), func(x, y *work) int { return cmp.Compare(x.order, y.order) })
+}
+
+func (b *board) ended() int { return b.counts[done] + b.counts[failed] + b.counts[heldBack] }
+
+// totals gives "12/50 done, 30 running, 7 waiting, 1 failed".
+func (b *board) totals() string {
+	waiting := 0
+	for _, w := range b.active {
+		if w.waitingFor != "" {
+			waiting++
+		}
+	}
+	text := fmt.Sprintf("%d/%d done", b.counts[done], len(b.stageOf))
+	for _, part := range []struct {
+		count int
+		word  string
+	}{
+		{b.counts[active] - waiting, "running"}, {b.counts[pending] + waiting, "waiting"},
+		{b.counts[failed], "failed"}, {b.counts[heldBack], "held back"},
+	} {
+		if part.count > 0 {
+			text += fmt.Sprintf(", %d %s", part.count, part.word)
+		}
+	}
+	return text
+}
+
+// clock gives the time since start in whole seconds.
+func clock(start, now time.Time) string { return max(0, now.Sub(start)).Truncate(time.Second).String() }

@@ -1,0 +1,97 @@
+// Package progress shows a run as it happens, and keeps its logs.
+package progress
+
+import (
+	"bufio"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/starprov/starprov/cmd/starprov/internal/render"
+	"github.com/starprov/starprov/runtime"
+)
+
+// refreshInterval is how often buffered lines are written and the live view is drawn.
+const refreshInterval = 100 * time.Millisecond
+
+// View shows or stores events. A Display makes one call at a time. A view drops what it cannot
+// write: a closed terminal must not stop the work.
+type View interface {
+	event(runtime.Event)
+	// refresh brings what is shown up to date.
+	refresh(now time.Time)
+	// settle writes all that is pending, and leaves the terminal to others.
+	settle()
+}
+
+// Display passes events to views, and keeps those fresh. Its methods may be called concurrently.
+type Display struct {
+	mu     sync.Mutex
+	views  []View
+	paused bool
+
+	stop    chan struct{}
+	stopped sync.WaitGroup
+}
+
+// Start returns a Display, which the caller must close.
+func Start(views ...View) *Display {
+	d := &Display{views: views, stop: make(chan struct{})}
+	d.stopped.Go(d.keepFresh)
+	return d
+}
+
+func (d *Display) keepFresh() {
+	ticker := time.NewTicker(refreshInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-d.stop:
+			return
+		case now := <-ticker.C:
+			d.each(func(view View) {
+				if !d.paused {
+					view.refresh(now)
+				}
+			})
+		}
+	}
+}
+
+func (d *Display) each(do func(View)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, view := range d.views {
+		do(view)
+	}
+}
+
+// Event shows an event.
+func (d *Display) Event(e runtime.Event) { d.each(func(view View) { view.event(e) }) }
+
+// Pause leaves the terminal to the caller until resume is called. The run goes on meanwhile.
+func (d *Display) Pause() (resume func()) {
+	d.each(func(view View) {
+		d.paused = true
+		view.settle()
+	})
+	return func() { d.each(func(View) { d.paused = false }) }
+}
+
+// Close writes all that is pending.
+func (d *Display) Close() {
+	close(d.stop)
+	d.stopped.Wait()
+	d.each(View.settle)
+}
+
+// JSON returns a view that writes one event a line.
+func JSON(w io.Writer) View { return jsonView{newBuffer(w)} }
+
+type jsonView struct{ out *bufio.Writer }
+
+func (v jsonView) event(e runtime.Event) { _ = render.EventJSON(v.out, e) }
+func (v jsonView) refresh(time.Time)     { v.settle() }
+func (v jsonView) settle()               { v.out.Flush() }
+
+func newBuffer(w io.Writer) *bufio.Writer { return bufio.NewWriterSize(w, 64<<10) }

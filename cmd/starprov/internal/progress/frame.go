@@ -1,0 +1,155 @@
+package progress
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/starprov/starprov/cmd/starprov/internal/render"
+	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
+	"github.com/starprov/starprov/runtime"
+)
+
+const (
+	// frameRows leaves most of a tall terminal to what has scrolled.
+	frameRows = 30
+	barWidth  = 10
+)
+
+// frame lays out the live view.
+type frame struct {
+	board    *board
+	palette  terminal.Palette
+	waitsFor func(address string) []string
+}
+
+// lines gives the frame in at most so many columns and rows.
+func (f *frame) lines(now time.Time, columns, rows int) []string {
+	if len(f.board.stageOf) == 0 || rows < 1 {
+		return nil
+	}
+	totals := fmt.Sprintf("%s %s (%s)", bar(int64(f.board.ended()), int64(len(f.board.stageOf))), f.board.totals(), clock(f.board.began, now))
+	lines := []string{f.palette.Paint(terminal.Bold, terminal.Fit(totals, columns))}
+	rows = min(rows, frameRows) - 1
+
+	var running, waiting []*work
+	for _, w := range f.board.oldestFirst() {
+		if w.waitingFor == "" {
+			running = append(running, w)
+		} else {
+			waiting = append(waiting, w)
+		}
+	}
+	waits := f.waits(waiting, now, max(rows/3, rows-2*len(running)))
+	lines = append(lines, f.running(running, now, columns, rows-len(waits))...)
+	for _, wait := range waits {
+		lines = append(lines, f.palette.Paint(terminal.Yellow, terminal.Fit(terminal.Escape(wait), columns)))
+	}
+	return lines
+}
+
+// running gives two lines to each piece of work if there is room, and else one to as many as fit.
+func (f *frame) running(running []*work, now time.Time, columns, rows int) []string {
+	if rows < 1 {
+		return nil
+	}
+	shown, roomy := running, 2*len(running) <= rows
+	if len(shown) > rows {
+		shown = shown[:rows-1]
+	}
+	nameColumns := 0
+	for _, w := range shown {
+		nameColumns = min(max(nameColumns, terminal.Width(w.address)), columns*2/5)
+	}
+	var lines []string
+	for _, w := range shown {
+		text := terminal.FitEnd(terminal.Escape(w.address), nameColumns) + fmt.Sprintf(" %5s ", clock(w.since, now))
+		if w.steps > 0 {
+			text += fmt.Sprintf("%d/%d ", w.step, w.steps)
+		}
+		doing, latest := terminal.Escape(w.doing), latestOf(w)
+		switch {
+		case latest == "":
+			lines = append(lines, terminal.Fit(text+doing, columns))
+		case roomy:
+			lines = append(lines, terminal.Fit(text+doing, columns), f.palette.Paint(terminal.Faint, terminal.Fit("    "+latest, columns)))
+		default:
+			lines = append(lines, terminal.Fit(text+terminal.Fit(doing, (columns-terminal.Width(text))*2/5)+" "+latest, columns))
+		}
+	}
+	if hidden := len(running) - len(shown); hidden > 0 {
+		lines = append(lines, terminal.Fit(fmt.Sprintf("... and %d more running", hidden), columns))
+	}
+	return lines
+}
+
+func latestOf(w *work) string {
+	switch {
+	case w.total > 0:
+		return bar(w.done, w.total) + " " + transferText(w)
+	case w.lastLine != "":
+		return "| " + terminal.Tame(w.lastLine)
+	}
+	return ""
+}
+
+func transferText(w *work) string {
+	return fmt.Sprintf("%d%% of %s", 100*min(w.done, w.total)/w.total, humanize.IBytes(uint64(w.total)))
+}
+
+func bar(done, total int64) string {
+	filled := int(barWidth * min(done, total) / total)
+	return "[" + strings.Repeat("#", filled) + strings.Repeat("-", barWidth-filled) + "]"
+}
+
+// waits says, in at most so many lines, what work is waiting for. Equal reasons share a line.
+func (f *frame) waits(waiting []*work, now time.Time, rows int) []string {
+	var reasons []string
+	byReason := map[string][]*work{}
+	for _, w := range waiting {
+		if byReason[w.waitingFor] == nil {
+			reasons = append(reasons, w.waitingFor)
+		}
+		byReason[w.waitingFor] = append(byReason[w.waitingFor], w)
+	}
+	slices.SortStableFunc(reasons, func(a, b string) int { return cmp.Compare(len(byReason[b]), len(byReason[a])) })
+	var lines []string
+	for _, reason := range reasons[:min(len(reasons), rows)] {
+		alike := byReason[reason]
+		lines = append(lines, fmt.Sprintf("%s %s %s", andMore(alike[0].address, len(alike)-1), clock(alike[0].since, now), waitingText(reason)))
+	}
+	return append(lines, f.notStarted(min(rows-len(lines), 3))...)
+}
+
+// notStarted names what the first few pieces of pending work wait for.
+func (f *frame) notStarted(rows int) []string {
+	var lines []string
+	for _, change := range f.board.planned {
+		if rows <= 0 {
+			break
+		}
+		if f.board.stageOf[change.Address] != pending || change.Action == runtime.Delete {
+			continue
+		}
+		rows--
+		unfinished := slices.DeleteFunc(slices.Clone(f.waitsFor(change.Address)), func(address string) bool {
+			stage, planned := f.board.stageOf[address]
+			return !planned || stage > active
+		})
+		if len(unfinished) > 0 {
+			lines = append(lines, change.Address+" waits for "+render.Some(unfinished, 1))
+		}
+	}
+	return lines
+}
+
+func andMore(address string, others int) string {
+	if others == 0 {
+		return address
+	}
+	return fmt.Sprintf("%s and %d more", address, others)
+}

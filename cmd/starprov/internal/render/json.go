@@ -1,0 +1,210 @@
+package render
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/starprov/starprov/runtime"
+)
+
+// JSON writes document on one line, with < > & as they are.
+func JSON(w io.Writer, document any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(document)
+}
+
+func marshal(document any) ([]byte, error) {
+	var text bytes.Buffer
+	err := JSON(&text, document)
+	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), err
+}
+
+// orEmpty makes a list that JSON writes as [] instead of null.
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+func convert[From, To any](list []From, each func(From) To) []To {
+	converted := make([]To, len(list))
+	for i, item := range list {
+		converted[i] = each(item)
+	}
+	return converted
+}
+
+type changeJSON struct {
+	Address     string          `json:"address"`
+	Action      runtime.Action  `json:"action"`
+	Reason      string          `json:"reason"`
+	Position    string          `json:"position"`
+	MovedFrom   string          `json:"moved_from,omitempty"`
+	ImportID    string          `json:"import_id,omitempty"`
+	CreateFirst bool            `json:"create_before_destroy,omitempty"`
+	Attributes  []attributeJSON `json:"attributes,omitempty"`
+	Steps       []stepJSON      `json:"steps,omitempty"`
+}
+
+type attributeJSON struct {
+	Path          string        `json:"path"`
+	Before        runtime.Value `json:"before"`
+	After         runtime.Value `json:"after"`
+	Unknown       bool          `json:"unknown,omitempty"`
+	Secret        bool          `json:"secret,omitempty"`
+	ForcesReplace bool          `json:"forces_replace,omitempty"`
+}
+
+type stepJSON struct {
+	Kind          runtime.StepKind `json:"kind"`
+	Title         string           `json:"title"`
+	Position      string           `json:"position,omitempty"`
+	Host          string           `json:"host,omitempty"`
+	OnDestroy     bool             `json:"on_destroy,omitempty"`
+	Options       []string         `json:"options,omitempty"`
+	Text          string           `json:"text,omitempty"`
+	Changed       bool             `json:"changed,omitempty"`
+	Before        string           `json:"text_before,omitempty"`
+	OptionsBefore []string         `json:"options_before,omitempty"`
+	Removed       bool             `json:"removed,omitempty"`
+}
+
+func toChangeJSON(c *runtime.Change) changeJSON {
+	return changeJSON{
+		c.Address, c.Action, c.Reason, c.Pos.String(), c.MovedFrom, c.ImportID, c.CreateFirst,
+		convert(c.Attributes, toAttributeJSON), convert(c.Steps, toStepJSON),
+	}
+}
+
+func toAttributeJSON(a runtime.AttributeChange) attributeJSON {
+	secret := a.Before.HasSecret() || a.After.HasSecret()
+	return attributeJSON{a.Path, a.Before, a.After, !a.After.IsKnown(), secret, a.ForcesReplace}
+}
+
+func toStepJSON(s runtime.StepChange) stepJSON {
+	return stepJSON{
+		s.Kind, s.Title, s.Pos.String(), s.Host, s.OnDestroy, s.Options, s.Text,
+		s.Changed, s.Before, s.OptionsBefore, s.Removed,
+	}
+}
+
+// PlanJSON writes a whole plan on one line.
+func PlanJSON(w io.Writer, plan *runtime.Plan) error { return streamPlan(w, "", plan) }
+
+// streamPlan writes a plan's fields after those in head. It takes one change at a time, since
+// thousands of them may each spell out one large shared value.
+func streamPlan(w io.Writer, head string, plan *runtime.Plan) error {
+	out := bufio.NewWriter(w)
+	fmt.Fprintf(out, `{"format":%d,%s"changes":[`, format, head)
+	for i, change := range plan.Changes {
+		text, err := marshal(toChangeJSON(change))
+		if err != nil {
+			return err
+		}
+		if i > 0 {
+			out.WriteByte(',')
+		}
+		out.Write(text)
+	}
+	type groupJSON struct {
+		Waves [][]string `json:"waves"`
+	}
+	rest, err := marshal(struct {
+		Groups   []groupJSON            `json:"groups"`
+		Outputs  []attributeJSON        `json:"outputs"`
+		Warnings []Finding              `json:"warnings"`
+		Summary  map[runtime.Action]int `json:"summary"`
+		FollowUp bool                   `json:"follow_up,omitempty"`
+	}{
+		convert(plan.Groups, func(g runtime.Group) groupJSON { return groupJSON{g.Waves} }),
+		convert(plan.Outputs, toAttributeJSON), orEmpty(Findings(plan.Warnings, nil)),
+		countActions(plan.Changes), plan.FollowUp,
+	})
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "],%s\n", rest[1:])
+	return out.Flush()
+}
+
+type eventHead struct {
+	Format int               `json:"format"`
+	Event  runtime.EventKind `json:"event"`
+	Time   time.Time         `json:"time"`
+}
+
+// EventJSON writes an event on one line.
+func EventJSON(w io.Writer, e runtime.Event) error {
+	if e.Plan != nil {
+		head := fmt.Sprintf(`"event":%q,"time":%q,`, e.Kind, e.Time.UTC().Format(time.RFC3339Nano))
+		return streamPlan(w, head, e.Plan)
+	}
+	document := struct {
+		eventHead
+		Address    string         `json:"address,omitempty"`
+		Action     runtime.Action `json:"action,omitempty"`
+		Step       int            `json:"step,omitempty"`
+		Steps      int            `json:"steps,omitempty"`
+		Text       *string        `json:"text,omitempty"`
+		Stderr     bool           `json:"stderr,omitempty"`
+		Done       int64          `json:"bytes_done,omitempty"`
+		Total      int64          `json:"bytes_total,omitempty"`
+		Seconds    float64        `json:"seconds,omitempty"`
+		Diagnostic *Finding       `json:"diagnostic,omitempty"`
+	}{
+		eventHead: eventHead{format, e.Kind, e.Time.UTC()},
+		Address:   e.Address, Action: e.Action, Step: e.Step, Steps: e.Steps, Stderr: e.Stderr,
+		Done: e.Done, Total: e.Total, Seconds: e.Elapsed.Seconds(),
+	}
+	if e.Text != "" || e.Kind == runtime.OutputLine {
+		document.Text = &e.Text
+	}
+	if e.Diagnostic != nil {
+		document.Diagnostic = &Finding{SeverityError, e.Diagnostic}
+		if e.Kind == runtime.Warning {
+			document.Diagnostic.Severity = SeverityWarning
+		}
+	}
+	return JSON(w, document)
+}
+
+// ResultJSON writes the last event of a run. result is nil if nothing was started; errs are those
+// that are no task's failure.
+func ResultJSON(w io.Writer, result *runtime.Result, ok bool, errs []Finding) error {
+	type outcomeJSON struct {
+		Address string         `json:"address"`
+		Action  runtime.Action `json:"action"`
+	}
+	type failureJSON struct {
+		Address    string   `json:"address"`
+		Diagnostic Finding  `json:"diagnostic"`
+		Output     []string `json:"output"`
+		HeldBack   []string `json:"held_back"`
+	}
+	if result == nil {
+		result = &runtime.Result{}
+	}
+	return JSON(w, struct {
+		eventHead
+		OK         bool          `json:"ok"`
+		Done       []outcomeJSON `json:"done"`
+		Failed     []failureJSON `json:"failed"`
+		NotStarted []string      `json:"not_started"`
+		LeftOver   []changeJSON  `json:"left_over"`
+		Outputs    runtime.Value `json:"outputs"`
+		Errors     []Finding     `json:"errors"`
+	}{
+		eventHead{format, "result", time.Now().UTC()}, ok,
+		convert(result.Done, func(o runtime.Outcome) outcomeJSON { return outcomeJSON(o) }),
+		convert(result.Failed, func(f runtime.Failure) failureJSON {
+			return failureJSON{f.Address, Finding{SeverityError, f.Diagnostic}, orEmpty(f.Output), orEmpty(f.HeldBack)}
+		}),
+		orEmpty(result.NotStarted), convert(result.LeftOver, toChangeJSON), runtime.Map(result.Outputs...), orEmpty(errs),
+	})
+}

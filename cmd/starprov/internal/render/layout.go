@@ -1,0 +1,285 @@
+package render
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
+	"github.com/starprov/starprov/runtime"
+)
+
+// line is one line of a plan. Its mark, if not a space, says what happens to what it shows.
+type line struct {
+	depth int
+	mark  byte
+	text  string
+}
+
+// limits says how much of large things a plan shows.
+type limits struct {
+	valueBytes, lineBytes, textLines, names int
+}
+
+var (
+	usualLimits = limits{valueBytes: 160, lineBytes: 1000, textLines: 200, names: 6}
+	noLimits    = limits{math.MaxInt32 / 4, math.MaxInt32, math.MaxInt32, math.MaxInt32}
+)
+
+// foldedLines is the length from which a step that was already shown is only referred to.
+const foldedLines = 2
+
+// layout turns changes into lines, for the text and the Markdown form alike. Since hundreds of hosts
+// often get the same steps, it remembers what it has shown.
+type layout struct {
+	limits
+	// shownSteps maps each long step to where it was first shown. It is nil if nothing is folded.
+	shownSteps map[stepKey]string
+	previous   *runtime.Change
+	lines      []line
+}
+
+type stepKey struct {
+	kind                                        runtime.StepKind
+	title, text, before, options, optionsBefore string
+	changed, removed, onDestroy                 bool
+}
+
+func keyOf(s runtime.StepChange) stepKey {
+	return stepKey{
+		s.Kind, s.Title, s.Text, s.Before, strings.Join(s.Options, "\n"), strings.Join(s.OptionsBefore, "\n"),
+		s.Changed, s.Removed, s.OnDestroy,
+	}
+}
+
+func newLayout(full bool) *layout {
+	if full {
+		return &layout{limits: noLimits}
+	}
+	return &layout{limits: usualLimits, shownSteps: map[stepKey]string{}}
+}
+
+func (l *layout) line(depth int, mark byte, text string) line {
+	if shown := head(text, l.lineBytes); len(shown) < len(text) {
+		text = fmt.Sprintf("%s... (%d more bytes)", shown, len(text)-len(shown))
+	}
+	return line{depth, mark, terminal.Escape(text)}
+}
+
+func (l *layout) add(depth int, mark byte, text string) {
+	l.lines = append(l.lines, l.line(depth, mark, text))
+}
+
+// take returns the lines added since the last call. They are good until the next line is added.
+func (l *layout) take() []line {
+	lines := l.lines
+	l.lines = l.lines[:0]
+	return lines
+}
+
+// heading gives the line that says what happens to an address, and why.
+func (l *layout) heading(change *runtime.Change) line {
+	wording := wordings[change.Action]
+	text := wording.Verb + " " + change.Address
+	if host := sharedHost(change.Steps); host != "" {
+		text += " on " + host
+	}
+	if change.Reason != "" {
+		text += ": " + change.Reason
+	}
+	if change.Pos.File != "" {
+		text += " (" + runtime.Pos{File: change.Pos.File, Line: change.Pos.Line}.String() + ")"
+	}
+	return l.line(0, wording.Mark, text)
+}
+
+// sharedHost returns the host of all the remote steps, or "" if they have several.
+func sharedHost(steps []runtime.StepChange) string {
+	host := ""
+	for _, step := range steps {
+		if host == "" {
+			host = step.Host
+		} else if step.Host != "" && step.Host != host {
+			return ""
+		}
+	}
+	return host
+}
+
+// body gives the lines under a change's heading.
+func (l *layout) body(change *runtime.Change) []line {
+	if change.MovedFrom != "" && !strings.Contains(change.Reason, change.MovedFrom) {
+		l.add(1, ' ', "moved from "+change.MovedFrom)
+	}
+	if change.ImportID != "" && !strings.Contains(change.Reason, change.ImportID) {
+		l.add(1, ' ', "adopts the existing object "+change.ImportID)
+	}
+	if change.CreateFirst {
+		l.add(1, ' ', "the new one is created before the old one is deleted")
+	}
+	for _, attribute := range change.Attributes {
+		l.attribute(attribute)
+	}
+	if len(change.Steps) > 0 {
+		l.steps(change)
+	}
+	return l.take()
+}
+
+func (l *layout) attribute(a runtime.AttributeChange) {
+	note := ""
+	if a.ForcesReplace {
+		note = "  # forces replacement"
+	}
+	switch {
+	case isPlainString(a.After) && (isPlainString(a.Before) || a.Before.IsNull()) &&
+		len(a.After.AsString())+len(a.Before.AsString()) <= diffedValueBytes &&
+		strings.Contains(strings.TrimSuffix(a.After.AsString(), "\n"), "\n"):
+		if a.Before.IsNull() {
+			l.add(1, '+', a.Path+":"+note)
+			l.text(' ', a.After.AsString())
+		} else {
+			l.add(1, '~', a.Path+":"+note)
+			l.diff(a.Before.AsString(), a.After.AsString())
+		}
+	case a.Before.IsNull():
+		l.add(1, '+', a.Path+" = "+brief(a.After, l.valueBytes)+note)
+	case a.After.IsNull():
+		l.add(1, '-', a.Path+" = "+brief(a.Before, l.valueBytes)+note)
+	default:
+		l.add(1, '~', a.Path+" = "+briefChange(a.Before, a.After, l.valueBytes)+note)
+	}
+}
+
+// diffedValueBytes bounds the strings whose lines are compared. It holds a cloud-init document.
+const diffedValueBytes = 32 << 10
+
+func (l *layout) steps(change *runtime.Change) {
+	host := sharedHost(change.Steps)
+	if l.shownSteps != nil && l.previous != nil && host != "" && len(change.Steps) > 1 &&
+		slices.EqualFunc(l.previous.Steps, change.Steps, func(a, b runtime.StepChange) bool { return keyOf(a) == keyOf(b) }) {
+		l.add(1, ' ', "the same steps as "+l.previous.Address)
+		return
+	}
+	l.previous = change
+	for _, step := range change.Steps {
+		l.step(step, change.Address, host == "")
+	}
+}
+
+func (l *layout) step(step runtime.StepChange, address string, nameHost bool) {
+	mark, title := stepMark(step), step.Title
+	if !strings.HasPrefix(title, string(step.Kind)) {
+		title = strings.TrimSpace(string(step.Kind) + " " + title)
+	}
+	// A one-line command is its own title.
+	titleSaysAll := mark != '~' && strings.HasSuffix(title, " "+step.Text)
+	if nameHost && step.Host != "" {
+		title += "  # on " + step.Host
+	}
+	if step.OnDestroy {
+		title += "  # on destroy"
+	}
+	if first, shown := l.shownSteps[keyOf(step)]; shown {
+		l.add(1, mark, title+"  # as in "+first)
+		return
+	}
+	l.add(1, mark, title)
+	start := len(l.lines)
+	l.options(step, mark == '~')
+	switch {
+	case mark == '~' && step.Before != step.Text:
+		l.diff(step.Before, step.Text)
+	case !titleSaysAll:
+		l.text(' ', step.Text)
+	}
+	if l.shownSteps != nil && (len(l.lines)-start > foldedLines || len(step.Text) > l.valueBytes) {
+		l.shownSteps[keyOf(step)] = address
+	}
+}
+
+func stepMark(step runtime.StepChange) byte {
+	switch {
+	case step.Removed:
+		return '-'
+	case !step.Changed:
+		return ' '
+	case step.Before == "" && len(step.OptionsBefore) == 0:
+		return '+'
+	}
+	return '~'
+}
+
+func (l *layout) options(step runtime.StepChange, compare bool) {
+	for _, option := range step.OptionsBefore {
+		if compare && !slices.Contains(step.Options, option) {
+			l.add(2, '-', option)
+		}
+	}
+	for _, option := range step.Options {
+		if compare && !slices.Contains(step.OptionsBefore, option) {
+			l.add(2, '+', option)
+		} else {
+			l.add(2, ' ', option)
+		}
+	}
+}
+
+// text adds a command's or a file's lines. The bar keeps them apart from the plan's own, also for
+// a CI runner that reads commands from its log.
+func (l *layout) text(mark byte, text string) {
+	l.quote(text, func(content string) (byte, string) { return mark, "| " + content })
+}
+
+// diff adds the lines that differ, with those around them.
+func (l *layout) diff(before, after string) {
+	if !strings.HasSuffix(before, "\n") && !strings.HasSuffix(after, "\n") {
+		before, after = before+"\n", after+"\n" // commands end so, and it is no news
+	}
+	_, hunks, _ := strings.Cut(udiff.Unified("a", "b", before, after), "+++ b\n")
+	l.quote(hunks, func(content string) (byte, string) {
+		if content[0] == '@' || content[0] == '\\' {
+			return ' ', content
+		}
+		return content[0], "| " + content[1:]
+	})
+}
+
+func (l *layout) quote(text string, split func(content string) (mark byte, text string)) {
+	for shown := 0; text != ""; shown++ {
+		if shown == l.textLines {
+			rest := strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1
+			l.add(2, ' ', "... "+Count(rest, "more line")+"; `plan --full` shows all")
+			return
+		}
+		var content string
+		content, text, _ = strings.Cut(text, "\n")
+		mark, content := split(content)
+		if content == "| " {
+			content = "|"
+		}
+		l.add(2, mark, content)
+	}
+}
+
+// closing gives the lines on groups and outputs.
+func (l *layout) closing(plan *runtime.Plan) []line {
+	for _, group := range plan.Groups {
+		l.add(0, ' ', "")
+		l.add(0, ' ', "These tasks read one another's resources, so they run as a group:")
+		for i, wave := range group.Waves {
+			l.add(1, ' ', fmt.Sprintf("wave %d: %s", i+1, Some(wave, l.names)))
+		}
+	}
+	if len(plan.Outputs) > 0 {
+		l.add(0, ' ', "")
+		l.add(0, ' ', "Outputs:")
+	}
+	for _, output := range plan.Outputs {
+		l.attribute(output)
+	}
+	return l.take()
+}

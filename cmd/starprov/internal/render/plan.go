@@ -1,0 +1,74 @@
+package render
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
+	"github.com/starprov/starprov/runtime"
+)
+
+// PlanText writes a plan for a person, without its warnings. Unless full is set, long values and
+// texts are cut, and repeated steps are shown once.
+func PlanText(w io.Writer, plan *runtime.Plan, full bool) error {
+	out, layout := newLineWriter(w), newLayout(full)
+	if plan.FollowUp {
+		out.WriteString("The deferred work turned out to be this:\n\n")
+	}
+	for _, change := range plan.Changes {
+		out.write(layout.heading(change))
+		out.write(layout.body(change)...)
+	}
+	closing := layout.closing(plan)
+	if len(plan.Changes) == 0 && len(closing) > 0 {
+		closing = closing[1:]
+	}
+	out.write(closing...)
+	if !plan.Empty() {
+		out.WriteByte('\n')
+	}
+	fmt.Fprintln(out, out.palette.Paint(terminal.Bold, planSummary(plan)))
+	return out.Flush()
+}
+
+type lineWriter struct {
+	*bufio.Writer
+	palette terminal.Palette
+}
+
+func newLineWriter(w io.Writer) lineWriter {
+	return lineWriter{bufio.NewWriterSize(w, 64<<10), terminal.PaletteFor(w)}
+}
+
+func (w lineWriter) write(lines ...line) {
+	for _, line := range lines {
+		w.WriteString(indent(line.depth))
+		if line.depth > 0 || line.mark != ' ' {
+			line.text = string(line.mark) + " " + line.text
+		}
+		w.WriteString(w.palette.Paint(markColours[line.mark], line.text))
+		w.WriteByte('\n')
+	}
+}
+
+func indent(depth int) string { return strings.Repeat("  ", depth) }
+
+func countActions(changes []*runtime.Change) map[runtime.Action]int {
+	counts := map[runtime.Action]int{}
+	for _, change := range changes {
+		counts[change.Action]++
+	}
+	return counts
+}
+
+func planSummary(plan *runtime.Plan) string {
+	switch {
+	case plan.Empty():
+		return "No changes."
+	case len(plan.Changes) == 0:
+		return "Plan: " + Count(len(plan.Outputs), "output") + " to change."
+	}
+	return "Plan: " + tally(countActions(plan.Changes), func(w Wording) string { return w.Planned }) + "."
+}

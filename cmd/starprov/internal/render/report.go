@@ -1,0 +1,125 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
+	"github.com/starprov/starprov/runtime"
+)
+
+// namesInReport bounds each list of addresses in a report.
+const namesInReport = 10
+
+// Summary writes what an apply changed, and the outputs if it did all that it had to.
+func Summary(w io.Writer, result *runtime.Result, complete bool) {
+	counts := map[runtime.Action]int{}
+	for _, outcome := range result.Done {
+		counts[outcome.Action]++
+	}
+	changed := tally(counts, func(w Wording) string { return w.Done })
+	if changed == "" {
+		changed = "nothing changed"
+	}
+	palette := terminal.PaletteFor(w)
+	if !complete {
+		fmt.Fprintf(w, "\n%s\n", palette.Paint(terminal.Yellow, "Applied in part: "+changed+"."))
+		return
+	}
+	fmt.Fprintf(w, "\n%s\n", palette.Paint(terminal.Green, "Applied: "+changed+"."))
+	if len(result.Outputs) > 0 {
+		fmt.Fprint(w, "\nOutputs:\n")
+	}
+	for _, output := range result.Outputs {
+		fmt.Fprintf(w, "  %s = %s\n", terminal.Escape(output.Key), terminal.Escape(brief(output.Value, usualLimits.lineBytes)))
+	}
+}
+
+// Failures writes what a run left undone, and why. logOf gives the path of an address's log, or "".
+func Failures(w io.Writer, result *runtime.Result, logOf func(address string) string) {
+	out := newLineWriter(w)
+	defer out.Flush()
+	if len(result.NotStarted) > 0 {
+		fmt.Fprintf(out, "\nnot started: %s\n", terminal.Escape(Some(result.NotStarted, namesInReport)))
+	}
+	if len(result.LeftOver) > 0 {
+		out.WriteString("\nThis deferred work turned out to delete or replace, and is left for the next plan:\n")
+		layout := newLayout(false)
+		for _, change := range result.LeftOver {
+			out.write(layout.heading(change))
+		}
+	}
+	heldBack := map[string]bool{}
+	for _, alike := range foldFailures(result.Failed) {
+		out.failure(alike, logOf)
+		for _, address := range heldBackBy(alike) {
+			heldBack[address] = true
+		}
+	}
+	if len(result.Failed) > 0 {
+		fmt.Fprintf(out, "\n%s\n", out.palette.Paint(terminal.Red, fmt.Sprintf("%d failed, %d held back.", len(result.Failed), len(heldBack))))
+	}
+}
+
+func (w lineWriter) failure(alike []runtime.Failure, logOf func(address string) string) {
+	first := alike[0]
+	addresses := convert(alike, func(f runtime.Failure) string { return f.Address })
+	fmt.Fprintf(w, "\n%s %s\n", w.palette.Paint(terminal.Red, "failed:"), terminal.Escape(Some(addresses, namesInReport)))
+	if len(alike) > 1 {
+		fmt.Fprintf(w, "  (these %d failed in the same way; the first is shown)\n", len(alike))
+	}
+	fmt.Fprintf(w, "  %s\n", strings.ReplaceAll(terminal.EscapeLines(first.Diagnostic.Error()), "\n", "\n  "))
+	if len(first.Output) > 0 {
+		w.WriteString("  its output ended with:\n")
+	}
+	for _, text := range first.Output {
+		fmt.Fprintf(w, "    | %s\n", terminal.Fit(terminal.Tame(text), usualLimits.lineBytes))
+	}
+	if heldBack := heldBackBy(alike); len(heldBack) > 0 {
+		fmt.Fprintf(w, "  held back: %s\n", terminal.Escape(Some(heldBack, namesInReport)))
+	}
+	if path := logOf(first.Address); path != "" {
+		fmt.Fprintf(w, "  log: %s\n", path)
+	}
+}
+
+func heldBackBy(failures []runtime.Failure) []string {
+	var addresses []string
+	seen := map[string]bool{}
+	for _, failure := range failures {
+		for _, address := range failure.HeldBack {
+			if !seen[address] {
+				seen[address] = true
+				addresses = append(addresses, address)
+			}
+		}
+	}
+	return addresses
+}
+
+// endpoint matches what makes one failure read differently on each host: an IP address, or a
+// host's name before a port.
+var endpoint = regexp.MustCompile(`\b\d{1,3}(\.\d{1,3}){3}(:\d+)?\b|\[[0-9a-f:]+\]:\d+|\b[\w.-]+:(22|5985|5986)\b`)
+
+// foldFailures groups the failures that differ only in their hosts' addresses.
+func foldFailures(failures []runtime.Failure) [][]runtime.Failure {
+	type likeness struct {
+		pos  runtime.Pos
+		text string
+	}
+	var groups [][]runtime.Failure
+	places := map[likeness]int{}
+	for _, failure := range failures {
+		text := failure.Diagnostic.Error() + "\n" + strings.Join(failure.Output, "\n")
+		key := likeness{failure.Diagnostic.Pos, endpoint.ReplaceAllString(text, "")}
+		place, seen := places[key]
+		if !seen {
+			place, places[key] = len(groups), len(groups)
+			groups = append(groups, nil)
+		}
+		groups[place] = append(groups[place], failure)
+	}
+	return groups
+}
