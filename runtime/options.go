@@ -36,6 +36,9 @@ type Options struct {
 	// Replace, Destroy and NoRefresh are used.
 	Saved       *SavedPlan
 	LockTimeout time.Duration
+	// Undeclared, if not nil, gives the value of a secret variable that state refers to and the
+	// script no longer declares, such as the password for a deleted resource's destroy steps.
+	Undeclared func(name string) (value string, ok bool)
 
 	// Events, if not nil, is called for each event, one call at a time. The run waits for it.
 	Events func(Event)

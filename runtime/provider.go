@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"context"
+	"errors"
 
 	"github.com/starprov/starprov/comm"
 )
@@ -28,6 +29,10 @@ type Provider interface {
 
 	Close() error
 }
+
+// ErrNoAnswer is wrapped by an error of [Provider.Apply] after which it is not known what was done,
+// as when a plugin crashes. The runtime then keeps its intent, and tells the user what to look for.
+var ErrNoAnswer = errors.New("the provider did not answer")
 
 // ProviderFactory returns a new, unconfigured provider.
 type ProviderFactory func(ctx context.Context, request ProviderRequest) (Provider, error)
