@@ -30,8 +30,8 @@ type Keys struct {
 }
 
 // NewKeys returns keys that encrypt to the age recipients or, if there are none, to passphrase.
-// They decrypt with passphrase and with identities, the text of an age key file. Any may be empty.
-func NewKeys(recipients []string, identities, passphrase string) (*Keys, error) {
+// They decrypt with passphrase, and with what AddIdentities adds. Both may be empty.
+func NewKeys(recipients []string, passphrase string) (*Keys, error) {
 	keys := &Keys{passphrase: passphrase}
 	for i, name := range recipients {
 		name = strings.TrimSpace(name)
@@ -46,18 +46,24 @@ func NewKeys(recipients []string, identities, passphrase string) (*Keys, error) 
 		}
 	}
 	slices.Sort(keys.names)
-	for i, line := range strings.Split(string(asUTF8([]byte(identities))), "\n") {
+	return keys, nil
+}
+
+// AddIdentities adds the secret keys in text, as age-keygen writes it, before k is first used.
+// Errors speak of source, such as a file's name.
+func (k *Keys) AddIdentities(text []byte, source string) error {
+	for i, line := range strings.Split(string(asUTF8(text)), "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		for word := range strings.FieldsSeq(line) {
 			parsed, err := age.ParseIdentities(strings.NewReader(word))
 			if err != nil {
-				return nil, fault.WithHint(fmt.Errorf("line %d is not an age secret key", i+1),
+				return fault.WithHint(fmt.Errorf("%s:%d: this is not an age secret key", source, i+1),
 					"a key starts with AGE-SECRET-KEY-; `age-keygen` makes one")
 			}
-			keys.identities = append(keys.identities, parsed...)
+			k.identities = append(k.identities, parsed...)
 		}
 	}
-	return keys, nil
+	return nil
 }
 
 // Encrypts reports whether k has recipients or a passphrase.

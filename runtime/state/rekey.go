@@ -34,7 +34,7 @@ func (db *DB) Seal(ctx context.Context, data []byte) ([]byte, error) {
 	if len(keys.recipientNames()) == 0 {
 		h, err := db.head(ctx)
 		if err == nil && len(h.meta.Recipients) > 0 {
-			keys, err = NewKeys(h.meta.Recipients, "", "")
+			keys, err = NewKeys(h.meta.Recipients, "")
 		}
 		if err != nil {
 			return nil, err

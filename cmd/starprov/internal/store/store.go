@@ -1,0 +1,141 @@
+// Package store opens the state that a script or a flag names. It alone links every driver.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/state"
+	"github.com/starprov/starprov/runtime/state/postgres"
+	"github.com/starprov/starprov/runtime/state/s3"
+	"github.com/starprov/starprov/runtime/state/sqlite"
+)
+
+// Config says which state to open.
+type Config struct {
+	// Script is the main script's path. The default state and all recovery files are beside it.
+	Script string
+	// Settings is what the script's state(...) says, or nil.
+	Settings *runtime.StateSettings
+	// Override is the value of --state. It replaces the location, but not the recipients.
+	Override string
+	// Notify is told what the user should know: a wait for the lock, recovered results, new keys.
+	Notify func(message string)
+}
+
+// Open returns the state. It connects to nothing and creates nothing until that is used.
+func Open(config Config) (*state.DB, error) {
+	var settings runtime.StateSettings
+	if config.Settings != nil {
+		settings = *config.Settings
+	}
+	keys, err := Keys(config.Settings)
+	if err != nil {
+		return nil, err
+	}
+	folder := filepath.Join(filepath.Dir(config.Script), ".starprov")
+	switch {
+	case config.Override != "":
+		settings = runtime.StateSettings{Location: config.Override}
+	case settings.Location == "":
+		settings.Location = filepath.Join(folder, strings.TrimSuffix(filepath.Base(config.Script), ".star")+".db")
+	}
+	backend, err := newBackend(settings.Location)
+	if err != nil {
+		return nil, at(settings.Pos, err)
+	}
+	return state.New(backend, state.Options{Keys: keys, RecoveryDir: folder, Notify: config.Notify}), nil
+}
+
+// Check returns the error, if any, that settings would give whatever the environment holds.
+func Check(settings *runtime.StateSettings) error {
+	if settings == nil {
+		return nil
+	}
+	_, err := state.NewKeys(settings.Recipients, "")
+	if err == nil {
+		_, err = newBackend(settings.Location)
+	}
+	return at(settings.Pos, err)
+}
+
+func at(pos runtime.Pos, err error) error {
+	if err == nil {
+		return nil
+	}
+	diagnostic := runtime.Diagnostics(err)[0]
+	diagnostic.Pos = pos
+	return diagnostic
+}
+
+// schemePattern also takes "s3:/bucket" for a URL: as a path, it would silently be an empty state.
+var schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+]+):(/?/?)`)
+
+func newBackend(location string) (state.Backend, error) {
+	match := schemePattern.FindStringSubmatch(location)
+	if match == nil || match[2] == "" {
+		return sqlite.NewBackend(location), nil
+	}
+	switch scheme := strings.ToLower(match[1]); {
+	case match[2] != "//":
+		return nil, comm.WithHint(errors.New("the state's URL is not valid"), "it must start with "+scheme+"://")
+	case scheme == "postgres" || scheme == "postgresql":
+		return postgres.NewBackend(location)
+	case scheme == "s3":
+		return s3.NewBackend(location)
+	default:
+		return nil, comm.WithHint(fmt.Errorf("state cannot be kept at a %s:// URL", scheme), "give a file's path, a postgres:// URL or an s3:// URL")
+	}
+}
+
+// Keys returns the keys in the environment, with the recipients of settings, which may be nil.
+func Keys(settings *runtime.StateSettings) (*state.Keys, error) {
+	return KeysWith(settings, os.Getenv("STARPROV_PASSPHRASE"))
+}
+
+// KeysWith is Keys with another passphrase than the environment's.
+func KeysWith(settings *runtime.StateSettings, passphrase string) (*state.Keys, error) {
+	if settings == nil {
+		settings = &runtime.StateSettings{}
+	}
+	keys, err := state.NewKeys(settings.Recipients, passphrase)
+	if err != nil {
+		return nil, at(settings.Pos, err)
+	}
+	if err := keys.AddIdentities([]byte(os.Getenv("STARPROV_AGE_KEY")), "STARPROV_AGE_KEY"); err != nil {
+		return nil, err
+	}
+	path := os.Getenv("STARPROV_AGE_KEY_FILE")
+	if path == "" {
+		return keys, nil
+	}
+	text, err := readKeyFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return keys, keys.AddIdentities(text, path)
+}
+
+func readKeyFile(path string) ([]byte, error) {
+	if strings.Contains(path, "AGE-SECRET-KEY-") {
+		return nil, comm.WithHint(errors.New("STARPROV_AGE_KEY_FILE holds a key, not a file's path"), "put the key in STARPROV_AGE_KEY")
+	}
+	var text []byte
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		text, err = io.ReadAll(io.LimitReader(file, 1<<20))
+	}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("cannot read %s, which STARPROV_AGE_KEY_FILE names: %w", path, failure.Err)
+	}
+	return text, err
+}

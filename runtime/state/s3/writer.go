@@ -1,0 +1,137 @@
+package s3
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/starprov/starprov/runtime/state"
+	"github.com/starprov/starprov/runtime/state/internal/fault"
+	"github.com/starprov/starprov/runtime/state/internal/remote"
+)
+
+// swapAttempts bounds how often a conditional write is repeated after reading the object again.
+const swapAttempts = 5
+
+type writer struct {
+	*backend
+	keeper *remote.Keeper
+	lease  lease
+	stored storedHead
+}
+
+func (b *backend) TryLock(ctx context.Context, holder state.Holder) (state.Writer, error) {
+	w := &writer{backend: b, lease: lease{rand.Text(), holder, b.timing.Lease.Seconds(), thisMachine(), os.Getpid()}}
+	if err := w.claim(ctx); err != nil {
+		return nil, b.explain("lock", err)
+	}
+	w.keeper = remote.Keep(b.timing, w.change(func(*storedHead) {}))
+	if err := w.keeper.Once(ctx, w.checkConditions); err != nil {
+		_ = w.Unlock(context.WithoutCancel(ctx))
+		return nil, b.explain("lock", err)
+	}
+	return w, nil
+}
+
+func (w *writer) holds(stored storedHead) bool {
+	return stored.Lease != nil && stored.Lease.Token == w.lease.Token
+}
+
+func (w *writer) claim(ctx context.Context) (err error) {
+	for range swapAttempts {
+		// The lease is ours already if the answer to the last attempt got lost.
+		if w.stored, err = w.readHead(ctx); err != nil || w.holds(w.stored) {
+			return err
+		}
+		if left := w.stored.leaseLeft(); left > 0 {
+			return &state.LockedError{Location: w.Location(), Holder: w.stored.Lease.Holder, Lease: left}
+		}
+		w.stored.Lease = &w.lease
+		if w.stored, err = w.swapHead(ctx, w.stored); !errors.Is(err, errChanged) {
+			return err
+		}
+	}
+	return &state.LockedError{Location: w.Location()}
+}
+
+// checkConditions makes a write that must fail. On a server that ignores conditions, the lock would
+// keep nobody out.
+func (w *writer) checkConditions(ctx context.Context) error {
+	stale := w.stored
+	stale.etag = `"00000000000000000000000000000000"`
+	written, err := w.swapHead(ctx, stale)
+	switch {
+	case errors.Is(err, errChanged):
+		return nil
+	case err != nil:
+		return err
+	}
+	w.stored = written
+	return fault.WithHint(errors.New("the server ignores conditional writes, so a lock would protect nothing"), "upgrade the server, or keep the state in PostgreSQL")
+}
+
+// change returns a request that rewrites the head object, which also renews the lease.
+func (w *writer) change(edit func(*storedHead)) func(context.Context) error {
+	return func(ctx context.Context) error {
+		for range swapAttempts {
+			next := w.stored
+			edit(&next)
+			next, err := w.swapHead(ctx, next)
+			if err == nil {
+				w.stored = next
+			}
+			if !errors.Is(err, errChanged) {
+				return err
+			}
+			// Either another holder wrote, or one of our writes did although its answer got lost.
+			if next, err = w.readHead(ctx); err != nil {
+				return err
+			}
+			if !w.holds(next) {
+				return fmt.Errorf("%w: another run has taken %s", state.ErrLockLost, w.Location())
+			}
+			w.stored = next
+		}
+		return errChanged
+	}
+}
+
+func (w *writer) Lost() <-chan struct{} { return w.keeper.Lost() }
+
+func (w *writer) Write(ctx context.Context, update state.Update) error {
+	names := slices.Collect(maps.Keys(update.Add))
+	err := inParallel(ctx, names, func(ctx context.Context, i int) error {
+		return w.timing.Retry(ctx, func() error {
+			_, err := w.put(ctx, segmentFolder+names[i], update.Add[names[i]], s3.PutObjectInput{})
+			return err
+		})
+	})
+	if err != nil {
+		return w.explain("write", err)
+	}
+	// The list is made before the fenced write, so that it cannot hold a later holder's segments.
+	var unused []string
+	var sweepErr error
+	if update.Keep != nil {
+		unused, sweepErr = w.listSegments(ctx)
+		unused = slices.DeleteFunc(unused, func(name string) bool { return slices.Contains(update.Keep, name) })
+	}
+	if err := w.keeper.Do(ctx, w.change(func(next *storedHead) { next.head = update.Head })); err != nil {
+		return w.explain("write", err)
+	}
+	// Unused segments harm nobody, and a later sweep finds them, unless they are to be erased now.
+	if err := errors.Join(sweepErr, w.deleteSegments(ctx, unused)); update.Purge {
+		return w.explain("write", err)
+	}
+	return nil
+}
+
+func (w *writer) Unlock(ctx context.Context) error {
+	return w.explain("unlock", w.keeper.Stop(ctx, w.change(func(next *storedHead) { next.Lease = nil })))
+}
