@@ -1,0 +1,233 @@
+package deferred
+
+import (
+	"iter"
+	"slices"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/starlarkstruct"
+)
+
+// shape is the kind of container that a value is.
+type shape uint8
+
+const (
+	leaf shape = iota
+	listShape
+	tupleShape
+	setShape
+	dictShape
+	structShape
+)
+
+func shapeOf(v starlark.Value) shape {
+	switch v.(type) {
+	case *starlark.List:
+		return listShape
+	case starlark.Tuple:
+		return tupleShape
+	case *starlark.Set:
+		return setShape
+	case *starlark.Dict:
+		return dictShape
+	case *starlarkstruct.Struct:
+		return structShape
+	}
+	return leaf
+}
+
+func (s shape) hasKeys() bool { return s == dictShape || s == structShape }
+
+// entries yields the keys and items of a container. Only dicts and structs have keys.
+func entries(v starlark.Value) iter.Seq2[starlark.Value, starlark.Value] {
+	return func(yield func(key, item starlark.Value) bool) {
+		switch v := v.(type) {
+		case *starlark.List, starlark.Tuple:
+			sequence := v.(starlark.Indexable)
+			for i := 0; i < sequence.Len() && yield(nil, sequence.Index(i)); i++ {
+			}
+		case *starlark.Set:
+			v.Elements()(func(item starlark.Value) bool { return yield(nil, item) })
+		case *starlark.Dict:
+			v.Entries()(yield)
+		case *starlarkstruct.Struct:
+			for _, name := range v.AttrNames() {
+				if item, _ := v.Attr(name); !yield(starlark.String(name), item) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// build makes a container from keys and items that were taken from one of the same shape.
+func (s shape) build(keys, items []starlark.Value) starlark.Value {
+	switch s {
+	case listShape:
+		return starlark.NewList(items)
+	case setShape:
+		set := starlark.NewSet(len(items))
+		for _, item := range items {
+			_ = set.Insert(item) // it was in a set
+		}
+		return set
+	case dictShape:
+		dict := starlark.NewDict(len(items))
+		for i, key := range keys {
+			_ = dict.SetKey(key, items[i]) // it was a key
+		}
+		return dict
+	case structShape:
+		fields := make([]starlark.Tuple, len(keys))
+		for i, key := range keys {
+			fields[i] = starlark.Tuple{key, items[i]}
+		}
+		return starlarkstruct.FromKeywords(starlarkstruct.Default, fields)
+	}
+	return starlark.Tuple(items)
+}
+
+// Transform returns a deep copy of v in which replace has been applied to everything but containers
+// with items. A set's items, like keys, stay as they are.
+func (e *Engine) Transform(v starlark.Value, replace func(starlark.Value) (starlark.Value, error)) (starlark.Value, error) {
+	if _, err := e.survey(v); err != nil {
+		return nil, err
+	}
+	return transform(v, replace)
+}
+
+func transform(v starlark.Value, replace func(starlark.Value) (starlark.Value, error)) (starlark.Value, error) {
+	shape := shapeOf(v)
+	if shape == leaf {
+		return replace(v)
+	}
+	var keys, items []starlark.Value
+	for key, item := range entries(v) {
+		if shape.hasKeys() {
+			keys = append(keys, key)
+		}
+		if shape != setShape {
+			var err error
+			if item, err = transform(item, replace); err != nil {
+				return nil, err
+			}
+		}
+		items = append(items, item)
+	}
+	if len(items) == 0 || shape == setShape {
+		return replace(shape.build(nil, items))
+	}
+	return shape.build(keys, items), nil
+}
+
+// Copy returns a deep copy of v that can be changed.
+func (e *Engine) Copy(v starlark.Value) (starlark.Value, error) {
+	return e.Transform(v, func(v starlark.Value) (starlark.Value, error) { return v, nil })
+}
+
+func withoutPaths(v starlark.Value) starlark.Value {
+	v, _ = transform(v, func(v starlark.Value) (starlark.Value, error) { return Plain(v), nil })
+	return v
+}
+
+// flags says what a value holds, at any depth.
+type flags uint8
+
+const (
+	hasHole    flags = 1 << iota // a Value
+	hasUnknown                   // a Value whose result evaluation does not have
+	hasSecret
+	hasFailure
+	hasPath
+	hasObject
+	hasFunction
+)
+
+// extent is what a survey finds.
+type extent struct {
+	flags flags
+	size  int // about what it takes to write the value out
+}
+
+// survey looks through v, and refuses it if a walk by recursion would not end soon.
+func (e *Engine) survey(v starlark.Value) (extent, error) {
+	var found extent
+	steps, err := e.surveyAt(v, &found, 0)
+	if err != nil {
+		return found, err
+	}
+	return found, e.Charge(steps)
+}
+
+func (e *Engine) surveyAt(v starlark.Value, found *extent, depth int) (steps int, err error) {
+	if shapeOf(v) == leaf {
+		own := extentOf(v)
+		found.flags, found.size, steps = found.flags|own.flags, found.size+own.size, own.size/bytesPerStep
+	} else if cached := e.snapshots.get(v); cached != nil {
+		found.flags, found.size = found.flags|cached.flags, found.size+cached.size
+	} else if steps, err = e.surveyItems(v, found, depth); err != nil {
+		return 0, err
+	}
+	if found.size > MaxSize+itemSize {
+		return 0, tooLarge()
+	}
+	return steps, nil
+}
+
+func (e *Engine) surveyItems(v starlark.Value, found *extent, depth int) (total int, err error) {
+	if depth > MaxNesting {
+		return 0, tooDeep()
+	}
+	found.size += itemSize
+	for key, item := range entries(v) {
+		for _, part := range [...]starlark.Value{key, item} {
+			if part == nil {
+				continue
+			}
+			steps, err := e.surveyAt(part, found, depth+1)
+			if total += steps + 1; err != nil {
+				return 0, err
+			}
+		}
+	}
+	return total, nil
+}
+
+func extentOf(v starlark.Value) extent {
+	switch v := v.(type) {
+	case starlark.String:
+		return extent{0, itemSize + len(v)}
+	case starlark.Bytes:
+		return extent{0, itemSize + len(v)}
+	case starlark.Int:
+		return extent{0, max(itemSize, intBits(v)/4)}
+	case Path:
+		return extent{hasPath, itemSize + len(v)}
+	case *Value:
+		return extent{v.node.flags, itemSize}
+	case Object:
+		return extent{hasObject, itemSize}
+	case starlark.Callable:
+		return extent{hasFunction, itemSize}
+	case starlark.Iterable: // a range, or a string's elems()
+		return extent{0, itemSize + times(itemCount(v), itemSize)}
+	}
+	return extent{0, itemSize}
+}
+
+// pack puts a call's arguments in one tuple. unpack undoes it, given the same keywords.
+func pack(args starlark.Tuple, kwargs []starlark.Tuple) (all starlark.Tuple, keywords []starlark.Value) {
+	all = slices.Clip(args)
+	for _, pair := range kwargs {
+		all, keywords = append(all, pair[1]), append(keywords, pair[0])
+	}
+	return all, keywords
+}
+
+func unpack(all starlark.Tuple, keywords []starlark.Value) (args starlark.Tuple, kwargs []starlark.Tuple) {
+	n := len(all) - len(keywords)
+	for i, keyword := range keywords {
+		kwargs = append(kwargs, starlark.Tuple{keyword, all[n+i]})
+	}
+	return all[:n:n], kwargs
+}

@@ -1,0 +1,149 @@
+package deferred
+
+import (
+	goruntime "runtime"
+	"runtime/metrics"
+
+	"go.starlark.net/starlark"
+)
+
+// The limits of one evaluation, or of one deferred computation.
+const (
+	MaxSteps = 100_000_000
+	// MaxMemory bounds how much the process's live heap may grow.
+	MaxMemory = 384 << 20
+	// MaxSize bounds a string, and a value that is formatted, encoded or handed to the runtime.
+	MaxSize = 32 << 20
+	// MaxItems bounds a list, tuple, dict or set that one operation makes.
+	MaxItems   = 1_000_000
+	MaxNesting = 200
+	MaxIntBits = 1 << 16
+	// MaxChain bounds the deferred operations that lead to one value.
+	MaxChain = 100_000
+)
+
+const (
+	itemSize           = 16
+	bytesPerStep       = 256
+	stepsBetweenChecks = 20_000
+	// memorySlack is the garbage allowed above MaxMemory before a collection is forced.
+	memorySlack = 96 << 20
+)
+
+type meter struct {
+	nextCheck uint64
+	baseline  uint64 // the heap at the first check; zero before it
+}
+
+func limitf(format string, args ...any) *Problem { return Errorf(format, args...).Fatal().Safe() }
+
+// Charge counts work that a builtin does as steps.
+func (e *Engine) Charge(steps int) error {
+	if e.Thread.Steps += uint64(steps); e.Thread.Steps < max(e.meter.nextCheck, stepsBetweenChecks) {
+		return nil
+	}
+	return e.checkLimits()
+}
+
+// Reserve checks that a string of size bytes may be made, and charges for it.
+func (e *Engine) Reserve(size int) error {
+	if size > MaxSize {
+		return tooLarge()
+	}
+	return e.Charge(size / bytesPerStep)
+}
+
+// ReserveItems checks that a container of count items may be made, and charges for it.
+func (e *Engine) ReserveItems(count int) error {
+	if count > MaxItems {
+		return limitf("this would make a value of more than %d items, which is the limit", MaxItems).
+			Hint("look for a list that grows by mistake, or a count that is too large")
+	}
+	return e.Charge(count * itemSize / bytesPerStep)
+}
+
+func tooLarge() error {
+	return limitf("this value would be larger than the limit of %d MiB", MaxSize>>20).
+		Hint("look for a value that grows by mistake; to send a large file, use file(..., source = ...)")
+}
+
+func tooDeep() error {
+	return limitf("this value is nested more than %d deep, which is the limit, or contains itself", MaxNesting).
+		Hint("look for a list or dict that is put inside itself")
+}
+
+func (e *Engine) checkLimits() error {
+	if err := e.ctx.Err(); err != nil {
+		return err
+	}
+	if e.Thread.Steps > MaxSteps {
+		return limitf("the script takes more than %d million steps, which is the limit", MaxSteps/1_000_000).
+			Hint("look for a loop that is far too long, or work that can move out of a loop")
+	}
+	e.meter.nextCheck = e.Thread.Steps + stepsBetweenChecks
+	e.Thread.SetMaxExecutionSteps(e.meter.nextCheck)
+	return e.meter.checkMemory()
+}
+
+func (m *meter) checkMemory() error {
+	heap := heapSize()
+	if m.baseline == 0 || heap < m.baseline {
+		m.baseline = heap
+	}
+	if heap <= m.baseline+MaxMemory+memorySlack {
+		return nil
+	}
+	if goruntime.GC(); heapSize() <= m.baseline+MaxMemory {
+		return nil
+	}
+	return limitf("the script needs more than %d MiB of memory, which is the limit", MaxMemory>>20).
+		Hint("look for a list or dict that grows by mistake")
+}
+
+func heapSize() uint64 {
+	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+	metrics.Read(sample)
+	return sample[0].Value.Uint64()
+}
+
+// times multiplies two counts, and stops far above every limit instead of overflowing.
+func times(a, b int) int {
+	const ceiling = 1 << 30
+	if a <= 0 || b <= 0 {
+		return 0
+	}
+	if a > ceiling/b {
+		return ceiling
+	}
+	return a * b
+}
+
+// itemCount returns how many items v yields, counting no further than is needed to refuse it.
+func itemCount(v starlark.Value) int {
+	iterable, ok := v.(starlark.Iterable)
+	if !ok {
+		return 0
+	}
+	count := starlark.Len(v)
+	if count < 0 {
+		count = 0
+		for range starlark.Elements(iterable) {
+			if count++; count > MaxItems {
+				break
+			}
+		}
+	}
+	return min(count, MaxItems+1)
+}
+
+// intBits returns the size of an int, or 64 for all that fit in that.
+func intBits(i starlark.Int) int {
+	if _, small := i.Int64(); small {
+		return 64
+	}
+	return i.BigInt().BitLen()
+}
+
+func intTooLarge() error {
+	return limitf("this int would have more than %d bits, which is the limit", MaxIntBits).Hint("look for a number that grows by mistake")
+}

@@ -1,0 +1,200 @@
+package deferred
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"go.starlark.net/starlark"
+
+	"github.com/starprov/starprov/runtime"
+)
+
+// Function does an operation on known arguments.
+type Function func(e *Engine, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error)
+
+// Operation is a pure function that can be done now or later.
+type Operation struct {
+	// Name tells it from every other operation, and names it in errors.
+	Name string
+	// Result is the type of its result, if that is certain.
+	Result string
+	// Shares says that the result may hold parts of the arguments. If it is deferred they are
+	// frozen, since the result could not follow their changes.
+	Shares bool
+	// Secret makes its deferred result secret.
+	Secret bool
+	Run    Function
+}
+
+// Apply runs an operation that looks at all of its arguments, or defers it if any part of them is
+// deferred. It gets strings in place of paths.
+func (e *Engine) Apply(op Operation, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+	all, keywords := pack(args, kwargs)
+	found, err := e.survey(all)
+	switch {
+	case err != nil:
+		return nil, err
+	case found.flags&hasHole != 0:
+		later := op
+		later.Run = func(e *Engine, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+			return e.Apply(op, args, kwargs)
+		}
+		return e.Defer(later, args, kwargs)
+	case found.flags&hasPath != 0:
+		args, kwargs = unpack(withoutPaths(all).(starlark.Tuple), keywords)
+	}
+	result, err := op.Run(e, args, kwargs)
+	if text, ok := result.(starlark.String); ok && err == nil {
+		err = e.Reserve(len(text))
+	}
+	return result, err
+}
+
+// Defer returns the Value that an operation will give, on arguments of which some part is deferred.
+// The same operation on equal arguments gives the same Value.
+func (e *Engine) Defer(op Operation, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+	all, keywords := pack(args, kwargs)
+	if _, err := e.survey(all); err != nil {
+		return nil, err
+	}
+	operands := &node{shape: tupleShape, digest: digestOfText(op.Name).with(digest{uint64(len(args))})}
+	for _, keyword := range keywords {
+		operands.digest = operands.digest.with(digestOfLeaf(keyword))
+	}
+	for _, operand := range all {
+		operands.add(e.snapshotSurveyed(operand))
+	}
+	if operands.flags&hasFailure != 0 {
+		return Failed, nil
+	}
+	if err := e.hold(op, operands, all); err != nil {
+		return nil, err
+	}
+	if first := e.interned(operands.digest); first != nil {
+		return first, nil
+	}
+	v, err := e.newCall(&call{op, operands, keywords, e.Pos(), e.Print})
+	if err != nil {
+		return nil, err
+	}
+	return e.intern(operands.digest, v), nil
+}
+
+// hold makes sure that the operands mean the same when the operation runs.
+func (e *Engine) hold(op Operation, operands *node, originals starlark.Tuple) error {
+	switch {
+	case e.computing:
+		return Errorf("a function that runs later cannot use a deferred value of its own").Safe().Hint(passHint)
+	case operands.chain >= MaxChain:
+		return limitf("this value is the result of more than %d deferred operations in a row, which is the limit", MaxChain).
+			Hint(`collect the parts in a list, and use "".join(parts) or compute(fn, parts)`)
+	case op.Shares && operands.flags&hasObject != 0:
+		return operands.cause.cannotWait("a choice among resources, steps or the like")
+	}
+	if err := e.captureAll(operands, true); err != nil || !op.Shares {
+		return err
+	}
+	for i, original := range originals {
+		if slices.ContainsFunc(operands.items[i].items, func(item *node) bool { return item.shape != leaf }) {
+			for _, item := range entries(original) {
+				item.Freeze()
+			}
+		}
+	}
+	return nil
+}
+
+// call is a deferred operation with its operands.
+type call struct {
+	op       Operation
+	operands *node
+	keywords []starlark.Value
+	pos      runtime.Pos
+	print    func(runtime.Pos, string)
+}
+
+func (e *Engine) newCall(c *call) (*Value, error) {
+	var inputs []*runtime.Expr
+	for _, operand := range c.operands.items {
+		if operand.prepare(); operand.flags&hasHole != 0 {
+			inputs = append(inputs, operand.input)
+		}
+	}
+	flags := c.operands.flags & hasSecret
+	if c.op.Secret {
+		flags = hasSecret
+	}
+	var known starlark.Value
+	if c.operands.flags&hasUnknown == 0 {
+		now := c.engine(e.ctx, flags != 0)
+		err := now.Run(func() (err error) {
+			if known, err = c.run(now, make([]runtime.Value, len(inputs)), fillWithKnown); err != nil {
+				return err
+			}
+			return now.Freeze(known)
+		})
+		if err = errors.Join(err, e.Charge(int(now.Thread.Steps))); err != nil {
+			return nil, err
+		}
+	}
+	v := newValue(runtime.Call(c.pos, c.compute, inputs...), c.operands.cause.reads, c.op.Result, known, flags)
+	v.node.chain = c.operands.chain + 1
+	return v, e.Charge(itemSize)
+}
+
+func (c *call) engine(ctx context.Context, onSecrets bool) *Engine {
+	e := NewEngine(ctx, nil)
+	e.Thread.Name, e.Print, e.computing, e.onSecrets = c.op.Name, c.print, true, onSecrets
+	return e
+}
+
+func (c *call) run(e *Engine, inputs []runtime.Value, with filler) (starlark.Value, error) {
+	all := make(starlark.Tuple, len(c.operands.items))
+	for i, operand := range c.operands.items {
+		if all[i] = operand.value; operand.flags&hasHole != 0 {
+			all[i], inputs = operand.fill(inputs[0], with), inputs[1:]
+		}
+	}
+	args, kwargs := unpack(all, c.keywords)
+	return c.op.Run(e, args, kwargs)
+}
+
+// compute is the call's runtime.Func.
+func (c *call) compute(ctx context.Context, inputs []runtime.Value) (value runtime.Value, err error) {
+	e := c.engine(ctx, c.op.Secret || slices.ContainsFunc(inputs, runtime.Value.HasSecret))
+	err = e.Run(func() error {
+		result, err := c.run(e, inputs, fillWithResult)
+		if err == nil {
+			value, err = e.ToValue(result)
+		}
+		return err
+	})
+	if err != nil && ctx.Err() == nil {
+		diagnostic := runtime.Diagnostics(err)[0]
+		if diagnostic.Pos.File == "" {
+			diagnostic.Pos = c.pos
+		} else if diagnostic.Pos != c.pos {
+			diagnostic.Notes = append(diagnostic.Notes, runtime.Note{Pos: c.pos, Text: "deferred here"})
+		}
+		return runtime.Value{}, diagnostic
+	}
+	if c.op.Secret {
+		value = value.Secret()
+	}
+	return value, err
+}
+
+// deferOn defers an operator, which has no keywords.
+func (e *Engine) deferOn(name, result string, shares bool, run func(*Engine, starlark.Tuple) (starlark.Value, error), operands ...starlark.Value) (starlark.Value, error) {
+	return e.Defer(Operation{Name: name, Result: result, Shares: shares, Run: positional(run)}, operands, nil)
+}
+
+func positional(run func(*Engine, starlark.Tuple) (starlark.Value, error)) Function {
+	return func(e *Engine, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) { return run(e, args) }
+}
+
+func isDeferred(v starlark.Value) bool {
+	_, ok := v.(*Value)
+	return ok
+}

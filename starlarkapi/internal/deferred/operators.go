@@ -1,0 +1,166 @@
+package deferred
+
+import (
+	"strings"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+)
+
+func operatorName(op syntax.Token) string { return "`" + op.String() + "`" }
+
+func binaryLater(op syntax.Token) func(*Engine, starlark.Tuple) (starlark.Value, error) {
+	return func(e *Engine, args starlark.Tuple) (starlark.Value, error) { return e.binary(op, args[0], args[1]) }
+}
+
+func (e *Engine) binary(op syntax.Token, x, y starlark.Value) (starlark.Value, error) {
+	x, y = Plain(x), Plain(y)
+	switch op {
+	case syntax.EQL, syntax.NEQ, syntax.LT, syntax.GT, syntax.LE, syntax.GE:
+		return e.compare(op, x, y)
+	case syntax.IN, syntax.NOT_IN:
+		return e.contains(op, x, y)
+	case syntax.PERCENT:
+		if _, ok := x.(starlark.String); ok {
+			return e.Apply(Operation{Name: operatorName(op), Result: "string", Run: interpolate}, starlark.Tuple{x, y}, nil)
+		}
+	}
+	if isDeferred(x) || isDeferred(y) {
+		result, err := binaryType(op, TypeOf(x), TypeOf(y))
+		if err != nil {
+			return nil, err
+		}
+		return e.deferOn(operatorName(op), result, result != "string", binaryLater(op), x, y)
+	}
+	if err := e.reserveBinary(op, x, y); err != nil {
+		return nil, err
+	}
+	return starlark.Binary(op, x, y)
+}
+
+// samples holds a value of each type whose arithmetic does not depend on the value.
+var samples = map[string]starlark.Value{
+	"string": starlark.String("s"), "int": starlark.MakeInt(1), "float": starlark.Float(1), "bool": starlark.True,
+	"NoneType": starlark.None, "list": starlark.NewList(nil), "tuple": starlark.Tuple{},
+}
+
+// binaryType returns the type of a deferred result where that is certain, and finds errors early.
+func binaryType(op syntax.Token, x, y string) (string, error) {
+	switch {
+	case op == syntax.PERCENT && x == "string", op == syntax.PLUS && (x == "string" && y == "" || x == "" && y == "string"):
+		return "string", nil
+	case samples[x] == nil || samples[y] == nil:
+		return "", nil
+	}
+	result, err := starlark.Binary(op, samples[x], samples[y])
+	if err != nil {
+		return "", err
+	}
+	return result.Type(), nil
+}
+
+// reserveBinary refuses an operation whose result would be too large, before it is made.
+func (e *Engine) reserveBinary(op syntax.Token, x, y starlark.Value) error {
+	xInt, xIsInt := x.(starlark.Int)
+	yInt, yIsInt := y.(starlark.Int)
+	if xIsInt && yIsInt {
+		bits := intBits(xInt) + intBits(yInt)
+		if bits > MaxIntBits && (op == syntax.STAR || op == syntax.LTLT) {
+			return intTooLarge()
+		}
+		return e.Charge(bits / 256)
+	}
+	if xIsInt && op == syntax.STAR {
+		x, yInt, yIsInt = y, xInt, true
+	}
+	length := max(starlark.Len(x), 0)
+	if yIsInt && op == syntax.STAR {
+		count, _ := yInt.Int64() // the interpreter refuses one that does not fit
+		length = times(length, int(min(max(count, 0), 1<<30)))
+	} else {
+		length += max(starlark.Len(y), 0)
+	}
+	switch x.(type) {
+	case starlark.String, starlark.Bytes:
+		return e.Reserve(length)
+	case *starlark.Dict, *starlark.Set:
+		if err := e.Charge(length); err != nil {
+			return err
+		}
+	}
+	return e.ReserveItems(length)
+}
+
+// interpolate is format % operands.
+func interpolate(e *Engine, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
+	if named, ok := args[1].(*starlark.Dict); ok { // only these can be used many times
+		if err := e.reserveFields(strings.Count(string(args[0].(starlark.String)), "%("), named); err != nil {
+			return nil, err
+		}
+	}
+	return starlark.Binary(syntax.PERCENT, args[0], args[1])
+}
+
+// reserveFields allows for a format whose fields all take the largest of values.
+func (e *Engine) reserveFields(fields int, values starlark.Value) error {
+	largest := 0
+	for _, value := range entries(values) {
+		found, err := e.survey(value)
+		if largest = max(largest, found.size); err != nil {
+			return err
+		}
+	}
+	if times(fields, largest) > 4*MaxSize {
+		return tooLarge()
+	}
+	return nil
+}
+
+// augmented is x op= y, where op is one of the plain operators.
+func (e *Engine) augmented(op syntax.Token, x, y starlark.Value) (starlark.Value, error) {
+	if op != syntax.PLUS && op != syntax.PIPE || x == starlark.Value(Failed) {
+		return e.Survive(e.binary(op, x, y))
+	}
+	if _, isIterable := y.(starlark.Iterable); isIterable || isDeferred(y) {
+		if _, ok := x.(*starlark.List); ok && op == syntax.PLUS {
+			_, err := e.change(x, "extend", starlark.Tuple{y}, nil)
+			return x, err
+		}
+		if _, ok := x.(*starlark.Dict); ok && op == syntax.PIPE && (isDeferred(y) || shapeOf(y) == dictShape) {
+			_, err := e.change(x, "update", starlark.Tuple{y}, nil)
+			return x, err
+		}
+	}
+	changesInPlace := "list"
+	if op == syntax.PIPE {
+		changesInPlace = "dict"
+	}
+	if !isDeferred(x) || TypeOf(x) != "" && TypeOf(x) != changesInPlace {
+		return e.Survive(e.binary(op, x, y))
+	}
+	// Other names for the same list or dict would not see the change.
+	refusal := Errorf("%s= cannot change a deferred %s", op, changesInPlace).Safe().Hint("write x = x " + op.String() + " y")
+	if TypeOf(x) == changesInPlace || TypeOf(y) == changesInPlace {
+		return nil, refusal
+	}
+	result, _ := binaryType(op, "", TypeOf(y))
+	return e.deferOn("`"+op.String()+"=`", result, true, func(e *Engine, args starlark.Tuple) (starlark.Value, error) {
+		if args[0].Type() == changesInPlace {
+			return nil, refusal
+		}
+		return e.binary(op, args[0], args[1])
+	}, x, y)
+}
+
+func (e *Engine) unary(op syntax.Token, x starlark.Value) (starlark.Value, error) {
+	if !isDeferred(x) {
+		return starlark.Unary(op, Plain(x))
+	}
+	result := TypeOf(x)
+	if op == syntax.NOT {
+		result = "bool"
+	}
+	return e.deferOn("unary "+operatorName(op), result, false, func(e *Engine, args starlark.Tuple) (starlark.Value, error) {
+		return e.unary(op, args[0])
+	}, x)
+}

@@ -1,0 +1,160 @@
+package deferred
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.starlark.net/resolve"
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/starlarkapi/internal/rewrite"
+)
+
+const unitKey = "$unit"
+
+// Unit is a compiled file.
+type Unit struct {
+	starlark.NoneType // it is kept among its own predeclared names, where its functions find it
+
+	program     *starlark.Program
+	predeclared starlark.StringDict
+	calls       map[rewrite.Place]rewrite.CallSite
+	uses        map[rewrite.Place]*uses
+	// Undefined holds an error for each use of a name that nothing defines. It evaluates to [Failed].
+	Undefined []*runtime.Diagnostic
+}
+
+// uses lists the names that a function, and the functions in it, read from outside.
+type uses struct{ globals, predeclared []string }
+
+// Compile rewrites and compiles a file, which sees builtins beside Starlark's own.
+func Compile(file *syntax.File, builtins starlark.StringDict) (*Unit, error) {
+	u := &Unit{predeclared: maps.Clone(universe()), uses: map[rewrite.Place]*uses{}}
+	maps.Copy(u.predeclared, builtins)
+	var err error
+	if u.calls, err = rewrite.File(file); err != nil {
+		return nil, err
+	}
+	u.program, err = starlark.FileProgram(file, func(name string) bool { return name != "None" && name != "True" && name != "False" })
+	if err != nil {
+		return nil, err
+	}
+	u.index(file)
+	u.predeclared[unitKey] = u
+	return u, nil
+}
+
+// index finds the undefined names, and what each function uses.
+func (u *Unit) index(file *syntax.File) {
+	var undefined []*syntax.Ident
+	defined := map[string]bool{"None": true, "True": true, "False": true}
+	var open []*uses // the functions around the node
+	var path []bool  // for each node above, whether it is a function
+	syntax.Walk(file, func(n syntax.Node) bool {
+		if n == nil {
+			if path[len(path)-1] {
+				open = open[:len(open)-1]
+			}
+			path = path[:len(path)-1]
+			return true
+		}
+		before := len(open)
+		switch n := n.(type) {
+		case *syntax.DefStmt, *syntax.LambdaExpr:
+			open = append(open, &uses{})
+			u.uses[rewrite.PlaceOf(syntax.Start(n))] = open[before]
+		case *syntax.Ident:
+			binding, ok := n.Binding.(*resolve.Binding)
+			switch {
+			case !ok || strings.HasPrefix(n.Name, "$"):
+			case binding.Scope == resolve.Predeclared && !u.predeclared.Has(n.Name):
+				undefined = append(undefined, n)
+			default:
+				defined[n.Name] = true
+				for _, function := range open {
+					function.add(n, binding)
+				}
+			}
+		}
+		path = append(path, len(open) > before)
+		return true
+	})
+	u.reportUndefined(undefined, defined)
+}
+
+func (u *uses) add(name *syntax.Ident, binding *resolve.Binding) {
+	if binding.Scope == resolve.Global && binding.First != name && !slices.Contains(u.globals, name.Name) {
+		u.globals = append(u.globals, name.Name)
+	} else if binding.Scope == resolve.Predeclared && !slices.Contains(u.predeclared, name.Name) {
+		u.predeclared = append(u.predeclared, name.Name)
+	}
+}
+
+// otherLanguages answers the names that people bring from Python, JSON and Terraform.
+var otherLanguages = map[string]string{
+	"null": "write None", "nil": "write None", "true": "write True", "false": "write False",
+	"open": "use read_file(path)", "isinstance": `use type(x) == "string"`, "sum": "add the items in a loop",
+	"os": "a script cannot read its environment; use var(name), which STARPROV_VAR_name sets",
+	"plan": "only files named *_test.star have plan()", "assert": "only files named *_test.star have assert; use fail(message)",
+}
+
+const maxUndefined = 100
+
+func (u *Unit) reportUndefined(undefined []*syntax.Ident, defined map[string]bool) {
+	if len(undefined) == 0 {
+		return
+	}
+	candidates := slices.AppendSeq(slices.Collect(maps.Keys(defined)), maps.Keys(u.predeclared))
+	candidates = slices.DeleteFunc(candidates, func(name string) bool { return strings.HasPrefix(name, "$") })
+	for _, name := range undefined {
+		if u.predeclared[name.Name] = Failed; len(u.Undefined) == maxUndefined {
+			continue
+		}
+		hint := otherLanguages[name.Name]
+		if defined[name.Name] {
+			hint = "it is defined further down, or in another function; define it before this line"
+		}
+		u.Undefined = append(u.Undefined, &Errorf("undefined: %s", name.Name).At(PosOf(name.NamePos)).
+			Hint("define it first, or load it from another file").Hint(runtime.DidYouMean(name.Name, candidates)).Hint(hint).Diagnostic)
+	}
+}
+
+// UnitOf returns the file that defines function.
+func UnitOf(function *starlark.Function) *Unit {
+	return function.Module().Predeclared()[unitKey].(*Unit)
+}
+
+func (u *Unit) usesOf(function *starlark.Function) *uses {
+	return u.uses[rewrite.PlaceOf(function.Position())]
+}
+
+// CallAt says where the arguments of the call at pos were written.
+func (u *Unit) CallAt(pos runtime.Pos) rewrite.CallSite {
+	return u.calls[rewrite.Place{Line: int32(pos.Line), Column: int32(pos.Column)}]
+}
+
+// Execute runs the file on e's thread, and returns its globals.
+func (u *Unit) Execute(e *Engine) (starlark.StringDict, error) {
+	globals, err := u.program.Init(e.Thread, u.predeclared)
+	maps.DeleteFunc(globals, func(name string, _ starlark.Value) bool { return strings.HasPrefix(name, "$") })
+	return globals, err
+}
+
+// SyntaxErrors turns an error of parsing or compiling into diagnostics.
+func SyntaxErrors(err error) (diagnostics []*runtime.Diagnostic) {
+	if problem, ok := errors.AsType[syntax.Error](err); ok {
+		return []*runtime.Diagnostic{{Pos: PosOf(problem.Pos), Summary: problem.Msg}}
+	}
+	problems, ok := errors.AsType[resolve.ErrorList](err)
+	if !ok {
+		return runtime.Diagnostics(err)
+	}
+	for _, problem := range problems {
+		diagnostics = append(diagnostics, &runtime.Diagnostic{Pos: PosOf(problem.Pos), Summary: problem.Msg})
+	}
+	return diagnostics
+}
