@@ -2,15 +2,10 @@ package tfplugin
 
 import (
 	"context"
-	"errors"
 
 	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/tfplugin/internal/schema"
 )
-
-// Catalog describes one version of a provider. It holds no process, and is safe for concurrent use.
-type Catalog struct {
-	Source, Version string
-}
 
 // Description documents a type, or a provider's configuration.
 type Description struct {
@@ -34,15 +29,37 @@ type Field struct {
 }
 
 // Describe finds a provider as [Factory] does, and returns its catalog.
-func Describe(context.Context, runtime.ProviderRequest, Options) (*Catalog, error) {
-	return nil, errors.New("provider binaries cannot be run yet")
+func Describe(ctx context.Context, request runtime.ProviderRequest, options Options) (*Catalog, error) {
+	found, err := Factory(options)(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return found.(*provider).catalog, found.Close()
 }
 
-// Types lists the provider's resource types and then its data sources, each sorted by name.
-func (c *Catalog) Types() []runtime.ResourceType { return nil }
-
 // Type describes a type. For a type that the provider lacks, the error suggests the nearest.
-func (c *Catalog) Type(runtime.ResourceType) (*Description, error) { return &Description{}, nil }
+func (c *Catalog) Type(of runtime.ResourceType) (*Description, error) {
+	t, err := c.lookUp(of)
+	if err != nil {
+		return nil, err
+	}
+	return describe(t.Object), nil
+}
 
 // Config describes the provider's own arguments.
-func (c *Catalog) Config() *Description { return &Description{} }
+func (c *Catalog) Config() *Description { return describe(c.config) }
+
+func describe(object *schema.Object) *Description {
+	description := &Description{Doc: object.Doc, Deprecated: object.Deprecated}
+	for _, f := range object.Fields {
+		field := Field{
+			Name: f.Name, Type: f.TypeName(), Doc: f.Doc, Required: f.Required, Optional: f.Optional, Computed: f.Computed,
+			Sensitive: f.Sensitive, WriteOnly: f.WriteOnly, Deprecated: f.Deprecated,
+		}
+		if keys := f.Keys(); keys != nil {
+			field.Fields = describe(keys).Fields
+		}
+		description.Fields = append(description.Fields, field)
+	}
+	return description
+}

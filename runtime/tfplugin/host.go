@@ -1,0 +1,200 @@
+package tfplugin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/starprov/starprov/runtime/tfplugin/internal/plugin"
+)
+
+const (
+	// stopTimeout is how long a provider that was asked to stop gets to say what it has made.
+	stopTimeout  = 2 * time.Minute
+	stopInterval = time.Second
+)
+
+// host keeps a process running for one provider configuration.
+//
+// A crash ends every call in flight, whichever was at fault. Those that are safe to repeat are
+// repeated one at a time in a spare process, where the culprit can fail again and harm nothing.
+type host struct {
+	catalog *Catalog
+	dir     string
+	config  atomic.Pointer[plugin.ConfigureRequest]
+
+	main, spare slot
+	spareTurn   turn
+
+	reporting sync.Mutex
+	reports   map[*plugin.Crash]string
+}
+
+// slot holds a process, which is started again when it has ended.
+type slot struct {
+	turn       turn
+	process    *plugin.Process
+	log        *os.File
+	configured *plugin.ConfigureRequest
+	// remarks is what the provider had to say of its configuration.
+	remarks []*plugin.Diagnostic
+	closed  bool
+}
+
+func newHost(catalog *Catalog, dir string) *host {
+	return &host{
+		catalog: catalog, dir: dir, reports: map[*plugin.Crash]string{},
+		main: slot{turn: newTurn()}, spare: slot{turn: newTurn()}, spareTurn: newTurn(),
+	}
+}
+
+// configure also holds for each process that is started later. It returns the provider's warnings.
+func (h *host) configure(ctx context.Context, request *plugin.ConfigureRequest) ([]*plugin.Diagnostic, error) {
+	h.config.Store(request)
+	_, remarks, err := h.ready(ctx, &h.main)
+	if err != nil {
+		return nil, h.explain(err, plugin.Configure)
+	}
+	return remarks, nil
+}
+
+func (h *host) ready(ctx context.Context, s *slot) (*plugin.Process, []*plugin.Diagnostic, error) {
+	if err := s.turn.take(ctx); err != nil {
+		return nil, nil, err
+	}
+	defer s.turn.end()
+	if s.closed {
+		return nil, nil, errors.New("the provider was closed")
+	}
+	config := h.config.Load()
+	// A process takes one configuration in its life.
+	if s.process != nil && (s.process.Exited() || s.configured != nil && s.configured != config) {
+		s.empty()
+	}
+	var err error
+	if s.process == nil {
+		err = h.start(ctx, s)
+	}
+	if err == nil && s.configured != config {
+		var verdict plugin.Verdict
+		err = s.process.Call(ctx, plugin.Configure, config, &verdict)
+		err = cmp.Or(err, failures(verdict.Diagnostics, h.catalog.Source))
+		s.configured, s.remarks = config, verdict.Diagnostics
+	}
+	if err != nil {
+		s.empty()
+		return nil, nil, err
+	}
+	return s.process, s.remarks, nil
+}
+
+func (h *host) start(ctx context.Context, s *slot) (err error) {
+	command := plugin.Command{Path: h.catalog.installed.Executable, Dir: h.dir}
+	if path := os.Getenv("STARPROV_PROVIDER_LOG"); path != "" {
+		if s.log, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+			return fmt.Errorf("cannot write to STARPROV_PROVIDER_LOG: %w", err)
+		}
+		command.Log = s.log
+	}
+	if s.process, err = plugin.Start(ctx, command); err != nil {
+		return h.startFailure(ctx, err)
+	}
+	if h.catalog.capabilities.SchemaOptional {
+		return nil
+	}
+	// Such a provider sets itself up while it answers this.
+	return s.process.Call(ctx, plugin.GetSchema, &plugin.Empty{}, &plugin.Empty{})
+}
+
+func (s *slot) empty() {
+	if s.process != nil {
+		s.process.Close()
+	}
+	if s.log != nil {
+		_ = s.log.Close()
+	}
+	s.process, s.log, s.configured, s.remarks = nil, nil, nil, nil
+}
+
+func (h *host) close() {
+	for _, s := range []*slot{&h.main, &h.spare} {
+		s.turn <- struct{}{}
+		s.empty()
+		s.closed = true
+		s.turn.end()
+	}
+}
+
+// call makes a call that changes nothing.
+func (h *host) call(ctx context.Context, method plugin.Method, request, response plugin.Message) error {
+	return h.explain(h.attempt(ctx, true, func(p *plugin.Process) error { return p.Call(ctx, method, request, response) }), method)
+}
+
+// apply makes a change, and waits for its result even when ctx ends. If there is no telling what
+// was done, the error is runtime.ErrNoAnswer.
+func (h *host) apply(ctx context.Context, request *plugin.ApplyRequest, response *plugin.ApplyResponse, repeatable bool) error {
+	sent := false
+	err := h.attempt(ctx, repeatable, func(p *plugin.Process) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		answered := make(chan struct{})
+		var stopping sync.WaitGroup
+		stopping.Go(func() { stopOnCancel(ctx, p, answered) })
+		defer stopping.Wait()
+		defer close(answered)
+		err := p.Call(context.WithoutCancel(ctx), plugin.Apply, request, response)
+		sent = sent || !errors.Is(err, plugin.ErrNotSent)
+		return err
+	})
+	if err = h.explain(err, plugin.Apply); err == nil || !sent {
+		return err
+	}
+	return unanswered(err)
+}
+
+// stopOnCancel asks more than once, since a request may overtake the call that it is to stop.
+func stopOnCancel(ctx context.Context, p *plugin.Process, answered <-chan struct{}) {
+	select {
+	case <-answered:
+		return
+	case <-ctx.Done():
+	}
+	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	for {
+		_ = p.Call(patience, plugin.Stop, &plugin.Empty{}, &plugin.Empty{}) // the call's own result tells
+		select {
+		case <-answered:
+			return
+		case <-patience.Done():
+			p.Kill()
+			return
+		case <-time.After(stopInterval):
+		}
+	}
+}
+
+func (h *host) attempt(ctx context.Context, repeatable bool, call func(*plugin.Process) error) error {
+	process, _, err := h.ready(ctx, &h.main)
+	if err != nil {
+		return err
+	}
+	err = call(process)
+	if _, crashed := errors.AsType[*plugin.Crash](err); !crashed || ctx.Err() != nil || !repeatable && !errors.Is(err, plugin.ErrNotSent) {
+		return err
+	}
+	if err := h.spareTurn.take(ctx); err != nil {
+		return err
+	}
+	defer h.spareTurn.end()
+	if process, _, err = h.ready(ctx, &h.spare); err != nil {
+		return err
+	}
+	return call(process)
+}

@@ -1,0 +1,95 @@
+package plugin
+
+import (
+	"bytes"
+	"io"
+	"strings"
+	"sync"
+)
+
+const (
+	longestLine = 64 << 10
+	// A Go trace names its cause first, so its start is kept; of other output, the end.
+	longestTrace = 4 << 20
+	longestTail  = 16 << 10
+)
+
+// firstLine passes on the first line written to it, and drops the rest.
+type firstLine struct {
+	line    chan string
+	partial []byte
+	sent    bool
+}
+
+func newFirstLine() *firstLine { return &firstLine{line: make(chan string, 1)} }
+
+func (f *firstLine) Write(data []byte) (int, error) {
+	if !f.sent {
+		start, _, ended := bytes.Cut(data, []byte("\n"))
+		if f.partial = append(f.partial, start...); ended || len(f.partial) > longestLine {
+			f.line <- string(f.partial)
+			f.sent = true
+		}
+	}
+	return len(data), nil
+}
+
+// output keeps as much of a provider's error stream as would explain a crash.
+type output struct {
+	log io.Writer
+
+	mu      sync.Mutex
+	partial []byte
+	kept    []byte
+	cause   string // the first line of a Go trace, once there is one
+}
+
+func (o *output) Write(data []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.log != nil {
+		_, _ = o.log.Write(data) // a full disk must not stop the provider
+	}
+	for line := range bytes.Lines(data) {
+		if len(o.partial) < longestLine {
+			o.partial = append(o.partial, line[:min(len(line), longestLine)]...)
+		}
+		if line[len(line)-1] == '\n' {
+			o.endLine()
+		}
+	}
+	return len(data), nil
+}
+
+func (o *output) endLine() {
+	line := strings.TrimRight(string(o.partial), "\r\n")
+	o.partial = o.partial[:0]
+	if isLogEntry(line) || len(o.kept) > longestTrace {
+		return
+	}
+	if o.cause == "" && (strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ")) {
+		o.cause = line
+	}
+	o.kept = append(append(o.kept, line...), '\n')
+	if o.cause == "" && len(o.kept) > longestTail {
+		o.kept = o.kept[len(o.kept)-longestTail:]
+	}
+}
+
+// isLogEntry picks out routine logging, which may quote requests with their credentials.
+func isLogEntry(line string) bool {
+	return strings.HasPrefix(line, `{"@`) || strings.Contains(line, "[DEBUG]") || strings.Contains(line, "[TRACE]")
+}
+
+func (o *output) crash(exit string) *Crash {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.partial) > 0 {
+		o.endLine()
+	}
+	crash := &Crash{Reason: o.cause, Trace: string(o.kept) + exit + "\n"}
+	if crash.Reason == "" {
+		crash.Reason = exit
+	}
+	return crash
+}

@@ -1,0 +1,8 @@
+package plugin
+
+import "syscall"
+
+func dieWithParent(attributes *syscall.SysProcAttr) bool {
+	attributes.Pdeathsig = syscall.SIGKILL
+	return true
+}
