@@ -1,0 +1,87 @@
+# Runs one command. The frames are: settings, environment, the file's content, arguments.
+
+function Initialize-StarprovProcess([string]$folder, [string[]]$environment) {
+    foreach ($pair in $environment.Where({ $_ })) {
+        $name, $value = $pair.Split([char[]]'=', 2)
+        [Environment]::SetEnvironmentVariable($name, $value)
+    }
+    if ($folder) {
+        $full = Resolve-StarprovPath $folder
+        if (![IO.Directory]::Exists($full)) { throw "the working folder $folder does not exist" }
+        Set-Location -LiteralPath $full
+        [Environment]::CurrentDirectory = $full
+    }
+    try { [Console]::InputEncoding = $OutputEncoding } catch {}
+    if ($starprovInput -is [IO.FileStream]) { [Console]::SetIn([IO.StreamReader]::new($starprovInput, $OutputEncoding)) }
+    # Tables would be cut at the edge of a window that nobody sees.
+    try { $Host.UI.RawUI.BufferSize = [Management.Automation.Host.Size]::new(512, $Host.UI.RawUI.BufferSize.Height) } catch {}
+    if ($PSVersionTable.PSVersion -ge [version]'7.2') { $PSStyle.OutputRendering = 'PlainText' }
+}
+
+# Quotes a word so that a program's own start-up code reads it back whole.
+function Protect-StarprovWord([string]$word) {
+    if ($word -and $word -notmatch '[\s"]') { return $word }
+    '"' + ($word -replace '(\\*)"', '$1$1\"' -replace '(\\+)\z', '$1$1') + '"'
+}
+
+function Invoke-StarprovArgv([string[]]$words) {
+    $name = $words[0]
+    if ($name -match '[\\/]') { $name = Resolve-StarprovPath $name }
+    $found = @(Get-Command ([WildcardPattern]::Escape($name)) -CommandType Application -ErrorAction Ignore)
+    if (!$found) { throw "the program $($words[0]) was not found" }
+    $words[0] = $found[0].Path
+    if ($words[0] -match '\.(bat|cmd)$') { return Invoke-StarprovCmd $words }
+    $quoted = for ($i = 1; $i -lt $words.Count; $i++) { Protect-StarprovWord $words[$i] }
+    Invoke-StarprovProgram $words[0] "$quoted"
+}
+
+# Lets "-Name" name a parameter, as it does after powershell -File.
+function ConvertTo-StarprovCall([string[]]$words, $script) {
+    $call = for ($i = 0; $i -lt $words.Count; $i++) {
+        if ($words[$i] -match '^-[a-z]\w*(:\$(true|false))?\z' -and $script.Parameters.Count) { $words[$i] } else { "`$starprovWords[$i]" }
+    }
+    "& `$starprovScript $call"
+}
+
+function Write-StarprovFailure($record) {
+    [Console]::Error.WriteLine((Get-StarprovMessage $record))
+    if ("$($record.ScriptStackTrace)" -match "$([regex]::Escape($starprovFile))\D+(\d+)") {
+        [Console]::Error.WriteLine("at line $($Matches[1]): $("$($starprovSource.Split("`n")[$Matches[1] - 1])".Trim())")
+    }
+}
+
+Invoke-StarprovJob {
+    $starprovKind, $starprovExtension, $starprovFolder = Read-StarprovFields
+    Initialize-StarprovProcess $starprovFolder (Read-StarprovFields)
+    $starprovContent = Read-StarprovFrame
+    $starprovWords = @(Read-StarprovFields)
+    $starprovWords = [string[]]@(for ($i = 1; $i -lt $starprovWords.Count; $i++) { $starprovWords[$i] })
+    $i = $null
+    $starprovFile = Get-StarprovTemporary $starprovExtension
+    try {
+        if ($starprovKind -eq 'program') {
+            if ($starprovExtension) { [IO.File]::WriteAllBytes($starprovFile, $starprovContent) }
+            $starprovStatus = Invoke-StarprovArgv $starprovWords.Replace("${starprovMark}file", $starprovFile)
+            return
+        }
+        # Only a file's exit comes back to its caller, and Windows PowerShell needs the BOM.
+        $starprovSource = [Text.Encoding]::UTF8.GetString($starprovContent)
+        [IO.File]::WriteAllText($starprovFile, (Add-StarprovChecks $starprovSource), [Text.Encoding]::UTF8)
+        $starprovScript = Get-Command ([WildcardPattern]::Escape($starprovFile))
+        $null = $starprovScript.ScriptBlock
+        if ($starprovKind -eq 'lines') { [IO.File]::Delete($starprovFile) }
+        $starprovCall = ConvertTo-StarprovCall $starprovWords $starprovScript
+        if ($starprovSource -match '\$input\b') {
+            $starprovCall = '& { while ($null -ne ($line = [Console]::In.ReadLine())) { $line } } | ' + $starprovCall
+        }
+        $global:LASTEXITCODE = 0
+        $starprovStatus = 1
+        try {
+            . ([scriptblock]::Create("$starprovCall | Out-Default; `$starprovStatus = if (`$?) { 0 } elseif (`$LASTEXITCODE) { `$LASTEXITCODE } else { 1 }"))
+        } catch {
+            Write-StarprovFailure $_
+        }
+    } finally {
+        try { [IO.File]::Delete($starprovFile) } catch {}
+    }
+}

@@ -1,0 +1,220 @@
+package powershell
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/comm/internal/transfer"
+)
+
+// pieceSize is the most of a file that one frame holds.
+const pieceSize = 192 << 10
+
+// same is what the host finds at a path that already is as its entry.
+const same = "same"
+
+type upload struct {
+	comm.Upload
+	*dialogue
+	// found is same, or the kind of thing that stands at an entry's path.
+	found map[string]string
+	// extras is what the destination holds beyond the entries, each folder after what it holds.
+	extras []string
+	result comm.Transfer
+}
+
+// Upload implements [comm.Conn]. A mode that gives nothing to group and others makes a file
+// private to its owner, the administrators and the system; other modes have no meaning on Windows.
+func (s Shell) Upload(ctx context.Context, up comm.Upload) (comm.Transfer, error) {
+	if err := checkUpload(up); err != nil {
+		return comm.Transfer{}, err
+	}
+	u := &upload{Upload: up, found: map[string]string{}}
+	err := s.converse(ctx, "upload", func(d *dialogue) error {
+		u.dialogue = d
+		if err := u.survey(); err != nil {
+			return err
+		}
+		if err := u.clearWay(); err != nil {
+			return err
+		}
+		return u.sendEntries()
+	})
+	return u.result, err
+}
+
+func checkUpload(up comm.Upload) error {
+	if err := errors.Join(transfer.Validate(up), refuseSudo(up.Sudo)); err != nil {
+		return err
+	}
+	if up.Group != "" {
+		return comm.WithHint(errors.New("a file on Windows has no group"), "leave group out, and grant access with icacls")
+	}
+	if !isText(up.Destination, up.Owner) {
+		return errors.New("the destination or the owner is not UTF-8")
+	}
+	illegal := regexp.MustCompile(`(?i)[\x00-\x1f<>:"\\|?*]|[. ]$|^(con|prn|aux|nul|com[1-9]|lpt[1-9])(\.|$)`)
+	names := map[string]string{}
+	for _, entry := range up.Entries[1:] {
+		if !isText(entry.Path, entry.Target) || illegal.MatchString(path.Base(entry.Path)) {
+			return comm.WithHint(fmt.Errorf("%q cannot be a name on Windows", entry.Path), "rename it, or leave it out with exclude")
+		}
+		folded := strings.ToUpper(entry.Path)
+		if other, taken := names[folded]; taken {
+			return comm.WithHint(fmt.Errorf("%q and %q are one name on Windows", other, entry.Path), "rename one, or leave it out with exclude")
+		}
+		names[folded] = entry.Path
+	}
+	return nil
+}
+
+func (u *upload) private() bool { return u.Mode != nil && *u.Mode&0o077 == 0 }
+
+func flag(set bool) string {
+	if set {
+		return "yes"
+	}
+	return ""
+}
+
+// describe gives an entry's size, and its checksum or target.
+func describe(entry comm.Entry) (size, content string) {
+	if entry.Mode&fs.ModeSymlink != 0 {
+		return "0", entry.Target
+	}
+	return strconv.FormatInt(entry.Size, 10), base64.StdEncoding.EncodeToString(entry.SHA256[:])
+}
+
+func (u *upload) survey() error {
+	var manifest []string
+	for _, entry := range u.Entries {
+		size, content := describe(entry)
+		manifest = append(manifest, entry.Path, path.Dir(entry.Path), transfer.Kind(entry.Mode), size, content)
+	}
+	u.fields(u.Destination, flag(u.Delete), flag(u.private()), u.Owner)
+	u.fields(manifest...)
+	if err := u.flush(); err != nil {
+		return err
+	}
+	for {
+		answer, err := u.answer(2)
+		switch {
+		case err != nil || answer[0] == "end":
+			return err
+		case answer[0] == "extra":
+			u.extras = append(u.extras, answer[1])
+		default:
+			u.found[answer[1]] = answer[0]
+		}
+	}
+}
+
+// clearWay orders the removal of extras and of what stands in an entry's way, if that is allowed.
+func (u *upload) clearWay() error {
+	var doomed []string
+	kept := map[string]bool{}
+	for _, name := range u.extras {
+		if kept[name] || comm.Excluded(u.Exclude, name) {
+			kept[path.Dir(name)] = true
+		} else {
+			doomed = append(doomed, name)
+		}
+	}
+	for _, entry := range u.Entries {
+		found := u.found[entry.Path]
+		if found == "" || found == same || (found == "folder") == entry.Mode.IsDir() {
+			continue
+		}
+		if !u.Delete || entry.Path == "." || kept[entry.Path] {
+			return transfer.Conflict(path.Join(u.Destination, entry.Path), found, transfer.Kind(entry.Mode))
+		}
+		doomed = append(doomed, entry.Path)
+	}
+	for _, name := range doomed {
+		u.fields("remove", name)
+	}
+	u.result.Deleted = len(doomed)
+	return nil
+}
+
+func (u *upload) sendEntries() error {
+	var total int64
+	var links []comm.Entry
+	for _, entry := range u.Entries {
+		if entry.Mode.IsRegular() && u.found[entry.Path] != same {
+			total += entry.Size
+		}
+	}
+	meter, piece := transfer.NewMeter(u.Progress, total), make([]byte, min(total, pieceSize))
+	for _, entry := range u.Entries {
+		// Links come last, since Windows must be told whether each points to a folder.
+		if entry.Mode&fs.ModeSymlink != 0 {
+			links = append(links, entry)
+		} else if err := u.sendEntry(entry, meter, piece); err != nil {
+			return err
+		}
+	}
+	for _, link := range links {
+		if err := u.sendEntry(link, meter, piece); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (u *upload) sendEntry(entry comm.Entry, meter io.Writer, piece []byte) error {
+	unchanged := u.found[entry.Path] == same
+	switch size, content := describe(entry); {
+	case unchanged && entry.Mode.IsRegular() && u.private():
+		u.fields("protect", entry.Path)
+	case unchanged:
+	case entry.Mode.IsRegular():
+		u.fields("file", entry.Path, size, content)
+		if err := u.sendContent(entry, meter, piece); err != nil {
+			return err
+		}
+	default:
+		u.fields(transfer.Kind(entry.Mode), entry.Path, size, content)
+	}
+	if u.Owner != "" {
+		u.fields("own", entry.Path)
+	}
+	switch {
+	case entry.Mode.IsDir():
+	case unchanged:
+		u.result.Unchanged++
+	default:
+		u.result.Copied++
+	}
+	return nil
+}
+
+func (u *upload) sendContent(entry comm.Entry, meter io.Writer, piece []byte) error {
+	content, err := transfer.Open(entry)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	for left := entry.Size; left > 0; {
+		n, err := io.ReadFull(io.TeeReader(content, meter), piece[:min(left, int64(len(piece)))])
+		if err != nil {
+			return err
+		}
+		u.frame(piece[:n])
+		if _, err := u.input.Write(nil); err != nil { // the writer remembers its first failure
+			return errHungUp
+		}
+		left -= int64(n)
+		u.result.Bytes += int64(n)
+	}
+	return nil
+}
