@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/comm/ssh/internal/sshconfig"
 )
 
 // Config says how to reach one machine. Only Host is required.
@@ -87,6 +88,9 @@ func (c Config) checked(depth int) (*Config, error) {
 	if err := c.checkOptions(); err != nil {
 		return nil, err
 	}
+	if _, err := parseHostKeys(c.HostKey); err != nil {
+		return nil, err
+	}
 	if c.Timeout == 0 {
 		c.Timeout = defaultTimeout
 	}
@@ -136,7 +140,7 @@ func (c *Config) checkOptions() error {
 // checkHost also keeps a shell's special characters out of the %h of a proxy command.
 func checkHost(host string) error {
 	address, zone, _ := strings.Cut(host, "%")
-	if _, err := netip.ParseAddr(address); err == nil && isPlainWord(zone) {
+	if _, err := netip.ParseAddr(address); err == nil && sshconfig.IsPlainWord(zone) {
 		return nil
 	}
 	switch {
@@ -148,15 +152,8 @@ func checkHost(host string) error {
 		return comm.WithHint(fmt.Errorf("host %q holds a user name", host), `give that apart, as user = "..."`)
 	case strings.Contains(host, ":"):
 		return comm.WithHint(fmt.Errorf("host %q is neither a name nor an address", host), "give a port apart, as port = ...")
-	case !isPlainWord(host):
+	case !sshconfig.IsPlainWord(host):
 		return fmt.Errorf("host %q is neither a name nor an address", host)
 	}
 	return nil
-}
-
-// isPlainWord reports whether a shell, and the program that it runs, would take text as it is.
-func isPlainWord(text string) bool {
-	return !strings.HasPrefix(text, "-") && !strings.ContainsFunc(text, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.+=/:@", r)
-	})
 }

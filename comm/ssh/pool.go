@@ -3,16 +3,50 @@ package ssh
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
+	"sync"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/comm/ssh/internal/knownhosts"
+	"github.com/starprov/starprov/comm/ssh/internal/session"
+	"github.com/starprov/starprov/comm/ssh/internal/sshconfig"
+	"github.com/starprov/starprov/comm/ssh/internal/textfile"
 )
 
-// Pool makes dialers that share connections to bastions. Its methods may be called concurrently.
-type Pool struct{}
+// Pool makes dialers that share connections to bastions, and what was read from files.
+// Its methods may be called concurrently.
+type Pool struct {
+	ctx   context.Context // ends at Close
+	close context.CancelCauseFunc
+
+	configs    sshconfig.Resolver
+	knownHosts textfile.Cache[*knownhosts.File]
+	keyFiles   textfile.Cache[string]
+	keys       registry[keyText, func() (identity, error)]
+	agentCalls gate
+	pins       memoryPins
+
+	bastions registry[[32]byte, *bastion]
+	// startups has a gate for each endpoint, as a server drops connections while too many are logging in.
+	startups registry[string, gate]
+	// lastKey holds for each login's choice the key that was accepted last, which is offered first next time.
+	lastKey sync.Map
+}
+
+const (
+	maxStartups   = 4 // Dropbear allows five from one address, OpenSSH ten in all
+	maxAgentCalls = 16
+)
+
+var errPoolClosed = errors.New("the SSH connections were closed")
 
 // NewPool returns an empty pool.
-func NewPool() *Pool { return &Pool{} }
+func NewPool() *Pool {
+	p := &Pool{agentCalls: make(gate, maxAgentCalls)}
+	p.ctx, p.close = context.WithCancelCause(context.Background())
+	return p
+}
 
 // Dialer checks config, touching no file or host, and returns a way to reach its machine.
 func (p *Pool) Dialer(config Config) (comm.Dialer, error) {
@@ -20,22 +54,77 @@ func (p *Pool) Dialer(config Config) (comm.Dialer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &dialer{checked}, nil
+	return &dialer{p, checked}, nil
 }
 
-// Tunnel checks config as Dialer does, and returns a function that connects through its machine.
-func (p *Pool) Tunnel(config Config) (func(ctx context.Context, network, address string) (net.Conn, error), error) {
-	if _, err := config.checked(0); err != nil {
+type dialer struct {
+	pool   *Pool
+	config *Config
+}
+
+func (d *dialer) Dial(ctx context.Context, waiting func(reason string)) (comm.Conn, error) {
+	ctx, cancel := d.pool.bound(ctx, d.config)
+	defer cancel()
+	hop, err := d.pool.route(ctx, d.config, 0)
+	if err != nil {
 		return nil, err
 	}
-	return func(context.Context, string, string) (net.Conn, error) { return nil, errUnfinished }, nil
+	forwarded, err := hop.agentToForward()
+	if err != nil {
+		return nil, err
+	}
+	link, err := retry(ctx, waiting, (&connector{hop: hop}).attempt)
+	if err != nil {
+		return nil, err
+	}
+	if forwarded != nil {
+		forwarded.serve(link)
+	}
+	return session.New(link.client, session.Options{
+		Platform: d.config.Platform, SudoPassword: d.config.SudoPassword, ForwardAgent: forwarded != nil,
+		OnClose: link.close, Cause: link.cause,
+	}), nil
 }
 
-// Close ends the connections to bastions.
-func (p *Pool) Close() error { return nil }
+// Tunnel checks config as Dialer does, and returns a function that makes TCP connections from its
+// machine. That function retries the machine itself as Dial would, but tries the address only once.
+func (p *Pool) Tunnel(config Config) (func(ctx context.Context, network, address string) (net.Conn, error), error) {
+	checked, err := config.checked(0)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		ctx, cancel := p.bound(ctx, checked)
+		defer cancel()
+		hop, err := p.route(ctx, checked, 0)
+		if err != nil {
+			return nil, err
+		}
+		link, err := retry(ctx, nil, hop.shared)
+		if err != nil {
+			return nil, fmt.Errorf("bastion: %w", err)
+		}
+		return link.tunnel(ctx, network, address)
+	}, nil
+}
 
-var errUnfinished = errors.New("connecting over SSH is not implemented yet")
+// bound returns a context that also ends with the pool, and after config's timeout.
+func (p *Pool) bound(ctx context.Context, config *Config) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(p.ctx, func() { cancel(errPoolClosed) })
+	if p.ctx.Err() != nil {
+		cancel(errPoolClosed)
+	}
+	ctx, cancelTimer := context.WithTimeoutCause(ctx, config.Timeout, gaveUp(config.Timeout))
+	return ctx, func() { stop(); cancelTimer(); cancel(nil) }
+}
 
-type dialer struct{ config *Config }
-
-func (d *dialer) Dial(context.Context, func(string)) (comm.Conn, error) { return nil, errUnfinished }
+// Close ends the dials under way and the connections to bastions, and so all that goes through them.
+// Other connections are their callers' to close.
+func (p *Pool) Close() error {
+	p.close(errPoolClosed)
+	for _, bastion := range p.bastions.all() {
+		bastion.close()
+	}
+	return nil
+}

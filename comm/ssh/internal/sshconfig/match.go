@@ -1,0 +1,93 @@
+package sshconfig
+
+import (
+	"context"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/starprov/starprov/comm/ssh/internal/pattern"
+)
+
+// applies reports whether the directives under a Host or Match line count.
+func (r *reading) applies(ctx context.Context, condition *directive) (bool, error) {
+	if condition == nil {
+		return true, nil
+	}
+	if condition.keyword == "host" {
+		return pattern.MatchAny(condition.args, r.host), nil
+	}
+	all := true
+	for args := condition.args; len(args) > 0; {
+		criterion, value, joined := strings.Cut(args[0], "=")
+		criterion, negated := strings.CutPrefix(strings.ToLower(criterion), "!")
+		args = args[1:]
+		r.wantsFinal = r.wantsFinal || criterion == "final"
+		if !joined && criterion != "all" && criterion != "canonical" && criterion != "final" {
+			if len(args) == 0 {
+				return false, condition.errorf("Match %s needs a value", criterion)
+			}
+			value, args = args[0], args[1:]
+		}
+		if !all { // so that no command runs in vain
+			continue
+		}
+		holds, known, err := r.holds(ctx, criterion, value)
+		if err != nil {
+			return false, condition.errorf("%w", err)
+		}
+		all = known && holds != negated
+	}
+	return all, nil
+}
+
+// holds tests one criterion. One that is not known here keeps its block from applying.
+func (r *reading) holds(ctx context.Context, criterion, value string) (holds, known bool, err error) {
+	matches := func(patterns, name string) bool { return pattern.MatchAny(strings.Split(patterns, ","), name) }
+	switch criterion {
+	case "all":
+		holds = true
+	case "canonical", "final":
+		holds = r.final
+	case "host":
+		holds = matches(strings.ToLower(value), strings.ToLower(r.HostName()))
+	case "originalhost":
+		holds = matches(strings.ToLower(value), strings.ToLower(r.query.Host))
+	case "user":
+		holds = matches(value, r.User())
+	case "localuser":
+		holds = matches(value, r.query.LocalUser)
+	case "tagged":
+		holds = matches(value, r.Text("tag"))
+	case "sessiontype":
+		holds = matches(value, "exec")
+	case "localnetwork":
+		holds, err = onNetwork(value)
+	case "exec":
+		value, err = r.Command(value)
+		holds = err == nil && r.query.Succeeds(ctx, value)
+	default:
+		return false, false, nil
+	}
+	return holds, true, err
+}
+
+func onNetwork(networks string) (bool, error) {
+	addresses, err := net.InterfaceAddrs()
+	if err != nil {
+		return false, err
+	}
+	for text := range strings.SplitSeq(networks, ",") {
+		contains := net.ParseIP(text).Equal
+		if _, network, err := net.ParseCIDR(text); err == nil {
+			contains = network.Contains
+		}
+		if slices.ContainsFunc(addresses, func(address net.Addr) bool {
+			own, ok := address.(*net.IPNet)
+			return ok && contains(own.IP)
+		}) {
+			return true, nil
+		}
+	}
+	return false, nil
+}

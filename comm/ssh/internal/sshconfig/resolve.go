@@ -1,0 +1,176 @@
+package sshconfig
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/starprov/starprov/comm/ssh/internal/textfile"
+)
+
+const maxIncludeDepth = 16
+
+// Query asks for the settings of a host.
+type Query struct {
+	Host string
+	// User and Port, if set, win over the files.
+	User string
+	Port int
+	// File is read instead of the user's and the system's files; "none" reads nothing.
+	File string
+	// Dir is where relative paths start.
+	Dir             string
+	Home, LocalUser string
+	// Succeeds runs the command of a `Match exec`.
+	Succeeds func(ctx context.Context, command string) bool
+	// Resolves reports whether a fully qualified name has an address.
+	Resolves func(ctx context.Context, name string) bool
+}
+
+// Resolver answers queries, parsing each file once. The zero Resolver is ready, and safe for concurrent use.
+type Resolver struct {
+	files textfile.Cache[[]block]
+}
+
+// SystemDir returns the folder of the system's own SSH files.
+func SystemDir() string {
+	if runtime.GOOS == "windows" {
+		return filepath.Join(os.Getenv("ProgramData"), "ssh")
+	}
+	return "/etc/ssh"
+}
+
+// A reading is one query's way through the files.
+type reading struct {
+	*Settings
+	resolver          *Resolver
+	final, wantsFinal bool
+}
+
+// Resolve returns the settings for a host.
+func (r *Resolver) Resolve(ctx context.Context, query Query) (*Settings, error) {
+	s := &Settings{query: query, host: query.Host, values: map[string][]string{}}
+	if query.User != "" {
+		s.values["user"] = []string{query.User}
+	}
+	if query.Port != 0 {
+		s.values["port"] = []string{strconv.Itoa(query.Port)}
+	}
+	reading := &reading{Settings: s, resolver: r}
+	if err := reading.readAll(ctx); err != nil {
+		return nil, err
+	}
+	host, err := s.canonicalName(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.host, s.values["hostname"] = host, []string{"%h"}
+	if reading.wantsFinal || s.canonicalizes() {
+		reading.final = true
+		err = reading.readAll(ctx)
+	}
+	return s, errors.Join(err, context.Cause(ctx))
+}
+
+func (r *reading) readAll(ctx context.Context) error {
+	userDir := filepath.Join(r.query.Home, ".ssh")
+	switch r.query.File {
+	case "none":
+		return nil
+	case "":
+		if err := r.readIfThere(ctx, filepath.Join(userDir, "config"), userDir, 0); err != nil {
+			return err
+		}
+		return r.readIfThere(ctx, filepath.Join(SystemDir(), "ssh_config"), SystemDir(), 0)
+	}
+	return r.read(ctx, Path(r.query.File, r.query.Home, r.query.Dir), userDir, 0)
+}
+
+func (r *reading) readIfThere(ctx context.Context, path, includeDir string, depth int) error {
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
+		return nil
+	}
+	return r.read(ctx, path, includeDir, depth)
+}
+
+func (r *reading) read(ctx context.Context, path, includeDir string, depth int) error {
+	blocks, err := r.resolver.files.Load(path, parse)
+	if err != nil {
+		return err
+	}
+	for _, block := range blocks {
+		if applies, err := r.applies(ctx, block.condition); err != nil {
+			return err
+		} else if !applies {
+			continue
+		}
+		for _, d := range block.directives {
+			if d.keyword == "include" {
+				err = r.include(ctx, &d, includeDir, depth+1)
+			} else {
+				err = r.set(&d)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *reading) include(ctx context.Context, d *directive, includeDir string, depth int) error {
+	if depth > maxIncludeDepth {
+		return d.errorf("Include goes more than %d files deep; does a file include itself?", maxIncludeDepth)
+	}
+	for _, arg := range d.args {
+		if expanded, err := r.expand(arg, false); err == nil { // older releases of ssh expand nothing here
+			arg = expanded
+		}
+		glob := Path(arg, r.query.Home, includeDir)
+		paths, err := filepath.Glob(glob)
+		if err != nil {
+			return d.errorf("Include %s: %w", arg, err)
+		}
+		for _, path := range paths {
+			// To ssh a * matches no leading dot, which keeps editors' swap files out.
+			if strings.HasPrefix(filepath.Base(path), ".") && !strings.HasPrefix(filepath.Base(glob), ".") {
+				continue
+			}
+			if err := r.readIfThere(ctx, path, includeDir, depth); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Settings) canonicalizes() bool {
+	return s.Flag("canonicalizehostname") || strings.EqualFold(s.Text("canonicalizehostname"), "always")
+}
+
+func (s *Settings) canonicalName(ctx context.Context) (string, error) {
+	if address, err := netip.ParseAddr(s.HostName()); err == nil {
+		return address.String(), nil
+	}
+	host := strings.ToLower(s.HostName())
+	proxied := s.Proxy("proxyjump") != "" || s.Proxy("proxycommand") != ""
+	if !s.canonicalizes() || proxied && s.Flag("canonicalizehostname") || strings.Count(host, ".") > s.Number("canonicalizemaxdots", 1) {
+		return host, nil
+	}
+	for _, domain := range s.values["canonicaldomains"] {
+		if name := host + "." + strings.ToLower(strings.TrimSuffix(domain, ".")); s.query.Resolves(ctx, name+".") {
+			return name, nil
+		}
+	}
+	if s.values["canonicalizefallbacklocal"] != nil && !s.Flag("canonicalizefallbacklocal") {
+		return "", fmt.Errorf("%s is in none of the CanonicalDomains, and CanonicalizeFallbackLocal is off", host)
+	}
+	return host, nil
+}

@@ -1,0 +1,101 @@
+// Package textfile reads SSH's small text files however an editor saved them, and once each.
+package textfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"sync"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxSize is the size of the largest file that is read.
+const MaxSize = 64 << 20
+
+// Clean turns UTF-8 or UTF-16, with or without a byte order mark, into UTF-8 with plain line ends.
+func Clean(data []byte) string {
+	fallback := transform.Transformer(transform.Nop)
+	switch bytes.IndexByte(data[:min(2, len(data))], 0) {
+	case 0:
+		fallback = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
+	case 1:
+		fallback = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
+	}
+	if decoded, _, err := transform.Bytes(unicode.BOMOverride(fallback), data); err == nil {
+		data = decoded
+	}
+	return cleaner.Replace(string(data))
+}
+
+// A no-break space comes with text copied from a web page.
+var cleaner = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\u00a0", " ", "\ufeff", "")
+
+// Cache parses each file once, and again if it changes: a run may itself write keys and host lists.
+// The zero Cache is ready, and safe for concurrent use.
+type Cache[T any] struct {
+	mu    sync.Mutex
+	files map[string]parsed[T]
+}
+
+type parsed[T any] struct {
+	info  fs.FileInfo
+	value T
+	err   error
+}
+
+// Load returns what parse makes of the clean text of the file at path.
+func (c *Cache[T]) Load(path string, parse func(path, text string) (T, error)) (T, error) {
+	var none T
+	if path == os.DevNull || path == "/dev/null" {
+		return parse(path, "")
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return none, cannotRead(path, err)
+	}
+	if !info.Mode().IsRegular() { // reading a pipe might never end
+		return none, cannotRead(path, errors.New("it is not a regular file"))
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	file, ok := c.files[path]
+	if !ok || !os.SameFile(file.info, info) || file.info.Size() != info.Size() || !file.info.ModTime().Equal(info.ModTime()) {
+		data, err := read(path)
+		if err != nil {
+			return none, cannotRead(path, err)
+		}
+		file.info = info
+		file.value, file.err = parse(path, Clean(data))
+		if c.files == nil {
+			c.files = map[string]parsed[T]{}
+		}
+		c.files[path] = file
+	}
+	return file.value, file.err
+}
+
+func read(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("it is larger than %d MiB", MaxSize>>20)
+	}
+	return data, err
+}
+
+func cannotRead(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot read %s: %w", path, err)
+}

@@ -1,0 +1,191 @@
+package ssh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/starprov/starprov/comm"
+)
+
+var (
+	errNothingLeft = errors.New("nothing is left to try")
+	// errMoreKeys asks for a new connection: the server hung up (MaxAuthTries) before all keys were offered.
+	errMoreKeys = errors.New("keys are left to try")
+)
+
+// maxLoginConnections bounds the connections that one login spreads its keys over.
+const maxLoginConnections = 4
+
+// A login offers a machine one credential after another, and remembers them for its error.
+type login struct {
+	*keyring
+	// choice is equal for logins with the same user and the same keys to choose from.
+	choice string
+	// passwordMethods are the ways not yet tried of giving the password.
+	passwordMethods []string
+	tried           []string
+	connections     int
+
+	// These are about the present connection.
+	begun            bool
+	allowed, partial []string
+	banner           string
+	accepted         ssh.PublicKey
+}
+
+func (h *hop) newLogin(ctx context.Context) (*login, error) {
+	keyring, err := h.newKeyring(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l := &login{keyring: keyring, choice: h.settings.User()}
+	if h.config.Password != "" {
+		l.passwordMethods = []string{"password", "keyboard-interactive"}
+	}
+	for _, key := range l.keys {
+		l.choice += "\n" + key.name
+	}
+	if last, ok := h.pool.lastKey.Load(l.choice); ok {
+		if i := slices.IndexFunc(l.keys, func(key identity) bool { return sameKey(key.offered(), last.(ssh.PublicKey)) }); i > 0 {
+			l.keys = slices.Concat(l.keys[i:i+1], l.keys[:i], l.keys[i+1:])
+		}
+	}
+	return l, nil
+}
+
+// prepare makes config log in on a new connection.
+func (l *login) prepare(ctx context.Context, config *ssh.ClientConfig) {
+	l.connections++
+	l.begun, l.banner = false, ""
+	config.BannerCallback = func(message string) error {
+		l.banner = message
+		return nil
+	}
+	config.AuthCallback = func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+		l.begun, l.allowed, l.partial = true, state.AllowedMethods, state.PartialSuccessMethods
+		return l.next(ctx)
+	}
+}
+
+// next puts what the Config names first: keys that were merely found must not use up the server's tries.
+func (l *login) next(ctx context.Context) (ssh.AuthMethod, error) {
+	hasKey := len(l.keys) > 0 && slices.Contains(l.allowed, "publickey")
+	keyIsNamed := l.config.PrivateKey != "" || l.config.PrivateKeyFile != "" || l.config.Certificate != ""
+	i := slices.IndexFunc(l.passwordMethods, func(method string) bool { return slices.Contains(l.allowed, method) })
+	switch {
+	case hasKey && (keyIsNamed || i < 0):
+		return l.nextKey(ctx)
+	case i < 0:
+		return nil, errNothingLeft
+	}
+	method := l.passwordMethods[i]
+	l.passwordMethods, l.accepted = slices.Delete(l.passwordMethods, i, i+1), nil
+	if method == "password" {
+		l.tried = append(l.tried, "the password")
+		return ssh.Password(l.config.Password), nil
+	}
+	l.tried = append(l.tried, "the password at a prompt")
+	return ssh.KeyboardInteractive(l.answerer()), nil
+}
+
+func (l *login) nextKey(ctx context.Context) (ssh.AuthMethod, error) {
+	key := l.keys[0]
+	l.keys, l.accepted, l.tried = l.keys[1:], key.offered(), append(l.tried, key.String())
+	signer := key.signer
+	if key.agent != nil {
+		signer = agentSigner{ctx, key.agent, key.public, func(error) {
+			l.unusable = append(l.unusable, "the agent would not sign with "+key.name)
+		}}
+	}
+	if key.certificate != nil {
+		var err error
+		if signer, err = ssh.NewCertSigner(key.certificate, signer); err != nil {
+			return nil, err
+		}
+	}
+	return ssh.PublicKeys(signer), nil
+}
+
+var asksForOtherSecret = regexp.MustCompile(`(?i)\b(code|token|otp|one-time|passcode|new)\b`)
+
+// answerer gives the password once, to a hidden prompt. Nobody is there to answer anything else.
+func (l *login) answerer() ssh.KeyboardInteractiveChallenge {
+	given := false
+	return func(_, instruction string, questions []string, echoes []bool) ([]string, error) {
+		l.banner += " " + instruction
+		answers := make([]string, len(questions))
+		for i, question := range questions {
+			if given || echoes[i] || asksForOtherSecret.MatchString(question) {
+				l.unusable = append(l.unusable, fmt.Sprintf("the prompt %.100q needs a person", strings.TrimSpace(question)))
+				return nil, errNothingLeft
+			}
+			answers[i], given = l.config.Password, true
+		}
+		return answers, nil
+	}
+}
+
+func (l *login) succeeded() {
+	if l.accepted != nil {
+		l.pool.lastKey.Store(l.choice, l.accepted)
+	}
+}
+
+// explain says why a login that had begun failed.
+func (l *login) explain(err error) error {
+	tooMany := strings.Contains(strings.ToLower(err.Error()), "too many authentication")
+	refused := tooMany || errors.Is(err, errNothingLeft)
+	// Dropbear hangs up after ten failures without saying why.
+	if tooMany || isHangUp(err) && len(l.tried) >= 9*l.connections {
+		if len(l.keys) > 0 && l.connections < maxLoginConnections {
+			return errMoreKeys
+		}
+		refused = true
+	}
+	prefix := fmt.Sprintf("cannot log in to %s as %s", l.hop, l.settings.User())
+	switch {
+	case strings.Contains(l.banner, "is booting up"): // systemd, through pam_nologin
+		return setbackf("%s: it is still booting", prefix)
+	case !refused && isHangUp(err):
+		// The server also does this to an account that is locked or has expired.
+		return &setback{error: fmt.Errorf("%s: the connection was closed during the login%s", prefix, quoted(l.banner)), rejected: true}
+	case !refused:
+		return &setback{error: fmt.Errorf("%s: %s", prefix, plain(err)), rejected: true}
+	}
+	err = comm.WithHint(fmt.Errorf("%s: %s", prefix, l.summary()), l.hint())
+	if len(l.tried) == 0 {
+		return err
+	}
+	return &setback{error: err, rejected: true}
+}
+
+func (l *login) summary() string {
+	text := "there is no key or password to offer"
+	switch {
+	case len(l.partial) > 0:
+		text = fmt.Sprintf("%s was accepted but is not enough; tried %s", strings.Join(l.partial, " and "), strings.Join(l.tried, ", "))
+	case len(l.tried) > 0:
+		text = "it rejected " + strings.Join(l.tried, ", ")
+	}
+	text += "; the server takes " + strings.Trim(fmt.Sprintf("%q", strings.Join(l.allowed, ", ")), `"`)
+	for _, reason := range l.unusable {
+		text += "; " + reason
+	}
+	return text + quoted(l.banner)
+}
+
+func (l *login) hint() string {
+	switch {
+	case len(l.tried) == 0 || len(l.partial) > 0:
+		return "give private_key_file or password, as the server asks, or load a key into the agent with ssh-add"
+	case l.config.User == "" && l.settings.Text("user") == "":
+		return `no user was given, so your own name was used: set user = "..."`
+	}
+	return "check the user's name, and that the machine has this key or password for that user"
+}

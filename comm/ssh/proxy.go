@@ -1,0 +1,97 @@
+package ssh
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"sync"
+	"time"
+
+	"github.com/starprov/starprov/comm"
+)
+
+// proxyGrace is how long a command has to end by itself, and then to end when told to.
+const proxyGrace = 500 * time.Millisecond
+
+// proxyConn is a connection over a proxy command's input and output.
+type proxyConn struct {
+	net.Conn
+	cmd    *exec.Cmd
+	stderr tail
+	exited chan struct{}
+	stop   func()
+}
+
+func startProxy(command, dir string) (net.Conn, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	p := &proxyConn{cmd: shellCommand(ctx, command, dir), exited: make(chan struct{})}
+	// Wait would close a StdoutPipe before all of it was read.
+	stdout, childStdout, err := os.Pipe()
+	if err != nil {
+		cancel()
+		return nil, explainDial(context.Background(), err)
+	}
+	defer childStdout.Close()
+	p.cmd.Stdout, p.cmd.Stderr = childStdout, &p.stderr
+	stdin, err := p.cmd.StdinPipe()
+	if err == nil {
+		err = p.cmd.Start()
+	}
+	if err != nil {
+		cancel()
+		stdout.Close()
+		return nil, fmt.Errorf("cannot start the proxy command: %w", err)
+	}
+	go func() {
+		_ = p.cmd.Wait() // explain reads the status
+		close(p.exited)
+	}()
+	p.Conn = bridge(stdout, stdin)
+	p.stop = sync.OnceFunc(func() {
+		select {
+		case <-p.exited:
+		case <-time.After(proxyGrace):
+		}
+		cancel()
+		<-p.exited
+		stdout.Close()
+	})
+	return p, nil
+}
+
+func (p *proxyConn) Close() error {
+	err := p.Conn.Close()
+	p.stop()
+	return err
+}
+
+// explain says why a closed proxy gave no connection.
+func (p *proxyConn) explain() error {
+	err := fmt.Errorf("the proxy command ended (%v)%s", p.cmd.ProcessState, quoted(p.stderr.String()))
+	if status := p.cmd.ProcessState.ExitCode(); status == 126 || status == 127 {
+		return comm.WithHint(err, "check that its program is installed and on PATH")
+	}
+	return &setback{error: err}
+}
+
+// tail keeps the end of what is written to it.
+type tail struct {
+	mu   sync.Mutex
+	data []byte
+}
+
+func (t *tail) Write(data []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.data = append(t.data, data...)
+	t.data = t.data[max(0, len(t.data)-300):]
+	return len(data), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.data)
+}

@@ -1,0 +1,97 @@
+package ssh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+// A setback is an error that time may mend. Any other error ends a dial at once.
+type setback struct {
+	error
+	// rejected says that the server refused the login. Otherwise the machine may still be booting.
+	rejected bool
+	// timeout is that of the hop at fault, if known.
+	timeout time.Duration
+}
+
+func (s *setback) Unwrap() error { return s.error }
+
+func setbackf(format string, args ...any) error { return &setback{error: fmt.Errorf(format, args...)} }
+
+// gaveUp is the end of a dial's own time.
+type gaveUp time.Duration
+
+func (g gaveUp) Error() string { return fmt.Sprintf("gave up after %v", time.Duration(g)) }
+
+// rejectionPauses come between rejected logins: a new machine may not have its keys yet. They are few
+// and long because servers ban a source that keeps failing. Only a machine that was seen booting gets all.
+var rejectionPauses = []time.Duration{2 * time.Second, 4 * time.Second, 10 * time.Second, 15 * time.Second}
+
+const (
+	usualRejectionPauses = 2
+	firstPause           = 100 * time.Millisecond
+	longestPause         = 5 * time.Second
+)
+
+// backoff spaces the attempts at one machine.
+type backoff struct {
+	pause      time.Duration
+	rejections int
+}
+
+// next returns the pause after a setback, or false if it is time to stop.
+func (b *backoff) next(s *setback) (time.Duration, bool) {
+	if !s.rejected {
+		b.pause = min(max(firstPause, b.pause*3/2), longestPause)
+		return b.pause/2 + rand.N(b.pause/2), true
+	}
+	allowed := usualRejectionPauses
+	if b.pause > 0 {
+		allowed = len(rejectionPauses)
+	}
+	b.rejections++
+	return rejectionPauses[min(b.rejections, allowed)-1], b.rejections <= allowed
+}
+
+// retry repeats attempt while it meets setbacks. When ctx ends, the error gives the last of them.
+func retry(ctx context.Context, waiting func(string), attempt func(context.Context) (*link, error)) (*link, error) {
+	var pauses backoff
+	var last error
+	start := time.Now()
+	for ctx.Err() == nil {
+		link, err := attempt(ctx)
+		s, again := errors.AsType[*setback](err)
+		if !again {
+			return link, err
+		}
+		if ctx.Err() != nil {
+			// An attempt that was cut short says less than one that ran its course.
+			if last == nil {
+				last = err
+			}
+			break
+		}
+		last = err
+		if s.timeout > 0 && time.Since(start) >= s.timeout {
+			return nil, fmt.Errorf("%w (%w)", err, gaveUp(s.timeout))
+		}
+		pause, again := pauses.next(s)
+		if !again {
+			return nil, err
+		}
+		if waiting != nil {
+			waiting(err.Error())
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+	if last == nil {
+		return nil, context.Cause(ctx)
+	}
+	return nil, fmt.Errorf("%w (%w)", last, context.Cause(ctx))
+}
