@@ -1,0 +1,75 @@
+//go:build !windows
+
+package server
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"github.com/creack/pty"
+	"golang.org/x/crypto/ssh"
+	"golang.org/x/sys/unix"
+)
+
+func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+
+func signalGroup(process *os.Process, name string) error {
+	signal := unix.SignalNum("SIG" + name)
+	if signal == 0 {
+		return errors.ErrUnsupported
+	}
+	return syscall.Kill(-process.Pid, signal)
+}
+
+// signalName names the signal that ended a process, or is "".
+func signalName(state *os.ProcessState) string {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return strings.TrimPrefix(unix.SignalName(status.Signal()), "SIG")
+	}
+	return ""
+}
+
+func (t *terminalRequest) start(cmd *exec.Cmd) ([]*os.File, error) {
+	ours, theirs, err := pty.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs, theirs, theirs
+	cmd.Env = append(cmd.Env, "TERM="+t.Term)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	err = errors.Join(pty.Setsize(ours, &pty.Winsize{Rows: uint16(t.Rows), Cols: uint16(t.Columns)}), t.setModes(theirs))
+	if err == nil && runtime.GOOS == "linux" {
+		// Package pty leaves the file blocking, and then Close would not hang up while a read waits.
+		err = syscall.SetNonblock(int(ours.Fd()), true)
+	}
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		ours.Close()
+		return nil, err
+	}
+	return []*os.File{ours}, nil
+}
+
+// setModes uses stty, which spells the modes alike on every system.
+func (t *terminalRequest) setModes(terminal *os.File) error {
+	names := map[byte]string{ssh.ECHO: "echo", ssh.ICANON: "icanon", ssh.ISIG: "isig", ssh.ICRNL: "icrnl", ssh.OPOST: "opost", ssh.ONLCR: "onlcr"}
+	var modes []string
+	for rest := t.Modes; len(rest) >= 5 && rest[0] != 0; rest = rest[5:] {
+		if name, ok := names[rest[0]]; ok && rest[1:5] == "\x00\x00\x00\x00" {
+			modes = append(modes, "-"+name)
+		}
+	}
+	if modes == nil {
+		return nil
+	}
+	stty := exec.Command("stty", modes...)
+	stty.Stdin = terminal
+	return stty.Run()
+}

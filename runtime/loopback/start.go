@@ -1,0 +1,99 @@
+package loopback
+
+import (
+	"context"
+	"crypto/ed25519"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"net"
+	"os/exec"
+	"sync"
+	"time"
+
+	cryptossh "golang.org/x/crypto/ssh"
+
+	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/comm/ssh"
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/loopback/internal/server"
+)
+
+type runningServer struct {
+	*server.Server
+	dialer comm.Dialer
+	users  int
+}
+
+func (p *provider) CanReboot() bool { return false }
+
+func (p *provider) Start(_ context.Context, object *runtime.Object) (comm.Dialer, func(), error) {
+	m, err := machineOf(object)
+	if err != nil {
+		return nil, nil, err
+	}
+	if there, err := p.exists(m.id); err != nil {
+		return nil, nil, err
+	} else if !there {
+		return nil, nil, comm.WithHint(fmt.Errorf("the machine is gone: there is no folder %s", p.dir(m.id)), "the next apply makes a new one")
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	running := p.running[m.id]
+	if running == nil {
+		if running, err = p.serve(m); err != nil {
+			return nil, nil, err
+		}
+		p.running[m.id] = running
+	}
+	running.users++
+	return running.dialer, sync.OnceFunc(func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if running.users--; running.users == 0 {
+			delete(p.running, m.id)
+			running.Close()
+		}
+	}), nil
+}
+
+func (p *provider) serve(m *machine) (*runningServer, error) {
+	shell, err := exec.LookPath("/bin/sh")
+	if err != nil {
+		if shell, err = exec.LookPath("sh"); err != nil {
+			return nil, comm.WithHint(errors.New("a loopback instance needs sh, which is not on PATH"), "on Windows, run starprov in WSL or Git Bash")
+		}
+	}
+	loginKey := ed25519.NewKeyFromSeed(m.keys.Login)
+	hostKey, hostErr := cryptossh.NewSignerFromKey(ed25519.NewKeyFromSeed(m.keys.Host))
+	authorized, publicErr := cryptossh.NewPublicKey(loginKey.Public())
+	block, privateErr := cryptossh.MarshalPrivateKey(loginKey, "")
+	if err := errors.Join(hostErr, publicErr, privateErr); err != nil {
+		return nil, err
+	}
+	// Another run may be serving this machine at its own port just now.
+	listener, err := listen(m.address)
+	if err != nil {
+		return nil, err
+	}
+	address := listener.Addr().(*net.TCPAddr)
+	dialer, err := p.pool.Dialer(ssh.Config{
+		Host: address.IP.String(), Port: address.Port, User: "loopback", PrivateKey: string(pem.EncodeToMemory(block)),
+		HostKey: string(cryptossh.MarshalAuthorizedKey(hostKey.PublicKey())), SSHConfig: "none", Timeout: time.Minute,
+	})
+	if err != nil {
+		listener.Close()
+		return nil, err
+	}
+	config := server.Config{HostKey: hostKey, Authorized: authorized, Home: p.dir(m.id), Shell: shell}
+	return &runningServer{Server: server.Serve(listener, config), dialer: dialer}, nil
+}
+
+func (p *provider) Close() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, running := range p.running {
+		running.Close()
+	}
+	return p.pool.Close()
+}
