@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/starprov/starprov/runtime/state/internal/disk"
+	"github.com/starprov/starprov/runtime/state/internal/fault"
 )
 
 // journalFiles returns the paths of h's journals that end in suffix.
@@ -48,7 +49,7 @@ func (db *DB) mergeJournals(ctx context.Context, h *head, current Batch, paths [
 		if errors.Is(err, fs.ErrNotExist) {
 			continue // another process has just recovered it
 		} else if err != nil {
-			return r, err
+			return r, fault.WithHint(err, "it holds results that the state lacks; give the keys and the release that wrote it, or move it away to go on without them")
 		}
 		i := slices.IndexFunc(h.meta.Versions, func(v version) bool { return v.Run == j.meta.Run })
 		base, err := db.snapshot(ctx, h, i)

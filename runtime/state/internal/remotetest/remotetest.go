@@ -1,0 +1,138 @@
+// Package remotetest holds the tests that the stores on a network share.
+package remotetest
+
+import (
+	"crypto/rand"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/starprov/starprov/.ci/faultproxy"
+	"github.com/starprov/starprov/.ci/sshfleet"
+	"github.com/starprov/starprov/.ci/stateserver"
+	"github.com/starprov/starprov/runtime/state"
+	"github.com/starprov/starprov/runtime/state/statetest"
+)
+
+// Store is a running server, and the way to use it.
+type Store struct {
+	Server     *stateserver.Server
+	URL        func(address, name string) string
+	NewBackend func(location string) (state.Backend, error)
+	Stored     func(t *testing.T, name string) []byte
+}
+
+// Must ends the test if err is not nil.
+func Must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Refuses checks that err says text, and shows no password.
+func Refuses(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) || strings.Contains(err.Error(), "hunter2") {
+		t.Fatalf("got %v, want an error that says %q and shows no password", err, text)
+	}
+}
+
+// Open returns the state at location, until the test ends.
+func (s Store) Open(t *testing.T, location string, options state.Options) *state.DB {
+	db := state.New(s.backend(t, location), options)
+	t.Cleanup(func() { Must(t, db.Close()) })
+	return db
+}
+
+func (s Store) backend(t *testing.T, location string) state.Backend {
+	backend, err := s.NewBackend(location)
+	Must(t, err)
+	return backend
+}
+
+func (s Store) relay(t *testing.T) *sshfleet.Relay {
+	relay, err := sshfleet.NewRelay("127.0.0.1:0", s.Server.Address, 0)
+	Must(t, err)
+	t.Cleanup(relay.Close)
+	return relay
+}
+
+// Run runs statetest, and the tests of a failing network.
+func (s Store) Run(t *testing.T) {
+	statetest.Run(t, func(t *testing.T) statetest.Place {
+		name := rand.Text()
+		return statetest.Place{
+			Open:   func() state.Backend { return s.backend(t, s.URL(s.Server.Address, name)) },
+			Stored: func() []byte { return s.Stored(t, name) },
+			OpenFragile: func() (state.Backend, func(), func()) {
+				relay := s.relay(t)
+				return s.backend(t, s.URL(relay.Addr().String(), name)+"&lease=2s"), relay.Stall, relay.Cut
+			},
+		}
+	})
+	for name, test := range map[string]func(*testing.T){"Stall": s.stall, "Renewal": s.renewal, "CutConnections": s.cutConnections} {
+		t.Run(name, func(t *testing.T) { t.Parallel(); test(t) })
+	}
+}
+
+func (s Store) stall(t *testing.T) {
+	relay, name, options := s.relay(t), rand.Text(), state.Options{RecoveryDir: t.TempDir()}
+	db := s.Open(t, s.URL(relay.Addr().String(), name)+"&lease=2s&timeout=3s", options)
+	lock, err := db.Lock(t.Context(), state.Holder{}, 0)
+	Must(t, err)
+	Must(t, lock.Commit(t.Context(), state.Batch{"a": []byte("1")}))
+	relay.Stall()
+	Refuses(t, lock.Commit(t.Context(), state.Batch{"a": []byte("2")}), "no answer within 3s; the results are kept in")
+	<-lock.Lost()
+	_, err = db.Load(t.Context())
+	Refuses(t, err, "no answer within 3s")
+	Must(t, lock.Unlock(t.Context()))
+
+	lock, err = s.Open(t, s.URL(s.Server.Address, name), options).Lock(t.Context(), state.Holder{}, time.Minute)
+	Must(t, err)
+	Must(t, lock.Unlock(t.Context()))
+	snapshot, err := s.Open(t, s.URL(s.Server.Address, name), state.Options{}).Load(t.Context())
+	Must(t, err)
+	if files, _ := os.ReadDir(options.RecoveryDir); string(snapshot.Records["a"]) != "2" || len(files) > 0 {
+		t.Errorf("recovered %q, and left %v", snapshot.Records, files)
+	}
+}
+
+// renewal checks that an idle holder outlasts its lease.
+func (s Store) renewal(t *testing.T) {
+	location := s.URL(s.Server.Address, rand.Text()) + "&lease=4s"
+	lock, err := s.Open(t, location, state.Options{}).Lock(t.Context(), state.Holder{User: "ada"}, 0)
+	Must(t, err)
+	_, err = s.Open(t, location, state.Options{}).Lock(t.Context(), state.Holder{}, 7*time.Second)
+	Refuses(t, err, "locked by ada")
+	select {
+	case <-lock.Lost():
+		t.Error("the holder believes its lock lost")
+	default:
+	}
+	Must(t, lock.Unlock(t.Context()))
+}
+
+// cutConnections loses requests and answers. No commit may fail, or take its own write for a rival's.
+func (s Store) cutConnections(t *testing.T) {
+	proxy, err := faultproxy.Start(s.Server.Address, 1, faultproxy.Odds{})
+	Must(t, err)
+	t.Cleanup(proxy.Close)
+	db := s.Open(t, s.URL(proxy.Addr().String(), rand.Text())+"&timeout=5m", state.Options{})
+	lock, err := db.Lock(t.Context(), state.Holder{}, 0)
+	Must(t, err)
+	proxy.Set(faultproxy.Odds{Cut: 0.03})
+	commits := 0
+	for ; proxy.Cuts.Load() < 8; commits++ {
+		Must(t, lock.Commit(t.Context(), state.Batch{strconv.Itoa(commits): []byte(strings.Repeat("1", 5000))}))
+	}
+	proxy.Set(faultproxy.Odds{})
+	Must(t, lock.Unlock(t.Context()))
+	snapshot, err := db.Load(t.Context())
+	if Must(t, err); len(snapshot.Records) != commits {
+		t.Errorf("%d commits left %d records", commits, len(snapshot.Records))
+	}
+}

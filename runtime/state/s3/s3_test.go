@@ -1,0 +1,125 @@
+package s3_test
+
+import (
+	"encoding/xml"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/starprov/starprov/.ci/stateserver"
+	"github.com/starprov/starprov/runtime/state"
+	"github.com/starprov/starprov/runtime/state/internal/remotetest"
+	"github.com/starprov/starprov/runtime/state/s3"
+)
+
+var must, refuses = remotetest.Must, remotetest.Refuses
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func storedObjects(t *testing.T, server *stateserver.Server, name string) (all []byte) {
+	listing, err := server.Request(t.Context(), http.MethodGet, "?list-type=2&prefix="+name+"/", nil)
+	must(t, err)
+	var found struct {
+		Keys []string `xml:"Contents>Key"`
+	}
+	must(t, xml.Unmarshal(listing, &found))
+	for _, key := range found.Keys {
+		data, err := server.Request(t.Context(), http.MethodGet, "/"+key, nil)
+		must(t, err)
+		all = append(all, data...)
+	}
+	return all
+}
+
+// front returns the address of a proxy that shows each request to edit, and passes it on unsigned.
+func front(t *testing.T, server *stateserver.Server, edit func(*http.Request)) string {
+	proxy := httptest.NewServer(&httputil.ReverseProxy{
+		Transport: &http.Transport{DisableKeepAlives: true},
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(&url.URL{Scheme: "http", Host: server.Address})
+			r.Out.Header.Del("Authorization")
+			edit(r.Out)
+		}})
+	t.Cleanup(proxy.Close)
+	return proxy.Listener.Addr().String()
+}
+
+func TestServer(t *testing.T) {
+	for name, value := range stateserver.S3Environment() {
+		t.Setenv(name, value)
+	}
+	server, err := stateserver.StartS3()
+	must(t, err)
+	t.Cleanup(server.Close)
+	store := remotetest.Store{Server: server, URL: stateserver.S3URL, NewBackend: s3.NewBackend,
+		Stored: func(t *testing.T, name string) []byte { return storedObjects(t, server, name) }}
+	load := func(t *testing.T, location string) error {
+		_, err := store.Open(t, location, state.Options{}).Load(t.Context())
+		return err
+	}
+	location := stateserver.S3URL(server.Address, "prod")
+
+	t.Run("SmallChangeIsSmall", func(t *testing.T) {
+		var sent atomic.Int64
+		db := store.Open(t, stateserver.S3URL(front(t, server, func(r *http.Request) { sent.Add(r.ContentLength) }), "prod"), state.Options{})
+		for _, batch := range []state.Batch{{"large": []byte(strings.Repeat("1", 1<<20))}, {"small": []byte("1")}} {
+			sent.Store(0)
+			lock, err := db.Lock(t.Context(), state.Holder{}, 0)
+			must(t, err)
+			must(t, lock.Commit(t.Context(), batch))
+			must(t, lock.Unlock(t.Context()))
+		}
+		if sent.Load() > 10_000 {
+			t.Errorf("a run that changed one byte sent %d", sent.Load())
+		}
+	})
+	t.Run("IgnoredConditions", func(t *testing.T) {
+		address := front(t, server, func(r *http.Request) { r.Header.Del("If-Match") })
+		_, err := store.Open(t, stateserver.S3URL(address, "careless"), state.Options{}).Lock(t.Context(), state.Holder{}, 0)
+		refuses(t, err, "ignores conditional writes")
+	})
+	t.Run("Environment", func(t *testing.T) {
+		t.Setenv("AWS_ENDPOINT_URL_S3", "http://"+server.Address)
+		must(t, load(t, "s3://states/prod"))
+		refuses(t, load(t, "s3://missing/prod"), "NoSuchBucket")
+		t.Setenv("AWS_SECRET_ACCESS_KEY", "hunter2-wrong")
+		refuses(t, load(t, location), "SignatureDoesNotMatch")
+		t.Setenv("AWS_ACCESS_KEY_ID", "")
+		refuses(t, load(t, location), "no AWS credentials")
+	})
+	t.Run("DamagedHead", func(t *testing.T) {
+		head, err := server.Request(t.Context(), http.MethodGet, "/prod/head", nil)
+		must(t, err)
+		firstLine, _, _ := strings.Cut(string(head), "\n")
+		for content, text := range map[string]string{"": "is damaged", firstLine + "\n": "is damaged", `{"starprov_state":2}`: "newer starprov"} {
+			_, err = server.Request(t.Context(), http.MethodPut, "/prod/head", []byte(content))
+			must(t, err)
+			refuses(t, load(t, location), text)
+		}
+		_, err = server.Request(t.Context(), http.MethodDelete, "/prod/head", nil)
+		must(t, err)
+		refuses(t, load(t, location), "prod/head is missing")
+	})
+	t.Run("Suite", store.Run)
+}
+
+func TestBadURLs(t *testing.T) {
+	for location, text := range map[string]string{
+		"s3://bucket":                       "needs a bucket and a path",
+		"s3://key:hunter2@bucket/prod":      "takes no credentials",
+		"s3://key:12/hunter2@bucket/prod":   "not valid",
+		"s3://server:9000/bucket/prod":      "not the server",
+		"s3://bucket/prod?regoin=x":         `unknown parameter "regoin"`,
+		"s3://bucket/prod?endpoint=server":  "http or https",
+		"s3://bucket/prod?path_style=maybe": "true or false",
+	} {
+		_, err := s3.NewBackend(location)
+		refuses(t, err, text)
+	}
+}
