@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,8 +41,8 @@ type recovery struct {
 	merged, unmerged []string
 }
 
-// mergeJournals applies the journals at paths to current, the latest version of h. A journal's records
-// belong together, so it is left out whole if another run has changed any of them since.
+// mergeJournals applies the journals at paths to current, the latest version of h. Records refer to one
+// another, so a journal is left out whole if another run has changed any record since.
 func (db *DB) mergeJournals(ctx context.Context, h *head, current Batch, paths []string) (recovery, error) {
 	r := recovery{changes: Batch{}}
 	for _, path := range paths {
@@ -51,34 +52,36 @@ func (db *DB) mergeJournals(ctx context.Context, h *head, current Batch, paths [
 		} else if err != nil {
 			return r, fault.WithHint(err, "it holds results that the state lacks; give the keys and the release that wrote it, or move it away to go on without them")
 		}
+		news := maps.Clone(batch)
+		maps.DeleteFunc(news, func(key string, record []byte) bool { return bytes.Equal(record, current[key]) })
 		i := slices.IndexFunc(h.meta.Versions, func(v version) bool { return v.Run == j.meta.Run })
 		base, err := db.snapshot(ctx, h, i)
 		if err != nil {
 			return r, err
 		}
-		if overtaken(batch, base.Records, current, i >= 0) {
+		if len(news) > 0 && (i < 0 || !explains(batch, base.Records, current)) {
 			r.unmerged = append(r.unmerged, path)
 			continue
 		}
 		r.merged = append(r.merged, path)
-		for key, record := range batch {
-			if !bytes.Equal(record, current[key]) {
-				r.changes[key] = record
-				current.apply(key, record)
-			}
+		for key, record := range news {
+			r.changes[key] = record
+			current.apply(key, record)
 		}
 	}
 	return r, nil
 }
 
-// overtaken reports whether batch would overwrite a change made between base and current.
-func overtaken(batch, base, current Batch, baseKnown bool) bool {
-	for key, record := range batch {
-		if !bytes.Equal(record, current[key]) && (!baseKnown || !bytes.Equal(base[key], current[key])) {
-			return true
+// explains reports whether every difference between base and current is one that batch makes.
+func explains(batch, base, current Batch) bool {
+	for _, records := range []Batch{base, current} {
+		for key := range records {
+			if record, ok := batch[key]; !bytes.Equal(base[key], current[key]) && (!ok || !bytes.Equal(record, current[key])) {
+				return false
+			}
 		}
 	}
-	return false
+	return true
 }
 
 // includeJournals makes snapshot what it will be once the next holder has recovered the journals.
@@ -97,7 +100,7 @@ func (db *DB) includeJournals(ctx context.Context, h *head, snapshot *Snapshot) 
 	}
 	setAside, err := db.journalFiles(h, unmergedSuffix)
 	for _, path := range append(setAside, r.unmerged...) {
-		db.notify(fmt.Sprintf("%s holds results that were not recovered, since another run has changed the same records; "+
+		db.notify(fmt.Sprintf("%s holds results that were not recovered, since another run has changed the state since; "+
 			"look in it for what may be left behind, with `starprov state export --recovery FILE`, and then delete it", path))
 	}
 	return err

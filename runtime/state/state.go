@@ -6,8 +6,11 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"os/user"
 	"time"
 )
 
@@ -59,6 +62,16 @@ type Holder struct {
 	PID     int       `json:"pid"`
 	Command string    `json:"command"`
 	Since   time.Time `json:"since"`
+}
+
+// ThisProcess returns the Holder for a command of this process, such as "apply".
+func ThisProcess(command string) Holder {
+	holder := Holder{User: cmp.Or(os.Getenv("USER"), "unknown"), PID: os.Getpid(), Command: command, Since: time.Now()}
+	if account, err := user.Current(); err == nil {
+		holder.User = account.Username
+	}
+	holder.Host, _ = os.Hostname() // it is only shown
+	return holder
 }
 
 // String returns, for example, "ada@laptop (apply, pid 4242)".
