@@ -69,6 +69,19 @@ func (k *Keys) AddIdentities(text []byte, source string) error {
 // Encrypts reports whether k has recipients or a passphrase.
 func (k *Keys) Encrypts() bool { return k != nil && (len(k.recipients) > 0 || k.passphrase != "") }
 
+// String says what k does to a state, such as "encrypted to 2 recipients". It shows no secret.
+func (k *Keys) String() string {
+	switch {
+	case !k.Encrypts():
+		return "unencrypted"
+	case len(k.names) == 0:
+		return "encrypted with a passphrase"
+	case len(k.names) == 1:
+		return "encrypted to 1 recipient"
+	}
+	return fmt.Sprintf("encrypted to %d recipients", len(k.names))
+}
+
 func (k *Keys) recipientNames() []string {
 	if k == nil {
 		return nil

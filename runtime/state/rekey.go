@@ -58,23 +58,13 @@ func (s *session) followKeys(ctx context.Context) error {
 			err = s.rekey(ctx, sealer, names)
 		}
 		if err == nil {
-			s.db.notify(fmt.Sprintf("%s and its history are now encrypted %s", s.db.subject(), audience(names)))
+			s.db.notify(fmt.Sprintf("%s and its history are now %s", s.db.subject(), keys))
 		}
 		return err
 	case h.meta.Unpurged:
 		return s.purge(ctx)
 	}
 	return nil
-}
-
-func audience(recipients []string) string {
-	switch len(recipients) {
-	case 0:
-		return "with the passphrase"
-	case 1:
-		return "to 1 recipient"
-	}
-	return fmt.Sprintf("to %d recipients", len(recipients))
 }
 
 // readableEnvelope returns a new envelope, unless this run could not open it again.
@@ -85,7 +75,7 @@ func (s *session) readableEnvelope(id string) (*envelope, error) {
 		return sealer, err
 	}
 	if _, err := keys.unwrap(sealer.Key, s.db.subject()); err != nil {
-		return nil, fault.WithHint(fmt.Errorf("%s is to be %w %s, but no key given belongs to any of them", s.db.subject(), ErrNoKey, audience(keys.names)),
+		return nil, fault.WithHint(fmt.Errorf("%s is to be %w, but no key of any of its recipients was given", s.db.subject(), ErrNoKey),
 			"set STARPROV_AGE_KEY or STARPROV_AGE_KEY_FILE to a recipient's key; to hand a state over to other keys, run `starprov state rekey`")
 	}
 	return sealer, nil
