@@ -1,0 +1,120 @@
+//go:build linux
+
+// Package winhost stands in for Windows hosts in tests: WS-Management servers that run real
+// PowerShell 7, enforce Windows' quotas, and play faults, delays and restarts.
+//
+// A host is no sandbox, but nothing in it can restart this machine: see windows/bin/guard.
+package winhost
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+)
+
+// The one account of every host.
+const (
+	User     = "Administrator"
+	Password = "pässw0rd <&> ]]>"
+)
+
+// Fleet is what hosts share: warm PowerShells, the acceptor of logins, and a certificate.
+type Fleet struct {
+	// CAFile holds the certificate of the hosts that speak HTTPS.
+	CAFile string
+
+	dir, network string
+	certificate  tls.Certificate
+	acceptor     *acceptor
+	workers      *pool
+
+	mu    sync.Mutex
+	hosts []*Host
+}
+
+// New returns an empty fleet, which runs at most so many scripts at once in warm PowerShells.
+func New(workers int) (*Fleet, error) {
+	if _, err := os.Stat(Pwsh()); err != nil {
+		return nil, fmt.Errorf("PowerShell is missing, run .ci/test: %w", err)
+	}
+	dir, err := os.MkdirTemp("", "winhost")
+	if err != nil {
+		return nil, err
+	}
+	f := &Fleet{dir: dir, CAFile: filepath.Join(dir, "ca.pem"), network: fmt.Sprintf("127.%d.%d.", 128+rand.N(127), rand.N(256))}
+	f.acceptor, f.workers = &acceptor{dir: dir}, newPool(workers, Environment(dir))
+	if err := f.makeCertificate(); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+// Add starts a host at an address of its own.
+func (f *Fleet) Add(options Options) (*Host, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.hosts) == maxHosts {
+		return nil, fmt.Errorf("a fleet holds at most %d hosts", maxHosts)
+	}
+	host, err := newHost(f, len(f.hosts)+1, options)
+	if err == nil {
+		f.hosts = append(f.hosts, host)
+	}
+	return host, err
+}
+
+const maxHosts = 250
+
+// Start adds a host for the length of a test, which fails if it leaves a shell open.
+func (f *Fleet) Start(t testing.TB, options Options) *Host {
+	t.Helper()
+	host, err := f.Add(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if open := host.Stats().Shells; open > 0 {
+			t.Errorf("%d shells were left open", open)
+		}
+		host.Close()
+	})
+	return host
+}
+
+// Close ends every host and process, and removes their files.
+func (f *Fleet) Close() error {
+	for _, host := range f.hosts {
+		host.Close()
+	}
+	f.workers.close()
+	f.acceptor.close()
+	return os.RemoveAll(f.dir)
+}
+
+func tool(name string) string {
+	return filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "windows", name)
+}
+
+func source(name string) string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "windows", name)
+}
+
+// Pwsh is the path of the real PowerShell.
+func Pwsh() string { return tool("powershell/pwsh") }
+
+// Environment is what a PowerShell needs to find the stand-ins, with its own files below dir.
+func Environment(dir string) []string {
+	return []string{
+		"PATH=" + source("bin") + ":/usr/bin:/bin", "ComSpec=" + source("bin/cmd.exe"), "HOME=" + dir, "LANG=C.UTF-8",
+		"WINHOST_BIN=" + source("bin"), "WINHOST_PWSH=" + Pwsh(),
+		"POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off", "DOTNET_EnableDiagnostics=0", "DOTNET_TieredPGO=0",
+	}
+}
