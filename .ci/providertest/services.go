@@ -1,0 +1,171 @@
+package providertest
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const readyTimeout = 5 * time.Minute
+
+// Service is a server on loopback.
+type Service struct {
+	URL string
+	// Token is what Kubernetes accepts from an administrator.
+	Token string
+
+	dir    string
+	client *http.Client
+	stops  []func()
+}
+
+// Close ends the service's processes.
+func (s *Service) Close() {
+	for _, stop := range s.stops {
+		stop()
+	}
+}
+
+// Request returns the body of an answer, which is an error unless its status is a success.
+func (s *Service) Request(method, path, form string) (string, error) {
+	request, err := http.NewRequest(method, s.URL+path, strings.NewReader(form))
+	if err != nil {
+		return "", err
+	}
+	request.Close = true
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	if request.Header.Set("Authorization", "Bearer "+s.Token); s.Token == "" {
+		// moto takes the service and the region from here, and checks no signature.
+		request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=test/20260101/us-east-1/ec2/aws4_request")
+	}
+	response, err := s.client.Do(request)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if response.StatusCode >= http.StatusMultipleChoices {
+		err = errors.New(response.Status)
+	}
+	return string(body), err
+}
+
+// start runs a program of the service, and waits until a path answers, if one is given.
+func (s *Service) start(program, readyPath string, args ...string) error {
+	path, err := tool(program)
+	if err != nil {
+		return err
+	}
+	log, err := os.Create(filepath.Join(s.dir, filepath.Base(program)+".log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	cmd := exec.Command(path, args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.Env = s.dir, log, log, []string{"HOME=" + s.dir}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait()
+		close(exited)
+	}()
+	s.stops = append(s.stops, func() {
+		_ = cmd.Process.Kill()
+		<-exited
+	})
+	for deadline := time.After(readyTimeout); readyPath != ""; {
+		if _, err = s.Request(http.MethodGet, readyPath, ""); err == nil {
+			break
+		}
+		select {
+		case <-time.After(100 * time.Millisecond):
+			continue
+		case <-exited:
+		case <-deadline:
+		}
+		output, _ := os.ReadFile(log.Name())
+		return fmt.Errorf("%s did not start: %w\n%s", program, err, output)
+	}
+	return nil
+}
+
+func freePorts(count int) (ports []string, err error) {
+	for range count {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, err
+		}
+		defer listener.Close()
+		ports = append(ports, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+	}
+	return ports, nil
+}
+
+// StartMoto starts a mock of AWS, with its log in dir. Close it also after an error.
+func StartMoto(dir string) (*Service, error) {
+	s := &Service{dir: dir, client: &http.Client{Timeout: time.Minute}}
+	ports, err := freePorts(1)
+	if err != nil {
+		return s, err
+	}
+	s.URL = "http://127.0.0.1:" + ports[0]
+	return s, s.start("moto/bin/moto_server", "/moto-api/", "-H", "127.0.0.1", "-p", ports[0])
+}
+
+// AWSEnv returns the settings that send all of the AWS provider's requests to moto.
+func (s *Service) AWSEnv() []string {
+	return []string{
+		"AWS_ENDPOINT_URL=" + s.URL, "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_EC2_METADATA_DISABLED=true",
+		"CHECKPOINT_DISABLE=1",
+		// Even outside a network namespace, a request that missed the endpoint goes no further.
+		"HTTPS_PROXY=" + s.URL, "HTTP_PROXY=" + s.URL, "NO_PROXY=127.0.0.1",
+	}
+}
+
+// StartKubernetes starts an API server, whose certificate is dir/apiserver.crt. Close it also after
+// an error.
+func StartKubernetes(dir string) (*Service, error) {
+	insecure := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	s := &Service{dir: dir, Token: rand.Text(), client: &http.Client{Timeout: time.Minute, Transport: insecure}}
+	ports, err := freePorts(3)
+	if err := errors.Join(err, s.writeCredentials()); err != nil {
+		return s, err
+	}
+	s.URL = "https://127.0.0.1:" + ports[0]
+	etcd, peer := "http://127.0.0.1:"+ports[1], "http://127.0.0.1:"+ports[2]
+	if err := s.start("kubernetes/bin/etcd", "", "--data-dir=etcd", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
+		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer); err != nil {
+		return s, err
+	}
+	return s, s.start("kubernetes/bin/kube-apiserver", "/api/v1/namespaces/default", "--etcd-servers="+etcd, "--cert-dir=.",
+		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+ports[0], "--endpoint-reconciler-type=none",
+		"--service-account-issuer="+s.URL, "--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
+		"--token-auth-file=tokens.csv")
+}
+
+func (s *Service) writeCredentials() error {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return err
+	}
+	der, err := x509.MarshalECPrivateKey(key)
+	return errors.Join(err,
+		os.WriteFile(filepath.Join(s.dir, "accounts.key"), pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der}), 0o600),
+		os.WriteFile(filepath.Join(s.dir, "tokens.csv"), []byte(s.Token+",admin,1,system:masters\n"), 0o600))
+}

@@ -1,0 +1,326 @@
+package tfplugin_test
+
+import (
+	"archive/zip"
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	goruntime "runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/ProtonMail/go-crypto/openpgp"
+	"github.com/ProtonMail/go-crypto/openpgp/armor"
+	"github.com/ProtonMail/go-crypto/openpgp/packet"
+
+	"github.com/starprov/starprov/.ci/providertest"
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/lockfile"
+	"github.com/starprov/starprov/runtime/tfplugin"
+)
+
+const (
+	platform          = goruntime.GOOS + "_" + goruntime.GOARCH
+	otherPlatformHash = "00000000000000000000000000000000000000000000000000000000000000aa"
+)
+
+// registry serves the fake provider on loopback. Its packages hold a script that runs the real thing.
+type registry struct {
+	t   *testing.T
+	url string
+
+	versions        []string
+	files           map[string]string // of each package, beside the program
+	signer, claimed *openpgp.Entity
+	signing         *packet.Config
+	// intercept, if it returns true, has answered the request itself.
+	intercept func(http.ResponseWriter, *http.Request) bool
+	downloads atomic.Int32
+}
+
+func newKey(t *testing.T, config *packet.Config) *openpgp.Entity {
+	key, err := openpgp.NewEntity("test", "", "", config)
+	check(t, err)
+	return key
+}
+
+func newRegistry(t *testing.T) *registry {
+	r := &registry{t: t, versions: []string{"1.0.0", "1.9.0", "1.10.0", "2.0.0-rc1"}, signing: &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA}}
+	r.signer = newKey(t, r.signing)
+	r.claimed = r.signer
+	routes := http.NewServeMux()
+	route := func(pattern string, answer func(version string) []byte) {
+		routes.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) {
+			if r.intercept == nil || !r.intercept(w, request) {
+				_, _ = w.Write(answer(request.PathValue("version")))
+			}
+		})
+	}
+	route("/.well-known/terraform.json", func(string) []byte { return []byte(`{"providers.v1": "/v1/"}`) })
+	route("/v1/example/fake/versions", r.list)
+	route("/v1/example/fake/{version}/download/"+goruntime.GOOS+"/"+goruntime.GOARCH, r.release)
+	route("/files/{version}/sums", r.sums)
+	route("/files/{version}/sig", func(version string) []byte {
+		var signature bytes.Buffer
+		check(t, openpgp.DetachSign(&signature, r.signer, bytes.NewReader(r.sums(version)), r.signing))
+		return signature.Bytes()
+	})
+	route("/files/{version}/zip", func(version string) []byte {
+		r.downloads.Add(1)
+		return r.archive(version)
+	})
+	server := httptest.NewServer(routes)
+	t.Cleanup(server.Close)
+	r.url = server.URL
+	return r
+}
+
+func (r *registry) list(string) []byte {
+	offers := `{"version": "7.0.0", "protocols": ["4.0"]}, {"version": "8.0.0", "platforms": [{"os": "plan9", "arch": "386"}]}, {"version": "../9"}`
+	for _, version := range r.versions {
+		offers += fmt.Sprintf(`, {"version": %q, "protocols": ["6.0"]}`, version)
+	}
+	return []byte(`{"versions": [` + offers + `]}`)
+}
+
+func (r *registry) release(version string) []byte {
+	keys := ""
+	if r.claimed != nil {
+		var text bytes.Buffer
+		armored, err := armor.Encode(&text, openpgp.PublicKeyType, nil)
+		check(r.t, err)
+		check(r.t, r.claimed.Serialize(armored))
+		check(r.t, armored.Close())
+		keys = fmt.Sprintf(`{"ascii_armor": %q}`, text.String())
+	}
+	return fmt.Appendf(nil, `{"filename": "here.zip", "download_url": "/files/%s/zip", "shasums_url": "/files/%[1]s/sums",
+		"shasums_signature_url": "/files/%[1]s/sig", "signing_keys": {"gpg_public_keys": [%s]}}`, version, keys)
+}
+
+func (r *registry) sums(version string) []byte {
+	return fmt.Appendf(nil, "%x  here.zip\n%s  other.zip\n%s  manifest.json\n", sha256.Sum256(r.archive(version)), otherPlatformHash, strings.Repeat("f", 64))
+}
+
+func (r *registry) archive(version string) []byte {
+	var data bytes.Buffer
+	archive := zip.NewWriter(&data)
+	add := func(name, content string) {
+		file, err := archive.Create(name)
+		check(r.t, err)
+		_, _ = file.Write([]byte(content))
+	}
+	add("terraform-provider-fake_v"+version, "#!/bin/sh\nexec "+providertest.FakePath(sharedMirror, "2.0.0"))
+	for name, content := range r.files {
+		add(name, content)
+	}
+	check(r.t, archive.Close())
+	return data.Bytes()
+}
+
+// project is a script's folder on one machine.
+type project struct {
+	t       *testing.T
+	dir     string
+	options tfplugin.Options
+	warn    func(*runtime.Diagnostic)
+}
+
+func (r *registry) project() *project {
+	return &project{t: r.t, dir: r.t.TempDir(), options: tfplugin.Options{PluginDirs: []string{}, CacheDir: r.t.TempDir(), Registry: r.url}}
+}
+
+func (p *project) try(mode lockfile.Mode, constraint string) (version string, err error) {
+	options := p.options
+	options.Lock = lockfile.Open(p.dir, mode)
+	catalog, err := tfplugin.Describe(p.t.Context(), runtime.ProviderRequest{Source: "Example/Fake", Version: constraint, Dir: p.dir, Warn: p.warn}, options)
+	if err != nil {
+		return "", err
+	}
+	return catalog.Version, nil
+}
+
+func (p *project) wantVersion(mode lockfile.Mode, constraint, version string) {
+	p.t.Helper()
+	got, err := p.try(mode, constraint)
+	check(p.t, err)
+	want(p.t, got, version)
+}
+
+func (p *project) wantError(mode lockfile.Mode, constraint string, parts ...string) {
+	p.t.Helper()
+	_, err := p.try(mode, constraint)
+	wantError(p.t, err, parts...)
+}
+
+func (p *project) hashes() []string {
+	contents, err := lockfile.Open(p.dir, lockfile.Frozen).Contents()
+	check(p.t, err)
+	return contents.Providers[0].Hashes
+}
+
+// These tests are not parallel: a program cannot be run while a child of another test, between fork
+// and exec, still holds it open for writing.
+
+func TestDownloadAndPin(t *testing.T) {
+	r := newRegistry(t)
+	p := r.project()
+	var last tfplugin.Progress
+	p.options.Progress = func(progress tfplugin.Progress) { last = progress }
+	p.wantError(lockfile.Frozen, "", "has no entry")
+	p.wantVersion(lockfile.Record, "", "1.10.0")
+	size := len(r.archive("1.10.0"))
+	want(t, last, fmt.Sprintf("{example/fake 1.10.0 %d %[1]d true}", size))
+	want(t, p.hashes()[1:], fmt.Sprintf("[zh:%s zh:%x]", otherPlatformHash, sha256.Sum256(r.archive("1.10.0"))))
+
+	r.versions = append(r.versions, "1.11.0")
+	p.wantVersion(lockfile.Record, ">= 1", "1.10.0")
+	want(t, r.downloads.Load(), "1")
+	p.wantVersion(lockfile.Upgrade, "~> 1", "1.11.0")
+	p.wantError(lockfile.Frozen, "< 1.10", "pins example/fake at 1.11.0")
+	p.wantVersion(lockfile.Record, "~> 1.9.0", "1.9.0")
+	p.wantVersion(lockfile.Record, "2.0.0-rc1", "2.0.0-rc1")
+	p.wantError(lockfile.Record, "> 3", "no version of example/fake", "the newest is 1.11.0")
+	p.wantError(lockfile.Record, "^1", "is not a version constraint")
+
+	p.options.Registry = "off"
+	p.wantVersion(lockfile.Frozen, "2.0.0-rc1", "2.0.0-rc1")
+	p.wantError(lockfile.Record, "1.0.0", "is not on this machine", "STARPROV_PLUGIN_DIR")
+}
+
+func TestAPinHoldsOnOtherMachines(t *testing.T) {
+	r := newRegistry(t)
+	p := r.project()
+	p.wantVersion(lockfile.Record, "", "1.10.0")
+
+	// A lock file made on another platform knows only the signed hash of this one's archive.
+	path := filepath.Join(p.dir, lockfile.Name)
+	text, err := os.ReadFile(path)
+	check(t, err)
+	check(t, os.WriteFile(path, bytes.Replace(text, []byte(p.hashes()[0]), []byte("h1:other"), 1), 0o644))
+	p.options.CacheDir = t.TempDir()
+	p.wantVersion(lockfile.Frozen, "", "1.10.0")
+	p.wantVersion(lockfile.Frozen, "", "1.10.0")
+	want(t, r.downloads.Load(), "2")
+
+	program := providertest.FakePath(filepath.Join(p.options.CacheDir, "providers"), "1.10.0")
+	check(t, os.WriteFile(program, []byte("#!/bin/sh\nexit 1"), 0o755))
+	p.wantVersion(lockfile.Frozen, "", "1.10.0")
+	want(t, r.downloads.Load(), "3")
+
+	r.files, p.options.CacheDir = map[string]string{"added": "after the pin"}, t.TempDir()
+	p.wantError(lockfile.Record, "", "does not match the hashes in starprov.lock")
+	p.wantError(lockfile.Record, "", "does not match the hashes in starprov.lock")
+}
+
+func answer(suffix string, handler http.HandlerFunc) func(http.ResponseWriter, *http.Request) bool {
+	return func(w http.ResponseWriter, request *http.Request) bool {
+		if !strings.HasSuffix(request.URL.Path, suffix) {
+			return false
+		}
+		handler(w, request)
+		return true
+	}
+}
+
+func body(text string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, text) }
+}
+
+func TestBadDownloadsAreRefused(t *testing.T) {
+	for text, spoil := range map[string]func(*registry){
+		"is not signed":                      func(r *registry) { r.claimed = nil },
+		"signature made by unknown entity":   func(r *registry) { r.claimed = newKey(t, r.signing) },
+		"invalid signature":                  func(r *registry) { r.intercept = answer("/sums", body("other sums")) },
+		"does not match its signed checksum": func(r *registry) { r.intercept = answer("/zip", body("another archive")) },
+		"is not a plain file inside it":      func(r *registry) { r.files = map[string]string{"../outside": ""} },
+		"has no provider example/fake":       func(r *registry) { r.intercept = answer("/versions", http.NotFound) },
+		"did not answer as a registry does":  func(r *registry) { r.intercept = answer(".json", body("<html>")) },
+		"does not use https": func(r *registry) {
+			r.intercept = answer("/zip", http.RedirectHandler("http://downloads.invalid/zip", http.StatusFound).ServeHTTP)
+		},
+	} {
+		r := newRegistry(t)
+		spoil(r)
+		p := r.project()
+		p.wantError(lockfile.Record, "", text)
+		kept, _ := filepath.Glob(filepath.Join(p.options.CacheDir, "providers/*/*/*/*/*/*"))
+		pinned, _ := os.ReadDir(p.dir)
+		if len(kept)+len(pinned) > 0 {
+			t.Errorf("%s: there remain %v and %v", text, kept, pinned)
+		}
+	}
+}
+
+func TestAnExpiredKeyIsAWarning(t *testing.T) {
+	r := newRegistry(t)
+	r.signing.KeyLifetimeSecs, r.signing.Time = 3600, func() time.Time { return time.Now().AddDate(-1, 0, 0) }
+	r.signer = newKey(t, r.signing)
+	r.claimed = r.signer
+	p := r.project()
+	var warning error
+	p.warn = func(d *runtime.Diagnostic) { warning = d }
+	p.wantVersion(lockfile.Record, "", "1.10.0")
+	wantError(t, warning, "has since expired")
+
+	r.intercept = answer("/sums", body("other sums"))
+	r.project().wantError(lockfile.Record, "", "is not valid")
+}
+
+func TestAPrivateRegistryThatFalters(t *testing.T) {
+	r := newRegistry(t)
+	var cuts atomic.Int32
+	r.intercept = func(w http.ResponseWriter, request *http.Request) bool {
+		if request.Header.Get("Authorization") != "Bearer sesame" {
+			w.WriteHeader(http.StatusUnauthorized)
+		} else if !strings.HasSuffix(request.URL.Path, "/zip") || cuts.Add(1) > 1 {
+			return false
+		}
+		w.Header().Set("Content-Length", "9999")
+		fmt.Fprint(w, strings.Repeat("cut short ", 500))
+		return true
+	}
+	r.project().wantError(lockfile.Record, "", "401", "set TF_TOKEN_127_0_0_1")
+	t.Setenv("TF_TOKEN_127_0_0_1", "sesame")
+	r.project().wantVersion(lockfile.Record, "", "1.10.0")
+}
+
+func TestConcurrentRunsDownloadOnce(t *testing.T) {
+	r := newRegistry(t)
+	cache := t.TempDir()
+	var runs sync.WaitGroup
+	for range 4 {
+		p := r.project()
+		p.options.CacheDir = cache
+		runs.Go(func() { p.wantVersion(lockfile.Record, "", "1.10.0") })
+	}
+	runs.Wait()
+	want(t, r.downloads.Load(), "1")
+}
+
+func TestMirrors(t *testing.T) {
+	r := newRegistry(t)
+	p := r.project()
+	packed := filepath.Join(p.dir, "terraform.d/plugins/registry.terraform.io/example/fake/terraform-provider-fake_1.9.0_"+platform+".zip")
+	check(t, os.MkdirAll(filepath.Dir(packed), 0o755))
+	check(t, os.WriteFile(packed, r.archive("1.9.0"), 0o644))
+	p.wantVersion(lockfile.Upgrade, "", "1.9.0")
+	want(t, p.hashes()[1], fmt.Sprintf("zh:%x", sha256.Sum256(r.archive("1.9.0"))))
+
+	// Terraform links a project's providers to its shared cache.
+	linked := filepath.Dir(providertest.FakePath(filepath.Join(p.dir, ".terraform/providers"), "2.0.0"))
+	check(t, os.MkdirAll(filepath.Dir(linked), 0o755))
+	check(t, os.Symlink(filepath.Dir(providertest.FakePath(sharedMirror, "2.0.0")), linked))
+	p.wantVersion(lockfile.Record, "2.0.0", "2.0.0")
+
+	check(t, os.Remove(linked))
+	check(t, os.Symlink(filepath.Dir(providertest.FakePath(sharedMirror, "1.0.0")), linked))
+	p.wantError(lockfile.Record, "", "does not match the hashes", "lock --upgrade")
+	want(t, r.downloads.Load(), "0")
+}
