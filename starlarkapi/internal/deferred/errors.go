@@ -72,7 +72,7 @@ func (v *Value) cannotWait(user string) error {
 	switch {
 	case v.node.flags&hasFailure != 0:
 		return ErrReported
-	case v.known != nil && v.isSecret():
+	case v.known != nil && v.IsSecret():
 		return Errorf("%s cannot be a secret", user).Hint("it would be shown in plans and kept in state; use a value that is not secret")
 	case v.known != nil:
 		return Errorf("%s cannot be a module's attribute here", user).Hint("pass the value itself, not through the module")

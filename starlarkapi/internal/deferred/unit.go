@@ -24,6 +24,9 @@ type Unit struct {
 	predeclared starlark.StringDict
 	calls       map[rewrite.Place]rewrite.CallSite
 	uses        map[rewrite.Place]*uses
+	mentioned   map[string]bool
+	// Imports holds the names that the file takes from each module that it loads.
+	Imports map[string][]*syntax.Ident
 	// Undefined holds an error for each use of a name that nothing defines. It evaluates to [Failed].
 	Undefined []*runtime.Diagnostic
 }
@@ -33,7 +36,7 @@ type uses struct{ globals, predeclared []string }
 
 // Compile rewrites and compiles a file, which sees builtins beside Starlark's own.
 func Compile(file *syntax.File, builtins starlark.StringDict) (*Unit, error) {
-	u := &Unit{predeclared: maps.Clone(universe()), uses: map[rewrite.Place]*uses{}}
+	u := &Unit{predeclared: maps.Clone(universe()), uses: map[rewrite.Place]*uses{}, mentioned: map[string]bool{}, Imports: map[string][]*syntax.Ident{}}
 	maps.Copy(u.predeclared, builtins)
 	var err error
 	if u.calls, err = rewrite.File(file); err != nil {
@@ -67,6 +70,8 @@ func (u *Unit) index(file *syntax.File) {
 		case *syntax.DefStmt, *syntax.LambdaExpr:
 			open = append(open, &uses{})
 			u.uses[rewrite.PlaceOf(syntax.Start(n))] = open[before]
+		case *syntax.LoadStmt:
+			u.Imports[n.ModuleName()] = append(u.Imports[n.ModuleName()], n.From...)
 		case *syntax.Ident:
 			binding, ok := n.Binding.(*resolve.Binding)
 			switch {
@@ -75,6 +80,7 @@ func (u *Unit) index(file *syntax.File) {
 				undefined = append(undefined, n)
 			default:
 				defined[n.Name] = true
+				u.mentioned[n.Name] = u.mentioned[n.Name] || binding.Scope == resolve.Predeclared
 				for _, function := range open {
 					function.add(n, binding)
 				}
@@ -98,7 +104,7 @@ func (u *uses) add(name *syntax.Ident, binding *resolve.Binding) {
 var otherLanguages = map[string]string{
 	"null": "write None", "nil": "write None", "true": "write True", "false": "write False",
 	"open": "use read_file(path)", "isinstance": `use type(x) == "string"`, "sum": "add the items in a loop",
-	"os": "a script cannot read its environment; use var(name), which STARPROV_VAR_name sets",
+	"os":   "a script cannot read its environment; use var(name), which STARPROV_VAR_name sets",
 	"plan": "only files named *_test.star have plan()", "assert": "only files named *_test.star have assert; use fail(message)",
 }
 
@@ -158,3 +164,6 @@ func SyntaxErrors(err error) (diagnostics []*runtime.Diagnostic) {
 	}
 	return diagnostics
 }
+
+// Mentions reports whether the file names a predeclared value anywhere.
+func (u *Unit) Mentions(name string) bool { return u.mentioned[name] }

@@ -79,14 +79,15 @@ func (v *Value) Kind() string { return v.kind }
 // Peek returns v's result, secret or not, or nil if evaluation does not have it.
 func (v *Value) Peek() starlark.Value { return v.known }
 
-func (v *Value) isSecret() bool { return v.node.flags&hasSecret != 0 }
+// IsSecret reports whether v is certain to be secret.
+func (v *Value) IsSecret() bool { return v.node.flags&hasSecret != 0 }
 
 // String returns a note that stands in for v, for print() and errors.
 func (v *Value) String() string {
 	switch {
 	case v.node.flags&hasFailure != 0:
 		return "(" + failedTypeName + ")"
-	case v.isSecret():
+	case v.IsSecret():
 		return "(secret)"
 	case v.known != nil:
 		return v.known.String()
@@ -155,7 +156,7 @@ func Known(v starlark.Value, user string) (starlark.Value, error) {
 	switch {
 	case !ok:
 		return v, nil
-	case later.known == nil || later.isSecret():
+	case later.known == nil || later.IsSecret():
 		return nil, later.cannotWait(user)
 	}
 	return later.known, nil

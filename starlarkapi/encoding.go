@@ -1,0 +1,122 @@
+package starlarkapi
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	gojson "encoding/json"
+	"errors"
+	"strings"
+
+	"go.starlark.net/lib/json"
+	"go.starlark.net/starlark"
+
+	"github.com/starprov/starprov/starlarkapi/internal/deferred"
+)
+
+func encodingBuiltins() []Builtin {
+	value, text := dataParam("value", TypeAny, "Any data."), dataParam("text", TypeString|typeBytes, "What to convert.")
+	return []Builtin{
+		helper(Builtin{
+			Name: "json.encode", Doc: "Writes data as JSON, with keys sorted.", Returns: "a string", Example: `json.encode({"port": 80}, indent = 2)`,
+			Params: []Param{value, option("indent", typeCount, "Spreads the text over lines, with this many spaces a level.")},
+		}, "string", encodeJSON),
+		helper(Builtin{Name: "json.decode", Doc: "Reads JSON.", Returns: "data", Params: []Param{text}, Example: `json.decode('{"port": 80}')["port"]`}, "", decodeJSON),
+		helper(Builtin{Name: "yaml.encode", Doc: "Writes data as YAML, with keys in their order.", Returns: "a string", Params: []Param{value}, Example: `yaml.encode({"ports": [80, 443]})`}, "string", encodeYAML),
+		helper(Builtin{Name: "yaml.decode", Doc: "Reads one YAML document. Dates stay strings.", Returns: "data", Params: []Param{text}, Example: `yaml.decode("ports: [80, 443]")["ports"]`}, "", decodeYAML),
+		helper(Builtin{Name: "base64.encode", Doc: "Writes a string in Base64.", Returns: "a string", Params: []Param{text}, Example: `base64.encode("hello")`}, "string", encodeBase64),
+		helper(Builtin{Name: "base64.decode", Doc: "Reads Base64, with or without padding and line ends.", Returns: "a string", Params: []Param{text}, Example: `base64.decode("aGVsbG8=")`}, "string", decodeBase64),
+	}
+}
+
+func (c *Call) callJSON(name string, argument starlark.Value) (starlark.Value, error) {
+	return json.Module.Members[name].(*starlark.Builtin).CallInternal(c.engine.Thread, starlark.Tuple{argument}, nil)
+}
+
+func encodeJSON(c *Call) (starlark.Value, error) {
+	if _, err := c.Known("value"); err != nil {
+		return nil, err
+	}
+	encoded, err := c.callJSON("encode", c.Argument("value"))
+	if err != nil || c.Argument("indent") == nil {
+		return encoded, err
+	}
+	compact, width := string(encoded.(starlark.String)), c.number("indent", 0)
+	if width > 16 {
+		return nil, c.errorf("indent", "indent is more than 16").Hint("use 2 or 4")
+	}
+	shape := measureJSON(compact)
+	if err := c.engine.Reserve(len(compact) + shape.levels*width); err != nil {
+		return nil, err
+	}
+	var indented bytes.Buffer
+	err = gojson.Indent(&indented, []byte(compact), "", strings.Repeat(" ", width))
+	return starlark.String(indented.String()), err
+}
+
+// jsonShape is what can be told of JSON text without decoding it.
+type jsonShape struct {
+	depth, items, dicts int
+	levels              int // the sum of every item's depth
+	longestNumber       int
+}
+
+func measureJSON(text string) (shape jsonShape) {
+	depth, digits := 0, 0
+	for i := 0; i < len(text); i++ {
+		if digits++; text[i] < '0' || text[i] > '9' {
+			digits = 0
+		}
+		switch text[i] {
+		case '"':
+			for i++; i < len(text) && text[i] != '"'; i++ {
+				if text[i] == '\\' {
+					i++
+				}
+			}
+		case '{':
+			shape.dicts++
+			fallthrough
+		case '[':
+			depth++
+			fallthrough
+		case ',':
+			shape.items, shape.levels = shape.items+1, shape.levels+depth
+		case '}', ']':
+			depth--
+		}
+		shape.depth, shape.longestNumber = max(shape.depth, depth), max(shape.longestNumber, digits)
+	}
+	return shape
+}
+
+// itemsPerDict is how many items take as much memory as an empty dict.
+const itemsPerDict = 3
+
+func decodeJSON(c *Call) (starlark.Value, error) {
+	text := strings.TrimPrefix(c.text("text"), "\ufeff")
+	shape := measureJSON(text)
+	if shape.depth > deferred.MaxNesting || shape.longestNumber > deferred.MaxIntBits/4 {
+		return nil, c.errorf("", "the text is nested more than %d deep, or has a huge number", deferred.MaxNesting).Hint("check that it is the text you meant")
+	}
+	if err := cmp.Or(c.engine.ReserveItems(shape.items+shape.dicts*itemsPerDict), c.engine.Charge(shape.items)); err != nil {
+		return nil, err
+	}
+	result, err := c.callJSON("decode", starlark.String(text))
+	if err != nil {
+		return nil, deferred.Errorf("%v", err).Hint("the text must be one JSON value and nothing else")
+	}
+	return result, nil
+}
+
+func encodeBase64(c *Call) (starlark.Value, error) {
+	return starlark.String(base64.StdEncoding.EncodeToString([]byte(c.text("text")))), nil
+}
+
+func decodeBase64(c *Call) (starlark.Value, error) {
+	decoded, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(strings.TrimSpace(c.text("text")), "="))
+	if offset, ok := errors.AsType[base64.CorruptInputError](err); ok {
+		return nil, c.errorf("text", "the text is not Base64, at byte %d", int64(offset)).Hint("Base64 has letters, digits, + and /").Safe()
+	}
+	return starlark.String(decoded), err
+}

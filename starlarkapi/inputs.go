@@ -1,0 +1,126 @@
+package starlarkapi
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"math"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/starlarkapi/internal/deferred"
+)
+
+// inputs matches the values that were given with the variables that are declared.
+type inputs struct {
+	given    []Input
+	used     []bool
+	declared map[string]*declaredVariable
+}
+
+func newInputs(given []Input) *inputs {
+	return &inputs{given: given, used: make([]bool, len(given)), declared: map[string]*declaredVariable{}}
+}
+
+func (in *inputs) find(name string) *declaredVariable {
+	if in == nil {
+		return nil
+	}
+	return in.declared[name]
+}
+
+// take returns the last input for a variable.
+func (in *inputs) take(name string) (last Input, found bool) {
+	upper := strings.ToUpper(name)
+	for i, input := range in.given {
+		if input.Name == name || input.Name == upper && (input.Optional || input.Text) {
+			last, found, in.used[i] = input, true, true
+		}
+	}
+	return last, found
+}
+
+func (in *inputs) checkAllUsed() error {
+	names := slices.Sorted(maps.Keys(in.declared))
+	var problems []error
+	for i, input := range in.given {
+		if !in.used[i] && !input.Optional {
+			problems = append(problems, deferred.Errorf("the script has no variable %s", input.Name).At(input.Origin).
+				Hint("it has "+cmp.Or(strings.Join(names, ", "), "none; declare one with var(name)")).Hint(runtime.DidYouMean(input.Name, names)))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// read returns an input as a value of the variable's type.
+func (v *declaredVariable) read(input Input) (runtime.Value, error) {
+	value, fits := v.fit(input.Value)
+	if !fits && input.Value.Kind() == runtime.KindString {
+		value, fits = v.fit(parseText(input.Value.AsString(), v.kind, v.fallback).SecretLike(input.Value))
+		fits = fits && !value.IsNull()
+	}
+	if fits {
+		return value, nil
+	}
+	shown := input.Value
+	if v.Secret {
+		shown = shown.Secret()
+	}
+	problem := deferred.Errorf("the variable %s must be %s, not %s", v.Name, withArticle(v.kind), shown).Hint(map[string]string{
+		"string": "put the value in quotes", "int": "write a whole number, such as 3", "float": "write a number, such as 1.5", "bool": "write true or false",
+		"list": `write items between commas, or JSON such as ["a", "b"]`, "dict": `write JSON, such as {"key": "value"}`,
+	}[v.kind])
+	if problem.Argument = v.Name; input.Origin.File != "" {
+		problem = problem.Note(input.Origin, "given here")
+	}
+	return runtime.Value{}, problem
+}
+
+// parseText reads text as a value of the given kind, or returns null. The items of a list that is not
+// JSON have the type of those of example.
+func parseText(text, kind string, example runtime.Value) (value runtime.Value) {
+	switch trimmed := strings.TrimSpace(text); {
+	case kind == "string":
+		return runtime.String(text)
+	case kind == "int" && len(trimmed) < 1000:
+		if number, ok := new(big.Int).SetString(trimmed, 10); ok {
+			return runtime.BigInt(number)
+		}
+	case kind == "float":
+		if number, err := strconv.ParseFloat(trimmed, 64); err == nil && !math.IsNaN(number) && !math.IsInf(number, 0) {
+			return runtime.Float(number)
+		}
+	case kind == "bool":
+		if word := strings.ToLower(trimmed); hasWord("true yes on 1 false no off 0", word) {
+			return runtime.Bool(hasWord("true yes on 1", word))
+		}
+	case kind == "list" && !strings.HasPrefix(trimmed, "[") && !strings.HasPrefix(trimmed, "{"):
+		return parseItems(trimmed, example)
+	case kind == "list" || kind == "dict":
+		if value.UnmarshalJSON([]byte(text)) == nil {
+			return value
+		}
+	}
+	return runtime.Value{}
+}
+
+func parseItems(text string, example runtime.Value) runtime.Value {
+	kind := "string"
+	if example.Len() > 0 {
+		kind = kindName(example.Index(0))
+	}
+	var items []runtime.Value
+	for part := range strings.SplitSeq(text, ",") {
+		if part = strings.TrimSpace(part); part == "" {
+			continue
+		}
+		item := parseText(part, kind, runtime.Value{})
+		if items = append(items, item); item.IsNull() {
+			return item
+		}
+	}
+	return runtime.List(items...)
+}

@@ -1,0 +1,109 @@
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"text/template"
+)
+
+// functions returns our own functions, and bounded forms of those of text/template that make text.
+func functions(meter Meter) template.FuncMap {
+	bounded := func(format func(...any) string) func(...any) (string, error) {
+		return func(args ...any) (string, error) {
+			if err := meter.Reserve(sizeOf(args)); err != nil {
+				return "", err
+			}
+			return format(args...), nil
+		}
+	}
+	return template.FuncMap{
+		"print": bounded(fmt.Sprint), "println": bounded(fmt.Sprintln),
+		"html": bounded(template.HTMLEscaper), "js": bounded(template.JSEscaper), "urlquery": bounded(template.URLQueryEscaper),
+		"shell_quote": bounded(func(args ...any) string { return ShellQuote(fmt.Sprint(args...)) }),
+		"index":       index,
+		"printf":      func(format string, args ...any) (string, error) { return printf(meter, format, args) },
+		"json":        func(value any) (string, error) { return encodeJSON(meter, value) },
+		"join": func(separator string, items []any) (string, error) {
+			if err := meter.Reserve(sizeOf(items) + len(items)*len(separator)); err != nil {
+				return "", err
+			}
+			parts := make([]string, len(items))
+			for i, item := range items {
+				parts[i] = fmt.Sprint(item)
+			}
+			return strings.Join(parts, separator), nil
+		},
+	}
+}
+
+func sizeOf(value any) (size int) {
+	switch value := value.(type) {
+	case string:
+		return len(value)
+	case []any:
+		for _, item := range value {
+			size += sizeOf(item)
+		}
+	case map[string]any:
+		for key, item := range value {
+			size += len(key) + sizeOf(item)
+		}
+	}
+	return size + 8
+}
+
+// printf refuses a verb that does not fit its value, which fmt would write into the result.
+func printf(meter Meter, format string, args []any) (string, error) {
+	if strings.Count(format, "%") > 100 {
+		return "", fmt.Errorf("a format has more than 100 fields")
+	}
+	if err := meter.Reserve(len(format) + (1+strings.Count(format, "["))*sizeOf(args)); err != nil {
+		return "", err
+	}
+	text := fmt.Sprintf(format, args...)
+	if strings.Contains(text, "%!") && !strings.Contains(format+fmt.Sprint(args...), "%!") {
+		return "", fmt.Errorf("the format %q does not fit its values", format)
+	}
+	return text, meter.Reserve(len(text))
+}
+
+func encodeJSON(meter Meter, value any) (string, error) {
+	if err := meter.Reserve(sizeOf(value)); err != nil {
+		return "", err
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return strings.TrimSuffix(text.String(), "\n"), err
+}
+
+// index refuses a missing key, for which the standard one gives "<no value>".
+func index(value any, keys ...any) (any, error) {
+	for _, key := range keys {
+		found := false
+		switch container := value.(type) {
+		case map[string]any:
+			value, found = container[fmt.Sprint(key)]
+		case []any:
+			if i, isInt := key.(int); isInt && i >= 0 && i < len(container) {
+				value, found = container[i], true
+			}
+		}
+		if !found {
+			return nil, fmt.Errorf("there is no item %#v", key)
+		}
+	}
+	return value, nil
+}
+
+// ShellQuote returns text as one word for a POSIX shell.
+func ShellQuote(text string) string {
+	const harmless = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@"
+	if text != "" && strings.Trim(text, harmless) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

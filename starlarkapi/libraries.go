@@ -1,0 +1,4 @@
+package starlarkapi
+
+// defaultLibraries serves loads when Options.Libraries is nil.
+func defaultLibraries() LibraryLoader { return nil }
