@@ -1,29 +1,74 @@
 // Package local is a [comm.Conn] to this machine.
+//
+// Commands inherit this process's environment, less starprov's own secrets. They run apart from
+// its terminal, so Ctrl-C does not reach them: they end when their context does.
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"os"
 	"os/exec"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/starprov/starprov/comm"
-	"github.com/starprov/starprov/comm/internal/posix"
 )
 
-type conn struct{ posix.Host }
-
-func (conn) Close() error { return nil }
-
 // New returns a connection to this machine, where dir plays the part of the login's home.
-func New(dir string) comm.Conn {
-	return conn{func(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
-		cmd := exec.CommandContext(ctx, "sh", "-c", line)
-		cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = dir, stdin, stdout, stderr
-		err := cmd.Run()
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok && ctx.Err() == nil {
-			return exit.ExitCode(), nil
-		}
-		return 0, errors.Join(err, context.Cause(ctx))
-	}}
+// It holds nothing between calls.
+func New(dir string) comm.Conn { return newConn(machine{dir}) }
+
+// machine starts processes in dir.
+type machine struct{ dir string }
+
+func (m machine) command(ctx context.Context, argv ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Dir = m.dir
+	cmd.Env = slices.DeleteFunc(cmd.Environ(), isPrivate)
+	return cmd
+}
+
+// isPrivate reports whether a NAME=value pair is meant for starprov alone.
+func isPrivate(pair string) bool {
+	name, _, _ := strings.Cut(strings.ToUpper(pair), "=")
+	return strings.HasPrefix(name, "STARPROV_VAR_") || name == "STARPROV_PASSPHRASE" || name == "STARPROV_AGE_KEY"
+}
+
+// exec runs one program to its end, or ends it and its children with ctx.
+func (m machine) exec(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+	cmd := m.command(ctx, argv...)
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	cmd.WaitDelay = time.Second // for a background child that keeps the outputs open
+	detach(cmd)
+	input, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return 0, cmp.Or(context.Cause(ctx), m.explain(err))
+	}
+	go func() {
+		defer input.Close()
+		_, _ = io.Copy(input, stdin) // the program may stop reading at any time
+	}()
+	err = cmd.Wait()
+	if _, exited := errors.AsType[*exec.ExitError](err); exited || errors.Is(err, exec.ErrWaitDelay) {
+		err = nil
+	}
+	return cmd.ProcessState.ExitCode(), cmp.Or(context.Cause(ctx), err)
+}
+
+// explain says why a program could not be started.
+func (m machine) explain(err error) error {
+	if _, missing := os.Stat(m.dir); missing != nil && m.dir != "" {
+		return missing
+	}
+	if notFound, ok := errors.AsType[*exec.Error](err); ok {
+		return comm.WithHint(errors.New("cannot find "+notFound.Name+" on this machine"), "install it, or add its folder to PATH")
+	}
+	return err
 }

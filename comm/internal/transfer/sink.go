@@ -112,23 +112,6 @@ func (s *Sink) Link(name, target string) error {
 	})
 }
 
-// Duplicate writes name as a copy of a file that the Sink has already written.
-func (s *Sink) Duplicate(name, original string) error {
-	if comm.Excluded(s.down.Exclude, name) {
-		return nil
-	}
-	local, err := s.locate(original)
-	if err != nil {
-		return err
-	}
-	file, err := s.root.Open(local)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return s.File(name, file)
-}
-
 // replace renames what create makes over name, if create says that it differs.
 func (s *Sink) replace(name, kind string, create func(temporary, local string) (differs bool, err error)) error {
 	local, err := s.locate(name)

@@ -2,11 +2,6 @@
 package session
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"io"
-
 	"golang.org/x/crypto/ssh"
 
 	"github.com/starprov/starprov/comm"
@@ -25,45 +20,22 @@ type Options struct {
 	Cause func() error
 }
 
-type link struct {
-	client  *ssh.Client
-	options Options
+// New returns a connection that owns client.
+func New(client *ssh.Client, options Options) comm.Conn {
+	l := newLink(client, options)
+	return newUnix(l, &courier{link: l, near: nearRoundTrip})
 }
 
 type unixConn struct {
-	posix.Host
-	*link
+	*posix.Host
+	link *link
 }
 
-// New returns a connection that owns client.
-func New(client *ssh.Client, options Options) comm.Conn {
-	l := &link{client, options}
-	return unixConn{l.exec, l}
+func newUnix(l *link, courier posix.Courier) comm.Conn {
+	return unixConn{posix.New(l, posix.Options{SudoPassword: l.options.SudoPassword, KeepShells: true, Courier: courier}), l}
 }
 
-func (l *link) Close() error {
-	l.client.Close()
-	if l.options.OnClose != nil {
-		l.options.OnClose()
-	}
-	return nil
-}
-
-func (l *link) exec(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
-	session, err := l.client.NewSession()
-	if err != nil {
-		return 0, fmt.Errorf("%w (%w): %w", comm.ErrLost, comm.ErrNotStarted, err)
-	}
-	defer session.Close()
-	defer context.AfterFunc(ctx, func() { _ = session.Signal(ssh.SIGKILL); session.Close() })()
-	session.Stdin, session.Stdout, session.Stderr = stdin, stdout, stderr
-	err = session.Run(line)
-	if ctx.Err() != nil {
-		return 0, context.Cause(ctx)
-	} else if exit, ok := errors.AsType[*ssh.ExitError](err); ok {
-		return exit.ExitStatus(), nil
-	} else if err != nil {
-		return 0, fmt.Errorf("%w: %w", comm.ErrLost, err)
-	}
-	return 0, nil
+func (c unixConn) Close() error {
+	defer c.link.Close()
+	return c.Host.Close()
 }

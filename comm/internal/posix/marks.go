@@ -1,0 +1,100 @@
+package posix
+
+import (
+	"bytes"
+	"io"
+	"strings"
+)
+
+// A mark is markStart, the shell's random token, a space, a word, perhaps a space and a detail,
+// and a line end. Text seldom holds markStart, so next to no output waits to be told from a mark.
+const (
+	markStart     = "\x01"
+	maxMarkLength = 128
+)
+
+// The two outputs of a shell.
+const (
+	stdout = iota
+	stderr
+)
+
+// message is a piece of a shell's output, a mark, or the end of one stream.
+type message struct {
+	stream int
+	// data is the output, or the mark as it was written.
+	data         []byte
+	word, detail string
+	eof          bool
+}
+
+// split reads source to its end, and delivers its output and marks in order.
+func split(source io.Reader, token string, deliver func(message)) {
+	prefix := []byte(markStart + token + " ")
+	buffer := make([]byte, 8<<10)
+	var pending []byte
+	for {
+		n, err := source.Read(buffer)
+		// Always a new slice, since messages outlive this turn of the loop.
+		pending = append(pending[:len(pending):len(pending)], buffer[:n]...)
+		for len(pending) > 0 {
+			m := cut(pending, prefix)
+			if len(m.data) == 0 {
+				break
+			}
+			deliver(m)
+			pending = pending[len(m.data):]
+		}
+		if err != nil {
+			deliver(message{data: pending})
+			deliver(message{eof: true})
+			return
+		}
+	}
+}
+
+// cut returns the first message in text, with no data if more text is needed to tell what it is.
+func cut(text, prefix []byte) message {
+	at := bytes.Index(text, prefix)
+	if at < 0 {
+		at = bytes.LastIndexByte(text, prefix[0])
+		if at < 0 || !bytes.HasPrefix(prefix, text[at:]) {
+			at = len(text)
+		}
+		return message{data: text[:at]}
+	}
+	if at > 0 {
+		return message{data: text[:at]}
+	}
+	end := bytes.IndexByte(text[:min(len(text), maxMarkLength)], '\n')
+	switch {
+	case end >= 0:
+		word, detail, _ := strings.Cut(strings.TrimRight(string(text[len(prefix):end]), "\r"), " ")
+		return message{data: text[:end+1], word: word, detail: detail}
+	case len(text) >= maxMarkLength:
+		return message{data: text[:len(prefix)]}
+	}
+	return message{}
+}
+
+// tail keeps the end of what is written to it, to explain a failure.
+type tail struct{ text []byte }
+
+func (t *tail) Write(p []byte) (int, error) {
+	const kept = 2 << 10
+	t.text = append(t.text, p...)
+	t.text = t.text[max(0, len(t.text)-kept):]
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	return strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(string(t.text), "?"), "\r", ""))
+}
+
+// after returns the text as the ending of a sentence.
+func (t *tail) after(sentence string) string {
+	if text := t.String(); text != "" {
+		return sentence + ": " + text
+	}
+	return sentence
+}

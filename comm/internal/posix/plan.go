@@ -1,0 +1,192 @@
+package posix
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/starprov/starprov/comm"
+)
+
+// stageName is the name of the private folders that a shell makes.
+func stageName(token string) string { return ".starprov-" + token }
+
+// parcel is a file to send, and where it waits to be moved into place.
+type parcel struct {
+	comm.Entry
+	staged string
+}
+
+// plan is the work of one upload; its paths start at the site's base.
+//
+// What is new in a folder is first built in a private stage inside that folder. So it is on the
+// right file system, inherits what the folder passes on, and nobody can open it before its mode
+// and owner are right. A new subfolder is built whole, and moves in with one rename.
+type plan struct {
+	up    comm.Upload
+	site  *site
+	stage string
+
+	// staged holds where each new folder is built, and moves what goes into each existing folder.
+	staged  map[string]string
+	moves   map[string][]string
+	folders []string
+	parcels []parcel
+	links   script
+	// These hold paths by the command to run on them. Owners come first, as chown clears set-id bits.
+	owners, modes map[string][]string
+	result        comm.Transfer
+}
+
+func newPlan(up comm.Upload, s *site, token string) *plan {
+	p := &plan{
+		up: up, site: s, stage: stageName(token), staged: map[string]string{},
+		moves: map[string][]string{}, owners: map[string][]string{}, modes: map[string][]string{},
+	}
+	for _, entry := range up.Entries {
+		if old, exists := s.existing[entry.Path]; exists && (entry.Mode.IsDir() || s.same[entry.Path]) {
+			p.keep(entry, old)
+		} else {
+			p.create(entry)
+		}
+	}
+	p.result.Deleted = len(s.unwanted)
+	return p
+}
+
+// keep corrects the owner and mode of something whose content is right.
+func (p *plan) keep(entry comm.Entry, old found) {
+	name := "./" + p.site.name(entry.Path)
+	isOwned := slices.Contains([]string{"", old.user, old.uid}, p.up.Owner) && slices.Contains([]string{"", old.group, old.gid}, p.up.Group)
+	if !isOwned {
+		p.own(name)
+	}
+	if entry.Mode.IsRegular() {
+		if mode := p.modeOf(entry); mode != old.permissions || !isOwned {
+			p.chmod(name, mode)
+		}
+	}
+	if !entry.Mode.IsDir() {
+		p.result.Unchanged++
+	}
+}
+
+func (p *plan) create(entry comm.Entry) {
+	folder, base := path.Split(p.site.name(entry.Path))
+	folder = path.Clean(folder)
+	staged := p.staged[folder] + "/" + base
+	if p.staged[folder] == "" {
+		staged = p.stageIn(folder) + "/" + base
+		p.moves[folder] = append(p.moves[folder], staged)
+	}
+	old, replaces := p.site.existing[entry.Path]
+	if replaces && old.kind.IsRegular() && entry.Mode.IsRegular() && (p.up.Owner == "" || p.up.Group == "") {
+		command := fmt.Sprintf("sp_keep_owner %s {}", quoteAll([]string{old.uid, old.gid}))
+		p.owners[command] = append(p.owners[command], staged)
+	}
+	p.own(staged)
+	switch entry.Mode.Type() {
+	case fs.ModeDir:
+		p.staged[p.site.name(entry.Path)] = staged
+		p.folders = append(p.folders, staged)
+		return
+	case fs.ModeSymlink:
+		p.links.add("ln -s -- %s %s", quote(entry.Target), quote(staged))
+	default:
+		p.parcels = append(p.parcels, parcel{entry, staged})
+		p.result.Bytes += entry.Size
+		p.chmod(staged, p.modeOf(entry))
+	}
+	p.result.Copied++
+}
+
+func (p *plan) modeOf(entry comm.Entry) uint32 {
+	old, replaces := p.site.existing[entry.Path]
+	switch {
+	case p.up.Mode != nil:
+		return *p.up.Mode & 0o7777
+	case !replaces || !old.kind.IsRegular():
+		return uint32(entry.Mode.Perm())
+	case entry.Mode&0o100 == 0:
+		return old.permissions &^ 0o111
+	case old.permissions&0o100 == 0:
+		return old.permissions | 0o100 | old.permissions&0o044>>2
+	}
+	return old.permissions
+}
+
+func (p *plan) own(name string) {
+	command := "sp_own {}"
+	if p.up.Owner != "" || p.up.Group != "" {
+		p.owners[command] = append(p.owners[command], name)
+	}
+}
+
+func (p *plan) chmod(name string, mode uint32) {
+	command := fmt.Sprintf("chmod %04o {}", mode)
+	p.modes[command] = append(p.modes[command], name)
+}
+
+func (p *plan) stageIn(folder string) string { return "./" + path.Join(folder, p.stage) }
+
+func (p *plan) stages() []string {
+	var stages []string
+	for _, folder := range slices.Sorted(maps.Keys(p.moves)) {
+		stages = append(stages, p.stageIn(folder))
+	}
+	return stages
+}
+
+func (p *plan) isEmpty() bool {
+	return len(p.moves)+len(p.owners)+len(p.modes)+len(p.site.unwanted) == 0
+}
+
+// prepare makes all that is new, but for the files. Like the other scripts, it runs in the base.
+func (p *plan) prepare() string {
+	var s script
+	s.each("mkdir -m 700 {}", p.stages())
+	s.each("mkdir {}", p.folders)
+	return s.String() + p.links.String()
+}
+
+// commit puts everything in place.
+func (p *plan) commit() string {
+	var s script
+	s.add(`sp_keep_owner() { u=$1 g=$2; shift 2; chown "$u:$g" "$@" 2>/dev/null || chgrp "$g" "$@" 2>/dev/null || :; }`)
+	switch {
+	case p.up.Group == "":
+		s.add(`sp_own() { chown -h -- %s "$@"; }`, quote(p.up.Owner))
+	case p.up.Owner == "":
+		s.add(`sp_own() { chgrp -h -- %s "$@"; }`, quote(p.up.Group))
+	default:
+		s.add(`sp_own() { chown -h -- %s "$@"; }`, quote(p.up.Owner+":"+p.up.Group))
+	}
+	for _, commands := range []map[string][]string{p.owners, p.modes} {
+		for _, command := range slices.Sorted(maps.Keys(commands)) { // sp_own sorts after sp_keep_owner
+			s.each(command, commands[command])
+		}
+	}
+	var files, folders []string
+	for _, it := range slices.Backward(p.site.unwanted) {
+		if it.kind.IsDir() {
+			folders = append(folders, "./"+it.path)
+		} else {
+			files = append(files, "./"+it.path)
+		}
+	}
+	s.each("rm -f {}", files)
+	s.each("rmdir {}", folders)
+	for _, folder := range slices.Sorted(maps.Keys(p.moves)) {
+		s.add("sp_into=%s", quote("./"+folder+"/"))
+		s.each(`mv -f {} "$sp_into"`, p.moves[folder])
+	}
+	return s.String() + p.cleanup()
+}
+
+func (p *plan) cleanup() string {
+	var s script
+	s.each("rm -rf {}", p.stages())
+	return s.String()
+}

@@ -1,0 +1,75 @@
+package posix
+
+import (
+	"fmt"
+	"strings"
+)
+
+// quote makes text one word of sh.
+func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
+// quoteAll makes each of words one word of sh.
+func quoteAll(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = quote(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
+// emit returns a command that writes any bytes to its stdout, without starting a program.
+func emit[T string | []byte](data T) string {
+	var text strings.Builder
+	text.Grow(len(data) + len(data)/8 + 16)
+	text.WriteString("sp_emit '")
+	for i := range len(data) {
+		switch c := data[i]; {
+		case c == '\\':
+			text.WriteString(`\\`)
+		case c == '\'' || c >= 0x7f || c < ' ' && c != '\n':
+			text.Write([]byte{'\\', '0', '0' + c>>6, '0' + c>>3&7, '0' + c&7})
+		default:
+			text.WriteByte(c)
+		}
+	}
+	text.WriteByte('\'')
+	return text.String()
+}
+
+// vocabulary defines the functions that write marks and bytes. In the Korn shells printf is a
+// program, whose arguments every user could read.
+func vocabulary(token string) string {
+	return fmt.Sprintf(`if [ "${KSH_VERSION-}" ]; then sp_emit() { print -n -- "$1"; }; else sp_emit() { printf %%b "$1"; }; fi
+sp_say() { sp_emit "\\0001%s $1\\n"; }
+`, token)
+}
+
+// script collects commands, one a line.
+type script struct{ strings.Builder }
+
+func (s *script) add(format string, operands ...any) { fmt.Fprintf(s, format+"\n", operands...) }
+
+// each adds a command as often as it takes to give it all of names, in place of its {}.
+func (s *script) each(command string, names []string) {
+	const maxArgumentBytes = 32 << 10
+	at := strings.LastIndex(command, "{}")
+	for len(names) > 0 {
+		count := 0
+		for size := 0; count < len(names) && size < maxArgumentBytes; count++ {
+			size += len(names[count]) + 9
+		}
+		s.add("%s%s%s", command[:at], quoteAll(names[:count]), command[at+2:])
+		names = names[count:]
+	}
+}
+
+// operand makes a user's path safe to give to a program: never an option, and found without CDPATH.
+func operand(name string) string {
+	if name == "~" || strings.HasPrefix(name, "~/") {
+		return "." + name[1:]
+	}
+	if strings.HasPrefix(name, "/") {
+		return name
+	}
+	return "./" + name
+}

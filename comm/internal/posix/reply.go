@@ -1,0 +1,189 @@
+package posix
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/starprov/starprov/comm"
+)
+
+// maxAnswer bounds what a request other than a command or a download may print.
+const maxAnswer = 128 << 20
+
+// reply reads a shell's answer to one request.
+type reply struct {
+	sh             *shell
+	started, ended [2]bool
+	// group is the process that answers, and status its exit status once it has ended.
+	group  string
+	status int
+	// freed counts the streams that a runner has found fit for another command.
+	freed int
+	// again says that the runner will tell whether they are.
+	again bool
+	// noise is what came before the start.
+	noise tail
+	err   error
+}
+
+// errComplete says that a reply has been read to its end. A lost connection's error may wrap io.EOF.
+var errComplete = errors.New("the reply is complete")
+
+// next returns the next output, or a mark that is the request's own; errComplete after the last.
+// At the start it returns an empty message.
+func (r *reply) next(ctx context.Context) (message, error) {
+	for r.err == nil {
+		if r.ended[stdout] && (r.ended[stderr] || r.sh.terminal) {
+			return message{}, errComplete
+		}
+		m, err := r.sh.receive(ctx)
+		if err != nil {
+			return m, err
+		}
+		if r.follow(m) {
+			return m, nil
+		}
+		if m.word == "start" {
+			return message{}, nil
+		}
+	}
+	return message{}, r.err
+}
+
+// follow keeps track of the reply's frame, and reports whether m lies inside it.
+func (r *reply) follow(m message) bool {
+	switch {
+	case r.ended[m.stream]: // a background process, or what comes between commands
+		if m.word == "free" {
+			r.freed++
+		}
+	case m.eof, m.word == "over":
+		r.err = r.lost()
+	case m.word == "start":
+		r.started[m.stream] = true
+		if m.stream == stdout {
+			r.group = m.detail
+		}
+	case m.word == "end":
+		r.end(m)
+	case r.started[m.stream]:
+		return true
+	default:
+		_, _ = r.noise.Write(m.data)
+	}
+	return false
+}
+
+func (r *reply) end(m message) {
+	number, rest, _ := strings.Cut(m.detail, " ")
+	status, err := strconv.Atoi(number)
+	r.ended[m.stream], r.status, r.again = true, status, rest == "again"
+	if err != nil {
+		r.err = r.lost()
+	} else if !r.started[m.stream] && (m.stream == stderr || r.sh.terminal) {
+		r.err = errors.New(r.noise.after("the host could not start a shell"))
+	}
+}
+
+func (r *reply) lost() error {
+	if err := r.sh.transport.Lost(); err != nil {
+		return err
+	}
+	return comm.WithHint(fmt.Errorf("%w: %s", comm.ErrLost, r.noise.after("the shell was ended before it gave a status")),
+		"the machine may be shutting down, or something killed the login's processes; to restart a host, use reboot()")
+}
+
+// request starts commands in a subshell that stops at the first failure. If they read what follows
+// them on the shell's input, the shell ends with them.
+func (sh *shell) request(commands string, readsInput bool) *reply {
+	redirect, then := " </dev/null", ""
+	if readsInput {
+		redirect, then = "", "; exit"
+	}
+	sh.send(fmt.Sprintf(`sp_say start; sp_say start >&2
+( %s; set -e; export LC_ALL=C
+%s
+)%s
+set -- "end $?"; sp_say "$1"; sp_say "$1" >&2%s`, goHome, commands, redirect, then))
+	return &reply{sh: sh}
+}
+
+// goHome finds the home again if a step has replaced it. Another user may not be let in.
+const goHome = `cd "$PWD" 2>/dev/null`
+
+// ask runs commands and returns their stdout.
+func (sh *shell) ask(ctx context.Context, commands string) (string, error) {
+	var answer bytes.Buffer
+	r := &records{ctx: ctx, reply: sh.request(commands+"\nsp_say next", false)}
+	if _, err := answer.ReadFrom(io.LimitReader(r, maxAnswer)); err != nil {
+		return "", err
+	}
+	if answer.Len() == maxAnswer {
+		return "", errors.New("the host's answer is too long")
+	}
+	return answer.String(), r.finish()
+}
+
+// records reads a reply's stdout as pieces that each end with the mark "next". Read gives io.EOF
+// at that mark and nowhere else, so a piece that is cut short never passes for a whole one.
+type records struct {
+	ctx       context.Context
+	reply     *reply
+	unread    []byte
+	complaint tail
+}
+
+func (r *records) Read(p []byte) (int, error) {
+	for len(r.unread) == 0 {
+		m, err := r.reply.next(r.ctx)
+		switch {
+		case errors.Is(err, errComplete):
+			return 0, r.failure()
+		case err != nil:
+			return 0, err
+		case m.stream == stderr:
+			_, _ = r.complaint.Write(m.data)
+		case m.word == "next":
+			return 0, io.EOF
+		default:
+			r.unread = m.data
+		}
+	}
+	n := copy(p, r.unread)
+	r.unread = r.unread[n:]
+	return n, nil
+}
+
+// finish reads to the end of the reply, and returns an error unless the commands succeeded.
+func (r *records) finish() error {
+	for {
+		m, err := r.reply.next(r.ctx)
+		switch {
+		case err == nil:
+			_, _ = r.complaint.Write(m.data)
+		case !errors.Is(err, errComplete):
+			return err
+		case r.reply.status != 0:
+			return r.failure()
+		default:
+			return nil
+		}
+	}
+}
+
+func (r *records) failure() error {
+	said := r.complaint.String()
+	if said == "" {
+		return fmt.Errorf("a command on the host ended with status %d", r.reply.status)
+	}
+	err := errors.New(strings.ReplaceAll(said, "/"+stageName(r.reply.sh.token), ""))
+	if !r.reply.sh.elevated && (strings.Contains(said, "Permission denied") || strings.Contains(said, "not permitted")) {
+		return comm.WithHint(err, "if the login may not do this by itself, set sudo = True")
+	}
+	return err
+}

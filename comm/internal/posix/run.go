@@ -1,0 +1,154 @@
+package posix
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/starprov/starprov/comm"
+)
+
+const (
+	// freeTime is how long a runner gets to show that a command left nothing that holds its outputs.
+	freeTime = 200 * time.Millisecond
+	// stopTime bounds the ending of a command, which gets two seconds between SIGTERM and SIGKILL.
+	stopTime = 6 * time.Second
+)
+
+// run is a command in progress.
+type run struct {
+	*reply
+	job     job
+	outputs [2]io.Writer
+	// refusal is why the command's shell did not get as far as the command.
+	refusal error
+}
+
+// Run implements [comm.Conn].
+func (h *Host) Run(ctx context.Context, cmd comm.Command) (int, error) {
+	program, err := programOf(cmd)
+	if err != nil {
+		return 0, err
+	}
+	ctx, done, err := h.begin(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer done()
+	sh, err := h.take(ctx, cmd.Sudo, cmd.PTY)
+	if err != nil {
+		return 0, err
+	}
+	r := &run{job: newJob(sh.token, cmd, program), outputs: [2]io.Writer{cmp.Or(cmd.Stdout, io.Discard), cmp.Or(cmd.Stderr, io.Discard)}}
+	if cmd.PTY {
+		return h.runOnTerminal(ctx, sh, r, cmd)
+	}
+	r.reply = sh.submit(r.job)
+	if err := r.copyUntil(ctx, nil); err != nil {
+		r.stop(ctx)
+		h.discard(sh)
+		return 0, err
+	}
+	if !r.again {
+		h.discard(sh)
+		h.startSpare()
+	} else if h.options.KeepShells && !sh.elevated && sh.turns < maxTurns && r.awaitFree(ctx) {
+		h.release(sh)
+	} else {
+		h.discard(sh)
+	}
+	return r.result()
+}
+
+// copyUntil passes output on until the command has ended, or until reached returns true.
+func (r *run) copyUntil(ctx context.Context, reached func() bool) error {
+	for reached == nil || !reached() {
+		m, err := r.next(ctx)
+		switch {
+		case errors.Is(err, errComplete):
+			return nil
+		case err != nil:
+			return err
+		case len(m.data) == 0:
+		case r.job.refusals[m.word] != nil:
+			r.refusal = r.job.refusals[m.word]
+		default:
+			if _, err := r.outputs[m.stream].Write(m.data); err != nil {
+				r.outputs[m.stream] = io.Discard
+				return fmt.Errorf("passing on the command's output: %w", err)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *run) hasStarted() bool { return r.started[stdout] }
+
+func (r *run) result() (int, error) {
+	if r.refusal != nil {
+		return 0, r.refusal
+	}
+	return r.status, nil
+}
+
+func (r *run) awaitFree(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, freeTime)
+	defer cancel()
+	for r.freed < 2 {
+		m, err := r.sh.receive(ctx)
+		if err != nil || m.eof {
+			return false
+		}
+		r.follow(m)
+	}
+	return true
+}
+
+// stop ends the command's process group, as far as the machine still answers.
+func (r *run) stop(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTime)
+	defer cancel()
+	if r.copyUntil(ctx, r.hasStarted) != nil || r.err != nil {
+		return
+	}
+	r.sh.send(r.stopScript() + "sp_say stopped")
+	for {
+		m, err := r.sh.receive(ctx)
+		if err != nil || m.eof || m.word == "stopped" {
+			return
+		}
+		if m.word != "over" && r.follow(m) && m.word == "" {
+			_, _ = r.outputs[m.stream].Write(m.data) // its last words are a courtesy
+		}
+	}
+}
+
+// stopScript signals the command's own group or, where it has none, the shell's.
+func (r *run) stopScript() string {
+	candidates := r.sh.groups
+	if group, own := strings.CutSuffix(r.group, " own"); own {
+		candidates = []string{group}
+	}
+	text := "set --"
+	for _, group := range candidates {
+		if isGroup(group) {
+			text += " -" + group
+		}
+	}
+	return text + fmt.Sprintf(`
+sp_signal() { sp_hit=false; sp_name=$1; shift; for sp_group; do kill "-$sp_name" "$sp_group" && sp_hit=true; done; $sp_hit; }
+{
+	sp_signal TERM "$@"; sp_signal CONT "$@"; sp_waited=0
+	while [ $sp_waited -lt 40 ] && sp_signal 0 "$@"; do
+		sleep 0.05 || { sleep 1; sp_waited=$((sp_waited + 19)); }
+		sp_waited=$((sp_waited + 1))
+	done
+	%s
+	sp_signal KILL "$@" || :
+} 2>/dev/null
+`, r.job.cleanup)
+}

@@ -1,0 +1,252 @@
+package posix
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/starprov/starprov/comm"
+)
+
+const (
+	// greetingTime bounds a login shell's start-up files, and sudo's checks.
+	greetingTime = time.Minute
+	// partingTime is how long a shell gets to clean up after its input has ended.
+	partingTime = 3 * time.Second
+)
+
+var errEnded = errors.New("the shell ended")
+
+// shell is one `sh -s` on the machine. One goroutine uses it at a time.
+type shell struct {
+	transport Transport
+	process   Process
+	token     string
+	terminal  bool
+	elevated  bool
+	// groups are the process groups that the shell may lead, before and after sudo.
+	groups []string
+	// turns counts the commands that it has run. With the first it becomes a runner.
+	turns int
+	// preamble goes before the next request.
+	preamble string
+
+	messages chan message
+	// exited is closed when the end of stdout has been received.
+	exited chan struct{}
+	feeds  chan func(io.Writer) error
+	// hangUp ends the input; inputEnded is closed when it has ended, for the reason in inputErr.
+	hungUp     <-chan struct{}
+	hangUp     func()
+	inputEnded chan struct{}
+	inputErr   error
+	closed     chan struct{}
+	close      func()
+}
+
+func openShell(ctx context.Context, transport Transport, terminal bool) (*shell, error) {
+	sh := &shell{
+		transport: transport, token: rand.Text()[:16], terminal: terminal,
+		messages: make(chan message), feeds: make(chan func(io.Writer) error, 4),
+		inputEnded: make(chan struct{}), closed: make(chan struct{}), exited: make(chan struct{}),
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, greetingTime, comm.WithHint(
+		errors.New("the host did not start sh within a minute"), "the login shell's start-up files must not wait for input"))
+	defer cancel()
+	var err error
+	if sh.process, err = transport.Start(ctx, "exec "+sh.startLine(), terminal); err != nil {
+		return nil, err
+	}
+	sh.attach()
+	var said tail
+	err = sh.awaitGreeting(ctx, &said, nil)
+	if errors.Is(err, errEnded) {
+		if err = transport.Lost(); err == nil {
+			err = comm.WithHint(errors.New(said.after("the host did not start sh")),
+				`the login needs a shell that runs commands; for a Windows host, set platform = "windows"`)
+		}
+	}
+	if err != nil {
+		sh.close()
+		return nil, err
+	}
+	return sh, nil
+}
+
+// startLine means the same to sh, csh and fish.
+func (sh *shell) startLine() string {
+	greet := fmt.Sprintf(`printf "\001%s hello $$\n"`, sh.token)
+	if sh.terminal { // with its outputs on a terminal, sh would turn interactive
+		return "sh -c 'stty raw -echo -iexten; " + greet + "; exec sh -s 3>&1 >/dev/null 2>&1'"
+	}
+	return "sh -c '" + greet + "; exec sh -s'"
+}
+
+// awaitGreeting waits for startLine's mark. It calls prompted for each of sudo's prompts.
+func (sh *shell) awaitGreeting(ctx context.Context, said *tail, prompted func() error) error {
+	for open := sh.streams(); open > 0; {
+		m, err := sh.receive(ctx)
+		switch {
+		case err != nil:
+			return err
+		case m.eof:
+			open--
+		case m.word == "hello":
+			sh.groups = append(sh.groups, m.detail)
+			sh.preamble = vocabulary(sh.token)
+			if sh.terminal {
+				sh.preamble += "exec >&3 2>&3 3>&-\n"
+			}
+			return nil
+		case m.word == "password" && prompted != nil:
+			if err := prompted(); err != nil {
+				return err
+			}
+		default:
+			_, _ = said.Write(m.data)
+		}
+	}
+	return errEnded
+}
+
+// attach starts the goroutines that read and write the process.
+func (sh *shell) attach() {
+	hungUp := make(chan struct{})
+	sh.hungUp, sh.hangUp = hungUp, sync.OnceFunc(func() { close(hungUp) })
+	sh.close = sync.OnceFunc(func() {
+		sh.hangUp()
+		close(sh.closed)
+		select {
+		case <-sh.inputEnded:
+		case <-time.After(time.Second):
+		}
+		sh.process.Close()
+	})
+	go sh.writeInput()
+	for stream, source := range []io.Reader{sh.process.Stdout, sh.process.Stderr}[:sh.streams()] {
+		go sh.readOutput(stream, source)
+	}
+}
+
+func (sh *shell) readOutput(stream int, source io.Reader) {
+	split(source, sh.token, func(m message) {
+		m.stream = stream
+		select {
+		case sh.messages <- m:
+		case <-sh.closed:
+		}
+	})
+	if stream == stdout {
+		close(sh.exited)
+	}
+}
+
+func (sh *shell) streams() int {
+	if sh.terminal {
+		return 1
+	}
+	return 2
+}
+
+func (sh *shell) writeInput() {
+	defer sh.process.Stdin.Close()
+	defer close(sh.inputEnded)
+	for sh.inputErr == nil {
+		select {
+		case feed := <-sh.feeds:
+			sh.inputErr = feed(shellInput{sh})
+		case <-sh.hungUp:
+			return
+		}
+	}
+}
+
+// shellInput fails with errEnded, which tells a dead shell from a feed's own errors.
+type shellInput struct{ sh *shell }
+
+func (in shellInput) Write(p []byte) (int, error) {
+	select {
+	case <-in.sh.hungUp:
+	default:
+		if n, err := in.sh.process.Stdin.Write(p); err == nil {
+			return n, nil
+		}
+	}
+	return 0, errEnded
+}
+
+// feed queues input without waiting for it. An error, io.EOF included, ends the input. A queue is
+// only full when the shell has stopped reading, which its output then shows.
+func (sh *shell) feed(write func(io.Writer) error) {
+	select {
+	case sh.feeds <- write:
+	default:
+	}
+}
+
+// typeIn queues text as it is.
+func (sh *shell) typeIn(text string) {
+	sh.feed(func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
+}
+
+// send queues commands. The braces make sh read them all before it runs any, so that it runs
+// nothing of a request that was cut short, and never takes the input that follows for commands.
+func (sh *shell) send(commands string) {
+	sh.typeIn("{ " + sh.preamble + commands + "\n}\n")
+	sh.preamble = ""
+}
+
+func (sh *shell) receive(ctx context.Context) (message, error) {
+	if ctx.Err() == nil {
+		select {
+		case m := <-sh.messages:
+			return m, nil
+		case <-ctx.Done():
+		}
+	}
+	return message{}, context.Cause(ctx)
+}
+
+func (sh *shell) isPlain() bool { return sh.turns == 0 }
+
+// isAlive reports whether an idle shell is still there, as far as is known.
+func (sh *shell) isAlive() bool {
+	for {
+		select {
+		case m := <-sh.messages:
+			if m.eof || m.word != "" {
+				return false
+			}
+		default:
+			return true
+		}
+	}
+}
+
+// part ends the shell's input, and gives it a moment to clean up and exit.
+func (sh *shell) part() {
+	sh.hangUp()
+	for limit := time.After(partingTime); ; {
+		select {
+		case <-sh.messages:
+		case <-sh.exited:
+			return
+		case <-limit:
+			return
+		}
+	}
+}
+
+// isGroup reports whether text, which came from the machine, is safe to signal.
+func isGroup(text string) bool {
+	id, err := strconv.ParseUint(text, 10, 31)
+	return err == nil && id > 1
+}

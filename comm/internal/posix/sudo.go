@@ -1,0 +1,62 @@
+package posix
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/starprov/starprov/comm"
+)
+
+// become replaces a plain shell with one that runs as user. The password is typed only in answer
+// to sudo's own prompt, and only once; nothing else is sent until the new shell has greeted.
+func (sh *shell) become(ctx context.Context, user, password string) error {
+	if strings.ContainsAny(password, "\r\n\x00") {
+		return comm.WithHint(errors.New("sudo_password holds a line end"), "if it comes from a file, add .strip()")
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, greetingTime, comm.WithHint(
+		errors.New("sudo did not answer within a minute"), "it may be waiting for a second factor, or for a name server"))
+	defer cancel()
+
+	options := "-n"
+	if password != "" {
+		options = "-S -p " + quote(markStart+sh.token+" password\n")
+	}
+	sh.elevated = true
+	// A login that already is the user needs no sudo, which small images lack.
+	sh.send(fmt.Sprintf("[ \"$(id -un 2>/dev/null)\" != %[1]s ] || exec %[2]s\nexec sudo %[3]s -H -u %[1]s -- %[2]s",
+		quote(user), sh.startLine(), options))
+
+	var said tail
+	answered := false
+	err := sh.awaitGreeting(ctx, &said, func() error {
+		if answered {
+			return comm.WithHint(errors.New("sudo refused the password"), "check the connection's sudo_password")
+		}
+		answered = true
+		sh.typeIn(password + "\n")
+		return nil
+	})
+	if !errors.Is(err, errEnded) {
+		return err
+	}
+	if err := sh.transport.Lost(); err != nil {
+		return err
+	}
+	return comm.WithHint(errors.New(said.after("cannot become "+user)), sudoHint(said.String()))
+}
+
+func sudoHint(said string) string {
+	switch {
+	case strings.Contains(said, "is required"):
+		return "give the connection a sudo_password, or allow the login NOPASSWD in sudoers"
+	case strings.Contains(said, "incorrect password"):
+		return "check the connection's sudo_password"
+	case strings.Contains(said, "must have a tty"):
+		return "set pty = True on a command, or turn requiretty off in sudoers"
+	case strings.Contains(said, "not found"):
+		return "install sudo, or log in as that user"
+	}
+	return "the user must exist, and sudoers must let the login run sh as that user"
+}

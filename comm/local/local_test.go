@@ -1,0 +1,83 @@
+//go:build unix
+
+package local_test
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/comm/commtest"
+	"github.com/starprov/starprov/comm/local"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func TestConformance(t *testing.T) {
+	target := commtest.Target{Home: t.TempDir(), Dialect: commtest.Unix()}
+	target.Dial = func(*testing.T) comm.Conn { return local.New(target.Home) }
+	if os.Geteuid() == 0 {
+		target.Sudo = "nobody"
+		if err := os.Chmod(filepath.Dir(target.Home), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	commtest.Run(t, target)
+}
+
+func output(t *testing.T, dir string, cmd comm.Command) (int, string) {
+	t.Helper()
+	var stdout, stderr strings.Builder
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	status, err := local.New(dir).Run(t.Context(), cmd)
+	if err != nil {
+		t.Fatal(err, stderr.String())
+	}
+	return status, stdout.String()
+}
+
+func TestOwnSecretsAreNotInherited(t *testing.T) {
+	for _, name := range []string{"STARPROV_VAR_token", "STARPROV_PASSPHRASE", "STARPROV_AGE_KEY"} {
+		t.Setenv(name, "private")
+	}
+	t.Setenv("OTHER", "inherited")
+	_, got := output(t, t.TempDir(), comm.Command{Argv: []string{"env"}})
+	if strings.Contains(got, "=private") || !strings.Contains(got, "OTHER=inherited") {
+		t.Errorf("the environment is:\n%s", got)
+	}
+}
+
+func TestCommandsAreOutOfTheTerminalsReach(t *testing.T) {
+	_, got := output(t, t.TempDir(), comm.Command{Lines: []string{`cut -d' ' -f6 /proc/$$/stat /proc/$PARENT/stat | uniq | wc -l`},
+		Env: map[string]string{"PARENT": strconv.Itoa(os.Getpid())}})
+	if got != "2\n" {
+		t.Errorf("the command and the test are in %q sessions, want 2", got)
+	}
+}
+
+func TestMissingFolder(t *testing.T) {
+	_, err := local.New(filepath.Join(t.TempDir(), "gone")).Run(t.Context(), comm.Command{Lines: []string{"true"}})
+	if err == nil || !strings.Contains(err.Error(), "gone") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestPowerShell(t *testing.T) {
+	folder := filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "windows", "powershell")
+	if _, err := os.Stat(filepath.Join(folder, "pwsh")); err != nil {
+		t.Fatal("pwsh is missing: run .ci/test")
+	}
+	t.Setenv("PATH", folder+":"+os.Getenv("PATH"))
+	for _, cmd := range []comm.Command{{Interpreter: []string{"PowerShell", "-Command"}}, {Interpreter: []string{"pwsh"}, PTY: true}} {
+		cmd.Lines, cmd.Env = []string{`Write-Output "got $env:A"`, "sh -c 'exit 4'", "Write-Output after"}, map[string]string{"A": "b"}
+		if status, got := output(t, t.TempDir(), cmd); status == 0 || !strings.Contains(got, "got b") || strings.Contains(got, "after\n") {
+			t.Errorf("%v: got %d and %q", cmd.Interpreter, status, got)
+		}
+	}
+}
