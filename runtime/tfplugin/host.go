@@ -41,9 +41,7 @@ type slot struct {
 	process    *plugin.Process
 	log        *os.File
 	configured *plugin.ConfigureRequest
-	// remarks is what the provider had to say of its configuration.
-	remarks []*plugin.Diagnostic
-	closed  bool
+	closed     bool
 }
 
 func newHost(catalog *Catalog, dir string) *host {
@@ -53,44 +51,51 @@ func newHost(catalog *Catalog, dir string) *host {
 	}
 }
 
-// configure also holds for each process that is started later. It returns the provider's warnings.
-func (h *host) configure(ctx context.Context, request *plugin.ConfigureRequest) ([]*plugin.Diagnostic, error) {
-	h.config.Store(request)
-	_, remarks, err := h.ready(ctx, &h.main)
+// configure, if it succeeds, also holds for each process that is started later. It returns the
+// provider's warnings.
+func (h *host) configure(ctx context.Context, config *plugin.ConfigureRequest) ([]*plugin.Diagnostic, error) {
+	if err := h.main.turn.take(ctx); err != nil {
+		return nil, err
+	}
+	defer h.main.turn.end()
+	warnings, err := h.fill(ctx, &h.main, config)
 	if err != nil {
 		return nil, h.explain(err, plugin.Configure)
 	}
-	return remarks, nil
+	h.config.Store(config)
+	return warnings, nil
 }
 
-func (h *host) ready(ctx context.Context, s *slot) (*plugin.Process, []*plugin.Diagnostic, error) {
+func (h *host) ready(ctx context.Context, s *slot) (*plugin.Process, error) {
 	if err := s.turn.take(ctx); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer s.turn.end()
+	_, err := h.fill(ctx, s, h.config.Load())
+	return s.process, err
+}
+
+// fill gives a slot, whose turn the caller holds, a live process with a configuration.
+func (h *host) fill(ctx context.Context, s *slot, config *plugin.ConfigureRequest) (warnings []*plugin.Diagnostic, err error) {
 	if s.closed {
-		return nil, nil, errors.New("the provider was closed")
+		return nil, errors.New("the provider was closed")
 	}
-	config := h.config.Load()
 	// A process takes one configuration in its life.
 	if s.process != nil && (s.process.Exited() || s.configured != nil && s.configured != config) {
 		s.empty()
 	}
-	var err error
 	if s.process == nil {
 		err = h.start(ctx, s)
 	}
+	var verdict plugin.Verdict
 	if err == nil && s.configured != config {
-		var verdict plugin.Verdict
+		s.configured = config
 		err = s.process.Call(ctx, plugin.Configure, config, &verdict)
-		err = cmp.Or(err, failures(verdict.Diagnostics, h.catalog.Source))
-		s.configured, s.remarks = config, verdict.Diagnostics
 	}
-	if err != nil {
+	if err = cmp.Or(err, failures(verdict.Diagnostics, h.catalog.Source)); err != nil {
 		s.empty()
-		return nil, nil, err
 	}
-	return s.process, s.remarks, nil
+	return verdict.Diagnostics, err
 }
 
 func (h *host) start(ctx context.Context, s *slot) (err error) {
@@ -118,7 +123,7 @@ func (s *slot) empty() {
 	if s.log != nil {
 		_ = s.log.Close()
 	}
-	s.process, s.log, s.configured, s.remarks = nil, nil, nil, nil
+	s.process, s.log, s.configured = nil, nil, nil
 }
 
 func (h *host) close() {
@@ -181,7 +186,7 @@ func stopOnCancel(ctx context.Context, p *plugin.Process, answered <-chan struct
 }
 
 func (h *host) attempt(ctx context.Context, repeatable bool, call func(*plugin.Process) error) error {
-	process, _, err := h.ready(ctx, &h.main)
+	process, err := h.ready(ctx, &h.main)
 	if err != nil {
 		return err
 	}
@@ -193,7 +198,7 @@ func (h *host) attempt(ctx context.Context, repeatable bool, call func(*plugin.P
 		return err
 	}
 	defer h.spareTurn.end()
-	if process, _, err = h.ready(ctx, &h.spare); err != nil {
+	if process, err = h.ready(ctx, &h.spare); err != nil {
 		return err
 	}
 	return call(process)

@@ -128,6 +128,6 @@ func (p *provider) Configure(ctx context.Context, config runtime.Value) error {
 	if wire.err != nil {
 		return wire.err
 	}
-	remarks, err := p.host.configure(ctx, request)
-	return cmp.Or(err, p.report(remarks, p.catalog.Source))
+	warnings, err := p.host.configure(ctx, request)
+	return cmp.Or(err, p.report(warnings, p.catalog.Source))
 }

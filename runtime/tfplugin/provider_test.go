@@ -164,6 +164,7 @@ func TestMistakesNeedNoConfiguration(t *testing.T) {
 		wantError(t, validator.ValidateConfig(t.Context(), parse(`{"dir": ""}`)), "dir is empty")
 	}
 	wantError(t, c.Configure(t.Context(), parse(`{"dir": "cloud", "key": "wrong"}`)), "the key was refused")
+	check(t, c.Validate(t.Context(), thing, parse(`{"name": "a"}`)))
 }
 
 func TestDescribe(t *testing.T) {
