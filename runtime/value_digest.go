@@ -31,12 +31,12 @@ func (v Value) digestWith(element func(Value) digest) digest {
 	data := v.content()
 	buffer := append(make([]byte, 0, 128), byte(data.kind))
 	switch data.kind {
-	case KindNull:
+	case KindNull, KindUnknown:
 	case KindBool, KindFloat:
 		buffer, _ = binary.Append(buffer, binary.BigEndian, data.float)
 	case KindInt:
 		buffer = data.integer.Append(buffer, 10)
-	case KindString, KindPath, KindUnknown:
+	case KindString, KindPath:
 		if len(data.text) > 4096 {
 			hash := sha256.New()
 			hash.Write(buffer)

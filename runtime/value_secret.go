@@ -56,8 +56,14 @@ func (v Value) marked(s *secrecy) Value {
 
 func (v Value) deepSecrecy() *secrecy { return v.secrecy.union(v.content().inner) }
 
-// containsText reports whether text stands in any string of v.
-func (v Value) containsText(text string) bool {
-	return strings.Contains(v.AsString(), text) ||
-		slices.ContainsFunc(v.content().items, func(item Value) bool { return item.containsText(text) })
+// countText counts how often text stands in those strings of v whose secrecy counts accepts.
+func (v Value) countText(text string, counts func(*secrecy) bool) int {
+	total := 0
+	if counts(v.secrecy) {
+		total = strings.Count(v.AsString(), text)
+	}
+	for item := range v.Items() {
+		total += item.countText(text, counts)
+	}
+	return total
 }

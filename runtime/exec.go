@@ -1,0 +1,127 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/runtime/internal/dag"
+	"github.com/starprov/starprov/runtime/internal/steps"
+	"github.com/starprov/starprov/runtime/state"
+)
+
+// Exec runs a command on each machine that pattern matches, with the connection that the program
+// gives it. Output goes to options.Events. It holds no lock while commands run, and records nothing
+// but host keys that were accepted as new. The results are as for [Apply].
+func Exec(ctx context.Context, program *Program, store state.Store, pattern string, command comm.Command, options Options) (*Result, error) {
+	s, err := openSession(ctx, program, store, Options{
+		Providers: options.Providers, Plugins: options.Plugins, Communicators: options.Communicators,
+		Parallelism: options.Parallelism, Events: options.Events, Undeclared: options.Undeclared, Excludes: options.Excludes,
+	})
+	if err != nil {
+		return nil, err
+	}
+	result, err := s.exec(ctx, pattern, command)
+	s.keepHostKeys(ctx, store)
+	return result, s.finish(ctx, err)
+}
+
+func (s *session) exec(ctx context.Context, pattern string, command comm.Command) (*Result, error) {
+	r, err := s.observedRound(ctx)
+	if err != nil {
+		return nil, err
+	}
+	machines := slices.DeleteFunc(slices.Clone(r.resources), func(n *resourceNode) bool {
+		return !MatchAddress(pattern, n.address) || n.usualConnection() == nil || s.excludes(n.address)
+	})
+	if len(machines) == 0 {
+		return nil, noMatch("among the resources that have a connection, "+pattern, pattern, slices.Collect(maps.Keys(r.byAddress)))
+	}
+	var all dag.Graph
+	for range machines {
+		all.Add()
+	}
+	w := &walk{evaluator: r.observed, acting: true}
+	all.Walk(ctx, s.options.Parallelism, func(ctx context.Context, i dag.Vertex) {
+		n := machines[i]
+		run := &taskRun{walk: w, attempt: s.report.start(n.address, Run), holder: n.address}
+		defer s.hosts.release(run.holder)
+		if err := r.execOn(ctx, n, command, run); err != nil {
+			run.fail(err, run.lastLines())
+		} else {
+			run.finish()
+		}
+	})
+	result := s.report.result()
+	if len(result.Failed) > 0 && ctx.Err() == nil {
+		return result, ErrIncomplete
+	}
+	return result, ctx.Err()
+}
+
+// observedRound returns the graph with the late modules that state has the inputs for.
+func (s *session) observedRound(ctx context.Context) (*round, error) {
+	for depth := 0; ; depth++ {
+		r, err := s.newRound(ctx)
+		if err != nil {
+			return nil, err
+		}
+		r.observeLateModules(ctx)
+		if expanded, err := r.expandReady(ctx); !expanded || err != nil || depth == maxExpansions {
+			return r, err
+		}
+	}
+}
+
+// usualConnection returns the resource's own connection, or else the first that a task of it has.
+func (n *resourceNode) usualConnection() *Connection {
+	for _, task := range n.tasks {
+		if n.Connection == nil && task.Connection != nil {
+			return task.Connection
+		}
+	}
+	return n.Connection
+}
+
+func (r *round) execOn(ctx context.Context, n *resourceNode, command comm.Command, run *taskRun) error {
+	to, _, err := r.observed.resolve(ctx, n.usualConnection(), n)
+	if err != nil {
+		return err
+	}
+	if !to.known() && n.provider == nil && n.Type == TypeInstance {
+		to.machines = nil // it exists whether or not it was ever applied
+	}
+	if !to.known() {
+		return diagnose(n.pos, "it has not been created yet").hint("apply first")
+	}
+	shown := slices.Concat(command.Lines, command.Argv)
+	_, err = run.step(ctx, &step{
+		kind: RemoteExec, endpoint: to, run: steps.Step{Action: &steps.Exec{Command: command}},
+		arguments: Map(Field{"commands", String(strings.Join(shown, " "))}),
+	}, 1, 1)
+	if failure, ok := errors.AsType[*Diagnostic](err); ok && ctx.Err() == nil {
+		return failure.Cause // there is only the one step, and no line of the script to point at
+	}
+	return err
+}
+
+// keepHostKeys commits the host keys that this session accepted, if the lock is free.
+func (s *session) keepHostKeys(ctx context.Context, store state.Store) {
+	pins := maps.Clone(s.records.staged)
+	maps.DeleteFunc(pins, func(key string, data []byte) bool { return !strings.HasPrefix(key, hostKeyPrefix) || data == nil })
+	if len(pins) == 0 {
+		return
+	}
+	err := editState(ctx, store, "exec", Options{}, func(now *session) error {
+		for key, data := range pins {
+			now.records.putIfAbsent(key, data)
+		}
+		return nil
+	})
+	if err != nil && ctx.Err() == nil {
+		s.report.warn(&Diagnostic{Summary: "new host keys were accepted, and could not be pinned in state", Detail: err.Error()})
+	}
+}

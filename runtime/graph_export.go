@@ -1,0 +1,110 @@
+package runtime
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/starprov/starprov/runtime/internal/dag"
+)
+
+// Graph shows what waits for what, as the script declares it. Its only cycles are those of groups.
+type Graph struct {
+	Nodes  []GraphNode
+	Edges  []GraphEdge // sorted by To
+	Groups []Group
+}
+
+// GraphNode is a declaration, or a join that stands between many readers and the many that they read.
+type GraphNode struct {
+	Address string
+	// Kind is "resource", "data", "task", "module", "provider", "output" or "join".
+	Kind string
+	Pos  Pos
+}
+
+// GraphEdge says that the node at index To waits for the one at From.
+type GraphEdge struct {
+	From, To int
+	Reason   string
+	Pos      Pos
+}
+
+// Wait is something that is waited for, why, and where the script says so.
+type Wait struct {
+	Address, Reason string
+	Pos             Pos
+}
+
+// MakeGraph returns a program's graph. A late module is one node in it.
+func MakeGraph(program *Program) (*Graph, error) {
+	g, err := buildGraph(program.Declarations, nil)
+	if err != nil {
+		return nil, presentErrors(program, err)
+	}
+	return g.export(), nil
+}
+
+func (g *graph) export() *Graph {
+	out := &Graph{Nodes: make([]GraphNode, g.declared.Len())}
+	for v := range dag.Vertex(g.declared.Len()) {
+		if out.Nodes[v].Kind = kindOf(g.nodes[v]); g.nodes[v] != nil {
+			out.Nodes[v].Address, out.Nodes[v].Pos = g.nodes[v].base().address, g.nodes[v].base().pos
+		}
+		for _, edge := range g.declared.Waits(v) {
+			label := g.labels[edge.Label]
+			out.Edges = append(out.Edges, GraphEdge{From: int(edge.From), To: int(v), Reason: label.String(), Pos: label.pos})
+		}
+	}
+	for _, waves := range g.groups {
+		out.Groups = append(out.Groups, describeGroup(waves))
+	}
+	return out
+}
+
+func kindOf(n node) string {
+	switch n := n.(type) {
+	case *resourceNode:
+		if n.Data {
+			return "data"
+		}
+		return "resource"
+	case *taskNode:
+		return "task"
+	case *moduleNode:
+		return "module"
+	case *providerNode:
+		return "provider"
+	case *outputNode:
+		return "output"
+	}
+	return "join"
+}
+
+// WaitsFor returns what address waits for directly, looking through joins.
+func (g *Graph) WaitsFor(address string) []Wait {
+	start := slices.IndexFunc(g.Nodes, func(n GraphNode) bool { return n.Address == address })
+	if start < 0 || address == "" {
+		return nil
+	}
+	var waits []Wait
+	seen := map[int]bool{start: true}
+	for queue := []GraphEdge{{From: start}}; len(queue) > 0; queue = queue[1:] {
+		via := queue[0]
+		first, _ := slices.BinarySearchFunc(g.Edges, via.From, func(edge GraphEdge, to int) int { return cmp.Compare(edge.To, to) })
+		for _, edge := range g.Edges[first:] {
+			if edge.To != via.From {
+				break
+			} else if seen[edge.From] {
+				continue
+			}
+			seen[edge.From] = true
+			edge.Reason, edge.Pos = cmp.Or(via.Reason, edge.Reason), cmp.Or(via.Pos, edge.Pos)
+			if from := g.Nodes[edge.From]; from.Address == "" {
+				queue = append(queue, edge)
+			} else {
+				waits = append(waits, Wait{from.Address, edge.Reason, edge.Pos})
+			}
+		}
+	}
+	return waits
+}

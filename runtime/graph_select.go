@@ -1,0 +1,77 @@
+package runtime
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/starprov/starprov/runtime/internal/dag"
+)
+
+// selectNodes leaves out what the targets do not wait for, and what waits for something excluded.
+func (r *round) selectNodes() {
+	if len(r.options.Targets)+len(r.options.Excludes)+len(r.withheld) == 0 {
+		return
+	}
+	var targets, excluded []dag.Vertex
+	for v, n := range r.nodes {
+		switch n.(type) {
+		case *resourceNode, *taskNode, *moduleNode:
+			if r.targets(n) {
+				targets = append(targets, dag.Vertex(v))
+			}
+			if r.excludes(n.base().address) {
+				excluded = append(excluded, dag.Vertex(v))
+			}
+		}
+	}
+	wanted, unwanted := r.Upstream(targets, nil), r.Followers().Downstream(excluded)
+	for v, n := range r.nodes {
+		// An output is kept up to date unless it reads something that is left out.
+		if _, isOutput := n.(*outputNode); n != nil && !isOutput {
+			n.base().leftOut = unwanted[dag.Vertex(v)] || len(r.options.Targets) > 0 && !wanted[dag.Vertex(v)]
+		}
+	}
+}
+
+func (r *round) targets(n node) bool {
+	_, isLate := n.(*moduleNode)
+	address := n.base().address
+	return slices.ContainsFunc(r.options.Targets, func(pattern string) bool {
+		return MatchAddress(pattern, address) || isLate && mayMatchInside(pattern, address)
+	})
+}
+
+func (s *session) excludes(address string) bool {
+	return s.withheld[address] || matchAny(s.options.Excludes, address)
+}
+
+// checkPatterns refuses a pattern that matches nothing: a misspelt --exclude would let through the
+// very thing that it was to protect.
+func (r *round) checkPatterns() error {
+	if len(r.options.Targets)+len(r.options.Excludes)+len(r.options.Replace) == 0 {
+		return nil
+	}
+	addresses := slices.AppendSeq(slices.Collect(maps.Keys(r.byAddress)), maps.Keys(r.records.byAddress))
+	var errs []error
+	check := func(flag string, patterns []string) {
+		for _, pattern := range patterns {
+			if !slices.ContainsFunc(addresses, func(address string) bool { return MatchAddress(pattern, address) }) &&
+				!slices.ContainsFunc(r.late, func(n *moduleNode) bool { return mayMatchInside(pattern, n.address) }) {
+				errs = append(errs, noMatch(flag+" "+pattern, pattern, addresses))
+			}
+		}
+	}
+	check("--target", r.options.Targets)
+	check("--exclude", r.options.Excludes)
+	check("--replace", r.options.Replace)
+	return errors.Join(errs...)
+}
+
+func noMatch(subject, pattern string, addresses []string) error {
+	hint := DidYouMean(pattern, addresses)
+	if hint == "" {
+		hint = "an address is type.name, type.name:task or module/type.name, and * matches any text"
+	}
+	return &Diagnostic{Summary: subject + " matches nothing", Hint: hint}
+}

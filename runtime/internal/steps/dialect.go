@@ -1,0 +1,25 @@
+package steps
+
+import "github.com/starprov/starprov/comm"
+
+// dialect gives the commands that steps need on one platform. Users' text reaches them through the
+// environment, so it is never read as code.
+type dialect interface {
+	// pathExists exits with 0 if path exists. A relative one starts at dir, which need not exist.
+	pathExists(dir, path string) comm.Command
+	// portOpen exits with 0 if something on the host listens on a TCP port.
+	portOpen(port int) comm.Command
+	// bootID prints a line that differs from boot to boot, and on Unix then the login's user id.
+	bootID() comm.Command
+	restart() comm.Command
+	// endedByRestart reports whether a restart command's status means that the restart has begun.
+	endedByRestart(code int) bool
+	successCodes() []int
+}
+
+func dialectOf(platform comm.Platform) dialect {
+	if platform == comm.Windows {
+		return windows{}
+	}
+	return unix{}
+}

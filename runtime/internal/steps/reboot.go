@@ -1,0 +1,105 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/starprov/starprov/comm"
+)
+
+const (
+	defaultRebootLimit = 10 * time.Minute
+	// probeLimit ends a question to a host that went down without closing its connection.
+	probeLimit = time.Minute
+)
+
+// Reboot restarts the host and waits until it has booted again.
+type Reboot struct {
+	// Lines, if not empty, replaces the platform's restart command.
+	Lines []string
+	Sudo  string
+}
+
+func (b *Reboot) setting() comm.Command { return comm.Command{Sudo: b.Sudo} }
+
+func (b *Reboot) attempt(ctx context.Context, r *runner) error {
+	before, privileged, err := r.bootID(ctx)
+	if err != nil {
+		return fmt.Errorf("reading the boot id: %w", err)
+	}
+	limit := cmp.Or(r.step.Timeout, defaultRebootLimit)
+	return r.poll(ctx, limit, b.restartOnce(r, before, privileged))
+}
+
+// restartOnce returns the function to poll, whose first call restarts the host.
+func (b *Reboot) restartOnce(r *runner, before string, privileged bool) func(context.Context) (string, error) {
+	const notDown = "the host has not restarted yet"
+	asked := false
+	return func(ctx context.Context) (string, error) {
+		if !asked {
+			asked = true
+			return notDown, b.restart(ctx, r, privileged)
+		}
+		switch now, _, err := r.bootID(ctx); {
+		case err != nil:
+			return "the host is not back yet: " + err.Error(), nil
+		case now == before:
+			return notDown, nil
+		}
+		return "", nil
+	}
+}
+
+func (b *Reboot) restart(ctx context.Context, r *runner, privileged bool) error {
+	var code int
+	var ended bool
+	err := r.connected(ctx, 0, func(ctx context.Context, conn comm.Conn) (err error) {
+		dialect := dialectOf(conn.Platform())
+		command := comm.Command{Lines: b.Lines, Sudo: b.Sudo}
+		if len(b.Lines) == 0 {
+			if command = dialect.restart(); !privileged {
+				command.Sudo = "root"
+			}
+		}
+		var done func()
+		command.Stdout, command.Stderr, done = r.observer.Output()
+		defer done()
+		code, err = conn.Run(ctx, command)
+		ended = dialect.endedByRestart(code)
+		return err
+	})
+	switch {
+	case errors.Is(err, comm.ErrLost) && !errors.Is(err, comm.ErrNotStarted):
+		return nil // as expected; the boot id will tell
+	case err == nil && code != 0 && !ended:
+		return fmt.Errorf("the restart command failed: %w", &ExitError{code})
+	}
+	return err
+}
+
+// bootID returns what tells this boot from every other, and whether the login may restart the host.
+func (r *runner) bootID(ctx context.Context) (id string, privileged bool, err error) {
+	err = r.connected(ctx, 0, func(ctx context.Context, conn comm.Conn) error {
+		return within(ctx, probeLimit, func(ctx context.Context) error {
+			var stdout, stderr tail
+			command := dialectOf(conn.Platform()).bootID()
+			command.Stdout, command.Stderr = &stdout, &stderr
+			code, err := conn.Run(ctx, command)
+			if err != nil {
+				r.host.Drop(conn)
+				return err
+			}
+			first, rest, _ := strings.Cut(strings.TrimSpace(stdout.String()), "\n")
+			if id = strings.TrimSpace(first); code != 0 || id == "" {
+				return fmt.Errorf("the host did not tell when it booted (%w): %s", &ExitError{code}, strings.TrimSpace(stderr.String()))
+			}
+			privileged = conn.Platform() == comm.Windows || strings.TrimSpace(rest) == "0"
+			return nil
+		})
+	})
+	return id, privileged, err
+}

@@ -1,0 +1,54 @@
+package steps
+
+import (
+	"fmt"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/starprov/starprov/comm"
+)
+
+type unix struct{}
+
+func (unix) pathExists(dir, name string) comm.Command {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok {
+		name = rest
+	} else if dir != "" && !path.IsAbs(name) {
+		name = strings.TrimPrefix(dir+"/", "~/") + name
+	}
+	return comm.Command{Lines: []string{`test -e "$STARPROV_PATH"`}, Env: map[string]string{"STARPROV_PATH": name}}
+}
+
+// portOpen reads the kernel's table of listeners, which needs no nc and also finds a service that
+// is bound to one address only.
+func (unix) portOpen(port int) comm.Command {
+	return comm.Command{
+		Lines: []string{`if [ -r /proc/net/tcp ]; then
+  grep -Eqs ":$STARPROV_HEX [0-9A-F]+:0000 0A " /proc/net/tcp /proc/net/tcp6
+else
+  netstat -an | grep -E "[.:]$STARPROV_PORT[[:space:]].*LISTEN" >/dev/null
+fi`},
+		Env: map[string]string{"STARPROV_PORT": strconv.Itoa(port), "STARPROV_HEX": fmt.Sprintf("%04X", port)},
+	}
+}
+
+func (unix) bootID() comm.Command {
+	return comm.Command{Lines: []string{
+		`PATH=$PATH:/usr/sbin:/sbin`,
+		`cat /proc/sys/kernel/random/boot_id 2>/dev/null || sysctl -n kern.bootsessionuuid 2>/dev/null || sysctl -n kern.boottime`,
+		`id -u`,
+	}}
+}
+
+func (unix) restart() comm.Command {
+	return comm.Command{Lines: []string{
+		`PATH=$PATH:/usr/sbin:/sbin`,
+		`if command -v shutdown >/dev/null; then shutdown -r now; else reboot; fi`,
+	}}
+}
+
+// endedByRestart accepts death by SIGHUP, SIGKILL or SIGTERM, which is how a shutdown ends commands.
+func (unix) endedByRestart(code int) bool { return code == 128+1 || code == 128+9 || code == 128+15 }
+
+func (unix) successCodes() []int { return []int{0} }

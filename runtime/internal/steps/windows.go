@@ -1,0 +1,49 @@
+package steps
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/starprov/starprov/comm"
+)
+
+// Windows statuses that are about a restart.
+const (
+	restartInitiated   = 1641
+	restartRequired    = 3010
+	shutdownInProgress = 1115
+	shutdownScheduled  = 1190
+)
+
+type windows struct{}
+
+func (windows) pathExists(dir, path string) comm.Command {
+	return comm.Command{
+		Lines: []string{`if (Test-Path -LiteralPath ([IO.Path]::Combine("$env:STARPROV_DIR", $env:STARPROV_PATH))) { exit 0 } else { exit 1 }`},
+		Env:   map[string]string{"STARPROV_DIR": dir, "STARPROV_PATH": path},
+	}
+}
+
+func (windows) portOpen(port int) comm.Command {
+	return comm.Command{
+		Lines: []string{
+			`$listeners = [Net.NetworkInformation.IPGlobalProperties]::GetIPGlobalProperties().GetActiveTcpListeners()`,
+			`if ($listeners | Where-Object { $_.Port -eq [int]$env:STARPROV_PORT }) { exit 0 } else { exit 1 }`,
+		},
+		Env: map[string]string{"STARPROV_PORT": strconv.Itoa(port)},
+	}
+}
+
+func (windows) bootID() comm.Command {
+	return comm.Command{Lines: []string{`(Get-CimInstance Win32_OperatingSystem).LastBootUpTime.ToFileTimeUtc()`}}
+}
+
+func (windows) restart() comm.Command {
+	return comm.Command{Lines: []string{`Restart-Computer -Force`}}
+}
+
+func (windows) endedByRestart(code int) bool {
+	return slices.Contains([]int{restartInitiated, restartRequired, shutdownInProgress, shutdownScheduled}, code)
+}
+
+func (windows) successCodes() []int { return []int{0, restartInitiated, restartRequired} }

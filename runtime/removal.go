@@ -1,0 +1,256 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/starprov/starprov/runtime/internal/dag"
+)
+
+// removal is the end of one life: its destroy steps, and then its deletion.
+type removal struct {
+	nodeBase
+	life     *life
+	provider *boundProvider
+	tasks    []destroyTask
+	steps    destroyStepsNode
+
+	// successor is the resource whose new life takes this one's place, if any.
+	successor *resourceNode
+	// createFirst keeps this life until its successor is provisioned.
+	createFirst bool
+	// inline is set where there is nothing to do but forget the record, as the successor is created.
+	inline bool
+	// inputs, unless it is dag.None, is a vertex before steps after which the successor's inputs are known.
+	inputs dag.Vertex
+	// spared is set where a replacement turned out not to be needed.
+	spared bool
+	work   *attempt
+}
+
+type destroyStepsNode struct {
+	nodeBase
+	removal *removal
+}
+
+func isRemoval(n node) bool {
+	switch n.(type) {
+	case *removal, *destroyStepsNode:
+		return true
+	}
+	return false
+}
+
+// planRemovals decides which lives end in this round.
+func (r *round) planRemovals(ctx context.Context) error {
+	r.findRemovals()
+	var all dag.Graph
+	for range r.removals {
+		all.Add()
+	}
+	errs := make([]error, len(r.removals))
+	all.Walk(ctx, r.options.Parallelism, func(ctx context.Context, i dag.Vertex) {
+		if rm := r.removals[i]; ctx.Err() == nil {
+			errs[i] = locate(r.prepareRemoval(ctx, rm), rm.address, rm.pos, nil)
+		}
+	})
+	r.postponeNeeded()
+	r.spreadCreateFirst()
+	return errors.Join(errs...)
+}
+
+func (r *round) findRemovals() {
+	var ending []*life
+	for _, n := range r.resources {
+		if d := n.planned; d != nil && d.life != nil && (d.action == Create || d.action == Replace) {
+			n.removal = r.addRemoval(d.life, n)
+			n.removal.createFirst = n.Lifecycle.CreateBeforeDestroy && !d.life.gone
+			ending = append(ending, d.life)
+		}
+	}
+	for _, l := range r.selectEnding(r.records.filter(r.isUnwanted), ending) {
+		rm := r.addRemoval(l, nil)
+		rm.change = &Change{Address: l.Address, Action: Delete, Reason: "the script no longer declares it", Pos: rm.pos}
+		switch late := r.lateModuleAround(l.Address); {
+		case r.options.Destroy:
+			rm.change.Reason = "everything is destroyed"
+		case late != nil:
+			rm.postpone("it is under " + late.address + ", whose inputs are not known until apply")
+		case l != r.records.current(l.Address):
+			rm.change.Reason = "it is an earlier life, left over from a replacement"
+		}
+	}
+}
+
+// isUnwanted reports whether the script has no place for a life.
+func (r *round) isUnwanted(l *life) bool {
+	if _, ended := r.report.hasEnded(l.key()); ended || l.Status == statusCreating {
+		return false
+	}
+	_, declared := r.byAddress[l.Address].(*resourceNode)
+	return r.options.Destroy || !declared || l != r.records.current(l.Address)
+}
+
+func (r *round) addRemoval(l *life, successor *resourceNode) *removal {
+	rm := &removal{nodeBase: nodeBase{address: l.Address}, life: l, successor: successor, inputs: dag.None}
+	if n := r.byAddress[l.Address]; n != nil {
+		rm.pos = n.base().pos
+	}
+	rm.steps = destroyStepsNode{rm.nodeBase, rm}
+	r.removals = append(r.removals, rm)
+	return rm
+}
+
+func (rm *removal) postpone(reason string) {
+	rm.postponed, rm.steps.postponed = true, true
+	rm.change.Action, rm.change.Reason, rm.change.Steps = Deferred, reason, nil
+}
+
+// lateModuleAround returns the late module, not expanded yet, that an address is under; or nil.
+func (g *graph) lateModuleAround(address string) *moduleNode {
+	for _, n := range g.late {
+		if isInside(address, n.address) {
+			return n
+		}
+	}
+	return nil
+}
+
+func (r *round) prepareRemoval(ctx context.Context, rm *removal) (err error) {
+	if rm.postponed {
+		return nil
+	}
+	l := rm.life
+	if rm.provider, err = r.providerOf(ctx, l); errors.Is(err, errProviderPostponed) && rm.successor == nil {
+		rm.postpone("its provider cannot be configured until other work is done")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := r.refresh(ctx, l, rm.provider); err != nil {
+		return err
+	}
+	if rm.tasks, err = r.destroyTasks(l); err != nil {
+		return err
+	}
+	if rm.successor != nil {
+		rm.inline = len(rm.tasks) == 0 && (l.gone || l.Provider == "")
+	} else if l.gone {
+		rm.change.Reason = "it no longer exists, and is forgotten"
+	}
+	return r.checkPreventDestroy(rm)
+}
+
+func (r *round) checkPreventDestroy(rm *removal) error {
+	l, verb := rm.life, "deleted"
+	if l.gone || l != r.records.current(l.Address) {
+		return nil
+	} else if rm.successor != nil {
+		verb = "replaced, as " + rm.successor.planned.reason
+	}
+	problem := diagnose(rm.pos, "%s has prevent_destroy, and would be %s", l.Address, verb)
+	if n, declared := r.byAddress[l.Address].(*resourceNode); declared && n.Lifecycle.PreventDestroy {
+		return problem.hint("if that is meant, remove prevent_destroy; to leave it alone, use --exclude " + l.Address)
+	} else if !declared && l.PreventDestroy {
+		return problem.hint("if that is meant, declare it again without prevent_destroy, apply, and then remove it;\n" +
+			"to forget it and leave it running: starprov state rm " + l.Address)
+	}
+	return nil
+}
+
+// postponeNeeded keeps what a postponed life needs until that life's fate is known.
+func (r *round) postponeNeeded() {
+	var waiting []*life
+	for _, rm := range r.removals {
+		if rm.postponed {
+			waiting = append(waiting, rm.life)
+		}
+	}
+	if len(waiting) == 0 {
+		return
+	}
+	needed := r.records.neededBy(waiting)
+	for _, rm := range r.removals {
+		if needed[rm.address] && !rm.postponed && rm.successor == nil {
+			rm.postpone("something that is deferred needs it")
+		}
+	}
+}
+
+// spreadCreateFirst creates first all that a create-first resource waits for: its old life needs the
+// old ones until its new life, which needs the new ones, is ready.
+func (r *round) spreadCreateFirst() {
+	var first []dag.Vertex
+	for _, rm := range r.removals {
+		if rm.createFirst {
+			first = append(first, rm.successor.settled())
+		}
+	}
+	if len(first) == 0 {
+		return
+	}
+	upstream := r.Upstream(first, nil)
+	for _, rm := range r.removals {
+		if rm.successor != nil && !rm.life.gone && upstream[rm.successor.vertex] {
+			rm.createFirst = rm.createFirst || !rm.inline
+			rm.successor.change.CreateFirst = rm.createFirst
+		}
+	}
+}
+
+// selectEnding applies --target and --exclude to unwanted lives. What needs a target goes with it,
+// and what an excluded resource needs stays. replaced holds lives that end in any case.
+func (r *round) selectEnding(unwanted, replaced []*life) []*life {
+	if len(r.options.Targets) > 0 {
+		matched := r.records.filter(func(l *life) bool { return r.isUnwanted(l) && matchAny(r.options.Targets, l.Address) })
+		wanted := r.records.needing(slices.Concat(matched, replaced))
+		unwanted = slices.DeleteFunc(unwanted, func(l *life) bool { return !wanted[l.Address] })
+	}
+	if len(r.options.Excludes)+len(r.withheld) > 0 {
+		kept := r.records.neededBy(r.records.filter(func(l *life) bool { return r.excludes(l.Address) }))
+		unwanted = slices.DeleteFunc(unwanted, func(l *life) bool { return kept[l.Address] })
+	}
+	return unwanted
+}
+
+// needsOf returns what an address or a waits record needs directly.
+func (r *records) needsOf(item string) []string {
+	if isWaitsKey(item) {
+		return r.waitsIn(item)
+	}
+	var needs []string
+	for _, l := range r.lives(item) {
+		needs = append(needs, l.Needs...)
+	}
+	return needs
+}
+
+// neededBy returns the addresses of lives, and all that they need.
+func (r *records) neededBy(lives []*life) map[string]bool { return closure(lives, r.needsOf) }
+
+// needing returns the addresses of lives, and of all that needs them.
+func (r *records) needing(lives []*life) map[string]bool {
+	dependents := map[string][]string{}
+	for item := range r.neededBy(r.filter(nil)) {
+		for _, needed := range r.needsOf(item) {
+			dependents[needed] = append(dependents[needed], item)
+		}
+	}
+	return closure(lives, func(item string) []string { return dependents[item] })
+}
+
+func closure(lives []*life, next func(string) []string) map[string]bool {
+	found := map[string]bool{}
+	var stack []string
+	for _, l := range lives {
+		stack = append(stack, l.Address)
+	}
+	for len(stack) > 0 {
+		item := stack[len(stack)-1]
+		if stack = stack[:len(stack)-1]; !found[item] {
+			found[item], stack = true, append(stack, next(item)...)
+		}
+	}
+	return found
+}

@@ -1,0 +1,115 @@
+package runtime
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/starprov/starprov/runtime/internal/dag"
+)
+
+// stillNeeded reports whether a planned replacement is still called for, now that more is known.
+func (w *walk) stillNeeded(ctx context.Context, rm *removal, m *mark) (bool, error) {
+	n := rm.successor
+	switch {
+	case n == nil:
+		return true, nil
+	case rm.createFirst:
+		return w.records.current(rm.address) != rm.life, nil
+	case rm.inputs == dag.None:
+		return true, nil
+	}
+	d, err := w.decideResource(ctx, n, m)
+	if err != nil {
+		return false, err
+	}
+	return d.action == Replace || d.action == Create, checkTriggersKept(n.planned.triggers, d.triggers)
+}
+
+func (w *walk) runDestroySteps(ctx context.Context, rm *removal, m *mark) error {
+	needed, err := w.stillNeeded(ctx, rm, m)
+	if rm.spared = !needed; err != nil || rm.spared || len(rm.tasks) == 0 {
+		return err
+	}
+	rm.work = new(w.report.start(rm.address, Delete))
+	run := &taskRun{walk: w, attempt: *rm.work, holder: rm.life.key()}
+	defer w.hosts.release(run.holder)
+	if err := w.runDestroyTasks(ctx, rm, run); err != nil {
+		m.failure = run.fail(locate(err, rm.address, rm.pos, nil), run.lastLines())
+	}
+	return nil
+}
+
+func (w *walk) runDestroyTasks(ctx context.Context, rm *removal, run *taskRun) error {
+	l, count, number := rm.life, 0, 0
+	for _, task := range rm.tasks {
+		count += len(task.steps)
+	}
+	for _, task := range rm.tasks {
+		// Once its undoing has begun, a task no longer counts as done.
+		intent := *l.tasks[task.name]
+		intent.Status = taskStarted
+		l.setTask(task.name, &intent)
+		w.records.putIntent(l.taskKey(task.name), encodeRecord(&intent))
+		if err := w.records.commit(ctx); err != nil {
+			return fmt.Errorf("not started: %w", err)
+		}
+		for _, st := range task.steps {
+			if number++; w.machineIsGone(st.endpoint) {
+				w.report.warn(&Diagnostic{Pos: rm.pos, Address: rm.address, Summary: fmt.Sprintf(
+					"a destroy step of %s:%s (%s) is skipped, because its machine is gone", rm.address, task.name, w.heading(st))})
+			} else if _, err := run.step(ctx, st, number, count); err != nil {
+				d := Diagnostics(err)[0]
+				d.Summary = "destroy " + d.Summary
+				d.Notes = append(d.Notes, Note{Text: "to go on without these destroy steps: starprov state rm " + rm.address + ":" + task.name})
+				return d
+			}
+		}
+		w.records.forgetTask(l, task.name)
+	}
+	_ = w.records.commit(ctx) // if this fails, the deletion does not start
+	return nil
+}
+
+func (s *session) machineIsGone(e *endpoint) bool {
+	return e != nil && slices.ContainsFunc(e.machines, func(id string) bool {
+		machine := s.records.find(id)
+		return machine == nil || machine.gone
+	})
+}
+
+func (w *walk) deleteLife(ctx context.Context, rm *removal, m *mark) error {
+	if rm.spared {
+		return nil
+	} else if rm.work == nil {
+		rm.work = new(w.report.start(rm.address, Delete))
+	}
+	l := rm.life
+	if !l.gone {
+		err := rm.provider.call(ctx, func(provider Provider) error {
+			l.Intent = Delete
+			if err := w.commitIntent(ctx, l); err != nil {
+				return err
+			}
+			left, err := provider.Apply(ctx, ApplyRequest{PlanRequest: PlanRequest{Type: typeIn(l.Address), Prior: l.object}, Token: l.Life})
+			if left != nil {
+				w.saveObject(l, left)
+				return orError(err, "the provider says that it still exists")
+			}
+			return err
+		})
+		if err != nil {
+			w.commitResult(ctx, l)
+			m.failure = rm.work.fail(locate(err, rm.address, rm.pos, nil), nil)
+			return nil
+		}
+	}
+	w.records.forget(l)
+	w.commitResult(ctx, l)
+	if rm.createFirst {
+		rm.work.emit(Event{Kind: Finished, Address: rm.address, Action: Delete}) // its successor has reported the replacement
+	} else {
+		rm.work.finish()
+	}
+	return nil
+}

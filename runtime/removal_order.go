@@ -1,0 +1,179 @@
+package runtime
+
+import (
+	"slices"
+
+	"github.com/starprov/starprov/runtime/internal/dag"
+)
+
+// orderRemovals puts the removals into the graph. Records were written at different times, so the
+// orders that they ask for can contradict each other. They are added from the most important to the
+// least, and each gives way where it would close a cycle.
+func (r *round) orderRemovals() {
+	if len(r.removals) == 0 {
+		return
+	}
+	o := &removalOrder{round: r, gates: map[gateKey]dag.Vertex{}}
+	for _, rm := range r.removals {
+		if !rm.inline {
+			o.active = append(o.active, rm)
+			o.place(rm)
+		}
+	}
+	for _, order := range []func(){o.dependentsFirst, o.stepsInReverse, o.inputsFirst, o.deleteBeforeCreate, o.detachFirst} {
+		order()
+		r.Harden()
+	}
+	for _, rm := range o.active {
+		if !slices.ContainsFunc(r.Waits(rm.steps.vertex), func(edge dag.Edge) bool { return edge.From == rm.inputs }) {
+			rm.inputs = dag.None
+		}
+	}
+}
+
+type removalOrder struct {
+	*round
+	active []*removal
+	gates  map[gateKey]dag.Vertex
+}
+
+// gateKey names a join that waits for one kind of work on everything that depends on an item.
+type gateKey struct {
+	kind gateKind
+	item string
+}
+
+type gateKind uint8
+
+const (
+	neederDeleted gateKind = iota // what needs the item is deleted
+	userFinished                  // the destroy steps that use it have run
+	userDeleted                   // what has tasks that use it is deleted
+	neederUpdated                 // what needed it is updated
+	readerSettled                 // what read it is applied, with its tasks
+)
+
+func (o *removalOrder) place(rm *removal) {
+	o.add(&rm.steps)
+	o.After(o.add(rm), rm.steps.vertex)
+	switch n := rm.successor; {
+	case n == nil:
+	case rm.createFirst:
+		o.After(rm.steps.vertex, n.settled())
+	default:
+		rm.inputs = o.join(o.Waits(n.vertex)...)
+		o.After(n.vertex, rm.vertex)
+	}
+}
+
+// feed makes the gates of items wait for v. It passes through shared lists, and if deep through the
+// resources in between, which may be staying.
+func (o *removalOrder) feed(kind gateKind, items []string, v dag.Vertex, deep bool) {
+	for _, item := range items {
+		gate, known := o.gates[gateKey{kind, item}]
+		if !known {
+			gate = o.join()
+			if o.gates[gateKey{kind, item}] = gate; deep || isWaitsKey(item) {
+				o.feed(kind, o.records.needsOf(item), gate, deep)
+			}
+		}
+		o.Wait(gate, dag.Edge{From: v, Soft: true})
+	}
+}
+
+// await makes v wait for the gate of an address, if anything feeds that.
+func (o *removalOrder) await(v dag.Vertex, kind gateKind, address string, orderOnly bool) {
+	if gate, ok := o.gates[gateKey{kind, address}]; ok {
+		o.Wait(v, dag.Edge{From: gate, Soft: true, OrderOnly: orderOnly})
+	}
+}
+
+// dependentsFirst deletes nothing that another life, or its destroy steps, still needs.
+func (o *removalOrder) dependentsFirst() {
+	for _, rm := range o.active {
+		o.feed(neederDeleted, rm.life.Needs, rm.vertex, true)
+		if len(rm.tasks) > 0 {
+			o.feed(userFinished, rm.life.Uses, rm.steps.vertex, true)
+		}
+	}
+	for _, rm := range o.removals {
+		end := rm.vertex
+		if rm.inline {
+			end = rm.successor.vertex
+		}
+		o.await(end, neederDeleted, rm.address, false)
+		o.await(end, userFinished, rm.address, false)
+	}
+}
+
+// stepsInReverse runs destroy steps in the reverse of the order that tasks ran in.
+func (o *removalOrder) stepsInReverse() {
+	for _, rm := range o.active {
+		o.feed(userDeleted, rm.life.Uses, rm.vertex, false)
+	}
+	for _, rm := range o.active {
+		o.await(rm.steps.vertex, neederDeleted, rm.address, false)
+	}
+	o.Harden()
+	for _, rm := range o.active {
+		o.await(rm.steps.vertex, userDeleted, rm.address, false)
+	}
+}
+
+// inputsFirst keeps a life until its successor can be created, so that a failure upstream, or an
+// input that turns out as it was, costs no machine.
+func (o *removalOrder) inputsFirst() {
+	for _, rm := range o.active {
+		if rm.inputs != dag.None {
+			o.Wait(rm.steps.vertex, dag.Edge{From: rm.inputs, Soft: true})
+		}
+	}
+}
+
+// deleteBeforeCreate lets a resource that was renamed without moved(...) free its name first, and
+// deletes what needs a resource before that is updated.
+func (o *removalOrder) deleteBeforeCreate() {
+	deleted := map[string]dag.Vertex{}
+	for _, rm := range o.active {
+		if _, declared := o.byAddress[rm.address]; !declared && !rm.postponed {
+			resourceType := typeIn(rm.address)
+			if _, ok := deleted[resourceType]; !ok {
+				deleted[resourceType] = o.join()
+			}
+			o.After(deleted[resourceType], rm.vertex)
+		}
+	}
+	for _, n := range o.resources {
+		if n.change == nil || n.Data {
+			continue
+		} else if join, ok := deleted[n.Type]; ok && n.change.Action == Create {
+			o.Wait(n.vertex, dag.Edge{From: join, Soft: true, OrderOnly: true})
+		} else if n.change.Action == Update {
+			o.await(n.vertex, neederDeleted, n.address, true)
+		}
+	}
+}
+
+// detachFirst lets what referred to a life be changed before that life is deleted.
+func (o *removalOrder) detachFirst() {
+	for _, n := range o.resources {
+		if n.planned == nil || n.planned.life == nil {
+			continue
+		}
+		l := n.planned.life
+		if o.feed(readerSettled, slices.Concat(l.Needs, l.Uses), n.settled(), false); n.planned.action == Update {
+			o.feed(neederUpdated, l.Needs, n.vertex, false)
+		}
+	}
+	for _, rm := range o.active {
+		n, declared := o.byAddress[rm.address].(*resourceNode)
+		switch {
+		case o.options.Destroy, rm.successor != nil && !rm.createFirst:
+		case declared:
+			o.Wait(rm.steps.vertex, dag.Edge{From: n.settled(), Soft: true})
+			o.await(rm.steps.vertex, readerSettled, rm.address, false)
+		default:
+			o.await(rm.steps.vertex, neederUpdated, rm.address, false)
+		}
+	}
+}

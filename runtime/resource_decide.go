@@ -1,0 +1,264 @@
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+)
+
+// resourceDecision is what a resource needs, given what is known of its inputs.
+type resourceDecision struct {
+	action Action // empty for nothing
+	reason string
+	// life is the resource's present one, if any; prior is its object, unless that is gone.
+	life  *life
+	prior *Object
+
+	provider  *boundProvider
+	schema    *Schema
+	arguments Value
+	triggers  []trigger
+	claims    []claim
+	importID  string
+
+	request        PlanRequest
+	proposal       *Proposal
+	triggerChanges []AttributeChange
+	forcedBy       []string
+	// uncertain is set on a replacement that only values not known yet call for.
+	uncertain bool
+}
+
+func (w *walk) visitResource(ctx context.Context, n *resourceNode, m *mark) error {
+	if w.acting && n.change == nil {
+		w.keepResource(n, n.planned)
+		return nil
+	}
+	n.view = unknownView
+	if _, ended := w.report.hasEnded(n.address); ended && !n.Data {
+		return w.resumeResource(n)
+	}
+	d, err := w.decideResource(ctx, n, m)
+	if err != nil {
+		return err
+	}
+	if w.acting {
+		return w.applyResource(ctx, n, d, m)
+	}
+	n.planned, n.change = d, w.describeResource(n, d)
+	if d.action != "" {
+		m.workPending, m.filesPending = true, m.filesPending || d.schema.WritesFiles
+	}
+	return nil
+}
+
+// resumeResource takes a resource that an earlier round applied as it is.
+func (w *walk) resumeResource(n *resourceNode) (err error) {
+	l := w.records.current(n.address)
+	if n.view, err = w.storedView(l); err == nil && l != nil {
+		n.planned = &resourceDecision{life: l}
+	}
+	return err
+}
+
+func (w *walk) decideResource(ctx context.Context, n *resourceNode, m *mark) (*resourceDecision, error) {
+	d, err := w.resourceInputs(ctx, n, m)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case w.offline:
+		w.assumeResource(n, d)
+	case m.postponed:
+		d.action, d.reason = Deferred, "it waits for work that is deferred"
+		if n.provider != nil && n.provider.postponed {
+			d.reason = "its provider cannot be configured until other work is done"
+		}
+	case n.Data:
+		err = w.decideData(ctx, n, d, m)
+	default:
+		if err = w.decideManaged(ctx, n, d, m); err == nil && d.action != Deferred {
+			n.view = resourceView{attributes: d.proposal.Attributes, triggers: d.triggers}
+			if d.prior != nil && d.life != nil && d.action != Replace {
+				n.view.life = d.life.Life
+			}
+		}
+	}
+	return d, err
+}
+
+// resourceInputs evaluates and checks what the script says of a resource.
+func (w *walk) resourceInputs(ctx context.Context, n *resourceNode, m *mark) (*resourceDecision, error) {
+	d := &resourceDecision{provider: builtinProvider}
+	if n.provider != nil {
+		d.provider = n.provider.bound
+	}
+	arguments, argumentsErr := w.value(ctx, n.Arguments)
+	triggers, triggersErr := w.triggers(ctx, n.Triggers, m)
+	if err := errors.Join(argumentsErr, triggersErr); err != nil {
+		return nil, err
+	}
+	d.arguments, d.triggers = orEmptyMap(arguments), triggers
+	if n.provider == nil && n.Type == TypeInstance {
+		place, err := w.placeTriggers(ctx, n.Connection)
+		if err != nil {
+			return nil, err
+		}
+		d.triggers = append(place, triggers...)
+	}
+	if err := w.validate(ctx, n, d); err != nil {
+		return nil, err
+	}
+	var err error
+	d.claims, err = w.claimsOf(ctx, n, d)
+	return d, err
+}
+
+func (w *walk) validate(ctx context.Context, n *resourceNode, d *resourceDecision) (err error) {
+	plugin := builtinProvider.plugin
+	if n.provider != nil && w.mocks != nil {
+		d.schema = &Schema{}
+		return nil
+	} else if n.provider != nil {
+		plugin = w.plugin(n.provider.key, n.provider.ProviderConfig)
+	}
+	of := ResourceType{n.Type, n.Data}
+	if d.schema, err = plugin.schema(ctx, of); err != nil {
+		return err
+	}
+	var errs []error
+	for _, read := range n.attributeReads {
+		if !slices.Contains(d.schema.Attributes, read.name) && (read.name != triggersName || n.Triggers == nil) {
+			hint := cmp.Or(DidYouMean(read.name, d.schema.Attributes), "it has "+strings.Join(d.schema.Attributes, ", "))
+			errs = append(errs, diagnose(read.pos, "%s has no attribute %s", n.Type, read.name).hint(hint))
+		}
+	}
+	if w.acting && n.planned.arguments.IsKnown() {
+		return nil
+	}
+	provider, _ := plugin.unconfigured(ctx) // it gave the schema
+	return errors.Join(append(errs, plugin.limited(ctx, func() error { return provider.Validate(ctx, of, d.arguments) }))...)
+}
+
+// assumeResource stands in for a provider's plan where none may be asked for.
+func (w *walk) assumeResource(n *resourceNode, d *resourceDecision) {
+	d.action, d.reason = Create, "it is new"
+	if n.Data {
+		d.action, d.reason = Read, "it is a data source"
+	}
+	n.view = resourceView{attributes: Unknown(), triggers: d.triggers}
+	if w.mocks != nil {
+		n.view.attributes = w.mocks.attributesOf(n.Resource, d.arguments)
+	}
+	d.proposal = &Proposal{Object: Object{Attributes: d.arguments}}
+}
+
+func (w *walk) decideManaged(ctx context.Context, n *resourceNode, d *resourceDecision, m *mark) (err error) {
+	movedProvider := false
+	if d.life = w.records.current(n.address); d.life != nil {
+		if movedProvider, err = w.refreshDeclared(ctx, d); err != nil {
+			return err
+		} else if !d.life.gone {
+			d.prior = d.life.object
+		}
+	} else if err = w.importObject(ctx, n, d, m); err != nil || d.action == Deferred {
+		return err
+	}
+	switch {
+	case d.prior == nil && d.life != nil:
+		d.action, d.reason = Create, "it no longer exists"
+	case d.prior == nil:
+		d.action, d.reason = Create, "it is new"
+	case movedProvider:
+		d.action, d.reason = Replace, "it exists under another provider"
+	case d.life != nil && d.life.Status == statusFailed:
+		d.action, d.reason = Replace, "its creation failed"
+	case d.life != nil && matchAny(w.options.Replace, n.address):
+		d.action, d.reason = Replace, "--replace asks for it"
+	default:
+		if err := w.compare(ctx, n, d); err != nil || d.action != Replace {
+			return err
+		}
+	}
+	if d.triggerChanges == nil {
+		var stored []triggerRecord
+		if d.prior != nil {
+			stored = d.life.Triggers
+		}
+		d.triggerChanges, _ = w.triggerChanges(stored, d.triggers)
+	}
+	return d.propose(ctx, PlanRequest{Type: n.Type, Arguments: d.arguments})
+}
+
+func (d *resourceDecision) propose(ctx context.Context, request PlanRequest) error {
+	d.request = request
+	return d.provider.call(ctx, func(provider Provider) (err error) {
+		d.proposal, err = provider.Plan(ctx, request)
+		return err
+	})
+}
+
+// compare decides between nothing, an update and a replacement for an object that exists.
+func (w *walk) compare(ctx context.Context, n *resourceNode, d *resourceDecision) error {
+	triggers, certain := d.triggers, false
+	if d.life != nil {
+		triggers = w.keepIgnored(d.triggers, d.life.Triggers, n.Lifecycle.IgnoreChanges)
+		d.triggerChanges, certain = w.triggerChanges(d.life.Triggers, triggers)
+	}
+	err := d.propose(ctx, PlanRequest{Type: n.Type, Prior: d.prior, Arguments: d.arguments, IgnoreChanges: n.Lifecycle.IgnoreChanges})
+	if err != nil {
+		return err
+	}
+	d.forcedBy = append(pathsOf(d.triggerChanges), d.proposal.Replace...)
+	switch {
+	case len(d.forcedBy) > 0 && d.importID != "":
+		return diagnose(n.pos, "%s would be replaced as soon as it is imported, because of %s", n.address, listPaths(d.forcedBy)).
+			hint("make the arguments match the existing object, or list them in ignore_changes")
+	case len(d.forcedBy) > 0:
+		d.action, d.reason = Replace, listPaths(d.forcedBy)+" changed"
+		d.uncertain = !certain && !slices.ContainsFunc(d.proposal.Replace, func(path string) bool { return valueAt(d.proposal.Attributes, path).IsKnown() })
+		if d.uncertain {
+			d.reason = listPaths(d.forcedBy) + " may change"
+		}
+		return nil
+	case d.importID != "":
+		d.action, d.reason = Update, "it is imported"
+	case d.proposal.Changed:
+		d.action, d.reason = Update, "it differs from the script"
+	case d.proposal.Attributes.IsKnown() && d.proposal.Attributes.Kind() == KindMap:
+		d.life.object = &d.proposal.Object // the same data, in the provider's present schema
+	default:
+		d.proposal = &Proposal{Object: *d.prior}
+	}
+	d.triggers = triggers
+	return nil
+}
+
+func (w *walk) importObject(ctx context.Context, n *resourceNode, d *resourceDecision, m *mark) error {
+	if n.Lifecycle.ImportID == nil || w.acting && n.planned.importID == "" {
+		return nil
+	}
+	id, err := w.value(ctx, n.Lifecycle.ImportID)
+	switch {
+	case err != nil || id.IsNull():
+		return err
+	case !id.IsKnown():
+		d.action, d.reason, m.postponed = Deferred, "its import_id is not known until apply", true
+		return nil
+	case id.AsString() == "":
+		return diagnose(n.pos, "import_id must be a string that is not empty")
+	}
+	d.importID = id.AsString()
+	return d.provider.call(ctx, func(provider Provider) (err error) {
+		importer, ok := provider.(Importer)
+		if !ok {
+			return diagnose(n.pos, "a %s cannot be imported", n.Type).hint("remove import_id")
+		}
+		if d.prior, err = importer.Import(ctx, n.Type, d.importID); err == nil && d.prior == nil {
+			return diagnose(n.pos, "there is no %s with the id %q to import", n.Type, d.importID)
+		}
+		return err
+	})
+}

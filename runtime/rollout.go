@@ -1,0 +1,199 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/starprov/starprov/runtime/internal/dag"
+)
+
+// gate lets the members of a rollout through, a batch at a time.
+type gate struct {
+	*Rollout
+	free chan struct{}
+
+	mu       sync.Mutex
+	failures []*Failure
+}
+
+// turnNode is the start of a member's turn, which lasts until its task has ended. A turn starts only
+// when nothing outside it is left to wait for, so its holder never waits for another's.
+type turnNode struct {
+	nodeBase
+	gate *gate
+	task *taskNode
+	held bool
+}
+
+func (n *turnNode) take(ctx context.Context, w *walk, m *mark) error {
+	if len(n.gate.free) == 0 {
+		w.report.emit(Event{Kind: Waiting, Address: n.task.address, Action: n.task.change.Action, Text: "its turn in the rollout"})
+	}
+	if err := dag.Receive(ctx, n.gate.free); err != nil {
+		m.failure = interrupted
+		return nil //nolint:nilerr // the task reports that it did not start
+	}
+	n.gate.mu.Lock()
+	defer n.gate.mu.Unlock()
+	if n.held = len(n.gate.failures) <= n.gate.MaxFailures; !n.held {
+		m.failure = n.gate.failures[n.gate.MaxFailures]
+		n.gate.free <- struct{}{}
+	}
+	return nil
+}
+
+// release ends a turn, if it was taken; n may be nil.
+func (n *turnNode) release(failure *Failure) {
+	if n == nil || !n.held {
+		return
+	}
+	n.gate.mu.Lock()
+	defer n.gate.mu.Unlock()
+	if failure != nil {
+		n.gate.failures = append(n.gate.failures, failure)
+	}
+	n.gate.free <- struct{}{}
+}
+
+// orderRollouts gives each member that has something to do a turn, and puts the turns in order.
+func (r *round) orderRollouts() error {
+	var members []*taskNode
+	size := map[*Rollout]int{}
+	for _, resource := range r.resources {
+		for _, n := range resource.tasks {
+			if n.Rollout != nil && n.change != nil && (n.change.Action == Run || n.change.Action == MayRun) {
+				members, size[n.Rollout] = append(members, n), size[n.Rollout]+1
+			}
+		}
+	}
+	if len(members) == 0 {
+		return nil
+	}
+	members = slices.DeleteFunc(members, func(n *taskNode) bool {
+		return size[n.Rollout] <= n.Rollout.Batch && r.gates[n.Rollout] == nil && len(r.late) == 0
+	})
+	spans, err := r.turnSpans(members)
+	if err != nil {
+		return err
+	}
+	for i, n := range members {
+		r.addTurn(n, spans[i])
+	}
+	return r.sequenceTurns()
+}
+
+// turnSpan is what a member's turn covers: the vertices from its heads to its task.
+type turnSpan struct {
+	heads    []dag.Vertex
+	vertices dag.Set
+}
+
+func (r *round) turnSpans(members []*taskNode) ([]turnSpan, error) {
+	heads := r.replacementHeads(members)
+	followers := r.Followers()
+	spans := make([]turnSpan, len(members))
+	var errs []error
+	for i, n := range members {
+		if spans[i] = (turnSpan{[]dag.Vertex{n.vertex}, dag.Set{n.vertex: true}}); heads[n] == nil {
+			continue
+		}
+		after := followers.Downstream(heads[n])
+		spans[i] = turnSpan{heads[n], r.Upstream([]dag.Vertex{n.vertex}, func(v dag.Vertex) bool { return after[v] })}
+		for _, other := range members {
+			if spans[i].vertices[other.vertex] && other.resource != n.resource {
+				errs = append(errs, cannotRoll(n, other))
+				break
+			}
+		}
+	}
+	return spans, errors.Join(errs...)
+}
+
+// replacementHeads returns, for each first member of a resource that is replaced, where that
+// replacement begins: also at the removal of what depends on this machine and on no other member's.
+func (r *round) replacementHeads(members []*taskNode) map[*taskNode][]dag.Vertex {
+	heads := map[*taskNode][]dag.Vertex{}
+	owners := map[dag.Vertex][]*taskNode{}
+	covered := map[*resourceNode]bool{}
+	for _, n := range members {
+		rm := n.resource.removal
+		if rm == nil || rm.life.gone || covered[n.resource] {
+			continue
+		}
+		covered[n.resource], heads[n] = true, []dag.Vertex{n.resource.vertex}
+		for v := range r.Upstream(heads[n], func(v dag.Vertex) bool { return int(v) >= r.declared.Len() }) {
+			if steps, ok := r.nodes[v].(*destroyStepsNode); ok && steps.removal.successor != nil {
+				owners[v] = append(owners[v], n)
+			}
+		}
+	}
+	for v, all := range owners {
+		if len(all) == 1 {
+			heads[all[0]] = append(heads[all[0]], v)
+		}
+	}
+	return heads
+}
+
+func cannotRoll(n, other *taskNode) error {
+	return diagnose(n.Rollout.Pos, "this rollout cannot replace its machines a batch at a time, because its members wait for one another").
+		note(n.pos, fmt.Sprintf("the turn of %s covers replacing %s, and needs part of the turn of %s", n.address, n.resource.address, other.address)).
+		hint("give the members addresses that outlive their machines, or raise batch to cover them all")
+}
+
+func (r *round) addTurn(n *taskNode, span turnSpan) {
+	if r.gates[n.Rollout] == nil {
+		g := &gate{Rollout: n.Rollout, free: make(chan struct{}, max(1, n.Rollout.Batch))}
+		for range cap(g.free) {
+			g.free <- struct{}{}
+		}
+		r.gates[n.Rollout] = g
+	}
+	n.turn = &turnNode{nodeBase: nodeBase{pos: n.pos}, gate: r.gates[n.Rollout], task: n}
+	turn := r.add(n.turn)
+	for v := range span.vertices {
+		for _, edge := range r.Waits(v) {
+			if !span.vertices[edge.From] {
+				r.Wait(turn, edge)
+			}
+		}
+	}
+	for _, head := range span.heads {
+		r.After(head, turn)
+	}
+}
+
+// sequenceTurns starts turns in their order, as far as what they wait for allows.
+func (r *round) sequenceTurns() error {
+	order := r.Order(func(v dag.Vertex) int32 {
+		n, ok := r.nodes[v].(*turnNode)
+		if !ok {
+			return 0
+		} else if record := n.task.planned.record; record != nil && record.Status != taskSucceeded {
+			return 1
+		}
+		return 2 + int32(n.task.order)
+	})
+	if len(order) < r.Len() {
+		var stuck []*taskNode
+		for _, link := range r.Cycles()[0] {
+			if n, ok := r.nodes[link.To].(*turnNode); ok {
+				stuck = append(stuck, n.task)
+			}
+		}
+		return cannotRoll(stuck[0], stuck[len(stuck)-1])
+	}
+	previous := map[*gate]dag.Vertex{}
+	for _, v := range order {
+		if n, ok := r.nodes[v].(*turnNode); ok {
+			if before, ok := previous[n.gate]; ok {
+				r.Wait(v, dag.Edge{From: before, OrderOnly: true})
+			}
+			previous[n.gate] = v
+		}
+	}
+	return nil
+}

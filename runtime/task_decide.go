@@ -1,0 +1,266 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/starprov/starprov/runtime/internal/steps"
+)
+
+// taskDecision is what a task needs, given what is known of its inputs.
+type taskDecision struct {
+	action Action // empty for nothing
+	reason string
+	// life is the resource's, unless that is still to be created; record is the task's in it, if any.
+	life   *life
+	record *taskRecord
+
+	steps, destroySteps []*step
+	triggers            []trigger
+	triggerChanges      []AttributeChange
+}
+
+func (w *walk) visitTask(ctx context.Context, n *taskNode, m *mark) error {
+	if _, ended := w.report.hasEnded(n.address); ended {
+		return w.resumeTask(n)
+	}
+	if w.acting && n.change == nil && n.resource.view.life == n.planned.life.Life {
+		return w.keepTask(n, n.planned)
+	}
+	n.results = nil
+	d, err := w.decideTask(ctx, n, m)
+	if err != nil {
+		return err
+	}
+	if d.action == "" || d.action == Update && d.record != nil {
+		if n.results, _ = w.storedResults(d.record); n.results == nil {
+			n.results = map[TaskField]Value{}
+		}
+	} else if w.mocks != nil {
+		n.results = w.mocks.resultsOf(n.Task)
+	}
+	if w.acting {
+		return w.applyTask(ctx, n, d, m)
+	}
+	if n.planned = d; d.action != "" {
+		n.change = &Change{Address: n.address, Action: d.action, Reason: d.reason, Pos: n.pos, Attributes: d.triggerChanges}
+	}
+	if d.action == Run || d.action == MayRun {
+		m.filesPending, m.workPending = true, true
+	}
+	return nil
+}
+
+// resumeTask takes a task that an earlier round ran as it is, with any result that is read only now.
+func (w *walk) resumeTask(n *taskNode) (err error) {
+	l := w.records.current(n.resource.address)
+	held, ok := w.heldResults.Load(n.address)
+	if !ok {
+		n.results, err = w.storedResults(l.task(n.Name))
+		return err
+	}
+	if n.results = held.(map[TaskField]Value); w.acting {
+		record := *l.task(n.Name)
+		record.Results = w.resultRecords(n)
+		w.records.saveTask(l, n.Name, &record)
+	}
+	return nil
+}
+
+func (w *walk) decideTask(ctx context.Context, n *taskNode, m *mark) (*taskDecision, error) {
+	d := &taskDecision{life: w.records.find(n.resource.view.life)}
+	resource := n.resource.planned
+	if !w.acting && resource != nil && resource.uncertain {
+		d.life = resource.life
+	}
+	d.record = d.life.task(n.Name)
+	// A task that has run once for good need not have its files any more.
+	retired := n.Run == RunOnce && d.record != nil && d.record.Status == taskSucceeded && !w.forced(n)
+	if err := w.taskInputs(ctx, n, d, m, retired); err != nil {
+		return nil, err
+	}
+	switch {
+	case m.postponed:
+		d.action, d.reason = Deferred, "it waits for work that is deferred"
+		return d, nil
+	case !retired:
+		d.action, d.reason = w.whyRun(n, d)
+	}
+	if !w.acting && resource != nil && resource.uncertain && d.action != Run {
+		d.action, d.reason = MayRun, n.resource.address+" may be replaced"
+	}
+	if d.action == "" && d.record.DestroyDigest != destroyDigest(d.destroySteps) {
+		d.action, d.reason = Update, "its destroy steps changed; nothing runs now"
+	} else if d.action != "" && len(d.steps) == 0 && len(d.destroySteps) > 0 && d.record == nil {
+		d.action, d.reason = Update, "its destroy steps are recorded; nothing runs now"
+	}
+	return d, nil
+}
+
+func (w *walk) forced(n *taskNode) bool { return matchAny(w.options.Replace, n.address) }
+
+func (w *walk) taskInputs(ctx context.Context, n *taskNode, d *taskDecision, m *mark, retired bool) error {
+	var errs []error
+	if !retired {
+		triggers, err := w.triggers(ctx, n.Triggers, m)
+		d.triggers, errs = triggers, append(errs, err)
+	}
+	builds := slices.ContainsFunc(n.Steps, writesFiles)
+	built, routes := false, map[*Connection]*step{}
+	for _, declared := range n.Steps {
+		if retired && !declared.OnDestroy {
+			continue
+		}
+		st, err := w.evaluateStep(ctx, n, declared, routes)
+		if err == nil {
+			st.built = built || builds && declared.OnDestroy
+			err = w.completeStep(ctx, st, m)
+		}
+		switch built = built || writesFiles(declared); {
+		case err != nil:
+			errs = append(errs, err)
+		case declared.OnDestroy:
+			d.destroySteps = append(d.destroySteps, st)
+		default:
+			d.steps = append(d.steps, st)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func writesFiles(st *Step) bool {
+	return !st.OnDestroy && (st.Kind == LocalExec || st.Kind == Download)
+}
+
+// evaluateStep evaluates a step and its connection. routes holds a step for each connection so far.
+func (w *walk) evaluateStep(ctx context.Context, n *taskNode, declared *Step, routes map[*Connection]*step) (*step, error) {
+	arguments, err := w.value(ctx, declared.Arguments)
+	if err != nil {
+		return nil, err
+	}
+	st, err := w.decodeStep(declared.Kind, declared.Pos, arguments)
+	if err != nil {
+		return nil, err
+	}
+	st.onDestroy, st.machine = declared.OnDestroy, ownMachine
+	connection := n.connectionFor(declared)
+	switch earlier := routes[connection]; {
+	case st.kind == LocalExec:
+		return st, nil
+	case connection == nil:
+		return nil, diagnose(st.pos, "%s needs a connection, and a %s has none of its own", st.kind, n.resource.Type).
+			hint("give the resource, the task or the step connection = ssh(...) or winrm(...)")
+	case earlier != nil:
+		st.endpoint, st.machine = earlier.endpoint, earlier.machine
+	default:
+		if st.endpoint, st.machine, err = w.resolve(ctx, connection, n.resource); err != nil {
+			return nil, err
+		} else if routes[connection] = st; st.endpoint.kind != "" && st.endpoint.value().IsKnown() {
+			_, err = w.hosts.dialer(st.endpoint)
+		}
+	}
+	if err == nil && st.kind == Reboot {
+		err = w.checkReboot(ctx, st, w.machinesOf(ctx, connection, st.endpoint, n.resource))
+	}
+	return st, err
+}
+
+func (w *walk) checkReboot(ctx context.Context, st *step, machines []*resourceNode) error {
+	for _, machine := range machines {
+		if machine.provider == nil || !w.isOwnProvider(machine.provider.key) {
+			continue
+		}
+		provider, _ := w.plugin(machine.provider.key, machine.provider.ProviderConfig).unconfigured(ctx) // its resource reports a failure
+		if host, ok := provider.(MachineProvider); ok && !host.CanReboot() {
+			return diagnose(st.pos, "a %s cannot reboot: that would restart this machine", machine.Type).
+				hint("use reboot() on a machine of its own, declared with instance(...)")
+		}
+	}
+	return nil
+}
+
+// completeStep finds a step's source, unless earlier work may still write that, and fingerprints it.
+func (w *walk) completeStep(ctx context.Context, st *step, m *mark) error {
+	if !m.filesPending {
+		if err := w.findSource(ctx, st, w.files.Recent); err != nil && (!st.built || !errors.Is(err, fs.ErrNotExist)) {
+			return err
+		}
+	}
+	w.fingerprint(st)
+	return nil
+}
+
+// whyRun says whether a task runs, and why.
+func (w *walk) whyRun(n *taskNode, d *taskDecision) (Action, string) {
+	var stored []triggerRecord
+	if d.record != nil {
+		stored = d.record.Triggers
+	}
+	var certain bool
+	d.triggerChanges, certain = w.triggerChanges(stored, d.triggers)
+	switch resource := n.resource.planned; {
+	case d.life == nil && resource != nil && resource.life != nil:
+		return Run, n.resource.address + " is created anew"
+	case d.record == nil:
+		return Run, "it is new"
+	case d.record.Status != taskSucceeded:
+		return Run, "it did not succeed last time"
+	case w.forced(n):
+		return Run, "--replace asks for it"
+	case n.Run == RunAlways:
+		return Run, "it runs at every apply"
+	case certain:
+		return Run, listPaths(pathsOf(d.triggerChanges)) + " changed"
+	}
+	if reason := w.changedStep(d); reason != "" {
+		return Run, reason
+	}
+	results, _ := w.storedResults(d.record)
+	for _, field := range n.reads {
+		if _, kept := results[field]; !kept {
+			return Run, fmt.Sprintf("its %s is now read, and was not kept", field)
+		}
+	}
+	if len(d.triggerChanges) > 0 {
+		return MayRun, listPaths(pathsOf(d.triggerChanges)) + " may change"
+	}
+	for i, st := range d.steps {
+		if st.machine == "" {
+			return MayRun, fmt.Sprintf("the machine of step %d is not known until apply", i+1)
+		} else if st.digest == "" {
+			return MayRun, fmt.Sprintf("step %d (%s) has inputs that are not known until apply", i+1, w.heading(st))
+		}
+	}
+	return "", ""
+}
+
+// changedStep names the first step that is sure to differ from the last run, or returns "".
+func (w *walk) changedStep(d *taskDecision) string {
+	if before := len(d.record.Steps); before != len(d.steps) {
+		return fmt.Sprintf("its steps changed, from %d to %d", before, len(d.steps))
+	}
+	for i, st := range d.steps {
+		switch old := d.record.Steps[i]; {
+		case st.digest != "" && st.digest != old.Digest, st.kind != old.Kind:
+			return fmt.Sprintf("step %d (%s) changed", i+1, w.heading(st))
+		case st.machine != "" && strings.TrimPrefix(st.machine, ownMachine) != old.Machine:
+			return fmt.Sprintf("step %d runs on another machine", i+1)
+		case old.Skipped:
+		case st.built && st.source != "" && isMissing(st.source):
+			return w.portablePath(st.source) + " is missing"
+		case st.kind == Download && st.digest != "" && isMissing(st.run.Action.(*steps.Download).Destination):
+			return w.portablePath(st.run.Action.(*steps.Download).Destination) + " is missing"
+		}
+	}
+	return ""
+}
+
+func isMissing(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}

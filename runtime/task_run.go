@@ -1,0 +1,205 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/runtime/internal/steps"
+)
+
+const (
+	// maxCaptured bounds each stream that a script reads.
+	maxCaptured = 4 << 20
+	// failureLines is how much of a failed step's output its report repeats.
+	failureLines     = 20
+	progressInterval = 100 * time.Millisecond
+)
+
+// taskRun runs steps one after another, and turns what they do into events. It is their steps.Observer.
+type taskRun struct {
+	attempt
+	walk *walk
+	// holder is the resource that the connections are held for.
+	holder  string
+	capture []TaskField
+
+	current       *step
+	number, count int
+	// Of the last command step:
+	stdout, stderr capture
+	exit           Value
+	secret         bool
+
+	mu           sync.Mutex
+	tail         []string
+	lastProgress time.Time
+}
+
+func (r *taskRun) event(event Event) {
+	event.Address, event.Action, event.Step, event.Steps = r.address, r.action, r.number, r.count
+	r.emit(event)
+}
+
+// step runs one step. completed is false if it was skipped, or failed and was let pass.
+func (r *taskRun) step(ctx context.Context, st *step, number, count int) (completed bool, err error) {
+	heading := r.walk.heading(st)
+	if err := r.walk.halted(ctx); err != nil {
+		return false, r.stepError(ctx, st, fmt.Sprintf("stopped before step %d of %d (%s)", number, count, heading), err)
+	}
+	r.current, r.number, r.count, r.tail = st, number, count, nil
+	r.event(Event{Kind: StepStarted, Text: heading})
+	var result steps.Result
+	loaded, err := st.loaded()
+	if err == nil {
+		result, err = steps.Run(ctx, loaded, r.walk.lease(st.endpoint, r.holder, r.Waiting), r)
+	}
+	if st.endpoint == nil || st.kind == Download || st.endpoint.kind == "" {
+		r.walk.files.Touched()
+	}
+	r.noteResult(st, result)
+	if err == nil {
+		return result.Skipped == "", nil
+	}
+	problem := r.stepError(ctx, st, fmt.Sprintf("step %d of %d (%s) failed", number, count, heading), err)
+	if !st.continueOnFailure || ctx.Err() != nil {
+		return false, problem
+	}
+	problem.Address, problem.Hint = r.address, `the task goes on, because on_failure is "continue"`
+	r.warn(problem)
+	return false, nil
+}
+
+func (r *taskRun) stepError(ctx context.Context, st *step, what string, err error) *Diagnostic {
+	if ctx.Err() != nil {
+		return &Diagnostic{Pos: st.pos, Summary: what + ": interrupted", Cause: ctx.Err()}
+	}
+	cause := Diagnostics(err)[0]
+	summary, detail, _ := strings.Cut(cause.Summary, "\n")
+	return &Diagnostic{Pos: st.pos, Summary: what + ": " + summary, Detail: strings.TrimSpace(detail + "\n" + cause.Detail), Hint: cause.Hint, Cause: err}
+}
+
+func (r *taskRun) noteResult(st *step, result steps.Result) {
+	if result.Skipped != "" {
+		r.event(Event{Kind: StepSkipped, Text: result.Skipped})
+	} else if result.Transfer != nil {
+		r.event(Event{Kind: Transferred, Text: describeTransfer(*result.Transfer), Done: result.Transfer.Bytes, Total: result.Transfer.Bytes})
+	}
+	if st.kind != RemoteExec && st.kind != LocalExec {
+		return
+	}
+	if r.exit = (Value{}); result.Exited {
+		r.exit = Int(int64(result.ExitCode))
+	}
+	r.secret = st.secretOutput || st.arguments.HasSecret()
+}
+
+func describeTransfer(t comm.Transfer) string {
+	text := fmt.Sprintf("%d copied (%d bytes), %d unchanged", t.Copied, t.Bytes, t.Unchanged)
+	if t.Deleted > 0 {
+		text += fmt.Sprintf(", %d deleted", t.Deleted)
+	}
+	return text
+}
+
+// Output implements steps.Observer.
+func (r *taskRun) Output() (stdout, stderr io.Writer, done func()) {
+	stdout, stderr, done = io.Discard, io.Discard, func() {}
+	if !r.current.secretOutput {
+		outLines := r.masker.Lines(func(line string) { r.line(line, false) })
+		errLines := r.masker.Lines(func(line string) { r.line(line, true) })
+		stdout, stderr = outLines, errLines
+		done = func() {
+			outLines.Flush()
+			errLines.Flush()
+		}
+	}
+	if r.current.kind == RemoteExec || r.current.kind == LocalExec {
+		r.stdout, r.stderr = capture{}, capture{}
+		if slices.Contains(r.capture, Stdout) {
+			stdout = io.MultiWriter(&r.stdout, stdout)
+		}
+		if slices.Contains(r.capture, Stderr) {
+			stderr = io.MultiWriter(&r.stderr, stderr)
+		}
+	}
+	return stdout, stderr, done
+}
+
+func (r *taskRun) line(text string, stderr bool) {
+	r.mu.Lock()
+	if r.tail = append(r.tail, text); len(r.tail) == 2*failureLines {
+		r.tail = r.tail[:copy(r.tail, r.tail[failureLines:])]
+	}
+	r.mu.Unlock()
+	r.event(Event{Kind: OutputLine, Text: text, Stderr: stderr})
+}
+
+func (r *taskRun) lastLines() []string { return r.tail[max(0, len(r.tail)-failureLines):] }
+
+// Waiting implements steps.Observer.
+func (r *taskRun) Waiting(reason string) { r.event(Event{Kind: Waiting, Text: reason}) }
+
+// Progress implements steps.Observer.
+func (r *taskRun) Progress(done, total int64) {
+	r.mu.Lock()
+	due := time.Since(r.lastProgress) >= progressInterval
+	if due {
+		r.lastProgress = time.Now()
+	}
+	r.mu.Unlock()
+	if due {
+		r.event(Event{Kind: Progress, Done: done, Total: total})
+	}
+}
+
+// results returns what the last command step gave. It fails if one of needed was too long to keep.
+func (r *taskRun) results(needed []TaskField) (map[TaskField]Value, error) {
+	results := map[TaskField]Value{ExitCode: r.exit}
+	var errs []error
+	for field, stream := range map[TaskField]*capture{Stdout: &r.stdout, Stderr: &r.stderr} {
+		switch {
+		case r.exit.IsNull():
+			results[field] = Value{}
+		case !stream.overflowed:
+			results[field] = r.walk.vault.classify(String(stream.text()))
+		case slices.Contains(needed, field):
+			errs = append(errs, diagnose(Pos{}, "its %s is read by the script, and is longer than %d MiB", field, maxCaptured>>20).
+				hint("write it to a file, and fetch that with download(...)"))
+		}
+	}
+	for field, value := range results {
+		if r.secret && !value.IsNull() {
+			results[field] = value.Secret()
+		}
+	}
+	return results, errors.Join(errs...)
+}
+
+// capture keeps a stream that the script reads.
+type capture struct {
+	data       []byte
+	overflowed bool
+}
+
+func (c *capture) Write(data []byte) (int, error) {
+	if c.overflowed = c.overflowed || len(c.data)+len(data) > maxCaptured; !c.overflowed {
+		c.data = append(c.data, data...)
+	}
+	return len(data), nil
+}
+
+// text returns the stream less its final line end.
+func (c *capture) text() string {
+	text, ended := strings.CutSuffix(string(c.data), "\n")
+	if ended {
+		return strings.TrimSuffix(text, "\r")
+	}
+	return text
+}

@@ -1,0 +1,194 @@
+package runtime
+
+import (
+	"context"
+	"encoding/hex"
+	"slices"
+	"strings"
+)
+
+const triggersName = "triggers"
+
+// trigger is a value whose change replaces a resource or runs a task again.
+type trigger struct {
+	// path is "triggers.KEY"; "host" or "port" for an instance; or "triggers" while the keys are unknown.
+	path  string
+	value Value
+	// digest is empty while the value is not known.
+	digest string
+}
+
+func (s *session) newTrigger(path string, value Value) trigger {
+	if !value.IsKnown() {
+		return trigger{path: path, value: value}
+	}
+	return trigger{path, value, s.vault.fingerprint(value).short()}
+}
+
+func (s *session) storedTrigger(stored triggerRecord) trigger {
+	return trigger{stored.Path, s.codec.show(stored.Value), stored.Digest}
+}
+
+func (s *session) triggerRecords(triggers []trigger) []triggerRecord {
+	var stored []triggerRecord
+	for _, t := range triggers {
+		stored = append(stored, triggerRecord{t.path, t.digest, s.codec.encode(t.value)})
+	}
+	return stored
+}
+
+func (w *walk) triggers(ctx context.Context, x *Expr, m *mark) ([]trigger, error) {
+	all, err := w.value(ctx, x)
+	switch {
+	case err != nil || all.IsNull():
+		return nil, err
+	case all.Kind() == KindUnknown:
+		return []trigger{{path: triggersName, value: all}}, nil
+	case all.Kind() != KindMap:
+		return nil, diagnose(Pos{}, "triggers must be a dict, not a %s", all.Kind()).hint(`write triggers = {"name": value}`)
+	}
+	triggers := make([]trigger, 0, all.Len())
+	for key, value := range all.Fields() {
+		if value, err = w.withContent(ctx, value, m); err != nil {
+			return nil, err
+		}
+		triggers = append(triggers, w.newTrigger(triggersName+"."+key, value))
+	}
+	return triggers, nil
+}
+
+// withContent replaces each path in v by a hash of what is there.
+func (w *walk) withContent(ctx context.Context, v Value, m *mark) (Value, error) {
+	switch {
+	case !v.content().hasPath:
+		return v, nil
+	case v.Kind() != KindPath:
+		return v.mapItems(func(item Value) (Value, error) { return w.withContent(ctx, item, m) })
+	case m.filesPending:
+		return Unknown(), nil
+	}
+	tree, err := w.files.Recent(ctx, v.AsString(), nil)
+	if err != nil {
+		return Value{}, w.fileError(v.AsString(), err)
+	}
+	sum := tree.Digest
+	if only := tree.Entries[0]; only.Mode.IsRegular() {
+		sum = only.SHA256
+	}
+	return String("sha256:" + hex.EncodeToString(sum[:])).SecretLike(v), nil
+}
+
+// placeTriggers returns the host and port of an instance, where it is not the usual one.
+func (w *walk) placeTriggers(ctx context.Context, connection *Connection) ([]trigger, error) {
+	if connection == nil {
+		return nil, diagnose(Pos{}, "an instance needs a connection")
+	}
+	hostExpr, portExpr := connection.place()
+	arguments, err := w.value(ctx, ListOf(hostExpr, portExpr, connection.Arguments.field("https")))
+	if err != nil {
+		return nil, err
+	}
+	triggers := []trigger{w.newTrigger("host", arguments.Index(0))}
+	if port := unusualPort(connection.Kind, arguments.Index(1), arguments.Index(2)); !port.IsNull() {
+		triggers = append(triggers, w.newTrigger("port", port))
+	}
+	return triggers, nil
+}
+
+// triggerAttribute returns an attribute that is made of triggers.
+func triggerAttribute(triggers []trigger, name string) (Value, bool) {
+	var fields []Field
+	for _, t := range triggers {
+		if t.path == name {
+			return t.value, true
+		} else if key, ok := strings.CutPrefix(t.path, triggersName+"."); ok && name == triggersName {
+			fields = append(fields, Field{key, t.value})
+		}
+	}
+	if name != triggersName {
+		return Value{}, false
+	}
+	return Map(fields...), true
+}
+
+func ignores(ignored []string, path string) bool {
+	return slices.ContainsFunc(ignored, func(prefix string) bool {
+		return prefix == "*" || prefix == path || strings.HasPrefix(path, prefix+".")
+	})
+}
+
+// keepIgnored returns triggers with the ignored ones as they were. An instance's place is never ignored.
+func (s *session) keepIgnored(triggers []trigger, stored []triggerRecord, ignored []string) []trigger {
+	if len(ignored) == 0 {
+		return triggers
+	}
+	isIgnored := func(path string) bool { return strings.HasPrefix(path, triggersName) && ignores(ignored, path) }
+	kept := slices.DeleteFunc(slices.Clone(triggers), func(t trigger) bool { return isIgnored(t.path) })
+	for _, old := range stored {
+		if isIgnored(old.Path) {
+			kept = append(kept, s.storedTrigger(old))
+		}
+	}
+	return kept
+}
+
+// triggerChanges compares triggers with their record. certain is false if only unknown ones differ.
+func (s *session) triggerChanges(stored []triggerRecord, triggers []trigger) (changes []AttributeChange, certain bool) {
+	if slices.EqualFunc(stored, triggers, func(old triggerRecord, t trigger) bool { return old.Path == t.path && old.Digest == t.digest }) {
+		return nil, false
+	}
+	before := make(map[string]triggerRecord, len(stored))
+	for _, old := range stored {
+		before[old.Path] = old
+	}
+	keysKnown := true
+	for _, t := range triggers {
+		if old := before[t.path]; t.digest == "" || old.Digest != t.digest {
+			changes = append(changes, AttributeChange{Path: t.path, Before: s.codec.show(old.Value), After: t.value})
+			certain = certain || t.digest != ""
+		}
+		keysKnown = keysKnown && t.path != triggersName
+		delete(before, t.path)
+	}
+	for _, old := range stored {
+		if _, removed := before[old.Path]; removed && keysKnown {
+			changes, certain = append(changes, AttributeChange{Path: old.Path, Before: s.codec.show(old.Value)}), true
+		}
+	}
+	return changes, certain
+}
+
+// checkTriggersKept refuses triggers that were known in the plan and have changed since.
+func checkTriggersKept(planned, now []trigger) error {
+	if len(planned) != len(now) {
+		return nil // the keys were not known
+	}
+	for i, t := range planned {
+		if t.digest != "" && t.path == now[i].path && t.digest != now[i].digest {
+			return changedSincePlan(Pos{}, t.path)
+		}
+	}
+	return nil
+}
+
+func changedSincePlan(pos Pos, what string) error {
+	return diagnose(pos, "%s has changed since the plan was made", what).
+		hint("apply again; if a task makes this change, name that task in depends_on")
+}
+
+// listPaths names the first few changes, for a reason.
+func listPaths(paths []string) string {
+	const most = 3
+	if len(paths) > most {
+		return strings.Join(paths[:most], ", ") + " and others"
+	}
+	return strings.Join(paths, ", ")
+}
+
+func pathsOf(changes []AttributeChange) []string {
+	paths := make([]string, len(changes))
+	for i, change := range changes {
+		paths[i] = change.Path
+	}
+	return paths
+}
