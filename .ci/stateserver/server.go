@@ -38,6 +38,8 @@ type Server struct {
 	signal  syscall.Signal
 	process *exec.Cmd
 	exited  chan struct{}
+	// litter is what the server makes outside Dir.
+	litter []string
 }
 
 // PostgresURL returns the URL of a state on the PostgreSQL server at address.
@@ -144,10 +146,13 @@ func StartS3() (*Server, error) {
 		"-s3.localSocket=s3.sock", "-filer.localSocket=filer.sock"}
 	for i, service := range []string{"s3", "master", "volume", "filer"} {
 		arguments = append(arguments, "-"+service+".port="+ports[2*i], "-"+service+".port.grpc="+ports[2*i+1])
+		s.litter = append(s.litter, "/tmp/seaweedfs-"+service+"-grpc-"+ports[2*i+1]+".sock")
 	}
 	s.Address, s.signal = "127.0.0.1:"+ports[0], syscall.SIGKILL
 	s.command = func() *exec.Cmd {
 		command := exec.Command(filepath.Join(bin, "weed"), arguments...)
+		// With more volumes than one to make, a new master waits 15 s for other servers.
+		command.Env = []string{"WEED_MASTER_VOLUME_GROWTH_COPY_1=1", "HOME=" + s.Dir, "TMPDIR=" + s.Dir}
 		command.SysProcAttr = attributes(false)
 		return command
 	}
@@ -214,5 +219,7 @@ func (s *Server) Stop() {
 // Close ends the server and removes its data.
 func (s *Server) Close() {
 	s.Stop()
-	_ = os.RemoveAll(s.Dir)
+	for _, path := range append(s.litter, s.Dir) {
+		_ = os.RemoveAll(path)
+	}
 }

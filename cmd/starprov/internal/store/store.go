@@ -80,6 +80,9 @@ func at(pos runtime.Pos, err error) error {
 var schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+]+):(/?/?)`)
 
 func newBackend(location string) (state.Backend, error) {
+	if strings.Contains(location, "dbname=") && !strings.Contains(location, "://") {
+		return nil, comm.WithHint(errors.New("the state's location is a list of PostgreSQL settings, not a URL"), "write it as postgres://USER@HOST/DATABASE")
+	}
 	match := schemePattern.FindStringSubmatch(location)
 	if match == nil || match[2] == "" {
 		return sqlite.NewBackend(location), nil
