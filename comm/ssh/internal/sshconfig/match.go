@@ -10,14 +10,14 @@ import (
 )
 
 // applies reports whether the directives under a Host or Match line count.
-func (r *reading) applies(ctx context.Context, condition *directive) (bool, error) {
+func (r *reading) applies(ctx context.Context, condition *directive, active bool) (bool, error) {
 	if condition == nil {
-		return true, nil
+		return active, nil
 	}
 	if condition.keyword == "host" {
-		return pattern.MatchAny(condition.args, r.host), nil
+		return active && pattern.MatchAny(condition.args, r.host), nil
 	}
-	all := true
+	all := active
 	for args := condition.args; len(args) > 0; {
 		criterion, value, joined := strings.Cut(args[0], "=")
 		criterion, negated := strings.CutPrefix(strings.ToLower(criterion), "!")

@@ -54,6 +54,14 @@ type reading struct {
 	final, wantsFinal bool
 }
 
+// A source says how a file came to be read.
+type source struct {
+	includeDir string
+	depth      int
+	// inactive is for a file included from a block that does not apply. Its `Match final` still counts.
+	inactive bool
+}
+
 // Resolve returns the settings for a host.
 func (r *Resolver) Resolve(ctx context.Context, query Query) (*Settings, error) {
 	s := &Settings{query: query, host: query.Host, values: map[string][]string{}}
@@ -80,42 +88,42 @@ func (r *Resolver) Resolve(ctx context.Context, query Query) (*Settings, error) 
 }
 
 func (r *reading) readAll(ctx context.Context) error {
-	userDir := filepath.Join(r.query.Home, ".ssh")
+	user := source{includeDir: filepath.Join(r.query.Home, ".ssh")}
 	switch r.query.File {
 	case "none":
 		return nil
 	case "":
-		if err := r.readIfThere(ctx, filepath.Join(userDir, "config"), userDir, 0); err != nil {
+		if err := r.readIfThere(ctx, filepath.Join(user.includeDir, "config"), user); err != nil {
 			return err
 		}
-		return r.readIfThere(ctx, filepath.Join(SystemDir(), "ssh_config"), SystemDir(), 0)
+		return r.readIfThere(ctx, filepath.Join(SystemDir(), "ssh_config"), source{includeDir: SystemDir()})
 	}
-	return r.read(ctx, Path(r.query.File, r.query.Home, r.query.Dir), userDir, 0)
+	return r.read(ctx, Path(r.query.File, r.query.Home, r.query.Dir), user)
 }
 
-func (r *reading) readIfThere(ctx context.Context, path, includeDir string, depth int) error {
+func (r *reading) readIfThere(ctx context.Context, path string, from source) error {
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
 		return nil
 	}
-	return r.read(ctx, path, includeDir, depth)
+	return r.read(ctx, path, from)
 }
 
-func (r *reading) read(ctx context.Context, path, includeDir string, depth int) error {
+func (r *reading) read(ctx context.Context, path string, from source) error {
 	blocks, err := r.resolver.files.Load(path, parse)
 	if err != nil {
 		return err
 	}
 	for _, block := range blocks {
-		if applies, err := r.applies(ctx, block.condition); err != nil {
+		applies, err := r.applies(ctx, block.condition, !from.inactive)
+		if err != nil {
 			return err
-		} else if !applies {
-			continue
 		}
-		for _, d := range block.directives {
+		for i := range block.directives {
+			d := &block.directives[i]
 			if d.keyword == "include" {
-				err = r.include(ctx, &d, includeDir, depth+1)
-			} else {
-				err = r.set(&d)
+				err = r.include(ctx, d, source{from.includeDir, from.depth + 1, !applies})
+			} else if applies {
+				err = r.set(d)
 			}
 			if err != nil {
 				return err
@@ -125,15 +133,15 @@ func (r *reading) read(ctx context.Context, path, includeDir string, depth int) 
 	return nil
 }
 
-func (r *reading) include(ctx context.Context, d *directive, includeDir string, depth int) error {
-	if depth > maxIncludeDepth {
+func (r *reading) include(ctx context.Context, d *directive, from source) error {
+	if from.depth > maxIncludeDepth {
 		return d.errorf("Include goes more than %d files deep; does a file include itself?", maxIncludeDepth)
 	}
 	for _, arg := range d.args {
 		if expanded, err := r.expand(arg, false); err == nil { // older releases of ssh expand nothing here
 			arg = expanded
 		}
-		glob := Path(arg, r.query.Home, includeDir)
+		glob := Path(arg, r.query.Home, from.includeDir)
 		paths, err := filepath.Glob(glob)
 		if err != nil {
 			return d.errorf("Include %s: %w", arg, err)
@@ -143,7 +151,7 @@ func (r *reading) include(ctx context.Context, d *directive, includeDir string, 
 			if strings.HasPrefix(filepath.Base(path), ".") && !strings.HasPrefix(filepath.Base(glob), ".") {
 				continue
 			}
-			if err := r.readIfThere(ctx, path, includeDir, depth); err != nil {
+			if err := r.readIfThere(ctx, path, from); err != nil {
 				return err
 			}
 		}
