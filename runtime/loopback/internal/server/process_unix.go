@@ -11,7 +11,6 @@ import (
 	"syscall"
 
 	"github.com/creack/pty"
-	"golang.org/x/crypto/ssh"
 	"golang.org/x/sys/unix"
 )
 
@@ -42,7 +41,7 @@ func (t *terminalRequest) start(cmd *exec.Cmd) ([]*os.File, error) {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs, theirs, theirs
 	cmd.Env = append(cmd.Env, "TERM="+t.Term)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	err = errors.Join(pty.Setsize(ours, &pty.Winsize{Rows: uint16(t.Rows), Cols: uint16(t.Columns)}), t.setModes(theirs))
+	err = pty.Setsize(ours, &pty.Winsize{Rows: uint16(t.Rows), Cols: uint16(t.Columns)})
 	if err == nil && runtime.GOOS == "linux" {
 		// Package pty leaves the file blocking, and then Close would not hang up while a read waits.
 		err = syscall.SetNonblock(int(ours.Fd()), true)
@@ -55,21 +54,4 @@ func (t *terminalRequest) start(cmd *exec.Cmd) ([]*os.File, error) {
 		return nil, err
 	}
 	return []*os.File{ours}, nil
-}
-
-// setModes uses stty, which spells the modes alike on every system.
-func (t *terminalRequest) setModes(terminal *os.File) error {
-	names := map[byte]string{ssh.ECHO: "echo", ssh.ICANON: "icanon", ssh.ISIG: "isig", ssh.ICRNL: "icrnl", ssh.OPOST: "opost", ssh.ONLCR: "onlcr"}
-	var modes []string
-	for rest := t.Modes; len(rest) >= 5 && rest[0] != 0; rest = rest[5:] {
-		if name, ok := names[rest[0]]; ok && rest[1:5] == "\x00\x00\x00\x00" {
-			modes = append(modes, "-"+name)
-		}
-	}
-	if modes == nil {
-		return nil
-	}
-	stty := exec.Command("stty", modes...)
-	stty.Stdin = terminal
-	return stty.Run()
 }
