@@ -30,10 +30,12 @@ type flight struct {
 // shared returns the connection to h, making one attempt at it if there is none.
 func (h *hop) shared(ctx context.Context) (*link, error) {
 	flight := h.pool.bastions.get(h.sharingKey(), func() *bastion { return &bastion{} }).join(h)
+	wait, cancel := context.WithTimeout(ctx, h.config.Timeout)
+	defer cancel()
 	select {
 	case <-flight.done:
-	case <-ctx.Done():
-		return nil, setbackf("cannot connect to %s: no answer", h)
+	case <-wait.Done():
+		return nil, &setback{error: fmt.Errorf("cannot connect to %s: no answer", h), timeout: h.config.Timeout}
 	}
 	if flight.err != nil {
 		return nil, flight.err

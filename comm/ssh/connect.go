@@ -144,7 +144,7 @@ func (c *connector) explain(link *link, login *login, err error, interrupted boo
 	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
 		return comm.WithHint(
-			fmt.Errorf("cannot connect to %s: no %s in common; it offers %s", c.hop, mismatch.What, strings.Join(mismatch.RequestedAlgorithms, ", ")),
+			fmt.Errorf("cannot connect to %s: no %s in common; it offers %s", c.hop, mismatch.What, printable(strings.Join(mismatch.RequestedAlgorithms, ", "))),
 			"an old algorithm can be allowed in the SSH configuration, with KexAlgorithms, Ciphers, MACs or HostKeyAlgorithms")
 	}
 	switch {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/starprov/starprov/comm"
 )
@@ -83,7 +84,12 @@ func isHangUp(err error) bool {
 
 // plain returns the text of an error of x/crypto without that package's prefixes.
 func plain(err error) string {
-	return strings.NewReplacer("ssh: handshake failed: ", "", "ssh: ", "").Replace(err.Error())
+	return printable(strings.NewReplacer("ssh: handshake failed: ", "", "ssh: ", "").Replace(err.Error()))
+}
+
+// printable keeps a peer's words from steering a terminal.
+func printable(text string) string {
+	return strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
 }
 
 // quoted returns what a peer said as a clause, short and safe for a terminal, or "" if it said nothing.

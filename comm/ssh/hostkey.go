@@ -9,12 +9,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/crypto/ssh"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/ssh/internal/knownhosts"
+	"github.com/starprov/starprov/comm/ssh/internal/pattern"
 	"github.com/starprov/starprov/comm/ssh/internal/sshconfig"
 	"github.com/starprov/starprov/comm/ssh/internal/textfile"
 )
@@ -32,7 +32,10 @@ type trust struct {
 	policy string
 	// name is the machine's name in known_hosts.
 	name string
-	pins Pins
+	// portless says that known_hosts has no key under name. Any keys in entries are then those of the
+	// host's port 22, which can vouch for a key, but make no other key a change.
+	portless bool
+	pins     Pins
 }
 
 // parseHostKeys reads Config.HostKey. Lines as ssh-keyscan prints them will do.
@@ -100,14 +103,22 @@ func (t *trust) readKnownHosts() error {
 		}
 		paths = append(own, global...)
 	}
+	var withoutPort []knownhosts.Entry
 	for _, path := range paths {
 		file, err := t.pool.knownHosts.Load(path, func(path, text string) (*knownhosts.File, error) { return knownhosts.Parse(path, text), nil })
-		if errors.Is(err, fs.ErrNotExist) && t.config.KnownHosts == "" {
+		// A misspelt path must not quietly turn known keys into new ones.
+		if errors.Is(err, fs.ErrNotExist) && (t.config.KnownHosts == "" || t.config.HostKeyPolicy == policyAcceptNew) {
 			continue
 		} else if err != nil {
-			return fmt.Errorf("known_hosts: %w", err)
+			return comm.WithHint(fmt.Errorf("known_hosts: %w", err), `if the file may be missing, set host_key_policy = "accept-new"`)
 		}
 		t.entries = append(t.entries, file.Lookup(t.name)...)
+		if strings.HasPrefix(t.name, "[") {
+			withoutPort = append(withoutPort, file.Lookup(t.settings.HostName())...)
+		}
+	}
+	if t.portless = len(t.marked("")) == 0; t.portless {
+		t.entries = append(t.entries, withoutPort...)
 	}
 	return nil
 }
@@ -123,19 +134,6 @@ func (t *trust) find(marker string, key ssh.PublicKey) *knownhosts.Entry {
 		}
 	}
 	return nil
-}
-
-// pinned returns the machine's pinned key, or nil.
-func (t *trust) pinned() (ssh.PublicKey, error) {
-	line, ok := t.pins.Lookup(t.endpoint())
-	if !ok || t.config.HostKey != "" {
-		return nil, nil
-	}
-	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
-	if err != nil {
-		return nil, comm.WithHint(fmt.Errorf("the pinned host key of %s cannot be read", t.hop), t.forgetHint())
-	}
-	return key, nil
 }
 
 // knownFirst orders algorithms so that a machine with several keys shows the one that is known.
@@ -179,7 +177,7 @@ func (t *trust) verify(ctx context.Context, offered ssh.PublicKey) error {
 			return err
 		}
 	}
-	if !listed && (t.config.HostKey != "" || len(t.marked("")) > 0) {
+	if !listed && (t.config.HostKey != "" || !t.portless) {
 		return t.notListed(key)
 	}
 	return t.verifyPin(ctx, key, listed)
@@ -187,7 +185,11 @@ func (t *trust) verify(ctx context.Context, offered ssh.PublicKey) error {
 
 func (t *trust) checkCertificate(certificate *ssh.Certificate) error {
 	name := cmp.Or(t.settings.Text("hostkeyalias"), t.settings.HostName())
-	err := new(ssh.CertChecker).CheckCert(strings.ToLower(name), certificate)
+	principal := strings.ToLower(name)
+	if i := slices.IndexFunc(certificate.ValidPrincipals, func(p string) bool { return pattern.MatchAny([]string{p}, principal) }); i >= 0 {
+		principal = certificate.ValidPrincipals[i] // it may hold wildcards
+	}
+	err := new(ssh.CertChecker).CheckCert(principal, certificate)
 	if certificate.CertType != ssh.HostCert {
 		err = errors.New("it is a user certificate")
 	}
@@ -214,46 +216,8 @@ func (t *trust) notListed(key ssh.PublicKey) error {
 		fmt.Sprintf("%s set host_key to its %s key", ifExpected, key.Type()))
 }
 
-func (t *trust) verifyPin(ctx context.Context, key ssh.PublicKey, listed bool) error {
-	pinned, err := t.pinned()
-	if err == nil && pinned == nil && !listed {
-		if t.policy == policyStrict {
-			return comm.WithHint(fmt.Errorf("the host key of %s, %s, is not known, and checking is strict", t.hop, describeKey(key)),
-				`check it, then add it to known_hosts or give it as host_key; or set host_key_policy = "accept-new"`)
-		}
-		if err := t.pins.Pin(ctx, t.endpoint(), strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))); err != nil {
-			return fmt.Errorf("cannot record the host key of %s: %w", t.hop, err)
-		}
-		pinned, err = t.pinned() // another connection may have come first
-	}
-	if pinned != nil && !sameKey(pinned, key) {
-		return comm.WithHint(t.changed(key, pinned, "the one pinned earlier is"), t.forgetHint())
-	}
-	return err
-}
-
 const ifExpected = "someone may be intercepting the connection. If you know why the key is different,"
 
 func (t *trust) changed(now, before ssh.PublicKey, source string) error {
 	return fmt.Errorf("the host key of %s has changed: it is now %s, but %s %s", t.hop, describeKey(now), source, describeKey(before))
-}
-
-func (t *trust) forgetHint() string {
-	return ifExpected + " run: starprov state forget-key " + t.settings.HostName()
-}
-
-// memoryPins serves a Config without Pins.
-type memoryPins struct{ keys sync.Map }
-
-func (m *memoryPins) Scope() string { return "" }
-
-func (m *memoryPins) Lookup(endpoint string) (string, bool) {
-	value, _ := m.keys.Load(endpoint)
-	line, ok := value.(string)
-	return line, ok
-}
-
-func (m *memoryPins) Pin(_ context.Context, endpoint, line string) error {
-	m.keys.LoadOrStore(endpoint, line)
-	return nil
 }

@@ -83,10 +83,13 @@ func TestKnownHosts(t *testing.T) {
 	mustLogIn(t, knowing(name+read(t, host.Dir+"/rsa.pub")))
 	mustLogIn(t, knowing("damaged\n|1|x y z\n"+name+"ssh-future AAAA\n"+name+keyLine(other)+"[127.*]:22?? "+key))
 	mustLogIn(t, with(knowing("web "+key), func(c *Config) { c.SSHConfig = tempFile(t, "HostKeyAlias web") }))
-	mustRefuse(t, knowing("*,!"+name+key), "is not known")
+	mustLogIn(t, knowing(host.Address+" "+key))
+	mustRefuse(t, knowing(host.Address+" "+keyLine(other)), "is not known")
+	mustRefuse(t, knowing("[*,!"+name+key), "is not known")
 	mustRefuse(t, knowing("#"+name+key), "is not known")
 	mustRefuse(t, knowing(name+key+"@revoked * "+key), "is revoked by", "file:2")
 	mustRefuse(t, with(hashed, func(c *Config) { c.KnownHosts += ".missing" }), "known_hosts: cannot read")
+	mustLogIn(t, with(hashed, func(c *Config) { c.KnownHosts, c.HostKeyPolicy = c.KnownHosts+".missing", "accept-new" }))
 
 	// A file that a run itself writes is read again.
 	pool, late := newPool(t), knowing("")
@@ -111,6 +114,8 @@ func TestHostCertificates(t *testing.T) {
 	mustLogIn(t, direct(host))
 	mustLogIn(t, with(config, func(c *Config) { c.HostKey = trusted }))
 	mustRefuse(t, with(config, func(c *Config) { c.KnownHosts = tempFile(t, trusted+"@revoked * "+keyLine(authorityKey)) }), "is revoked")
+	sign("-n", "127.*")
+	mustLogIn(t, config)
 	config.HostKeyPolicy = "accept-new"
 	sign("-n", "another-host")
 	mustRefuse(t, config, "host certificate", "not valid", "another-host")

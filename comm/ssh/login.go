@@ -143,7 +143,7 @@ func (l *login) explain(err error) error {
 	refused := tooMany || errors.Is(err, errNothingLeft)
 	// Dropbear hangs up after ten failures without saying why.
 	if tooMany || isHangUp(err) && len(l.tried) >= 9*l.connections {
-		if len(l.keys) > 0 && l.connections < maxLoginConnections {
+		if len(l.keys)+len(l.passwordMethods) > 0 && l.connections < maxLoginConnections {
 			return errMoreKeys
 		}
 		refused = true
@@ -173,7 +173,7 @@ func (l *login) summary() string {
 	case len(l.tried) > 0:
 		text = "it rejected " + strings.Join(l.tried, ", ")
 	}
-	text += "; the server takes " + strings.Trim(fmt.Sprintf("%q", strings.Join(l.allowed, ", ")), `"`)
+	text += "; the server takes " + printable(strings.Join(l.allowed, ", "))
 	for _, reason := range l.unusable {
 		text += "; " + reason
 	}
