@@ -101,7 +101,7 @@ func (t *trust) readKnownHosts() error {
 		if err := cmp.Or(err, globalErr); err != nil {
 			return err
 		}
-		paths = append(own, global...)
+		paths = slices.Concat(own, global)
 	}
 	var withoutPort []knownhosts.Entry
 	for _, path := range paths {

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/comm/commtest"
 	"github.com/starprov/starprov/runtime"
 )
 
@@ -85,6 +86,15 @@ func TestCommandsRunInTheMachinesOwnFolder(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
+}
+
+func TestConformance(t *testing.T) {
+	p := newProvider(t, t.TempDir())
+	object := create(t, p, "token")
+	commtest.Run(t, commtest.Target{
+		Dial: func(t *testing.T) comm.Conn { return connect(t, p, object) },
+		Home: text(object, "dir"), Dialect: commtest.Unix(), Quick: os.Getenv("STARPROV_TEST_FULL") == "",
+	})
 }
 
 func TestReadFollowsTheFolder(t *testing.T) {
