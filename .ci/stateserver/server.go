@@ -151,8 +151,7 @@ func StartS3() (*Server, error) {
 	s.Address, s.signal = "127.0.0.1:"+ports[0], syscall.SIGKILL
 	s.command = func() *exec.Cmd {
 		command := exec.Command(filepath.Join(bin, "weed"), arguments...)
-		// With more volumes than one to make, a new master waits 15 s for other servers.
-		command.Env = []string{"WEED_MASTER_VOLUME_GROWTH_COPY_1=1", "HOME=" + s.Dir, "TMPDIR=" + s.Dir}
+		command.Env = []string{"HOME=" + s.Dir, "TMPDIR=" + s.Dir}
 		command.SysProcAttr = attributes(false)
 		return command
 	}
