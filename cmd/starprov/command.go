@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -34,6 +33,22 @@ type action func(ctx context.Context, con *console, operands []string) error
 // commands lists every command, in the order of the help.
 func commands() []command {
 	return []command{
+		newCommand(),
+		checkCommand(),
+		planCommand(),
+		applyCommand(),
+		destroyCommand(),
+		outputCommand(),
+		execCommand(),
+		whyCommand(),
+		graphCommand(),
+		docCommand(),
+		stateListCommand(),
+		stateShowCommand(),
+		stateMoveCommand(),
+		stateRemoveCommand(),
+		stateForgetKeyCommand(),
+		completionCommand(),
 		versionCommand(),
 		helpCommand(),
 	}
@@ -61,6 +76,9 @@ func addCommonFlags(flags *pflag.FlagSet) {
 
 // dispatch finds the command that args name, and runs it.
 func dispatch(ctx context.Context, con *console, args []string) error {
+	if len(args) > 0 && args[0] == completeRequest {
+		return complete(ctx, con, args[1:])
+	}
 	args, err := takeLeadingFlags(args)
 	if err != nil {
 		return err
@@ -168,6 +186,9 @@ func parseFlags(flags *pflag.FlagSet, args []string, help string) error {
 	if err := flags.Parse(args); err != nil {
 		return explainFlagError(err, flags, help)
 	}
+	if err := refuseEmptyValues(flags); err != nil {
+		return err
+	}
 	if dir, _ := flags.GetString("chdir"); dir != "" {
 		if err := os.Chdir(dir); err != nil {
 			return fileError("change to", dir, err)
@@ -212,12 +233,4 @@ func (c command) checkOperands(given []string) error {
 		return nil
 	}
 	return &runtime.Diagnostic{Summary: summary, Hint: "usage: " + c.usage()}
-}
-
-// fileError says that a file could not be used, without the name of the system call.
-func fileError(verb, path string, err error) error {
-	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathError.Err
-	}
-	return fmt.Errorf("cannot %s %s: %w", verb, path, err)
 }

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"os"
 
 	"github.com/starprov/starprov/cmd/starprov/internal/render"
+	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
 )
 
 // The exit statuses.
@@ -28,6 +30,20 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 type console struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
+}
+
+func (c *console) printf(format string, args ...any) error {
+	_, err := fmt.Fprintf(c.stdout, format, args...)
+	return err
+}
+
+// printLines prints one line for each name, after prefix.
+func (c *console) printLines(prefix string, names []string) error {
+	out := bufio.NewWriter(c.stdout)
+	for _, name := range names {
+		out.WriteString(prefix + terminal.Escape(name) + "\n")
+	}
+	return out.Flush()
 }
 
 func main() {

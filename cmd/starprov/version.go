@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	goruntime "runtime"
 	"runtime/debug"
 
@@ -19,8 +18,7 @@ func versionCommand() command {
 		summary: "Print the version",
 		define: func(*pflag.FlagSet) action {
 			return func(_ context.Context, con *console, _ []string) error {
-				_, err := fmt.Fprintf(con.stdout, "starprov %s %s/%s\n", version(), goruntime.GOOS, goruntime.GOARCH)
-				return err
+				return con.printf("starprov %s %s/%s\n", version(), goruntime.GOOS, goruntime.GOARCH)
 			}
 		},
 	}

@@ -44,10 +44,10 @@ func (f *frame) lines(now time.Time, columns, rows int) []string {
 			waiting = append(waiting, w)
 		}
 	}
-	waits := f.waits(waiting, now, max(rows/3, rows-2*len(running)))
+	waits := f.waits(waiting, now, columns, max(rows/3, rows-2*len(running)))
 	lines = append(lines, f.running(running, now, columns, rows-len(waits))...)
 	for _, wait := range waits {
-		lines = append(lines, f.palette.Paint(terminal.Yellow, terminal.Fit(terminal.Escape(wait), columns)))
+		lines = append(lines, f.palette.Paint(terminal.Yellow, terminal.Fit(wait, columns)))
 	}
 	return lines
 }
@@ -90,15 +90,15 @@ func (f *frame) running(running []*work, now time.Time, columns, rows int) []str
 func latestOf(w *work) string {
 	switch {
 	case w.total > 0:
-		return bar(w.done, w.total) + " " + transferText(w)
+		return bar(w.done, w.total) + " " + transferText(w.done, w.total)
 	case w.lastLine != "":
 		return "| " + terminal.Tame(w.lastLine)
 	}
 	return ""
 }
 
-func transferText(w *work) string {
-	return fmt.Sprintf("%d%% of %s", 100*min(w.done, w.total)/w.total, humanize.IBytes(uint64(w.total)))
+func transferText(done, total int64) string {
+	return fmt.Sprintf("%d%% of %s", 100*min(done, total)/total, humanize.IBytes(uint64(total)))
 }
 
 func bar(done, total int64) string {
@@ -106,27 +106,20 @@ func bar(done, total int64) string {
 	return "[" + strings.Repeat("#", filled) + strings.Repeat("-", barWidth-filled) + "]"
 }
 
-// waits says, in at most so many lines, what work is waiting for. Equal reasons share a line.
-func (f *frame) waits(waiting []*work, now time.Time, rows int) []string {
-	var reasons []string
-	byReason := map[string][]*work{}
-	for _, w := range waiting {
-		if byReason[w.waitingFor] == nil {
-			reasons = append(reasons, w.waitingFor)
-		}
-		byReason[w.waitingFor] = append(byReason[w.waitingFor], w)
-	}
-	slices.SortStableFunc(reasons, func(a, b string) int { return cmp.Compare(len(byReason[b]), len(byReason[a])) })
+// waits says, in at most so many lines, what work is waiting for. Like reasons share a line.
+func (f *frame) waits(waiting []*work, now time.Time, columns, rows int) []string {
+	groups := render.Fold(waiting, func(w *work) string { return w.waitingFor })
+	slices.SortStableFunc(groups, func(a, b []*work) int { return cmp.Compare(len(b), len(a)) })
 	var lines []string
-	for _, reason := range reasons[:min(len(reasons), rows)] {
-		alike := byReason[reason]
-		lines = append(lines, fmt.Sprintf("%s %s %s", andMore(alike[0].address, len(alike)-1), clock(alike[0].since, now), waitingText(reason)))
+	for _, alike := range groups[:min(len(groups), rows)] {
+		first := alike[0]
+		lines = append(lines, andMore(first.address, len(alike)-1, columns/4)+" "+clock(first.since, now)+" "+terminal.Escape(waitingText(first.waitingFor)))
 	}
-	return append(lines, f.notStarted(min(rows-len(lines), 3))...)
+	return append(lines, f.notStarted(columns, min(rows-len(lines), 3))...)
 }
 
 // notStarted names what the first few pieces of pending work wait for.
-func (f *frame) notStarted(rows int) []string {
+func (f *frame) notStarted(columns, rows int) []string {
 	var lines []string
 	for _, change := range f.board.planned {
 		if rows <= 0 {
@@ -141,15 +134,17 @@ func (f *frame) notStarted(rows int) []string {
 			return !planned || stage > active
 		})
 		if len(unfinished) > 0 {
-			lines = append(lines, change.Address+" waits for "+render.Some(unfinished, 1))
+			lines = append(lines, andMore(change.Address, 0, columns*2/5)+" waits for "+andMore(unfinished[0], len(unfinished)-1, columns*2/5))
 		}
 	}
 	return lines
 }
 
-func andMore(address string, others int) string {
-	if others == 0 {
-		return address
+// andMore gives an address, in at most so many columns, and the number of others like it.
+func andMore(address string, others, columns int) string {
+	text := strings.TrimRight(terminal.FitEnd(terminal.Escape(address), columns), " ")
+	if others > 0 {
+		text += fmt.Sprintf(" +%d", others)
 	}
-	return fmt.Sprintf("%s and %d more", address, others)
+	return text
 }

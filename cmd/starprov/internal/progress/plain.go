@@ -103,7 +103,7 @@ func (v *plainView) heartbeat(now time.Time) {
 		if w.waitingFor != "" {
 			status = waitingText(w.waitingFor)
 		} else if w.total > 0 {
-			status += ", " + transferText(w)
+			status += ", " + transferText(w.done, w.total)
 		}
 		fmt.Fprintf(v.out, "  %s, for %s: %s\n", terminal.Escape(w.address), clock(w.since, now), terminal.Escape(status))
 	}

@@ -52,7 +52,7 @@ func Failures(w io.Writer, result *runtime.Result, logOf func(address string) st
 		}
 	}
 	heldBack := map[string]bool{}
-	for _, alike := range foldFailures(result.Failed) {
+	for _, alike := range Fold(result.Failed, failureText) {
 		out.failure(alike, logOf)
 		for _, address := range heldBackBy(alike) {
 			heldBack[address] = true
@@ -103,23 +103,23 @@ func heldBackBy(failures []runtime.Failure) []string {
 // host's name before a port.
 var endpoint = regexp.MustCompile(`\b\d{1,3}(\.\d{1,3}){3}(:\d+)?\b|\[[0-9a-f:]+\]:\d+|\b[\w.-]+:(22|5985|5986)\b`)
 
-// foldFailures groups the failures that differ only in their hosts' addresses.
-func foldFailures(failures []runtime.Failure) [][]runtime.Failure {
-	type likeness struct {
-		pos  runtime.Pos
-		text string
-	}
-	var groups [][]runtime.Failure
-	places := map[likeness]int{}
-	for _, failure := range failures {
-		text := failure.Diagnostic.Error() + "\n" + strings.Join(failure.Output, "\n")
-		key := likeness{failure.Diagnostic.Pos, endpoint.ReplaceAllString(text, "")}
+// Fold groups the items whose texts differ only in their hosts' addresses.
+func Fold[T any](items []T, text func(T) string) [][]T {
+	var groups [][]T
+	places := map[string]int{}
+	for _, item := range items {
+		key := endpoint.ReplaceAllString(text(item), "")
 		place, seen := places[key]
 		if !seen {
 			place, places[key] = len(groups), len(groups)
 			groups = append(groups, nil)
 		}
-		groups[place] = append(groups[place], failure)
+		groups[place] = append(groups[place], item)
 	}
 	return groups
+}
+
+func failureText(failure runtime.Failure) string {
+	// The line is spelt apart, since "main.star:22" reads like a host and its port.
+	return fmt.Sprintln(failure.Diagnostic.Pos.File, failure.Diagnostic.Pos.Line, failure.Diagnostic, failure.Output)
 }

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/starlarkapi"
+)
+
+const applyDetails = `With no terminal to ask on, it needs --yes or --plan. Ctrl-C stops what is
+running and records what was done; a second Ctrl-C quits at once.`
+
+func applyCommand() command {
+	return command{
+		name:     "apply",
+		operands: "[SCRIPT]",
+		summary:  "Show the plan, ask, and carry it out",
+		details:  applyDetails,
+		define:   func(flags *pflag.FlagSet) action { return defineApply(flags, false) },
+	}
+}
+
+func destroyCommand() command {
+	return command{
+		name:     "destroy",
+		operands: "[SCRIPT]",
+		summary:  "Run the destroy steps and delete every resource",
+		details:  applyDetails,
+		define:   func(flags *pflag.FlagSet) action { return defineApply(flags, true) },
+	}
+}
+
+type applyFlags struct {
+	set                *pflag.FlagSet
+	yes, asJSON, plain bool
+	planFile           string
+	options            runtime.Options
+	source             *scriptFlags
+	store              *storeFlags
+}
+
+func defineApply(flags *pflag.FlagSet, destroy bool) action {
+	f := &applyFlags{set: flags, options: runtime.Options{Destroy: destroy}}
+	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask")
+	flags.StringVar(&f.planFile, "plan", "", "do exactly the plan saved in `FILE`, or refuse")
+	flags.BoolVar(&f.asJSON, "json", false, "print one JSON event a line")
+	flags.BoolVar(&f.plain, "plain", false, "print every line of output, also on a terminal")
+	addSelectionFlags(flags, &f.options)
+	addLockFlag(flags, &f.options.LockTimeout)
+	f.source, f.store = addScriptFlags(flags), addStoreFlags(flags)
+	return func(ctx context.Context, con *console, operands []string) error {
+		w := &watcher{con: con, asJSON: f.asJSON, plain: f.plain}
+		result, err := f.apply(ctx, w, operands)
+		return w.report(ctx, result, err)
+	}
+}
+
+func (f *applyFlags) apply(ctx context.Context, w *watcher, operands []string) (*runtime.Result, error) {
+	if err := f.validate(w.con); err != nil {
+		return nil, err
+	}
+	savedInputs, err := f.loadPlan(w.con)
+	if err != nil {
+		return nil, err
+	}
+	s, program, err := f.source.evaluate(ctx, w.con, operands, savedInputs...)
+	if err != nil {
+		return nil, err
+	}
+	db, err := f.store.open(s, program.State)
+	if err != nil {
+		return nil, err
+	}
+	defer db.Close()
+	defer w.start(ctx, s, program)()
+	f.options.Events = w.display.Event
+	f.options.Approve = func(ctx context.Context, plan *runtime.Plan) error { return f.approve(ctx, w, plan) }
+	return runtime.Apply(ctx, program, db, s.equip(f.options))
+}
+
+func (f *applyFlags) asks() bool { return !f.yes && f.planFile == "" }
+
+func (f *applyFlags) validate(con *console) error {
+	const hint = "pass --yes to go ahead without asking, or --plan FILE to do what was reviewed"
+	switch {
+	case f.asks() && f.asJSON:
+		return &runtime.Diagnostic{Summary: "--json cannot ask for approval", Hint: hint}
+	case f.asks() && !terminal.IsInput(con.stdin):
+		return &runtime.Diagnostic{Summary: "there is no terminal to ask for approval on", Hint: hint}
+	}
+	return refuseTogether(f.set, "plan", "target", "exclude", "replace", "no-refresh")
+}
+
+// loadPlan reads the plan of --plan, if any, and returns the inputs that it was made with.
+func (f *applyFlags) loadPlan(con *console) ([]starlarkapi.Input, error) {
+	if f.planFile == "" {
+		return nil, nil
+	}
+	saved, err := loadPlan(con, f.planFile)
+	if err != nil {
+		return nil, err
+	}
+	if f.options.Destroy && !saved.Destroy {
+		return nil, &runtime.Diagnostic{Summary: f.planFile + " is not a plan to destroy", Hint: "use `starprov apply --plan`, or make it with `starprov plan --destroy`"}
+	}
+	f.options.Saved = saved
+	var inputs []starlarkapi.Input
+	for _, variable := range saved.Variables {
+		// If the script no longer declares it, the runtime's word that the script has changed says more.
+		inputs = append(inputs, starlarkapi.Input{Name: variable.Key, Value: variable.Value, Origin: runtime.Pos{File: f.planFile}, Optional: true})
+	}
+	return inputs, nil
+}
+
+func (f *applyFlags) approve(ctx context.Context, w *watcher, plan *runtime.Plan) error {
+	if plan.FollowUp && !f.asks() {
+		return runtime.ErrDeclined
+	}
+	if !plan.FollowUp {
+		w.nothingToDo = plan.Empty()
+	}
+	if f.asJSON {
+		return nil // the plan follows as an event
+	}
+	defer w.display.Pause()()
+	err := showPlan(w.con, plan, false)
+	switch {
+	case plan.Empty():
+		return nil
+	case !f.asks():
+		fmt.Fprintln(w.con.stdout)
+		return nil
+	case err != nil:
+		return fmt.Errorf("cannot show the plan: %w", err)
+	case f.options.Destroy:
+		return ask(ctx, w.con, "Destroy all this?")
+	}
+	return ask(ctx, w.con, "Apply this plan?")
+}
+
+// ask returns nil for a yes, and runtime.ErrDeclined for anything else.
+func ask(ctx context.Context, con *console, question string) error {
+	fmt.Fprintf(con.stderr, "\n%s [y/N] ", question)
+	defer fmt.Fprintln(con.stderr)
+	answered := make(chan string, 1)
+	go func() { // a read of a terminal cannot be cancelled; it ends with the process
+		answer, _ := bufio.NewReader(con.stdin).ReadString('\n')
+		answered <- strings.ToLower(strings.TrimSpace(answer))
+	}()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case answer := <-answered:
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
+		return runtime.ErrDeclined
+	}
+}

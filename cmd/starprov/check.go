@@ -1,0 +1,78 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/pflag"
+
+	"github.com/starprov/starprov/cmd/starprov/internal/render"
+	"github.com/starprov/starprov/cmd/starprov/internal/store"
+	"github.com/starprov/starprov/runtime"
+)
+
+func checkCommand() command {
+	return command{
+		name:     "check",
+		operands: "[SCRIPT]",
+		summary:  "Find the errors in a script",
+		details:  "It needs no state, credentials or hosts, and runs nothing.",
+		define:   defineCheck,
+	}
+}
+
+func defineCheck(flags *pflag.FlagSet) action {
+	asJSON := flags.Bool("json", false, "print the errors and warnings as JSON")
+	asAnnotations := flags.Bool("github", false, "print them as GitHub Actions annotations")
+	source := addScriptFlags(flags)
+	return func(ctx context.Context, con *console, operands []string) error {
+		if err := refuseTogether(flags, "json", "github"); err != nil {
+			return err
+		}
+		var warnings []*runtime.Diagnostic
+		s, program, invalid := source.evaluate(ctx, con, operands)
+		if invalid == nil {
+			options := s.equip(runtime.Options{Events: func(e runtime.Event) {
+				if e.Kind == runtime.Warning {
+					warnings = append(warnings, e.Diagnostic)
+				}
+			}})
+			invalid = errors.Join(store.Check(program.State), runtime.Check(ctx, program, options))
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		var err error
+		switch findings := render.Findings(warnings, invalid); {
+		case *asJSON:
+			err = render.FindingsJSON(con.stdout, findings)
+		case *asAnnotations:
+			err = render.Annotations(con.stdout, findings, s.pathInRepository)
+		default:
+			if render.FindingsText(con.stderr, findings); invalid == nil {
+				err = con.printf("%s is valid: %s, %s.\n", s.path, render.Count(len(program.Resources), "resource"), render.Count(len(program.Tasks), "task"))
+			}
+		}
+		if err == nil && invalid != nil {
+			return exitStatus(statusError)
+		}
+		return err
+	}
+}
+
+// pathInRepository turns the file of a position into the path that GitHub knows it by, if any.
+func (s *script) pathInRepository(file string) string {
+	root, _ := filepath.Abs(cmp.Or(os.Getenv("GITHUB_WORKSPACE"), "."))
+	// A variable file is named as on the command line, and every other file from the script's folder.
+	for _, dir := range []string{filepath.Dir(s.path), "."} {
+		path, _ := filepath.Abs(filepath.Join(dir, file))
+		relative, err := filepath.Rel(root, path)
+		if info, statErr := os.Stat(path); err == nil && statErr == nil && !info.IsDir() {
+			return filepath.ToSlash(relative)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/starprov/starprov/cmd/starprov/internal/render"
+	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/tfplugin"
+	"github.com/starprov/starprov/starlarkapi"
+)
+
+func docCommand() command {
+	return command{
+		name:     "doc",
+		operands: "[NAME]",
+		summary:  "Describe a builtin, or a type of one of the script's providers",
+		details:  "NAME is such as file, cidr.host, provision, aws_instance or data.aws_ami.",
+		define:   defineDoc,
+	}
+}
+
+func defineDoc(flags *pflag.FlagSet) action {
+	source := addScriptFlags(flags).withPath(flags)
+	return func(ctx context.Context, con *console, operands []string) error {
+		if len(operands) == 0 {
+			return con.printLines("", builtinIndex())
+		}
+		name := operands[0]
+		var known, helps []string
+		for _, builtin := range starlarkapi.Builtins() {
+			if builtin.Name == name {
+				return con.printf("%s\n", strings.TrimSpace(builtin.Help()))
+			}
+			// "cidr" stands for its members, and "provision" for the method.
+			if strings.HasPrefix(builtin.Name, name+".") || strings.HasSuffix(builtin.Name, "."+name) {
+				helps = append(helps, strings.TrimSpace(builtin.Help()))
+			}
+			known = append(known, builtin.Name)
+		}
+		if len(helps) > 0 {
+			return con.printf("%s\n", strings.Join(helps, "\n\n"))
+		}
+		s, err := source.open(con, nil)
+		if err != nil {
+			return err
+		}
+		return s.describeType(ctx, name, known)
+	}
+}
+
+func builtinIndex() []string {
+	var lines []string
+	group := ""
+	for _, builtin := range starlarkapi.Builtins() {
+		if builtin.Group != group {
+			group = builtin.Group
+			lines = append(lines, "", group)
+		}
+		sentence, _, _ := strings.Cut(strings.Join(strings.Fields(builtin.Doc), " "), ". ")
+		lines = append(lines, terminal.Fit(fmt.Sprintf("  %-20s %s", builtin.Name, strings.TrimSuffix(sentence, ".")), helpWidth))
+	}
+	return append(lines[1:], "", "`starprov doc NAME` describes one.")
+}
+
+// describeType looks for name among the types of the script's providers; known are other names to suggest.
+func (s *script) describeType(ctx context.Context, name string, known []string) error {
+	language := s.languageOptions()
+	language.UnknownInputs, language.Print = true, nil
+	program, err := starlarkapi.Evaluate(ctx, s.path, language)
+	if err != nil {
+		unknown := runtime.Diagnostics(unknownName("builtin", name, known, "starprov doc"))[0]
+		if strings.Contains(name, "_") {
+			unknown.Detail = "a provider's types are known only from a script that passes `starprov check`"
+		}
+		return unknown
+	}
+	typeName, isData := strings.CutPrefix(name, "data.")
+	for _, provider := range program.Providers {
+		if _, builtIn := builtInProviders[provider.Source]; builtIn {
+			continue
+		}
+		request := runtime.ProviderRequest{Source: provider.Source, Version: provider.Version, Dir: program.Dir, Warn: func(*runtime.Diagnostic) {}}
+		catalog, err := tfplugin.Describe(ctx, request, s.pluginOptions())
+		if err != nil {
+			return err
+		}
+		for _, offered := range catalog.Types() {
+			if offered == (runtime.ResourceType{Name: strings.ReplaceAll(typeName, ".", "_"), Data: isData}) {
+				description, err := catalog.Type(offered)
+				if err != nil {
+					return err
+				}
+				return render.Type(s.con.stdout, name+", of "+catalog.Source+" "+catalog.Version, description)
+			}
+			if offered.Data {
+				offered.Name = "data." + offered.Name
+			}
+			known = append(known, offered.Name)
+		}
+	}
+	return unknownName("builtin or type", name, known, "starprov doc")
+}

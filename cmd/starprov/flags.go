@@ -1,0 +1,92 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/starprov/starprov/runtime"
+)
+
+// addSelectionFlags adds the flags that say what is planned.
+func addSelectionFlags(flags *pflag.FlagSet, options *runtime.Options) {
+	flags.StringArrayVar(&options.Targets, "target", nil, "only `ADDRESS`, a glob, and what it waits for")
+	flags.StringArrayVar(&options.Excludes, "exclude", nil, "leave out `ADDRESS`, a glob, and what waits for it")
+	if !options.Destroy {
+		flags.StringArrayVar(&options.Replace, "replace", nil, "replace the resource, or run the task, at `ADDRESS`, a glob")
+	}
+	flags.BoolVar(&options.NoRefresh, "no-refresh", false, "trust state instead of reading each resource anew")
+	addParallelismFlag(flags, options)
+}
+
+func addParallelismFlag(flags *pflag.FlagSet, options *runtime.Options) {
+	options.Parallelism = runtime.DefaultParallelism
+	flags.Var((*positive)(&options.Parallelism), "parallelism", "work on at most `N` resources and tasks at once")
+}
+
+func addLockFlag(flags *pflag.FlagSet, timeout *time.Duration) {
+	flags.Var((*duration)(timeout), "lock-timeout", "wait up to `DURATION` for another run to free the state")
+}
+
+// refuseTogether fails if the flag named first was given together with any of the others.
+func refuseTogether(flags *pflag.FlagSet, name string, others ...string) error {
+	for _, other := range others {
+		if flags.Changed(name) && flags.Changed(other) {
+			return fmt.Errorf("--%s and --%s cannot be used together", name, other)
+		}
+	}
+	return nil
+}
+
+// refuseEmptyValues catches `--plan "$UNSET"` and the like, which must not mean that the flag was left out.
+func refuseEmptyValues(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			if value == "" {
+				err = fmt.Errorf("--%s was given an empty value", flag.Name)
+			}
+		}
+	})
+	return err
+}
+
+// positive is a flag's value of 1 or more.
+type positive int
+
+func (p *positive) Type() string   { return "positive" }
+func (p *positive) String() string { return strconv.Itoa(int(*p)) }
+
+func (p *positive) Set(text string) error {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 {
+		return errors.New("a whole number from 1 up")
+	}
+	*p = positive(n)
+	return nil
+}
+
+// duration is a flag's value that is written as in scripts: "90s", or a number of seconds.
+type duration time.Duration
+
+func (d *duration) Type() string { return "duration" }
+
+func (d *duration) String() string { return time.Duration(*d).String() }
+
+func (d *duration) Set(text string) error {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	parsed, err := time.ParseDuration(text)
+	if err != nil || parsed < 0 {
+		return errors.New("a duration such as 90s or 5m")
+	}
+	*d = duration(parsed)
+	return nil
+}

@@ -1,0 +1,175 @@
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/starprov/starprov/runtime"
+)
+
+func contains(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("want %q in:\n%s", part, head(text, 3000))
+		}
+	}
+}
+
+func rendered(t *testing.T, write func(io.Writer) error) string {
+	t.Helper()
+	var text bytes.Buffer
+	if err := write(&text); err != nil {
+		t.Fatal(err)
+	}
+	return text.String()
+}
+
+func planText(t *testing.T, full bool, changes ...*runtime.Change) string {
+	return rendered(t, func(w io.Writer) error { return PlanText(w, &runtime.Plan{Changes: changes}, full) })
+}
+
+func task(address string, steps ...runtime.StepChange) *runtime.Change {
+	return &runtime.Change{Address: address, Action: runtime.Run, Reason: "it is new", Steps: steps}
+}
+
+func TestAttributes(t *testing.T) {
+	long := strings.Repeat("x", 5000)
+	text := planText(t, false, &runtime.Change{Address: "aws_instance.web", Action: runtime.Replace, Attributes: []runtime.AttributeChange{
+		{Path: "ami", Before: runtime.String("a"), After: runtime.String("b"), ForcesReplace: true},
+		{Path: "id", Before: runtime.String("i-1"), After: runtime.Unknown()},
+		{Path: "gone", Before: runtime.Int(1)},
+		{Path: "key", Before: runtime.String("one\ntwo\n").Secret(), After: runtime.String("one\n2\n")},
+		{Path: "tags", After: runtime.Map(runtime.Field{Key: "k", Value: runtime.String(long).Secret()})},
+		{Path: "user_data", Before: runtime.String("a\nb\n"), After: runtime.String("a\nc\n")},
+		{Path: "long", Before: runtime.String(long + "old"), After: runtime.String(long + "new")},
+	}})
+	contains(t, text, `  ~ ami = "a" -> "b"  # forces replacement`, `  ~ id = "i-1" -> (known after apply)`, "  - gone = 1",
+		`  ~ key = (secret) -> "one\n2\n"`, `  + tags = {"k": (secret)}`, "      | a\n    - | b\n    + | c\n", `xold" -> ..."x`, "Plan: 1 to replace.")
+}
+
+func TestAChangeOfLineEndsIsVisible(t *testing.T) {
+	text := planText(t, false, task("a:t", runtime.StepChange{Kind: runtime.File, Title: "f", Changed: true, Before: "a\nb\n", Text: "a\r\nb"}))
+	contains(t, text, `+ | a\r`, "No newline at end of file")
+}
+
+func TestRepeatedAndLongStepsAreFoldedUnlessFull(t *testing.T) {
+	script := runtime.StepChange{Kind: runtime.RemoteExec, Title: "install", Text: strings.Repeat("line\n", 300)}
+	folded := planText(t, false, task("a:t", script), task("b:t", script))
+	contains(t, folded, "... 100 more lines", "remote_exec install  # as in a:t")
+	if got := strings.Count(planText(t, true, task("a:t", script), task("b:t", script)), "| line\n"); got != 600 {
+		t.Errorf("the full plan has %d of the 600 lines", got)
+	}
+}
+
+func sharedValuePlan(readers int) *runtime.Plan {
+	ids := make([]runtime.Value, 100_000)
+	for i := range ids {
+		ids[i] = runtime.Int(int64(i))
+	}
+	attributes := []runtime.AttributeChange{
+		{Path: "list", After: runtime.List(ids...)}, {Path: "joined", After: runtime.String(strings.Repeat("id\n", 1<<20))},
+	}
+	plan := &runtime.Plan{}
+	for i := range readers {
+		plan.Changes = append(plan.Changes, &runtime.Change{Address: fmt.Sprint("null_resource.n", i), Action: runtime.Create, Attributes: attributes})
+	}
+	return plan
+}
+
+func TestHugeValuesAreCut(t *testing.T) {
+	if text := planText(t, false, sharedValuePlan(100).Changes...); len(text) > 100*600 {
+		t.Errorf("100 changes take %d bytes", len(text))
+	}
+}
+
+func BenchmarkPlanText(b *testing.B) {
+	plan := sharedValuePlan(100_000)
+	for b.Loop() {
+		_ = PlanText(io.Discard, plan, false)
+	}
+}
+
+func markdown(t *testing.T, plan *runtime.Plan) string {
+	text := rendered(t, func(w io.Writer) error { return PlanMarkdown(w, plan) })
+	if len(text) > commentLimit-500 {
+		t.Errorf("the comment has %d bytes", len(text))
+	}
+	return text
+}
+
+func TestMarkdownKeepsWhatDestroysWhenItMustCut(t *testing.T) {
+	plan := sharedValuePlan(5000)
+	plan.Changes = append(plan.Changes, &runtime.Change{Address: "aws_db_instance.main", Action: runtime.Delete})
+	for range 1000 {
+		plan.Warnings = append(plan.Warnings, &runtime.Diagnostic{Summary: strings.Repeat("é", 300)})
+	}
+	contains(t, markdown(t, plan), "5000 to create, 1 to delete", "```diff\n- delete aws_db_instance.main\n", "changes were left out", "\n```\n")
+	contains(t, markdown(t, sharedValuePlan(500)), "null_resource.n499\n", "Some details were left out")
+}
+
+func TestMarkdownKeepsUsersTextInItsBlock(t *testing.T) {
+	const text = "```\n</details>\r```\n@everyone"
+	value := []runtime.AttributeChange{{Path: text, After: runtime.String(text)}}
+	comment := markdown(t, &runtime.Plan{
+		Changes: []*runtime.Change{{Address: text, Action: runtime.Run, Reason: text, MovedFrom: text + "x", Attributes: value,
+			Steps: []runtime.StepChange{{Kind: runtime.File, Title: text, Host: text, Options: []string{text}, Text: text}}}},
+		Outputs: value, Groups: []runtime.Group{{Waves: [][]string{{text}}}}, Warnings: []*runtime.Diagnostic{{Summary: text}},
+	})
+	inside := false
+	for line := range strings.FieldsFuncSeq(comment, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		// As CommonMark has it, a fence is indented by at most three spaces.
+		if trimmed := strings.TrimLeft(line, " "); len(line)-len(trimmed) < 4 && strings.HasPrefix(trimmed, "```") {
+			inside = line == "```diff"
+		} else if !inside && strings.Contains(line, "@") {
+			t.Errorf("%q is outside the block in:\n%s", line, comment)
+		}
+	}
+}
+
+func TestJSONOfAnEmptyPlanHasEveryList(t *testing.T) {
+	got := rendered(t, func(w io.Writer) error { return PlanJSON(w, &runtime.Plan{}) })
+	if want := `{"format":1,"changes":[],"groups":[],"outputs":[],"warnings":[],"summary":{}}` + "\n"; got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestJSONHoldsNoCauseAndNoSecret(t *testing.T) {
+	plan := &runtime.Plan{
+		Changes:  []*runtime.Change{task("a\xff\"\n"), {Attributes: []runtime.AttributeChange{{After: runtime.String("hunter2").Secret()}}}},
+		Warnings: []*runtime.Diagnostic{{Summary: "masked", Cause: errors.New("hunter2")}},
+	}
+	got := rendered(t, func(w io.Writer) error { return EventJSON(w, runtime.Event{Kind: runtime.Planned, Plan: plan}) })
+	if !json.Valid([]byte(got)) || strings.Count(got, "\n") != 1 || strings.Contains(got, "hunter2") {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAnnotationsStayOnOneLine(t *testing.T) {
+	findings := Findings(nil, &runtime.Diagnostic{Pos: runtime.Pos{File: "a,b:.star", Line: 2, Column: 3}, Summary: "100%\n::notice::x", Hint: "h"})
+	got := rendered(t, func(w io.Writer) error { return Annotations(w, findings, func(file string) string { return file }) })
+	if want := "::error file=a%2Cb%3A.star,line=2,col=3::100%25%0A::notice::x%0Ahint: h\n"; got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestFailuresFoldAcrossHostsButNotAcrossCauses(t *testing.T) {
+	var result runtime.Result
+	for i, summary := range []string{"10.0.0.1:22 refused", "exit status 1", "web-2.example.com:22 refused", "exit status 2", "10.0.0.3:2222 refused"} {
+		result.Failed = append(result.Failed, runtime.Failure{Address: fmt.Sprint("n", i), Diagnostic: &runtime.Diagnostic{Summary: summary}, HeldBack: []string{"lb"}})
+	}
+	var text bytes.Buffer
+	Failures(&text, &result, func(string) string { return "" })
+	contains(t, text.String(), "failed: n0, n2, n4\n", "failed: n1\n", "failed: n3\n", "held back: lb\n", "5 failed, 1 held back.")
+}
+
+func TestGraphLabelsStayText(t *testing.T) {
+	graph := &runtime.Graph{Nodes: []runtime.GraphNode{{Address: `instance.a"]<b>\`, Kind: "resource"}}}
+	contains(t, rendered(t, func(w io.Writer) error { return DOT(w, graph) }), `label="instance.a\"]<b>\\"`)
+	contains(t, rendered(t, func(w io.Writer) error { return Mermaid(w, graph) }), `n0["instance.a#34;#93;#60;b#62;#92;"]`)
+}

@@ -1,0 +1,86 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/starprov/starprov/runtime"
+)
+
+// waitsShown bounds the list of a task that reads a thousand machines.
+const waitsShown = 20
+
+// Why explains each address that matches pattern: what it waits for, and what the plan does to it.
+func Why(w io.Writer, pattern string, graph *runtime.Graph, plan *runtime.Plan) error {
+	changes := map[string][]*runtime.Change{}
+	var addresses []string
+	for _, node := range graph.Nodes {
+		if _, listed := changes[node.Address]; !listed && node.Kind != joinKind {
+			addresses, changes[node.Address] = append(addresses, node.Address), nil
+		}
+	}
+	// What is no longer declared, or is declared by a late module, is in the plan alone.
+	inGraph := len(addresses)
+	for _, change := range plan.Changes {
+		if _, listed := changes[change.Address]; !listed {
+			addresses = append(addresses, change.Address)
+		}
+		changes[change.Address] = append(changes[change.Address], change)
+	}
+	out, layout, matched := newLineWriter(w), newLayout(false), 0
+	for i, address := range addresses {
+		if !runtime.MatchAddress(pattern, address) {
+			continue
+		}
+		if matched++; matched > 1 {
+			out.WriteByte('\n')
+		}
+		if len(changes[address]) == 0 {
+			out.write(layout.line(0, '=', address+" is up to date"))
+		}
+		for _, change := range changes[address] {
+			out.write(layout.heading(change))
+			out.write(layout.body(change)...)
+		}
+		if i < inGraph {
+			out.write(layout.waits(graph, address)...)
+		}
+	}
+	if matched == 0 {
+		return NoMatch("in the script or its state", pattern, addresses)
+	}
+	return out.Flush()
+}
+
+// NoMatch is the error for a pattern that matches none of the addresses that there are.
+func NoMatch(where, pattern string, addresses []string) error {
+	return &runtime.Diagnostic{Summary: fmt.Sprintf("nothing %s matches %q", where, pattern), Hint: runtime.DidYouMean(pattern, addresses)}
+}
+
+func (l *layout) waits(graph *runtime.Graph, address string) []line {
+	waits := graph.WaitsFor(address)
+	if len(waits) == 0 {
+		l.add(0, ' ', "  It waits for nothing.")
+	} else {
+		l.add(0, ' ', "  It waits for:")
+	}
+	for _, wait := range waits[:min(len(waits), waitsShown)] {
+		text := wait.Address + ": " + wait.Reason
+		if wait.Pos.File != "" {
+			text += " (" + wait.Pos.String() + ")"
+		}
+		l.add(1, ' ', text)
+	}
+	if len(waits) > waitsShown {
+		l.add(1, ' ', fmt.Sprintf("... and %d more; `starprov graph` shows all", len(waits)-waitsShown))
+	}
+	for _, group := range graph.Groups {
+		for i, wave := range group.Waves {
+			if slices.Contains(wave, address) {
+				l.add(0, ' ', fmt.Sprintf("  It is in wave %d of %d of a group: %s", i+1, len(group.Waves), Some(wave, l.names)))
+			}
+		}
+	}
+	return l.take()
+}

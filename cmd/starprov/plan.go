@@ -1,0 +1,112 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/pflag"
+
+	"github.com/starprov/starprov/cmd/starprov/internal/render"
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/state"
+)
+
+func planCommand() command {
+	return command{
+		name:     "plan",
+		operands: "[SCRIPT]",
+		summary:  "Say what apply would do, and why",
+		details:  "It runs no command, contacts no host, takes no lock and changes nothing.",
+		define:   definePlan,
+	}
+}
+
+type planFlags struct {
+	set                                      *pflag.FlagSet
+	asJSON, asMarkdown, full, detailedStatus bool
+	out                                      string
+	options                                  runtime.Options
+	source                                   *scriptFlags
+	store                                    *storeFlags
+}
+
+func definePlan(flags *pflag.FlagSet) action {
+	f := &planFlags{set: flags}
+	flags.BoolVar(&f.asJSON, "json", false, "print the plan as JSON")
+	flags.BoolVar(&f.asMarkdown, "markdown", false, "print it as a pull-request comment")
+	flags.BoolVar(&f.full, "full", false, "cut no long text, and fold no repeated step")
+	flags.StringVar(&f.out, "out", "", "save the plan to `FILE`, for apply --plan")
+	flags.BoolVar(&f.detailedStatus, "detailed-exitcode", false, "exit with 2 if there are changes")
+	flags.BoolVar(&f.options.Destroy, "destroy", false, "plan to delete everything")
+	addSelectionFlags(flags, &f.options)
+	f.source, f.store = addScriptFlags(flags), addStoreFlags(flags)
+	return f.run
+}
+
+func (f *planFlags) run(ctx context.Context, con *console, operands []string) error {
+	if err := refuseTogether(f.set, "markdown", "json", "full"); err != nil {
+		return err
+	}
+	if err := refuseTogether(f.set, "destroy", "replace"); err != nil {
+		return err
+	}
+	s, program, err := f.source.evaluate(ctx, con, operands)
+	if err != nil {
+		return err
+	}
+	db, err := f.store.open(s, program.State)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	plan, err := runtime.MakePlan(ctx, program, db, s.equip(f.options))
+	if err == nil && f.out != "" {
+		err = savePlan(ctx, plan, db, f.out)
+	}
+	if err == nil {
+		err = f.show(con, plan)
+	}
+	if err == nil && f.detailedStatus && !plan.Empty() {
+		return exitStatus(statusChanges)
+	}
+	return err
+}
+
+func (f *planFlags) show(con *console, plan *runtime.Plan) error {
+	switch {
+	case f.asJSON:
+		return render.PlanJSON(con.stdout, plan)
+	case f.asMarkdown:
+		return render.PlanMarkdown(con.stdout, plan)
+	}
+	return showPlan(con, plan, f.full)
+}
+
+func showPlan(con *console, plan *runtime.Plan, full bool) error {
+	render.FindingsText(con.stderr, render.Findings(plan.Warnings, nil))
+	return render.PlanText(con.stdout, plan, full)
+}
+
+// savePlan writes a plan that is as well protected as its state.
+func savePlan(ctx context.Context, plan *runtime.Plan, db *state.DB, path string) error {
+	data, err := plan.Save().Marshal()
+	if err == nil {
+		data, err = db.Seal(ctx, data)
+	}
+	if err != nil {
+		return err
+	}
+	return writePrivate(path, data)
+}
+
+func loadPlan(con *console, path string) (*runtime.SavedPlan, error) {
+	data, err := readSealed(con, path)
+	if err != nil {
+		return nil, err
+	}
+	saved, err := runtime.ParseSavedPlan(data)
+	for _, diagnostic := range runtime.Diagnostics(err) {
+		diagnostic.Pos.File = path
+		return nil, diagnostic
+	}
+	return saved, nil
+}

@@ -1,0 +1,174 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/starprov/starprov/cmd/starprov/internal/progress"
+	"github.com/starprov/starprov/cmd/starprov/internal/render"
+	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/lockfile"
+	"github.com/starprov/starprov/runtime/loopback"
+	"github.com/starprov/starprov/runtime/tfplugin"
+	"github.com/starprov/starprov/starlarkapi"
+)
+
+const (
+	defaultScript  = "main.star"
+	variablePrefix = "STARPROV_VAR_"
+)
+
+// scriptPath returns the script that the first operand names. A folder stands for its main.star.
+func scriptPath(operands []string) string {
+	if len(operands) == 0 {
+		return defaultScript
+	}
+	if info, err := os.Stat(operands[0]); err == nil && info.IsDir() {
+		return filepath.Join(operands[0], defaultScript)
+	}
+	return operands[0]
+}
+
+// scriptFlags are the flags of every command that evaluates a script.
+type scriptFlags struct {
+	// path is set by --script, in the commands whose operands are something else.
+	path                     string
+	variables, variableFiles []string
+	frozen                   bool
+}
+
+func addScriptFlags(flags *pflag.FlagSet) *scriptFlags {
+	f := &scriptFlags{}
+	flags.StringArrayVar(&f.variables, "var", nil, "set a variable: `NAME=VALUE`")
+	flags.StringArrayVar(&f.variableFiles, "var-file", nil, "read variables from a JSON, YAML, TOML or .env `FILE`")
+	f.addFrozen(flags)
+	return f
+}
+
+func (f *scriptFlags) addFrozen(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.frozen, "frozen", false, "fail rather than change starprov.lock")
+}
+
+// withPath adds --script.
+func (f *scriptFlags) withPath(flags *pflag.FlagSet) *scriptFlags {
+	flags.StringVar(&f.path, "script", "", "use the script `FILE` instead of main.star")
+	return f
+}
+
+// inputs lists the variables' values, the weakest first: the environment, saved, files, --var.
+func (f *scriptFlags) inputs(saved []starlarkapi.Input) ([]starlarkapi.Input, error) {
+	var inputs []starlarkapi.Input
+	for _, setting := range os.Environ() {
+		key, value, _ := strings.Cut(setting, "=")
+		if name, ok := strings.CutPrefix(key, variablePrefix); ok {
+			input := textInput(name, value, key)
+			input.Optional = true
+			inputs = append(inputs, input)
+		}
+	}
+	inputs = append(inputs, saved...)
+	for i, setting := range f.variables {
+		name, value, ok := strings.Cut(setting, "=")
+		if !ok || name == "" {
+			// The text is not shown: it may be a secret that lacks its name.
+			return nil, &runtime.Diagnostic{Summary: fmt.Sprintf("--var number %d is not NAME=VALUE", i+1), Hint: "write --var region=eu-west-1"}
+		}
+		inputs = append(inputs, textInput(name, value, "--var"))
+	}
+	return inputs, nil
+}
+
+func textInput(name, value, origin string) starlarkapi.Input {
+	return starlarkapi.Input{Name: name, Value: runtime.String(value), Text: true, Origin: runtime.Pos{File: origin}}
+}
+
+// script is a script file, with all that it takes to evaluate and run it.
+type script struct {
+	path   string
+	con    *console
+	inputs []starlarkapi.Input
+	lock   *lockfile.Lock
+}
+
+// open finds the script, which operands name unless --script does, and reads its inputs.
+func (f *scriptFlags) open(con *console, operands []string, saved ...starlarkapi.Input) (*script, error) {
+	if f.path != "" {
+		operands = []string{f.path}
+	}
+	mode := lockfile.Record
+	if f.frozen {
+		mode = lockfile.Frozen
+	}
+	path := scriptPath(operands)
+	inputs, err := f.inputs(saved)
+	return &script{path: path, con: con, inputs: inputs, lock: lockfile.Open(filepath.Dir(path), mode)}, err
+}
+
+// evaluate opens the script and evaluates it.
+func (f *scriptFlags) evaluate(ctx context.Context, con *console, operands []string, saved ...starlarkapi.Input) (*script, *runtime.Program, error) {
+	s, err := f.open(con, operands, saved...)
+	if err != nil {
+		return s, nil, err
+	}
+	program, err := starlarkapi.Evaluate(ctx, s.path, s.languageOptions())
+	return s, program, err
+}
+
+func (s *script) languageOptions() starlarkapi.Options {
+	return starlarkapi.Options{
+		Inputs: s.inputs,
+		Print: func(pos runtime.Pos, text string) {
+			fmt.Fprintf(s.con.stderr, "%s:%d: %s\n", pos.File, pos.Line, terminal.EscapeLines(text))
+		},
+	}
+}
+
+var builtInProviders = map[string]runtime.ProviderFactory{"loopback": loopback.New}
+
+func (s *script) pluginOptions() tfplugin.Options {
+	return tfplugin.Options{Lock: s.lock, Progress: progress.Downloads(s.con.stderr)}
+}
+
+// equip adds the providers to options, and has warnings shown unless options takes the events.
+func (s *script) equip(options runtime.Options) runtime.Options {
+	options.Providers = builtInProviders
+	options.Plugins = tfplugin.Factory(s.pluginOptions())
+	texts := s.inputTexts()
+	options.Undeclared = func(name string) (string, bool) {
+		text, given := texts[name]
+		return text, given
+	}
+	if options.Events == nil {
+		options.Events = func(e runtime.Event) {
+			if e.Kind == runtime.Warning {
+				render.Warning(s.con.stderr, e.Diagnostic)
+			}
+		}
+	}
+	return options
+}
+
+// ownFolder is where the files of the scripts in one folder are kept.
+func (s *script) ownFolder() string { return filepath.Join(filepath.Dir(s.path), ".starprov") }
+
+// name tells the script's files from those of its neighbours.
+func (s *script) name() string { return strings.TrimSuffix(filepath.Base(s.path), ".star") }
+
+// makeLogFolder makes the folder of the script's logs, out of git's sight.
+func (s *script) makeLogFolder() (string, error) {
+	dir := filepath.Join(s.ownFolder(), "logs", s.name())
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	ignore := filepath.Join(s.ownFolder(), ".gitignore")
+	if _, err := os.Stat(ignore); err == nil {
+		return dir, nil
+	}
+	return dir, os.WriteFile(ignore, []byte("*\n"), 0o600)
+}

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/starprov/starprov/cmd/starprov/internal/progress"
+	"github.com/starprov/starprov/cmd/starprov/internal/render"
+	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
+	"github.com/starprov/starprov/runtime"
+)
+
+// watcher shows a run of apply, destroy or exec, and then how it ended.
+type watcher struct {
+	con           *console
+	asJSON, plain bool
+	// outputOnly shows what commands print, and no summary.
+	outputOnly  bool
+	nothingToDo bool
+
+	display *progress.Display
+	logs    *progress.Logs
+}
+
+// start opens the display, which stop closes.
+func (w *watcher) start(ctx context.Context, s *script, program *runtime.Program) (stop func()) {
+	surviveClosedOutput()
+	views := []progress.View{w.view(program)}
+	if !w.outputOnly { // a look at the machines must not push the logs of applies out
+		w.logs = progress.NewLogs(s.makeLogFolder)
+		views = append(views, w.logs)
+	}
+	w.display = progress.Start(views...)
+	forget := context.AfterFunc(ctx, func() {
+		w.display.Event(runtime.Event{Kind: runtime.Warning, Time: time.Now(), Diagnostic: &runtime.Diagnostic{
+			Summary: "stopping, and recording what was done; Ctrl-C again quits at once",
+		}})
+	})
+	return func() {
+		forget()
+		w.display.Close()
+	}
+}
+
+func (w *watcher) view(program *runtime.Program) progress.View {
+	switch {
+	case w.asJSON:
+		return progress.JSON(w.con.stdout)
+	case w.plain || w.outputOnly || os.Getenv("CI") != "" || !terminal.IsScreen(w.con.stdout):
+		return progress.Plain(w.con.stdout, w.con.stderr, w.outputOnly)
+	}
+	return progress.Live(w.con.stdout, waitsIn(program))
+}
+
+// waitsIn returns a function that lists what an address waits for. The graph is made only if a run
+// lasts long enough for the question to come up.
+func waitsIn(program *runtime.Program) func(address string) []string {
+	makeGraph := sync.OnceValues(func() (*runtime.Graph, error) { return runtime.MakeGraph(program) })
+	known := map[string][]string{}
+	return func(address string) []string {
+		graph, err := makeGraph()
+		if _, asked := known[address]; !asked && err == nil {
+			known[address] = nil
+			for _, wait := range graph.WaitsFor(address) {
+				known[address] = append(known[address], wait.Address)
+			}
+		}
+		return known[address]
+	}
+}
+
+// report says how a run ended, and returns the command's error. result is nil if nothing was started.
+func (w *watcher) report(ctx context.Context, result *runtime.Result, err error) error {
+	if w.logs != nil && w.logs.Err() != nil {
+		render.Warning(w.con.stderr, &runtime.Diagnostic{Summary: "the tasks' logs are not complete: " + w.logs.Err().Error()})
+	}
+	untold := untoldErrors(ctx, result, err)
+	switch {
+	case w.asJSON:
+		_ = render.ResultJSON(w.con.stdout, result, err == nil, untold) // a closed pipe does not undo the run
+	case result == nil && errors.Is(err, runtime.ErrDeclined):
+		fmt.Fprintln(w.con.stderr, "Nothing was done.")
+	default:
+		if result != nil {
+			if !w.outputOnly && (!w.nothingToDo || len(result.Done) > 0) {
+				render.Summary(w.con.stdout, result, err == nil)
+			}
+			render.Failures(w.con.stderr, result, w.logOf)
+		}
+		render.FindingsText(w.con.stderr, untold)
+	}
+	if err != nil {
+		return exitStatus(statusError)
+	}
+	return nil
+}
+
+func (w *watcher) logOf(address string) string {
+	if w.logs == nil {
+		return ""
+	}
+	return w.logs.Path(address)
+}
+
+// untoldErrors returns the parts of a run's error that neither its Result nor "Interrupted." tells.
+func untoldErrors(ctx context.Context, result *runtime.Result, err error) []render.Finding {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		var findings []render.Finding
+		for _, part := range joined.Unwrap() {
+			findings = append(findings, untoldErrors(ctx, result, part)...)
+		}
+		return findings
+	}
+	if result != nil && errors.Is(err, runtime.ErrIncomplete) || ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return render.Findings(nil, err)
+}

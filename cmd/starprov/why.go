@@ -1,0 +1,46 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/pflag"
+
+	"github.com/starprov/starprov/cmd/starprov/internal/render"
+	"github.com/starprov/starprov/runtime"
+)
+
+func whyCommand() command {
+	return command{
+		name:     "why",
+		operands: "ADDRESS",
+		summary:  "Explain what something waits for, and why it would run",
+		details:  "ADDRESS is a glob. A resource's address covers its tasks.",
+		define:   defineWhy,
+	}
+}
+
+func defineWhy(flags *pflag.FlagSet) action {
+	var options runtime.Options
+	flags.BoolVar(&options.NoRefresh, "no-refresh", false, "trust state instead of reading each resource anew")
+	source, store := addScriptFlags(flags).withPath(flags), addStoreFlags(flags)
+	return func(ctx context.Context, con *console, operands []string) error {
+		s, program, err := source.evaluate(ctx, con, nil)
+		if err != nil {
+			return err
+		}
+		graph, err := runtime.MakeGraph(program)
+		if err != nil {
+			return err
+		}
+		db, err := store.open(s, program.State)
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		plan, err := runtime.MakePlan(ctx, program, db, s.equip(options))
+		if err != nil {
+			return err
+		}
+		return render.Why(con.stdout, operands[0], graph, plan)
+	}
+}
