@@ -181,14 +181,10 @@ func (e *evaluation) openModule(from *scriptFile, module string) (*scriptFile, e
 }
 
 func (e *evaluation) openLibrary(module string) (*Library, string, error) {
-	loader := e.options.Libraries
-	if loader == nil {
-		loader = defaultLibraries()
+	if e.options.Libraries == nil {
+		e.options.Libraries = defaultLibraries(e.dir)
 	}
-	if loader == nil {
-		return nil, "", deferred.Errorf("libraries cannot be loaded here")
-	}
-	library, file, err := loader.OpenLibrary(e.engine.Context(), module)
+	library, file, err := e.options.Libraries.OpenLibrary(e.engine.Context(), module)
 	if err != nil {
 		return nil, "", err
 	}

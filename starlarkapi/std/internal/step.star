@@ -1,0 +1,104 @@
+"""What the modules of @std share. It is not for other scripts, and may change.
+
+An argument may be deferred or secret, so no module branches on one. Each is checked through
+compute(), on its own so that one secret does not make the others secret, and reaches a fixed script
+as an environment variable.
+"""
+
+_ALPHANUMERIC = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+def script(*names):
+    """Returns the text of scripts in this folder, joined."""
+    return "".join([read_file(path(name)) for name in names])
+
+def run(commands, title, values, options, **defaults):
+    """Returns a step that runs commands with values as STD_ variables, and the caller's options."""
+    arguments = dict(defaults, name = title)
+    arguments.update(options)
+    env = dict(arguments.get("env") or {})
+    env.update({"STD_" + name: value for name, value in values.items()})
+    arguments["env"] = env
+    return remote_exec(commands, **arguments)
+
+def flatten(values):
+    """Returns the items of a list that may hold lists, or a list of one other value."""
+    flat = []
+    for value in values if type(values) in ("list", "tuple") else [values]:
+        flat.extend(value if type(value) in ("list", "tuple") else [value])
+    return flat
+
+def _text(what, value, required, multiline):
+    if value == None and not required:
+        return ""
+    if type(value) != "string":
+        fail("%s must be a string, not %s" % (what, type(value)))
+    if required and not value:
+        fail("%s is empty" % what)
+    if not multiline and ("\n" in value or "\r" in value):
+        fail("%s must be a single line" % what)
+    return value
+
+def text(what, value, required = True, multiline = False):
+    """Returns a string as it is, and None as "" where that is allowed."""
+    return compute(_text, what, value, required, multiline)
+
+def _words(what, values, punctuation, required, separator):
+    words = flatten(values) if values != None else []
+    if required and not words:
+        fail("%s is missing" % what)
+    for word in words:
+        _text(what, word, True, False)
+        if word.strip(_ALPHANUMERIC + punctuation) or word.startswith("-") or word.endswith("-"):
+            fail("%r is not a valid %s" % (word, what))
+    return separator.join(words)
+
+def words(what, values, punctuation, required = False, separator = " "):
+    """Returns names joined. Each holds only letters, digits and punctuation, and is no option."""
+    return compute(_words, what, values, punctuation, required, separator)
+
+def word(what, value, punctuation, required = True):
+    """Is words() for a single name."""
+    return compute(lambda value: _words(what, _text(what, value, required, False) or None, punctuation, required, ""), value)
+
+def _choice(what, value, choices):
+    if value not in choices:
+        fail("%s must be one of %s, not %r" % (what, ", ".join([repr(choice) for choice in choices]), value))
+    return {None: "", True: "yes", False: "no"}.get(value, value)
+
+def choice(what, value, *choices):
+    """Returns one of choices, with True as "yes", False as "no" and None as ""."""
+    return compute(_choice, what, value, choices)
+
+def flag(what, value):
+    """Is choice() for True or False."""
+    return choice(what, value, True, False)
+
+def _number(what, value):
+    if value != None and (type(value) != "int" or value < 0):
+        fail("%s must be a whole number, not %r" % (what, value))
+    return "" if value == None else str(value)
+
+def number(what, value):
+    """Returns an optional whole number as text."""
+    return compute(_number, what, value)
+
+def _mode(value):
+    if type(value) == "int" and value >= 0 and value <= 0o777:
+        return "%o" % value
+    if value != None and (type(value) != "string" or len(value) not in (3, 4) or value.strip("01234567")):
+        fail('mode must be written as "0644" or 0o644, not %r' % (value,))
+    return value or ""
+
+def permissions(value):
+    """Returns an optional file mode in octal."""
+    return compute(_mode, value)
+
+def _location(what, value):
+    value = _text(what, value, True, False)
+    if value.startswith("~"):
+        fail("%s cannot start with ~; a relative path starts at the login's home" % what)
+    return value if value.startswith("/") else "./" + value
+
+def location(what, value):
+    """Returns a path that no program takes for an option."""
+    return compute(_location, what, value)
