@@ -1,0 +1,183 @@
+package varfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/starlarkapi"
+)
+
+type yamlReader struct {
+	*file
+	values int
+}
+
+func parseYAML(f *file) ([]starlarkapi.Input, error) {
+	r := &yamlReader{file: f}
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(strings.NewReader(f.text)); ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, nil
+		case errors.Is(err, io.EOF):
+			return r.mapping(root, 1, true)
+		case err != nil:
+			return nil, r.explain(err)
+		case document.Content[0].Tag == "!!null":
+		case root != nil:
+			return nil, f.fail(r.pos(&document), "a second YAML document starts here", "remove the --- line, or give each document its own --var-file")
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+func (r *yamlReader) explain(err error) error {
+	var pos runtime.Pos
+	reason, hint := strings.TrimPrefix(err.Error(), "yaml: "), ""
+	if _, err := fmt.Sscanf(reason, "line %d:", &pos.Line); err == nil {
+		_, reason, _ = strings.Cut(reason, ": ")
+	}
+	switch {
+	case strings.HasPrefix(reason, "unknown anchor"): // the name may be a password
+		reason, hint = "an alias has no anchor", "put a value that starts with * in quotes"
+	case strings.Contains(r.text, "\n\t"):
+		hint = "YAML is indented with spaces, never tabs"
+	}
+	return r.fail(pos, "this is not valid YAML: "+reason, hint)
+}
+
+func (r *yamlReader) pos(node *yaml.Node) runtime.Pos {
+	return runtime.Pos{File: r.name, Line: node.Line, Column: node.Column}
+}
+
+func resolved(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+// mapping reads a mapping's entries. If they are variables, an unquoted value stays text, for the
+// variable's type to read: only that can tell whether 1.10 is a number or a version.
+func (r *yamlReader) mapping(node *yaml.Node, depth int, variables bool) ([]starlarkapi.Input, error) {
+	if err := r.count(node, depth); err != nil {
+		return nil, err
+	}
+	if node.Kind != yaml.MappingNode {
+		return nil, r.fail(r.pos(node), "expected names with values here", "write `name: value`, with a space after the colon")
+	}
+	var fields entries
+	var merged []*yaml.Node
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := resolved(pair[0]), resolved(pair[1])
+		entry := starlarkapi.Input{Name: key.Value, Origin: r.pos(pair[0])}
+		var err error
+		switch {
+		case key.Kind != yaml.ScalarNode:
+			return nil, r.fail(entry.Origin, "a key must be a single word or string", "put a value that starts with { in quotes")
+		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
+			merged = append(merged, value.Content...)
+			continue
+		case key.Tag == "!!merge":
+			merged = append(merged, value)
+			continue
+		case variables && value.Kind == yaml.ScalarNode && value.Style == 0 && value.Tag != "!!null":
+			entry.Value, entry.Text = runtime.String(value.Value), true
+		default:
+			entry.Value, err = r.value(value, depth+1)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if err := fields.add(entry); err != nil {
+			return nil, err
+		}
+	}
+	for _, source := range merged {
+		inherited, err := r.mapping(resolved(source), depth+1, variables)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range inherited {
+			_ = fields.add(entry) // what is already there wins
+		}
+	}
+	return fields.list, nil
+}
+
+func (r *yamlReader) count(node *yaml.Node, depth int) error {
+	if r.values += 1 + len(node.Content); r.values > maxValues {
+		return r.fail(r.pos(node), "the file holds too many values, counting those that its aliases repeat", "")
+	}
+	if depth > maxDepth {
+		return r.tooDeep(r.pos(node))
+	}
+	return nil
+}
+
+var knownTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!seq", "!!map"}
+
+func (r *yamlReader) value(node *yaml.Node, depth int) (runtime.Value, error) {
+	if node.Style&yaml.TaggedStyle != 0 && !slices.Contains(knownTags, node.Tag) {
+		return runtime.Value{}, r.fail(r.pos(node), "this value has a YAML tag, which starprov does not read", "put a value that starts with ! in quotes")
+	}
+	if node.Kind == yaml.MappingNode {
+		fields, err := r.mapping(node, depth, false)
+		return asMap(fields), err
+	}
+	if err := r.count(node, depth); err != nil {
+		return runtime.Value{}, err
+	}
+	if node.Kind == yaml.ScalarNode {
+		return r.scalar(node)
+	}
+	items := make([]runtime.Value, len(node.Content))
+	for i, item := range node.Content {
+		var err error
+		if items[i], err = r.value(resolved(item), depth+1); err != nil {
+			return runtime.Value{}, err
+		}
+	}
+	return runtime.List(items...), nil
+}
+
+var (
+	// A plain number prints again as it was written, so nothing is lost if it was meant as text.
+	plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.(0|\d*[1-9]))?$`)
+	otherNumber = regexp.MustCompile(`^[-+]?(\d[\d_]*\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
+	oldBooleans = []string{"yes", "no", "on", "off"}
+)
+
+func (r *yamlReader) scalar(node *yaml.Node) (runtime.Value, error) {
+	text, word := node.Value, strings.ToLower(node.Value)
+	switch {
+	case node.Style != 0 && node.Tag == "!!str":
+		return runtime.String(text), nil
+	case node.Tag == "!!null":
+		return runtime.Value{}, nil
+	case word == "true" || word == "false":
+		return runtime.Bool(word == "true"), nil
+	case slices.Contains(oldBooleans, word):
+		return runtime.Value{}, r.fail(r.pos(node), text+" is a boolean in YAML 1.1 and text in YAML 1.2",
+			fmt.Sprintf("write %t for the boolean, or %q for the text", word == "yes" || word == "on", text))
+	case plainNumber.MatchString(text):
+		return r.decimal(r.pos(node), text)
+	case node.Tag == "!!int" || node.Tag == "!!float" || otherNumber.MatchString(text):
+		hint := fmt.Sprintf("write %q for the text", text)
+		if number, err := strconv.ParseFloat(text, 64); err == nil && len(text) < 16 && number < 1e15 && number > -1e15 {
+			hint += ", or " + strconv.FormatFloat(number, 'f', -1, 64) + " for the number"
+		}
+		return runtime.Value{}, r.fail(r.pos(node), text+" could be text or a number, and as a number it would not stay as it is written", hint)
+	}
+	return runtime.String(text), nil
+}
