@@ -3,4 +3,4 @@
 set -euo pipefail
 source "$(dirname "$0")/../lib.sh"
 
-need_debian fish tcsh zsh mksh busybox libarchive-tools perl
+need_debian fish tcsh zsh mksh busybox libarchive-tools perl procps

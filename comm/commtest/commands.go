@@ -163,11 +163,14 @@ func cancelledBeforehand(m *machine) {
 }
 
 func brokenMidCommand(m *machine) {
-	cmd := lines(m.say.Print("started"), m.say.AwaitFile("cut"), m.say.Print("finished"))
+	cmd := lines(m.say.Print("started"), m.say.AwaitFile("cut"), m.say.PrintLines(50_000), m.say.Touch("finished"))
 	cmd.Stdout = onWrite(func([]byte) { m.Cut() })
 	_, err := m.try(cmd)
 	m.check(os.WriteFile(m.disk("cut"), nil, 0o644))
 	if !errors.Is(err, comm.ErrLost) || errors.Is(err, comm.ErrNotStarted) {
 		m.Errorf("got %v, want a lost connection whose command may have run", err)
+	}
+	if m.say.Platform == comm.Unix { // a command that restarts the network must not be left half done
+		m.await("the command has finished by itself", func() bool { return m.exists("finished") })
 	}
 }

@@ -46,6 +46,9 @@ func detach(cmd *exec.Cmd) {
 // Lost implements [posix.Transport].
 func (machine) Lost() error { return nil }
 
+// IsUp implements [posix.Transport].
+func (machine) IsUp() bool { return true }
+
 // Start implements [posix.Transport].
 func (m machine) Start(ctx context.Context, line string, terminal bool) (posix.Process, error) {
 	cmd := m.command(context.WithoutCancel(ctx), "sh", "-c", line)

@@ -24,8 +24,10 @@ type Transport interface {
 	// Start gives line to a shell in the login's home, as the leader of a new process group.
 	Start(ctx context.Context, line string, terminal bool) (Process, error)
 	// Lost returns an error that wraps [comm.ErrLost] if the machine can no longer be reached. It is
-	// asked when a process has ended unexpectedly.
+	// asked when a process has ended unexpectedly, and may take a moment to find out.
 	Lost() error
+	// IsUp reports at once whether the machine can be reached, as far as is known.
+	IsUp() bool
 }
 
 // Process is a running process.

@@ -185,5 +185,8 @@ func (r *records) failure() error {
 	if !r.reply.sh.elevated && (strings.Contains(said, "Permission denied") || strings.Contains(said, "not permitted")) {
 		return comm.WithHint(err, "if the login may not do this by itself, set sudo = True")
 	}
+	if strings.Contains(said, "I/O error") || strings.Contains(said, "Wrote only") {
+		return comm.WithHint(err, "the host's disk may be full")
+	}
 	return err
 }

@@ -226,7 +226,7 @@ func (sh *shell) isAlive() bool {
 				return false
 			}
 		default:
-			return true
+			return sh.transport.IsUp()
 		}
 	}
 }

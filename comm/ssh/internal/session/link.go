@@ -20,7 +20,7 @@ const (
 	// refusalMemory is how long a refusal is taken to show the server's limit.
 	refusalMemory = 2 * time.Second
 	// refusalPatience is how long a server may refuse even a single session.
-	refusalPatience = 10 * time.Second
+	refusalPatience = 5 * time.Second
 	// answerTime bounds a server's answer about a session, in case it answers only keepalives.
 	answerTime = time.Minute
 )
@@ -71,6 +71,16 @@ func (l *link) Lost() error {
 		return l.lost()
 	case <-time.After(250 * time.Millisecond): // sessions end just before their client does
 		return nil
+	}
+}
+
+// IsUp implements [posix.Transport].
+func (l *link) IsUp() bool {
+	select {
+	case <-l.dead:
+		return false
+	default:
+		return true
 	}
 }
 

@@ -1,0 +1,70 @@
+package transfer
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/starprov/starprov/comm"
+)
+
+func TestSinkStaysInsideItsDestination(t *testing.T) {
+	parent := t.TempDir()
+	sink := NewSink(comm.Download{Destination: filepath.Join(parent, "copy"), Mode: 0o600}, 0)
+	defer sink.Close()
+	if err := errors.Join(sink.Folder("."), sink.Link("out", parent), sink.Link("up", "..")); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"../x", parent + "/x", "out/x", "up/x", "a/../../x", "unlisted/x", "", ".", "x\x00"} {
+		if sink.File(name, strings.NewReader("x")) == nil || sink.Folder(name+"/y") == nil || sink.Link(name, "x") == nil {
+			t.Errorf("%q was accepted", name)
+		}
+	}
+	if sink.Folder("out") == nil {
+		t.Error("a link was accepted as a folder")
+	}
+	if err := sink.File("out", strings.NewReader("x")); err != nil {
+		t.Errorf("a file did not replace a link: %v", err)
+	}
+	if names, _ := os.ReadDir(parent); len(names) != 1 {
+		t.Errorf("beside the destination: %v", names)
+	}
+}
+
+func TestValidate(t *testing.T) {
+	root := comm.Entry{Path: ".", Mode: fs.ModeDir}
+	for _, entries := range [][]comm.Entry{
+		nil, {{Path: "a"}}, {{Path: "."}, {Path: "a"}}, {root, root}, {root, {Path: "../a"}}, {root, {Path: "/a"}},
+		{root, {Path: "a/b"}}, {root, {Path: "a"}, {Path: "a"}}, {root, {Path: "a", Mode: fs.ModeSymlink}, {Path: "a/b"}},
+	} {
+		if Validate(comm.Upload{Destination: "x", Entries: entries}) == nil {
+			t.Errorf("%v was accepted", entries)
+		}
+	}
+}
+
+func TestStripesNoticeAChangeThatIsUndone(t *testing.T) {
+	for _, change := range []byte{0, 1} {
+		content := []byte("0123456789")
+		stripes, err := OpenStripes(comm.Bytes(content)[0], 3)
+		if err != nil {
+			t.Fatal(err)
+		}
+		content[9] += change
+		joined := make([]byte, len(content))
+		for i := range 3 {
+			offset, stripe := stripes.Stripe(i)
+			data, _ := io.ReadAll(stripe)
+			copy(joined[offset:], data)
+		}
+		content[9] -= change
+		err = errors.Join(stripes.Prepare(t.Context()), stripes.Verify(), stripes.Close())
+		if matches := string(joined) == string(content); matches != (err == nil) || matches != (change == 0) {
+			t.Errorf("sent %q, and got %v", joined, err)
+		}
+	}
+}

@@ -1,0 +1,183 @@
+package session
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/starprov/starprov/.ci/sshfleet"
+	"github.com/starprov/starprov/comm"
+)
+
+func run(t testing.TB, conn comm.Conn, cmd comm.Command) string {
+	t.Helper()
+	var stdout, stderr strings.Builder
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if status, err := conn.Run(t.Context(), cmd); err != nil || status != 0 {
+		t.Fatalf("%q: status %d, %v\n%s", cmd.Lines, status, err, &stderr)
+	}
+	return stdout.String()
+}
+
+func lines(items ...string) comm.Command { return comm.Command{Lines: items} }
+
+func wantError(t *testing.T, err error, text, hint string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) || !strings.Contains(comm.Hint(err), hint) {
+		t.Errorf("got %v with the hint %q, want %q and %q", err, comm.Hint(err), text, hint)
+	}
+}
+
+func await(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting until " + what)
+		}
+	}
+}
+
+func TestSudoPasswordMistakes(t *testing.T) {
+	t.Parallel()
+	host := sshfleet.Start(t, sshfleet.Options{SudoPassword: true})
+	for _, c := range []struct {
+		password, text, hint string
+		pty                  bool
+	}{
+		{"", "a password is required", "sudo_password", false},
+		{"not-the-password", "sudo refused the password", "sudo_password", false},
+		{"not-the-password", "sudo refused the password", "sudo_password", true},
+		{"with a line end\n", "line end", "strip", false},
+	} {
+		conn := New(host.Client(t), Options{SudoPassword: c.password})
+		_, err := conn.Run(t.Context(), comm.Command{Lines: []string{"touch ran"}, Sudo: "root", PTY: c.pty})
+		wantError(t, err, c.text, c.hint)
+		if errors.Is(err, comm.ErrLost) || err != nil && strings.Contains(err.Error(), "not-the") {
+			t.Errorf("got %v", err)
+		}
+		run(t, conn, lines("test ! -e ran"))
+		conn.Close()
+	}
+}
+
+func TestSudoThatNeedsATerminalOrIsMissing(t *testing.T) {
+	t.Parallel()
+	host := sshfleet.Start(t, sshfleet.Options{})
+	administer(t, host, "echo 'Defaults requiretty, use_pty' >>/etc/sudoers")
+	conn := dial(t, host, far)
+	cmd := comm.Command{Lines: []string{"read -r word; echo $word $(id -un)", "rm /usr/bin/sudo"}, Stdin: []byte("as\n"), Sudo: "root"}
+	_, err := conn.Run(t.Context(), cmd)
+	wantError(t, err, "tty", "pty = True")
+	if cmd.PTY = true; run(t, conn, cmd) != "as root\n" {
+		t.Error("the command did not run as root")
+	}
+	_, err = conn.Run(t.Context(), cmd)
+	wantError(t, err, "cannot become root", "install sudo")
+	run(t, conn, comm.Command{Lines: []string{"true"}, Sudo: sshfleet.User})
+}
+
+func TestServersThatRunNothing(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		options    sshfleet.Options
+		text, hint string
+	}{
+		{sshfleet.Options{Shell: "/usr/sbin/nologin"}, "not available", "windows"},
+		{sshfleet.Options{Config: []string{"ForceCommand internal-sftp"}}, "sftp connections only", "needs a shell"},
+		{sshfleet.Options{Config: []string{"PermitTTY no"}}, "refused a terminal", ""},
+		{sshfleet.Options{Config: []string{"MaxSessions 0"}}, "refuses every session", "bastion"},
+	} {
+		t.Run(c.text, func(t *testing.T) {
+			t.Parallel()
+			_, err := dial(t, sshfleet.Start(t, c.options), far).Run(t.Context(), comm.Command{Lines: []string{"true"}, PTY: c.hint == ""})
+			wantError(t, err, c.text, c.hint)
+		})
+	}
+}
+
+func TestLostWhileIdleStartsNothing(t *testing.T) {
+	t.Parallel()
+	host := sshfleet.Start(t, sshfleet.Options{RTT: time.Microsecond})
+	cause, closes := errors.New("no answer to keepalives"), 0
+	conn := New(host.Client(t), Options{Cause: func() error { return cause }, OnClose: func() { closes++ }})
+	run(t, conn, lines("true"))
+	host.Relay.Cut()
+	<-conn.(unixConn).link.dead
+	_, err := conn.Run(t.Context(), lines("true"))
+	if !errors.Is(err, comm.ErrLost) || !errors.Is(err, comm.ErrNotStarted) || !errors.Is(err, cause) {
+		t.Errorf("got %v", err)
+	}
+	conn.Close()
+	if conn.Close(); closes != 1 {
+		t.Errorf("OnClose was called %d times", closes)
+	}
+}
+
+func TestKilledShellIsNeitherHangNorSuccess(t *testing.T) {
+	t.Parallel()
+	host := sshfleet.Start(t, sshfleet.Options{})
+	for _, victims := range []string{"$PPID", "$(pgrep -P $PPID sh | grep -vx $$ | xargs -n1 pgrep -P)"} {
+		conn := dial(t, host, far)
+		_, err := conn.Run(t.Context(), lines("sleep 0.2", "kill -KILL "+victims))
+		if !errors.Is(err, comm.ErrLost) || errors.Is(err, comm.ErrNotStarted) {
+			t.Errorf("killing %s: got %v", victims, err)
+		}
+	}
+}
+
+func TestNothingIsLeftRunning(t *testing.T) {
+	t.Parallel()
+	host := sshfleet.Start(t, sshfleet.Options{})
+	conn := dial(t, host, near)
+	for _, cmd := range []comm.Command{{}, {Sudo: "root"}, {PTY: true}, {PTY: true, Sudo: "root"}, {Stdin: make([]byte, 1<<20)}} {
+		cmd.Script = []byte("true")
+		run(t, conn, cmd)
+	}
+	upload(t, conn, "file", comm.Bytes([]byte("x")))
+	conn.Close()
+	await(t, "only init and sshd run", func() bool {
+		names, _ := os.ReadDir(host.Path("/proc"))
+		processes := 0
+		for _, name := range names {
+			if name.Name()[0] <= '9' {
+				processes++
+			}
+		}
+		return processes == 2
+	})
+}
+
+func TestFullDiskLeavesTheOldFile(t *testing.T) {
+	t.Parallel()
+	host := sshfleet.Start(t, sshfleet.Options{})
+	administer(t, host, "mount -t tmpfs -o size=16k,mode=777 tmpfs /mnt")
+	for _, distance := range []time.Duration{far, near} {
+		conn := dial(t, host, distance)
+		upload(t, conn, "/mnt/file", comm.Bytes([]byte("old")))
+		for _, size := range []int{30 << 10, 3 << 20} {
+			_, err := conn.Upload(t.Context(), comm.Upload{Destination: "/mnt/file", Entries: comm.Bytes(make([]byte, size))})
+			t.Log(err)
+			if wantError(t, err, "/mnt/file", ""); errors.Is(err, comm.ErrLost) {
+				t.Errorf("got %v", err)
+			}
+			if got := run(t, conn, lines("ls -A /mnt; cat /mnt/file")); got != "file\nold" {
+				t.Errorf("after %d bytes the folder holds %.100q", size, got)
+			}
+		}
+	}
+}
+
+func TestScriptsRunWithoutTmp(t *testing.T) {
+	t.Parallel()
+	host := sshfleet.Start(t, sshfleet.Options{})
+	administer(t, host, "mount -t tmpfs -o ro tmpfs /tmp")
+	program, err := os.ReadFile("/usr/bin/echo")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := run(t, dial(t, host, far), comm.Command{Script: program, ScriptName: "echo", Args: []string{"compiled"}}); got != "compiled\n" {
+		t.Errorf("got %q", got)
+	}
+}
