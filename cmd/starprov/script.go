@@ -12,6 +12,7 @@ import (
 	"github.com/starprov/starprov/cmd/starprov/internal/progress"
 	"github.com/starprov/starprov/cmd/starprov/internal/render"
 	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
+	"github.com/starprov/starprov/cmd/starprov/internal/varfile"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/lockfile"
 	"github.com/starprov/starprov/runtime/loopback"
@@ -73,6 +74,13 @@ func (f *scriptFlags) inputs(saved []starlarkapi.Input) ([]starlarkapi.Input, er
 		}
 	}
 	inputs = append(inputs, saved...)
+	for _, path := range f.variableFiles {
+		read, err := varfile.Read(path)
+		if err != nil {
+			return nil, err
+		}
+		inputs = append(inputs, read...)
+	}
 	for i, setting := range f.variables {
 		name, value, ok := strings.Cut(setting, "=")
 		if !ok || name == "" {
@@ -122,7 +130,8 @@ func (f *scriptFlags) evaluate(ctx context.Context, con *console, operands []str
 
 func (s *script) languageOptions() starlarkapi.Options {
 	return starlarkapi.Options{
-		Inputs: s.inputs,
+		Inputs:    s.inputs,
+		Libraries: starlarkapi.Libraries(s.lock),
 		Print: func(pos runtime.Pos, text string) {
 			fmt.Fprintf(s.con.stderr, "%s:%d: %s\n", pos.File, pos.Line, terminal.EscapeLines(text))
 		},

@@ -1,0 +1,81 @@
+package lsp
+
+import (
+	"slices"
+	"strings"
+
+	"go.starlark.net/starlark"
+
+	"github.com/starprov/starprov/starlarkapi"
+)
+
+// globalBuiltins lists the predeclared names. One such as cidr has the dotted builtins as members.
+func globalBuiltins(doc *document) (found []symbol) {
+	inTest := strings.HasSuffix(doc.path, "_test.star")
+	for _, builtin := range starlarkapi.Builtins() {
+		family, _, dotted := strings.Cut(builtin.Name, ".")
+		switch _, listed := find(found, family); {
+		case builtin.Method || builtin.TestOnly && !inTest || listed:
+		case dotted:
+			found = append(found, symbol{name: family, kind: kindModule, members: func() []symbol { return builtinFamily(family) }})
+		default:
+			found = append(found, builtinSymbol(builtin))
+		}
+	}
+	return append(found, universe()...)
+}
+
+func builtinFamily(family string) (found []symbol) {
+	for _, builtin := range starlarkapi.Builtins() {
+		if strings.HasPrefix(builtin.Name, family+".") {
+			found = append(found, builtinSymbol(builtin))
+		}
+	}
+	return found
+}
+
+func resourceMethods() []symbol { return builtinFamily("resource") }
+
+func builtinSymbol(builtin starlarkapi.Builtin) symbol {
+	return symbol{
+		name: builtin.Name[strings.LastIndex(builtin.Name, ".")+1:], kind: kindFunction,
+		detail: builtin.Signature(), doc: builtin.Doc, explain: builtin.Markdown,
+		inputs: func() []symbol { return keywordsOf(builtin) },
+		result: func() []symbol {
+			attributes := parameterSymbols(builtin.Attributes)
+			if _, isResource := find(keywordsOf(builtin), "provision"); isResource {
+				return append(attributes, resourceMethods()...)
+			}
+			return attributes
+		},
+	}
+}
+
+func keywordsOf(builtin starlarkapi.Builtin) []symbol {
+	return parameterSymbols(slices.DeleteFunc(slices.Clone(builtin.Params), func(p starlarkapi.Param) bool {
+		return p.Passing != starlarkapi.Either && p.Passing != starlarkapi.Keyword
+	}))
+}
+
+func parameterSymbols(parameters []starlarkapi.Param) (found []symbol) {
+	for _, p := range parameters {
+		detail := p.Name + ": " + p.Type.String()
+		if p.Default != "" {
+			detail += " = " + p.Default
+		}
+		found = append(found, symbol{name: p.Name, kind: kindField, detail: detail, doc: p.Doc, required: p.Required, choices: p.Choices})
+	}
+	return found
+}
+
+// universe lists what Starlark itself predeclares.
+func universe() (found []symbol) {
+	for _, name := range starlark.Universe.Keys() {
+		kind := kindValue
+		if _, callable := starlark.Universe[name].(starlark.Callable); callable {
+			kind = kindFunction
+		}
+		found = append(found, symbol{name: name, kind: kind})
+	}
+	return found
+}

@@ -1,0 +1,113 @@
+package lsp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/lockfile"
+	"github.com/starprov/starprov/runtime/tfplugin"
+	"github.com/starprov/starprov/starlarkapi"
+)
+
+const (
+	typingPause  = 150 * time.Millisecond
+	checkTimeout = time.Minute
+	// loaderName is a script that exists only in memory. See entryFor.
+	loaderName = "(editor).star"
+)
+
+// checkAll checks every open script in the background, since any of them may load the changed one.
+func (s *server) checkAll(ctx context.Context, changed string, open map[string]*document) {
+	s.stopChecking()
+	ctx, s.stopChecking = context.WithCancel(ctx)
+	s.checking.Go(func() {
+		select {
+		case <-time.After(typingPause):
+		case <-ctx.Done():
+			return
+		}
+		overlay := map[string][]byte{}
+		for _, doc := range open {
+			overlay[doc.path] = []byte(doc.text)
+		}
+		others := slices.DeleteFunc(slices.Sorted(maps.Keys(open)), func(uri string) bool { return uri == changed })
+		for _, uri := range append([]string{changed}, others...) {
+			if doc := open[uri]; doc != nil && ctx.Err() == nil {
+				if found := s.check(ctx, doc, maps.Clone(overlay)); ctx.Err() == nil {
+					s.publish(doc, found)
+				}
+			}
+		}
+	})
+}
+
+func (s *server) publish(doc *document, found []diagnostic) {
+	body, _ := json.Marshal(publishedDiagnostics{URI: doc.uri, Version: doc.version, Diagnostics: append([]diagnostic{}, found...)})
+	s.conn.send(message{Method: "textDocument/publishDiagnostics", Params: body})
+}
+
+// check does what `starprov check` does, with what is already in the caches.
+func (s *server) check(ctx context.Context, doc *document, overlay map[string][]byte) (found []diagnostic) {
+	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	script, name := entryFor(doc, overlay)
+	dir := filepath.Dir(script)
+	lock := lockfile.Open(dir, lockfile.Record)
+	program, err := starlarkapi.Evaluate(ctx, script, starlarkapi.Options{
+		Overlay: overlay, UnknownInputs: true, Libraries: starlarkapi.CachedLibraries(lock),
+	})
+	if err == nil {
+		err = runtime.Check(ctx, program, runtime.Options{
+			Providers: s.providers,
+			Plugins:   tfplugin.Factory(tfplugin.Options{Lock: lock, Offline: true}),
+			Events: func(event runtime.Event) {
+				if event.Kind == runtime.Warning && event.Diagnostic != nil {
+					found = append(found, place(doc, name, event.Diagnostic, severityWarning))
+				}
+			},
+		})
+	}
+	for _, problem := range runtime.Diagnostics(err) {
+		if problem.Pos.File != loaderName {
+			found = append(found, place(doc, name, problem, severityError))
+		}
+	}
+	return found
+}
+
+// entryFor returns the script to evaluate for doc, and what positions then call doc. A file below the
+// main script's folder that loads from that folder is reached through a script there.
+func entryFor(doc *document, overlay map[string][]byte) (script, name string) {
+	root := doc.root()
+	relative, err := filepath.Rel(root, doc.path)
+	if err != nil || root == filepath.Dir(doc.path) || !strings.Contains(doc.text, `"//`) && !strings.Contains(doc.text, `"git::`) ||
+		strings.HasSuffix(doc.path, "_test.star") {
+		return doc.path, filepath.Base(doc.path)
+	}
+	script, name = filepath.Join(root, loaderName), filepath.ToSlash(relative)
+	overlay[script] = fmt.Appendf(nil, "load(%q, \"anything\")", "//"+name)
+	return script, name
+}
+
+// place shows a problem in another file at the line of doc that leads there.
+func place(doc *document, name string, problem *runtime.Diagnostic, severity int) diagnostic {
+	shown, pos := *problem, problem.Pos
+	if shown.Source = ""; pos.File == name {
+		shown.Pos = runtime.Pos{}
+	} else if i := slices.IndexFunc(problem.Notes, func(note runtime.Note) bool { return note.Pos.File == name }); i >= 0 {
+		pos = problem.Notes[i].Pos
+	} else {
+		pos = runtime.Pos{Line: 1 + strings.Count(doc.text[:max(0, strings.Index(doc.text, filepath.Base(pos.File)))], "\n")}
+	}
+	shown.Notes = slices.DeleteFunc(slices.Clone(shown.Notes), func(note runtime.Note) bool { return note.Pos.File == loaderName })
+	offset := doc.at(cmp.Or(pos.Line, 1), cmp.Or(pos.Column, 1))
+	return diagnostic{Range: doc.token(offset), Severity: severity, Source: "starprov", Message: shown.Error()}
+}
