@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -125,7 +127,19 @@ func (f *scriptFlags) evaluate(ctx context.Context, con *console, operands []str
 		return s, nil, err
 	}
 	program, err := starlarkapi.Evaluate(ctx, s.path, s.languageOptions())
-	return s, program, err
+	return s, program, s.hintIfMissing(err)
+}
+
+func (s *script) isMissing() bool {
+	_, err := os.Stat(s.path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func (s *script) hintIfMissing(err error) error {
+	if diagnostic, ok := errors.AsType[*runtime.Diagnostic](err); ok && diagnostic.Hint == "" && s.isMissing() {
+		diagnostic.Hint = "name the script or its folder, or write one with `starprov new`"
+	}
+	return err
 }
 
 func (s *script) languageOptions() starlarkapi.Options {

@@ -2,9 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"os"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -50,8 +47,8 @@ func withState(flags *pflag.FlagSet, use func(ctx context.Context, s *openState,
 		options := s.languageOptions()
 		options.Print = nil
 		settings, err := starlarkapi.ReadStateSettings(ctx, s.path, options)
-		if _, missing := os.Stat(s.path); err != nil && (location.override == "" || !errors.Is(missing, fs.ErrNotExist)) {
-			return err
+		if err != nil && (location.override == "" || !s.isMissing()) {
+			return s.hintIfMissing(err)
 		}
 		db, err := location.open(s, settings)
 		if err != nil {

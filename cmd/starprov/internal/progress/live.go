@@ -55,7 +55,9 @@ func (v *liveView) draw(lines []string) {
 	}
 	var out bytes.Buffer
 	if len(v.drawn) > 0 {
-		fmt.Fprintf(&out, "\r\x1b[%dA\x1b[J", len(v.drawn))
+		// The first line is erased by itself: some terminals copy the screen to their history when
+		// all of it is erased at once.
+		fmt.Fprintf(&out, "\r\x1b[%dA\x1b[K\x1b[B\x1b[J\x1b[A", len(v.drawn))
 	}
 	_, _ = v.scrolled.WriteTo(&out)
 	if len(lines) > 0 {

@@ -55,7 +55,9 @@ func describe(e runtime.Event) string {
 	case runtime.OutputLine:
 		return strings.TrimRight("| "+terminal.Tame(e.Text), " ")
 	case runtime.Started:
-		text = render.WordingOf(e.Action).Doing
+		if e.Action != runtime.Run && e.Action != runtime.MayRun { // a task's first step says so
+			text = render.WordingOf(e.Action).Doing
+		}
 	case runtime.StepStarted:
 		text = fmt.Sprintf("step %d/%d: %s", e.Step, e.Steps, e.Text)
 	case runtime.StepSkipped:
