@@ -152,7 +152,7 @@ func TestMistakesNeedNoConfiguration(t *testing.T) {
 	want(t, runtime.Diagnostics(err)[0].Argument, "name")
 
 	for of, hint := range map[runtime.ResourceType]string{
-		{Name: "fake_thnig"}: "did you mean fake_thing?", {Name: "fake_lookup"}: "it is a data source", {Name: "fake_thing", Data: true}: "leave out `.data`",
+		{Name: "fake_thin"}: "did you mean fake_thing?", {Name: "fake_lookup"}: "it is a data source", {Name: "fake_thing", Data: true}: "leave out `.data`",
 	} {
 		_, err := c.Schema(t.Context(), of)
 		wantError(t, err, "example/fake 2.0.0 has no", hint)

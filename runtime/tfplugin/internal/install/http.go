@@ -2,6 +2,7 @@ package install
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -110,8 +111,8 @@ func (c client) fetchOnce(ctx context.Context, t transfer) error {
 		return err
 	}
 	response, err := (&http.Client{Transport: c}).Do(request)
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		return withURL.Err
+	if err != nil {
+		return cmp.Or(errors.Unwrap(err), err) // without the URL, which may hold credentials
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {

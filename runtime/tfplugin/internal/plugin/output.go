@@ -34,36 +34,46 @@ func (f *firstLine) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// output keeps as much of a provider's error stream as would explain a crash.
+// output keeps as much of what a provider prints as would explain a crash.
 type output struct {
 	log io.Writer
 
-	mu      sync.Mutex
-	partial []byte
-	kept    []byte
-	cause   string // the first line of a Go trace, once there is one
+	mu    sync.Mutex
+	kept  []byte
+	cause string // the first line of a Go trace, once there is one
 }
 
-func (o *output) Write(data []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.log != nil {
-		_, _ = o.log.Write(data) // a full disk must not stop the provider
-	}
+// stream feeds an output whole lines, so that those of two streams do not run into each other.
+type stream struct {
+	to      *output
+	partial []byte
+}
+
+func (s *stream) Write(data []byte) (int, error) {
 	for line := range bytes.Lines(data) {
-		if len(o.partial) < longestLine {
-			o.partial = append(o.partial, line[:min(len(line), longestLine)]...)
+		if len(s.partial) < longestLine {
+			s.partial = append(s.partial, line[:min(len(line), longestLine)]...)
 		}
 		if line[len(line)-1] == '\n' {
-			o.endLine()
+			s.flush()
 		}
 	}
 	return len(data), nil
 }
 
-func (o *output) endLine() {
-	line := strings.TrimRight(string(o.partial), "\r\n")
-	o.partial = o.partial[:0]
+func (s *stream) flush() {
+	if len(s.partial) > 0 {
+		s.to.add(strings.TrimRight(string(s.partial), "\r\n"))
+	}
+	s.partial = s.partial[:0]
+}
+
+func (o *output) add(line string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.log != nil {
+		_, _ = io.WriteString(o.log, line+"\n") // a full disk must not stop the provider
+	}
 	if isLogEntry(line) || len(o.kept) > longestTrace {
 		return
 	}
@@ -84,9 +94,6 @@ func isLogEntry(line string) bool {
 func (o *output) crash(exit string) *Crash {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if len(o.partial) > 0 {
-		o.endLine()
-	}
 	crash := &Crash{Reason: o.cause, Trace: string(o.kept) + exit + "\n"}
 	if crash.Reason == "" {
 		crash.Reason = exit

@@ -54,7 +54,7 @@ type Process struct {
 	conn     *grpc.ClientConn
 	socket   net.Conn
 	protocol int
-	stderr   *output
+	output   *output
 
 	exited   chan struct{}
 	crash    *Crash // set before exited is closed
@@ -69,9 +69,9 @@ func Start(ctx context.Context, command Command) (*Process, error) {
 		return nil, err
 	}
 	stdout := newFirstLine()
-	p := &Process{cmd: exec.Command(command.Path), stderr: &output{log: command.Log}, exited: make(chan struct{})}
+	p := &Process{cmd: exec.Command(command.Path), output: &output{log: command.Log}, exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env = command.Dir, environment(certificate, command.Log != nil)
-	p.cmd.Stdout, p.cmd.Stderr = stdout, p.stderr
+	p.cmd.Stdout = stdout
 	p.cmd.WaitDelay = time.Second // its children may hold the pipes open
 	started := make(chan error)
 	go p.run(started)
@@ -90,13 +90,16 @@ func (p *Process) run(started chan<- error) {
 	// Linux ties a child to the thread that started it, so that thread must last.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
+	stderr := &stream{to: p.output}
+	p.cmd.Stderr = stderr
 	release, err := startTied(p.cmd)
 	if started <- err; err != nil {
 		return
 	}
 	_ = p.cmd.Wait() // ProcessState tells
 	release()
-	p.crash = p.stderr.crash(p.cmd.ProcessState.String())
+	stderr.flush()
+	p.crash = p.output.crash(p.cmd.ProcessState.String())
 	close(p.exited)
 }
 
@@ -130,16 +133,17 @@ type stdioChunk struct {
 
 // drainStdio takes what a serving provider prints, which would block if nobody did.
 func (p *Process) drainStdio() {
-	stream, err := p.conn.NewStream(context.Background(), &grpc.StreamDesc{ServerStreams: true}, "/plugin.GRPCStdio/StreamStdio")
-	if err != nil || stream.SendMsg(&Empty{}) != nil {
+	chunks, err := p.conn.NewStream(context.Background(), &grpc.StreamDesc{ServerStreams: true}, "/plugin.GRPCStdio/StreamStdio")
+	if err != nil || chunks.SendMsg(&Empty{}) != nil {
 		return
 	}
+	printed := &stream{to: p.output}
 	for {
 		var chunk stdioChunk
-		if stream.RecvMsg(&chunk) != nil {
+		if chunks.RecvMsg(&chunk) != nil {
 			return
 		}
-		_, _ = p.stderr.Write(chunk.Data)
+		_, _ = printed.Write(chunk.Data)
 	}
 }
 
