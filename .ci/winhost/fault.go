@@ -36,11 +36,24 @@ func (h *Host) Inject(fault Fault) {
 	h.faults = append(h.faults, fault)
 }
 
-// count notes a request, and returns what goes wrong with it.
-func (h *Host) count(operation string) (hit Fault) {
+// Cut makes the commands that are running lose every further Send and Receive.
+func (h *Host) Cut() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	for _, s := range h.shells {
+		s.cut = true
+	}
+}
+
+// count notes a request, and returns what goes wrong with it.
+func (h *Host) count(m message) (hit Fault) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	operation := m.operation()
 	h.stats.Requests[operation]++
+	if s := h.shells[m.Shell]; s != nil && s.cut && operation != "Delete" {
+		return Fault{Drop: true}
+	}
 	for i := range h.faults {
 		switch fault := &h.faults[i]; {
 		case fault.Operation != operation:

@@ -49,7 +49,7 @@ func New(workers int) (*Fleet, error) {
 		return nil, err
 	}
 	f := &Fleet{dir: dir, CAFile: filepath.Join(dir, "ca.pem"), network: fmt.Sprintf("127.%d.%d.", 128+rand.N(127), rand.N(256))}
-	f.acceptor, f.workers = &acceptor{dir: dir}, newPool(workers, Environment(dir))
+	f.acceptor, f.workers = &acceptor{dir: dir}, newPool(workers, environment(dir))
 	if err := f.makeCertificate(); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
@@ -110,11 +110,17 @@ func source(name string) string {
 // Pwsh is the path of the real PowerShell.
 func Pwsh() string { return tool("powershell/pwsh") }
 
-// Environment is what a PowerShell needs to find the stand-ins, with its own files below dir.
-func Environment(dir string) []string {
-	return []string{
-		"PATH=" + source("bin") + ":/usr/bin:/bin", "ComSpec=" + source("bin/cmd.exe"), "HOME=" + dir, "LANG=C.UTF-8",
+// Settings keep PowerShell off the network, and spare the CPU that .NET spends to speed up a long life.
+var Settings = []string{
+	"POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off", "DOTNET_EnableDiagnostics=0", "DOTNET_TieredPGO=0",
+	"DOTNET_TC_CallCounting=0", "DOTNET_EnableWriteXorExecute=0", "DOTNET_gcConcurrent=0",
+	"DOTNET_ThreadPool_UnfairSemaphoreSpinLimit=0", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1", "LANG=C.UTF-8",
+}
+
+// environment is what a PowerShell needs to find the stand-ins, with its own files below dir.
+func environment(dir string) []string {
+	return append([]string{
+		"PATH=" + source("bin") + ":/usr/bin:/bin", "ComSpec=" + source("bin/cmd.exe"), "HOME=" + dir,
 		"WINHOST_BIN=" + source("bin"), "WINHOST_PWSH=" + Pwsh(),
-		"POWERSHELL_TELEMETRY_OPTOUT=1", "POWERSHELL_UPDATECHECK=Off", "DOTNET_EnableDiagnostics=0", "DOTNET_TieredPGO=0",
-	}
+	}, Settings...)
 }

@@ -62,7 +62,7 @@ func (h *Host) answer(w http.ResponseWriter, r *http.Request, p *peer, body []by
 		w.WriteHeader(http.StatusBadRequest)
 		return
 	}
-	fault := h.count(m.operation())
+	fault := h.count(m)
 	sleep(r.Context(), fault.Delay)
 	if fault.Status != 0 {
 		w.WriteHeader(fault.Status)

@@ -36,7 +36,7 @@ func (h *Host) run(ctx context.Context, line string, pipes [3]*os.File) (status 
 		}
 		argv = slices.Concat([]string{source("bin/pwsh")}, flags, []string{"-Command", script})
 	}
-	process := newProcess(ctx, append(Environment(h.fleet.dir), h.environment()...), argv...)
+	process := newProcess(ctx, append(environment(h.fleet.dir), h.environment()...), argv...)
 	process.Dir, process.Stdin, process.Stdout, process.Stderr = h.Home, pipes[0], pipes[1], pipes[2]
 	if err := process.Start(); err != nil {
 		fmt.Fprintln(pipes[2], err)
@@ -46,9 +46,9 @@ func (h *Host) run(ctx context.Context, line string, pipes [3]*os.File) (status 
 }
 
 // newProcess returns a process whose whole group ends with ctx, as a shell's job object does.
-func newProcess(ctx context.Context, environment []string, argv ...string) *exec.Cmd {
+func newProcess(ctx context.Context, variables []string, argv ...string) *exec.Cmd {
 	process := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	process.Env, process.SysProcAttr = environment, &syscall.SysProcAttr{Setsid: true}
+	process.Env, process.SysProcAttr = variables, &syscall.SysProcAttr{Setsid: true}
 	process.Cancel = func() error { return syscall.Kill(-process.Process.Pid, syscall.SIGKILL) }
 	return process
 }

@@ -22,7 +22,7 @@ func TestGuardHidesWhatCouldRestartThisMachine(t *testing.T) {
 		for program in /sbin/shutdown /sbin/reboot /sbin/halt /sbin/poweroff /bin/systemctl $(command -v shutdown reboot); do
 			! [ -e $program ] || [ $program -ef "$WINHOST_BIN/shutdown.exe" ] || echo $program
 		done`)
-	check.Env = Environment(t.TempDir())
+	check.Env = environment(t.TempDir())
 	if output, err := check.CombinedOutput(); err != nil || len(output) > 0 {
 		t.Errorf("%v; still within reach: %s", err, output)
 	}
@@ -31,7 +31,7 @@ func TestGuardHidesWhatCouldRestartThisMachine(t *testing.T) {
 const pywinrm = `
 import sys, winrm
 address, user, password, transport = sys.argv[1:]
-session = winrm.Session(address, (user, password), transport=transport, server_cert_validation="ignore")
+session = winrm.Session(address, (user, password if transport == "ntlm" else password.encode()), transport=transport, server_cert_validation="ignore")
 result = session.run_ps("'x' * 200000; [Environment]::Exit(7)")
 print(result.status_code, len(result.std_out))
 result = session.run_cmd("echo", ["%COMPUTERNAME%", ">&2"])

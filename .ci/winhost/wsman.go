@@ -44,7 +44,10 @@ func parseMessage(body []byte) (m message, err error) {
 
 func (m message) operation() string { return path.Base(m.Action) }
 
-type shell struct{ commands map[string]*command }
+type shell struct {
+	commands map[string]*command
+	cut      bool
+}
 
 func (s *shell) close() {
 	for _, command := range s.commands {

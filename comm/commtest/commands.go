@@ -16,18 +16,18 @@ import (
 
 // commandCases hold on every platform.
 var commandCases = []testCase{
-	{"outputs and status", outputsAndStatus, quick},
-	{"stops at the first failure", stopsAtFirstFailure, 0},
+	{"outputs and status", outputsAndStatus, quick | blind},
+	{"stops at the first failure", stopsAtFirstFailure, blind},
 	{"fresh shell", freshShell, 0},
-	{"environment", environment, quick},
+	{"environment", environment, quick | blind},
 	{"working folder", workingFolder, 0},
-	{"stdin", standardInput, quick},
-	{"script", scriptWithArguments, quick},
-	{"argv", argv, 0},
+	{"stdin", standardInput, quick | blind},
+	{"script", scriptWithArguments, quick | blind},
+	{"argv", argv, blind},
 	{"live output", liveOutput, 0},
-	{"no output lost", noOutputLost, quick},
-	{"concurrent commands", concurrentCommands, 0},
-	{"cancelled", cancelled, quick},
+	{"no output lost", noOutputLost, quick | blind},
+	{"concurrent commands", concurrentCommands, blind},
+	{"cancelled", cancelled, quick | blind},
 	{"cancelled beforehand", cancelledBeforehand, 0},
 }
 

@@ -24,7 +24,8 @@ const patience = 3 * time.Minute
 type Target struct {
 	// Dial returns a new connection, which the suite closes.
 	Dial func(t *testing.T) comm.Conn
-	// Home is the login's home as this process sees it.
+	// Home is the login's home as this process sees it. If empty, only the cases that need no look
+	// at the disk are run, and their folders are left.
 	Home    string
 	Dialect Dialect
 	// Quick keeps to the few cases that depend most on the server and the login shell.
@@ -47,11 +48,12 @@ const (
 	quick needs = 1 << iota // runs on Quick targets too
 	unix
 	sudo
+	blind // runs on targets with no Home too
 )
 
 func (target Target) allows(n needs) bool {
 	return (n&quick != 0 || !target.Quick) && (n&unix == 0 || target.Dialect.Platform == comm.Unix) &&
-		(n&sudo == 0 || target.Sudo != "")
+		(n&sudo == 0 || target.Sudo != "") && (n&blind != 0 || target.Home != "")
 }
 
 // Run runs the suite, a subtest for each case that applies to target.

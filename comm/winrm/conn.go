@@ -13,12 +13,8 @@ import (
 	"github.com/starprov/starprov/comm/internal/powershell"
 )
 
-const (
-	// maxShells stays under the smallest stock quotas: 5 shells, and 15 operations at 3 for each.
-	maxShells = 4
-	// tidyTime bounds what is still done once a caller has given up, so that no shell stays open.
-	tidyTime = 8 * time.Second
-)
+// maxShells stays under the smallest stock quotas: 5 shells, and 15 operations at 3 for each.
+const maxShells = 4
 
 // conn opens a shell for each command. So it holds none of the host's quota while it is idle, never
 // meets the quota of operations in one shell, and sees what an installer has added to the PATH.

@@ -20,7 +20,7 @@ var fleet *winhost.Fleet
 
 func TestMain(m *testing.M) {
 	var err error
-	if fleet, err = winhost.New(8); err != nil {
+	if fleet, err = winhost.New(2); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -109,4 +109,8 @@ func await(t testing.TB, what string, holds func() bool) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}
+}
+
+func (o outcome) String() string {
+	return fmt.Sprintf("status %d, stdout %.300q, stderr %.300q", o.status, o.stdout, o.stderr)
 }

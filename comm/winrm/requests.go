@@ -25,6 +25,8 @@ var (
 	workTime = 60 * time.Second
 	// lateTime is how much later than it was asked to a living host may answer.
 	lateTime = 20 * time.Second
+	// tidyTime bounds what is still done once a caller has given up, so that no shell stays open.
+	tidyTime = 8 * time.Second
 )
 
 type request struct {

@@ -13,13 +13,22 @@ function Set-Streams($paths) {
         $null = $libc::dup2([int]$pipe.SafeFileHandle.DangerousGetHandle(), $descriptor)
         $pipe.Dispose()
     }
-    # Console keeps copies of the old descriptors until its encodings are set.
-    [Console]::InputEncoding = [Console]::OutputEncoding = [Text.UTF8Encoding]::new($false)
+    # Console keeps a copy of the old input until its encoding is set.
+    [Console]::InputEncoding = [Text.UTF8Encoding]::new($false)
+}
+
+# Writes to whatever the descriptor is at the time, which Console's own writers do not.
+function Open-Writer([IntPtr]$descriptor) {
+    $writer = [IO.StreamWriter]::new([IO.FileStream]::new([Microsoft.Win32.SafeHandles.SafeFileHandle]::new($descriptor, $false), 'Write', 0))
+    $writer.AutoFlush = $true
+    $writer
 }
 
 $jobs = [IO.StreamReader]::new((Open-Pipe /dev/fd/3 Read))
-$answers = [IO.StreamWriter]::new((Open-Pipe /dev/fd/4 Write))
-$answers.AutoFlush = $true
+$answers = Open-Writer 4
+Set-Streams /dev/null, /dev/fd/4, /dev/fd/4 # a writer must first meet a pipe, or it would seek
+[Console]::SetOut((Open-Writer 1))
+[Console]::SetError((Open-Writer 2))
 $initial = [Environment]::GetEnvironmentVariables()
 while ($line = $jobs.ReadLine()) {
     $stdin, $stdout, $stderr, $folder, $script, $environment = [Text.Encoding]::UTF8.GetString([Convert]::FromBase64String($line)).Split([char]0)
@@ -30,6 +39,7 @@ while ($line = $jobs.ReadLine()) {
     $runspace.Open()
     $null = $runspace.SessionStateProxy.Path.SetLocation($folder)
     $shell = [powershell]::Create($runspace).AddScript($script).AddCommand('Out-Default')
+    $shell.Commands.Commands[0].MergeMyResults('Error', 'Output') # as the console does
     $status = 0
     try { $null = $shell.Invoke() } catch { [Console]::Error.WriteLine("$_"); $status = 1 }
     $shell.Dispose()

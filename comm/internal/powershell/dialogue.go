@@ -8,11 +8,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 )
-
-// tidyTime is how long an interrupted transfer has to remove its temporary file.
-const tidyTime = 3 * time.Second
 
 // errHungUp says that the process went away; its result says why.
 var errHungUp = errors.New("PowerShell stopped answering")
@@ -55,9 +51,9 @@ func (s Shell) converse(ctx context.Context, name string, talk func(*dialogue) e
 		p.fields("end")
 		err = d.flush()
 	}
-	if err != nil && !errors.Is(err, errHungUp) || !p.awaitEnd(ctx) {
+	if err != nil && !errors.Is(err, errHungUp) || !p.awaitEnd(ctx, lingerTime) {
 		p.inputPipe.Close()
-		p.endWithin(tidyTime)
+		p.endWithin(lingerTime)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}

@@ -42,7 +42,7 @@ func (o *markedOutput) Write(p []byte) (int, error) {
 			break
 		}
 		number, err := strconv.Atoi(string(digits))
-		if err != nil || !whole { // a mark in the name of a temporary file, say
+		if err != nil || !whole { // text that merely looks like a mark
 			if err := o.pass(o.mark); err != nil {
 				return 0, err
 			}

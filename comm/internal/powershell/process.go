@@ -79,9 +79,9 @@ func (p *process) awaitReady(ctx context.Context) error {
 	}
 }
 
-// awaitEnd waits until the process has exited, or has finished its job a while ago. It reports
+// awaitEnd waits until the process has exited, or has lingered since it finished its job. It reports
 // false if ctx ended first, and then the process is still running.
-func (p *process) awaitEnd(ctx context.Context) bool {
+func (p *process) awaitEnd(ctx context.Context, linger time.Duration) bool {
 	for _, finished := range []chan struct{}{p.stdout.finished, p.stderr.finished} {
 		select {
 		case <-finished:
@@ -91,7 +91,8 @@ func (p *process) awaitEnd(ctx context.Context) bool {
 			return false
 		}
 	}
-	p.endWithin(lingerTime)
+	defer context.AfterFunc(ctx, p.kill)()
+	p.endWithin(linger)
 	return true
 }
 

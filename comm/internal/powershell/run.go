@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"strconv"
 	"time"
@@ -11,8 +12,8 @@ import (
 	"github.com/starprov/starprov/comm"
 )
 
-// stopTime bounds the clean-up after an interrupted command.
-const stopTime = 10 * time.Second
+// tidyTime bounds the clean-up after a job that did not come to its end.
+const tidyTime = 10 * time.Second
 
 // Run implements [comm.Conn].
 func (s Shell) Run(ctx context.Context, cmd comm.Command) (int, error) {
@@ -47,18 +48,34 @@ func (s Shell) run(ctx context.Context, cmd comm.Command, stdin io.Reader) (int,
 		return 0, err
 	}
 	go request.send(p, stdin)
-	if !p.awaitEnd(ctx) {
-		s.stop(ctx, p, request)
+	linger := lingerTime
+	if request.setsProcessStatus {
+		linger = time.Minute
+	}
+	if !p.awaitEnd(ctx, linger) {
+		if s.LeavesOrphans { // the tree must still be whole
+			s.tidy(ctx, mark, strconv.Itoa(p.stdout.numbers[0]), request.folders()...)
+		}
+		if p.endWithin(0); !s.LeavesOrphans {
+			s.tidy(ctx, mark, "", request.folders()...)
+		}
 		return 0, context.Cause(ctx)
 	}
 	if err := stderr.flush(); err != nil {
 		return 0, err
 	}
 	status, err := p.result()
-	if request.setsProcessStatus && p.err == nil && status == 0 {
-		return p.status, nil
+	if err != nil {
+		s.tidy(ctx, mark, "", request.folders()...)
 	}
-	return status, err
+	switch {
+	case !request.setsProcessStatus || status != 0:
+		return status, err
+	case errors.Is(p.err, context.Canceled):
+		return 0, cmp.Or(context.Cause(ctx), comm.WithHint(errors.New("the script's status is not known, as a program that it started keeps its output open"),
+			"end the script with exit, not with SetShouldExit"))
+	}
+	return p.status, p.err
 }
 
 // send gives the process its job and its input. It may stop reading at any time, which its result explains.
@@ -74,24 +91,29 @@ func (r request) send(p *process, stdin io.Reader) {
 	}
 }
 
-// stop ends an interrupted command and removes its file, as far as the host still answers.
-func (s Shell) stop(ctx context.Context, p *process, r request) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTime)
+// tidy ends the process whose id is pid, if any, with its children, and removes the temporary files
+// of the job with this mark from folders, as far as the host still answers.
+func (s Shell) tidy(ctx context.Context, mark, pid string, folders ...string) {
+	if pid == "" && len(folders) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTime)
 	defer cancel()
-	defer p.endWithin(0)
-	var pid string
-	if s.LeavesOrphans {
-		pid = strconv.Itoa(p.stdout.numbers[0])
-	} else if p.endWithin(0); r.kind == kindLines || r.extension == "" {
+	p := s.start(ctx, newMark(), io.Discard, io.Discard)
+	if p.awaitReady(ctx) != nil {
 		return
 	}
-	stopper := s.start(ctx, newMark(), io.Discard, io.Discard)
-	if stopper.awaitReady(ctx) != nil {
-		return
+	defer context.AfterFunc(ctx, p.kill)()
+	p.frame([]byte(script("common", "tidy")))
+	p.fields(append([]string{pid, mark}, folders...)...)
+	_ = p.input.Flush()
+	<-p.exited
+}
+
+// folders names the temporary folder, as "", if the request keeps a file there while it runs.
+func (r request) folders() []string {
+	if r.kind == kindLines || r.extension == "" {
+		return nil
 	}
-	defer context.AfterFunc(ctx, stopper.kill)()
-	stopper.frame([]byte(script("common", "stop")))
-	stopper.fields(pid, p.mark, r.extension)
-	_ = stopper.input.Flush()
-	<-stopper.exited
+	return []string{""}
 }

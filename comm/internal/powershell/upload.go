@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,7 +31,9 @@ type upload struct {
 	found map[string]string
 	// extras is what the destination holds beyond the entries, each folder after what it holds.
 	extras []string
-	result comm.Transfer
+	// written holds the folders that files were sent to.
+	written map[string]bool
+	result  comm.Transfer
 }
 
 // Upload implements [comm.Conn]. A mode that gives nothing to group and others makes a file
@@ -38,7 +42,7 @@ func (s Shell) Upload(ctx context.Context, up comm.Upload) (comm.Transfer, error
 	if err := checkUpload(up); err != nil {
 		return comm.Transfer{}, err
 	}
-	u := &upload{Upload: up, found: map[string]string{}}
+	u := &upload{Upload: up, found: map[string]string{}, written: map[string]bool{}}
 	err := s.converse(ctx, "upload", func(d *dialogue) error {
 		u.dialogue = d
 		if err := u.survey(); err != nil {
@@ -49,6 +53,9 @@ func (s Shell) Upload(ctx context.Context, up comm.Upload) (comm.Transfer, error
 		}
 		return u.sendEntries()
 	})
+	if u.dialogue != nil && u.stdout.marks < 2 { // it was killed, perhaps with a file half written
+		s.tidy(ctx, u.mark, "", slices.Sorted(maps.Keys(u.written))...)
+	}
 	return u.result, err
 }
 
@@ -178,6 +185,11 @@ func (u *upload) sendEntry(entry comm.Entry, meter io.Writer, piece []byte) erro
 		u.fields("protect", entry.Path)
 	case unchanged:
 	case entry.Mode.IsRegular():
+		if entry.Path == "." {
+			u.written[u.Destination+"/.."] = true
+		} else {
+			u.written[u.Destination+"/"+path.Dir(entry.Path)] = true
+		}
 		u.fields("file", entry.Path, size, content)
 		if err := u.sendContent(entry, meter, piece); err != nil {
 			return err

@@ -1,23 +1,21 @@
-using namespace System.Management.Automation.Language
-
 # Windows PowerShell carries on when a program fails, and has no setting against it. So a check is
 # put after each statement that may run one, on the same line to keep line numbers true.
 
 # Whether a statement is code that runs here, and not text, data or a filter for some command.
 function Test-StarprovCode($statement) {
     for ($node = $statement.Parent; $node; $node = $node.Parent) {
-        if ($node -is [ExpandableStringExpressionAst] -or $node -is [DataStatementAst] -or
-            $node -is [TypeDefinitionAst] -or $node -is [ConfigurationDefinitionAst]) { return $false }
-        if ($node -is [ScriptBlockExpressionAst] -and $node.Parent -is [CommandAst] -and $node -ne $node.Parent.CommandElements[0] -and
+        $type = $node.GetType().Name
+        if ($type -in 'ExpandableStringExpressionAst', 'DataStatementAst', 'TypeDefinitionAst', 'ConfigurationDefinitionAst') { return $false }
+        if ($type -eq 'ScriptBlockExpressionAst' -and $node.Parent.GetType().Name -eq 'CommandAst' -and $node -ne $node.Parent.CommandElements[0] -and
             $node.Parent.GetCommandName() -notin 'ForEach-Object', 'foreach', '%', 'Invoke-Command', 'Measure-Command') { return $false }
     }
     $true
 }
 
 function Get-StarprovCommands($node) {
-    if ($node -is [CommandAst]) { return $node }
-    if ($node -is [AssignmentStatementAst]) { return Get-StarprovCommands $node.Right }
-    if ($node -is [PipelineAst]) { return $node.PipelineElements.Where({ $_ -is [CommandAst] }) }
+    if ($node -is [Management.Automation.Language.CommandAst]) { return $node }
+    if ($node -is [Management.Automation.Language.AssignmentStatementAst]) { return Get-StarprovCommands $node.Right }
+    if ($node -is [Management.Automation.Language.PipelineAst]) { return $node.PipelineElements.Where({ $_ -is [Management.Automation.Language.CommandAst] }) }
     if ($node.GetType().Name -eq 'PipelineChainAst') {
         Get-StarprovCommands $node.LhsPipelineChain
         Get-StarprovCommands $node.RhsPipeline
@@ -26,8 +24,8 @@ function Get-StarprovCommands($node) {
 
 # A script that looks at a status itself, in the very next statement, is left to do so.
 function Test-StarprovHandled($statement) {
-    for ($node = $statement; $node.Parent -and $node -isnot [ScriptBlockAst]; $node = $node.Parent) {
-        if ($node.Parent -isnot [StatementBlockAst] -and $node.Parent -isnot [NamedBlockAst]) { continue }
+    for ($node = $statement; $node.Parent -and $node -isnot [Management.Automation.Language.ScriptBlockAst]; $node = $node.Parent) {
+        if ($node.Parent.GetType().Name -notin 'StatementBlockAst', 'NamedBlockAst') { continue }
         $siblings = $node.Parent.Statements
         $next = $siblings.IndexOf($node) + 1
         if ($next -gt 0 -and $next -lt $siblings.Count) { return $siblings[$next].Extent.Text -match '\$\{?(global:)?LASTEXITCODE|\$\?' }
@@ -42,21 +40,21 @@ function Get-StarprovCheck($statement) {
     # A cmdlet that was told to carry on also clears $?, while an old status is still around.
     $names = @(foreach ($command in $commands) { "$($command.GetCommandName())" })
     if ($names -notcontains '') {
-        $patterns = foreach ($name in $names) { "'$([CodeGeneration]::EscapeSingleQuotedStringContent($name))'" }
-        $failed += " -and @(Get-Command $($patterns -join ',') -ErrorAction Ignore).Where({ `$_.CommandType -in 'Application', 'ExternalScript', 'Alias' -and `$_.Definition -match '[\\/]|\.exe$' })"
+        $patterns = foreach ($name in $names) { "'$([Management.Automation.Language.CodeGeneration]::EscapeSingleQuotedStringContent($name))'" }
+        $failed += " -and @(Get-Command $($patterns -join ',') -ErrorAction Ignore).Where({ `$(if (`$_.CommandType -eq 'Alias') { `$_.ResolvedCommand } else { `$_ }) -is [Management.Automation.ApplicationInfo] -or `$_.CommandType -eq 'ExternalScript' })"
     }
     "; if ($failed) { exit `$global:LASTEXITCODE }"
 }
 
 function Add-StarprovChecks([string]$source) {
     $mistakes = $null
-    $tree = [Parser]::ParseInput($source, [ref]$null, [ref]$mistakes)
+    $tree = [Management.Automation.Language.Parser]::ParseInput($source, [ref]$null, [ref]$mistakes)
     if ($mistakes) {
         $place = $mistakes[0].Extent.StartScriptPosition
         throw "$($mistakes[0].Message)`nat line $($place.LineNumber): $($place.Line.Trim())"
     }
     $checks = [Collections.Generic.SortedList[int, string]]::new()
-    foreach ($block in $tree.FindAll({ $args[0] -is [StatementBlockAst] -or $args[0] -is [NamedBlockAst] }, $true)) {
+    foreach ($block in $tree.FindAll({ $args[0].GetType().Name -in 'StatementBlockAst', 'NamedBlockAst' }, $true)) {
         foreach ($statement in $block.Statements) {
             if ($check = Get-StarprovCheck $statement) { $checks[$statement.Extent.EndOffset] = $check }
         }

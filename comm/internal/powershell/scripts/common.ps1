@@ -7,8 +7,9 @@ function Resolve-StarprovPath([string]$path) {
     $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($path)
 }
 
-function Get-StarprovTemporary([string]$extension) {
-    [IO.Path]::Combine([IO.Path]::GetTempPath(), "starprov$starprovMark$extension".Replace('~', '-'))
+function Get-StarprovTemporary([string]$folder, [string]$ending) {
+    if (!$folder) { $folder = [IO.Path]::GetTempPath() }
+    [IO.Path]::Combine($folder, ".starprov-$($starprovMark.Trim('~'))$ending")
 }
 
 # The program inherits this process's input and output, so PowerShell never recodes them.

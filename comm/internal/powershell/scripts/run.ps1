@@ -57,7 +57,7 @@ Invoke-StarprovJob {
     $starprovWords = @(Read-StarprovFields)
     $starprovWords = [string[]]@(for ($i = 1; $i -lt $starprovWords.Count; $i++) { $starprovWords[$i] })
     $i = $null
-    $starprovFile = Get-StarprovTemporary $starprovExtension
+    $starprovFile = Get-StarprovTemporary '' $starprovExtension
     try {
         if ($starprovKind -eq 'program') {
             if ($starprovExtension) { [IO.File]::WriteAllBytes($starprovFile, $starprovContent) }

@@ -62,7 +62,7 @@ function Set-Owner([string]$path) {
 }
 
 function Receive-File([string]$path, [long]$size, [string]$sum) {
-    $temporary = [IO.Path]::Combine([IO.Path]::GetDirectoryName($path), ".starprov-$([IO.Path]::GetRandomFileName())")
+    $temporary = Get-StarprovTemporary ([IO.Path]::GetDirectoryName($path)) '.tmp'
     $file = [IO.File]::Open($temporary, 'CreateNew', 'Write', 'None')
     try {
         Protect-File $temporary

@@ -23,6 +23,9 @@ type Options struct {
 // New returns a connection that owns client.
 func New(client *ssh.Client, options Options) comm.Conn {
 	l := newLink(client, options)
+	if options.Platform == comm.Windows {
+		return newWindows(l)
+	}
 	return newUnix(l, &courier{link: l, near: nearRoundTrip})
 }
 

@@ -1,0 +1,60 @@
+//go:build linux
+
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/starprov/starprov/.ci/sshfleet"
+	"github.com/starprov/starprov/.ci/winhost"
+	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/comm/commtest"
+)
+
+// windowsHost returns an sshd on which "powershell" starts the real pwsh.
+func windowsHost(t *testing.T, shell string) (*sshfleet.Host, func(*testing.T) comm.Conn) {
+	host := sshfleet.Start(t, sshfleet.Options{Config: []string{"SetEnv " + strings.Join(winhost.Settings, " ")}})
+	administer(t, host, fmt.Sprintf("ln -s %s /usr/bin/powershell; printf '#!/bin/sh\\nshift; eval \"$*\"' >/usr/bin/cmd; chmod +x /usr/bin/cmd; sed -i '/^%s:/s|[^:]*$|%s|' /etc/passwd", winhost.Pwsh(), sshfleet.User, shell))
+	return host, func(t *testing.T) comm.Conn {
+		conn := New(host.Client(t), Options{Platform: comm.Windows})
+		t.Cleanup(func() { conn.Close() })
+		return conn
+	}
+}
+
+func TestWindowsConformance(t *testing.T) {
+	t.Parallel()
+	host, dial := windowsHost(t, winhost.Pwsh())
+	commtest.Run(t, commtest.Target{Dial: dial, Home: host.Path("."), Dialect: commtest.Windows(), Quick: os.Getenv("STARPROV_TEST_FULL") == ""})
+}
+
+type cancelOnWrite context.CancelFunc
+
+func (cancel cancelOnWrite) Write(p []byte) (int, error) {
+	cancel()
+	return len(p), nil
+}
+
+func TestWindowsInterruptEndsTheWholeTree(t *testing.T) {
+	t.Parallel()
+	_, dial := windowsHost(t, "/bin/sh")
+	conn := dial(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	// In a session of its own, the child is beyond any signal from sshd, as all are on Windows.
+	script := "setsid -w sh -c 'echo $$ >pid; echo started; exec sleep 600'"
+	if _, err := conn.Run(ctx, comm.Command{Script: []byte(script), Stdout: cancelOnWrite(cancel), Stderr: io.Discard}); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+	var left strings.Builder
+	_, err := conn.Run(t.Context(), comm.Command{Argv: []string{"sh", "-c", "cat /proc/$(cat pid)/cmdline; ls -A /tmp | grep starprov-"}, Stdout: &left})
+	if err != nil || left.Len() > 0 {
+		t.Errorf("left on the host: %q, %v", left.String(), err)
+	}
+}

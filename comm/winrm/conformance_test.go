@@ -1,0 +1,35 @@
+//go:build linux
+
+package winrm
+
+import (
+	"net/url"
+	"os"
+	"testing"
+
+	"github.com/starprov/starprov/.ci/winhost"
+	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/comm/commtest"
+)
+
+var full = os.Getenv("STARPROV_TEST_FULL") == "1"
+
+func TestConformance(t *testing.T) {
+	host := fleet.Start(t, winhost.Options{Cold: full})
+	commtest.Run(t, commtest.Target{
+		Dial: func(t *testing.T) comm.Conn { return dial(t, configFor(host)) },
+		Home: host.Home, Dialect: commtest.Windows(), Cut: host.Cut,
+	})
+	wantNoTemporaryFiles(t, host)
+}
+
+// This keeps the way to a real host working, where there is none.
+func TestConformanceByURL(t *testing.T) {
+	if !full {
+		t.Skip("it repeats TestConformance; set STARPROV_TEST_FULL=1")
+	}
+	host := fleet.Start(t, winhost.Options{HTTPS: true})
+	location := url.URL{Scheme: "https", User: url.UserPassword(winhost.User, winhost.Password), Host: host.Address, RawQuery: "insecure"}
+	conformsAt(t, location.String())
+	tree{".": "/"}.want(t, host.Home)
+}
