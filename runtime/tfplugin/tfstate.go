@@ -1,0 +1,201 @@
+package tfplugin
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/tfplugin/internal/install"
+	"github.com/starprov/starprov/runtime/tfplugin/internal/schema"
+)
+
+const tfstateVersion = 4
+
+type tfstateHeader struct {
+	Version          int    `json:"version"`
+	TerraformVersion string `json:"terraform_version"`
+	Encryption       string `json:"encryption_version"`
+}
+
+type tfResource struct {
+	Module    string       `json:"module"`
+	Mode      string       `json:"mode"`
+	Type      string       `json:"type"`
+	Name      string       `json:"name"`
+	Provider  string       `json:"provider"`
+	Instances []tfInstance `json:"instances"`
+}
+
+type tfInstance struct {
+	Key             runtime.Value   `json:"index_key"`
+	Status          string          `json:"status"`
+	Deposed         string          `json:"deposed"`
+	Provider        string          `json:"provider"`
+	SchemaVersion   int64           `json:"schema_version"`
+	Attributes      runtime.Value   `json:"attributes"`
+	Sensitive       [][]tfStep      `json:"sensitive_attributes"`
+	Private         []byte          `json:"private"`
+	Identity        json.RawMessage `json:"identity"`
+	IdentityVersion int64           `json:"identity_schema_version"`
+	Dependencies    []string        `json:"dependencies"`
+}
+
+// tfStep holds an attribute's name, or a key as {"value": ..., "type": ...}.
+type tfStep struct {
+	Value runtime.Value `json:"value"`
+}
+
+// IsState reports whether data is a state file of Terraform or OpenTofu, of any version.
+func IsState(data []byte) bool {
+	var header tfstateHeader
+	return json.Unmarshal(asUTF8(data), &header) == nil && (header.TerraformVersion != "" || header.Encryption != "")
+}
+
+// asUTF8 undoes what PowerShell's > does to `terraform state pull`.
+func asUTF8(data []byte) []byte {
+	if text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
+		return text
+	}
+	return data
+}
+
+// ReadState returns the resources of a terraform.tfstate, and warns of those that it leaves out.
+//
+// module.m["k"].aws_instance.web[0] gets the address m-k/aws_instance.web-0. Data sources are left
+// out silently, since they are read anew.
+func ReadState(data []byte) (adoptions []runtime.Adoption, warnings []*runtime.Diagnostic, err error) {
+	resources, err := parseState(asUTF8(data))
+	if err != nil {
+		return nil, nil, err
+	}
+	var book addressBook
+	for _, resource := range resources {
+		if resource.Mode != "managed" {
+			continue
+		}
+		for _, instance := range resource.Instances {
+			original := resource.originalAddress(instance)
+			if resource.Type == "terraform_data" {
+				warnings = append(warnings, &runtime.Diagnostic{Summary: original + " is left out: it is built into Terraform", Hint: "null_resource does its job"})
+				continue
+			}
+			adoption, err := resource.adopt(instance)
+			if err == nil {
+				err = book.add(resource, instance, adoption.Address)
+			}
+			if err != nil {
+				return nil, nil, fmt.Errorf("%s: %w", original, err)
+			}
+			if instance.Deposed != "" {
+				warnings = append(warnings, &runtime.Diagnostic{
+					Summary: fmt.Sprintf("an old %s was waiting to be deleted; it is adopted as %s, which the next apply deletes", original, adoption.Address),
+				})
+			}
+			adoptions = append(adoptions, adoption)
+		}
+	}
+	for i := range adoptions {
+		adoptions[i].DependsOn = book.dependencies(i)
+	}
+	return adoptions, warnings, nil
+}
+
+func parseState(data []byte) ([]tfResource, error) {
+	var file struct {
+		tfstateHeader
+		Resources []tfResource `json:"resources"`
+	}
+	err := json.Unmarshal(data, &file)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, fmt.Errorf("the state file is not JSON: line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+	}
+	switch {
+	case file.Encryption != "":
+		return nil, comm.WithHint(errors.New("the state file is encrypted"), "import what `tofu state pull` prints")
+	case file.Version != tfstateVersion:
+		return nil, comm.WithHint(fmt.Errorf("the state file has version %d, and starprov reads version %d", file.Version, tfstateVersion),
+			"import what `terraform state pull` prints, with Terraform 0.13 or later")
+	case err != nil:
+		return nil, errors.New("the state file is damaged: a value in it has the wrong type")
+	}
+	return file.Resources, nil
+}
+
+func (r tfResource) adopt(instance tfInstance) (runtime.Adoption, error) {
+	if instance.Attributes.Kind() != runtime.KindMap {
+		return runtime.Adoption{}, comm.WithHint(errors.New("it has no attributes in today's form"), "run `terraform apply -refresh-only` first")
+	}
+	address, err := r.address(instance)
+	if err != nil {
+		return runtime.Adoption{}, err
+	}
+	source, alias, err := parseProvider(cmp.Or(instance.Provider, r.Provider))
+	if err != nil {
+		return runtime.Adoption{}, err
+	}
+	attributes := instance.Attributes
+	for _, path := range instance.Sensitive {
+		attributes = secretAt(attributes, path)
+	}
+	adoption := runtime.Adoption{Address: address, Type: r.Type, Failed: instance.Status == "tainted", Object: runtime.Object{Attributes: attributes}}
+	if r.Type != runtime.TypeNull { // which is built in
+		adoption.ProviderSource, adoption.ProviderAlias = source.Short().String(), alias
+		adoption.Object.SchemaVersion = instance.SchemaVersion
+		adoption.Object.Private = envelope{Provider: instance.Private, Identity: instance.Identity, IdentityVersion: instance.IdentityVersion}.seal()
+	}
+	return adoption, nil
+}
+
+// parseProvider reads `module.m.provider["HOST/NAMESPACE/TYPE"].alias`.
+func parseProvider(text string) (source install.Source, alias string, err error) {
+	_, rest, found := strings.Cut(text, `provider["`)
+	name, rest, closed := strings.Cut(rest, `"]`)
+	if !found || !closed {
+		return source, "", comm.WithHint(fmt.Errorf("its provider, %q, has no source", text), "apply once with Terraform 0.13 or later")
+	}
+	if source, err = install.ParseSource(name); err != nil || rest == "" {
+		return source, "", err
+	}
+	parts, err := splitAddress(strings.TrimPrefix(rest, "."))
+	if err != nil {
+		return source, "", err
+	}
+	return source, parts[0].flat(), nil
+}
+
+// secretAt marks what a path leads to. Where the path cannot be followed, as into a set or a value
+// of any type, all that is left is marked.
+func secretAt(v runtime.Value, path []tfStep) runtime.Value {
+	if v.IsNull() {
+		return v
+	} else if len(path) == 0 {
+		return v.Secret()
+	}
+	key, followed := path[0].Value, false
+	if key.Kind() == runtime.KindMap {
+		key = key.Get("value")
+	}
+	marked := schema.MapParts(v, func(index int, name string, part runtime.Value) runtime.Value {
+		if v.Kind() == runtime.KindList {
+			name = strconv.Itoa(index)
+		}
+		if name != keyText(key) {
+			return part
+		}
+		followed = true
+		return secretAt(part, path[1:])
+	})
+	if !followed {
+		return v.Secret()
+	}
+	return marked
+}

@@ -1,0 +1,150 @@
+package tfplugin
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/runtime"
+)
+
+// addressPart is one `name` or `name[key]` of a Terraform address.
+type addressPart struct {
+	name, key string
+	keyed     bool
+}
+
+// flat returns a name that a script can declare.
+func (p addressPart) flat() string {
+	if !p.keyed {
+		return p.name
+	}
+	return p.name + "-" + strings.Map(func(r rune) rune {
+		if strings.ContainsRune("/:*?[", r) || unicode.IsControl(r) {
+			return '_'
+		}
+		return r
+	}, p.key)
+}
+
+func splitAddress(address string) (parts []addressPart, err error) {
+	for rest := address + "."; rest != ""; rest = rest[1:] {
+		end := strings.IndexAny(rest, ".[")
+		part := addressPart{name: rest[:end], keyed: rest[end] == '['}
+		if rest = rest[end:]; part.keyed {
+			if quoted, unquoted := strconv.QuotedPrefix(rest[1:]); unquoted == nil {
+				part.key, _ = strconv.Unquote(quoted)
+				rest = strings.TrimPrefix(rest[1+len(quoted):], "]")
+			} else {
+				part.key, rest, _ = strings.Cut(rest[1:], "]")
+			}
+		}
+		if part.name == "" || !strings.HasPrefix(rest, ".") {
+			return nil, fmt.Errorf("%q is not an address", address)
+		}
+		parts = append(parts, part)
+	}
+	return parts, nil
+}
+
+func keyText(key runtime.Value) string {
+	if key.Kind() == runtime.KindString {
+		return key.AsString()
+	}
+	return key.String()
+}
+
+// modules returns the module calls around a resource, outermost first.
+func (r tfResource) modules() (calls []addressPart, err error) {
+	if r.Module == "" {
+		return nil, nil
+	}
+	parts, err := splitAddress(r.Module)
+	for i := 1; i < len(parts); i += 2 { // each comes after the word "module"
+		calls = append(calls, parts[i])
+	}
+	return calls, err
+}
+
+func (r tfResource) address(instance tfInstance) (address string, err error) {
+	calls, err := r.modules()
+	for _, call := range calls {
+		address += call.flat() + "/"
+	}
+	address += r.Type + "." + addressPart{r.Name, keyText(instance.Key), !instance.Key.IsNull()}.flat()
+	if instance.Deposed != "" {
+		address += "-deposed-" + instance.Deposed
+	}
+	return address, err
+}
+
+func (r tfResource) originalAddress(instance tfInstance) string {
+	address := strings.TrimPrefix(r.Module+"."+r.Type+"."+r.Name, ".")
+	if !instance.Key.IsNull() {
+		address += "[" + instance.Key.String() + "]"
+	}
+	return address
+}
+
+// addressBook resolves dependencies, which name a block of configuration and so all its instances.
+type addressBook struct {
+	entries   []bookEntry
+	byBlock   map[string][]bookEntry
+	originals map[string]string // by new address
+}
+
+type bookEntry struct {
+	address   string
+	modules   []addressPart
+	dependsOn []string
+}
+
+func (b *addressBook) add(resource tfResource, instance tfInstance, address string) error {
+	if b.byBlock == nil {
+		b.byBlock, b.originals = map[string][]bookEntry{}, map[string]string{}
+	}
+	if other, taken := b.originals[address]; taken {
+		return comm.WithHint(fmt.Errorf("it and %s would both be %s", other, address), "rename one with `terraform state mv` first")
+	}
+	b.originals[address] = resource.originalAddress(instance)
+	modules, err := resource.modules()
+	block := ""
+	for _, call := range modules {
+		block += "module." + call.name + "."
+	}
+	block += resource.Type + "." + resource.Name
+	entry := bookEntry{address, modules, instance.Dependencies}
+	b.entries = append(b.entries, entry)
+	if instance.Deposed == "" {
+		b.byBlock[block] = append(b.byBlock[block], entry)
+	}
+	return err
+}
+
+// dependencies returns those of the i-th entry that was added.
+func (b *addressBook) dependencies(i int) (addresses []string) {
+	entry := b.entries[i]
+	for _, block := range entry.dependsOn {
+		for _, other := range b.byBlock[block] {
+			if other.address != entry.address && !inSiblingModules(entry.modules, other.modules) {
+				addresses = append(addresses, other.address)
+			}
+		}
+	}
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
+}
+
+// inSiblingModules reports whether two resources are in different instances of one module call,
+// which cannot see each other.
+func inSiblingModules(a, b []addressPart) bool {
+	for i := range min(len(a), len(b)) {
+		if a[i] != b[i] {
+			return a[i].name == b[i].name
+		}
+	}
+	return false
+}
