@@ -81,6 +81,7 @@ func Builtins() []Builtin {
 		{"Inputs, outputs and state", slices.Concat(variableBuiltins(), valueBuiltins(), stateBuiltins())},
 		{"Files", slices.Concat(fileBuiltins(), templateBuiltins())},
 		{"Helpers", slices.Concat(encodingBuiltins(), cidrBuiltins(), helperBuiltins())},
+		{"Tests", testBuiltins()},
 	} {
 		for _, builtin := range group.builtins {
 			builtin.Group = group.name

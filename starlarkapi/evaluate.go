@@ -24,7 +24,8 @@ type Options struct {
 	Print func(pos runtime.Pos, text string)
 	// Builtins adds functions. A name with a dot, such as "docker.exec", is a member of a module.
 	Builtins []Builtin
-	// Libraries serves the loads that start with "git::" or "@". If it is nil, there is only @std.
+	// Libraries serves the loads that start with "git::" or "@". If it is nil, [Libraries] does,
+	// with the lock file beside the script.
 	Libraries LibraryLoader
 }
 

@@ -162,7 +162,7 @@ func (e *evaluation) present(problems []*runtime.Diagnostic) error {
 	var all []error
 	for _, problem := range problems {
 		problem.Summary, problem.Detail, problem.Hint = shorten(e.secrets.mask(problem.Summary)), e.secrets.mask(problem.Detail), e.secrets.mask(problem.Hint)
-		if line := problem.Pos.Line; line > 0 && line <= len(lines[problem.Pos.File]) {
+		if line := problem.Pos.Line; problem.Source == "" && line > 0 && line <= len(lines[problem.Pos.File]) {
 			problem.Source = quotable(lines[problem.Pos.File][line-1])
 		}
 		all = append(all, problem)

@@ -70,7 +70,7 @@ func (v *declaredVariable) read(input Input) (runtime.Value, error) {
 		shown = shown.Secret()
 	}
 	problem := deferred.Errorf("the variable %s must be %s, not %s", v.Name, withArticle(v.kind), shown).Hint(map[string]string{
-		"string": "put the value in quotes", "int": "write a whole number, such as 3", "float": "write a number, such as 1.5", "bool": "write true or false",
+		"string": "put the value in quotes", "int": "write a whole number with no leading zero, such as 10, or 0o10 for octal", "float": "write a number, such as 1.5", "bool": "write true or false",
 		"list": `write items between commas, or JSON such as ["a", "b"]`, "dict": `write JSON, such as {"key": "value"}`,
 	}[v.kind])
 	if problem.Argument = v.Name; input.Origin.File != "" {
@@ -86,7 +86,9 @@ func parseText(text, kind string, example runtime.Value) (value runtime.Value) {
 	case kind == "string":
 		return runtime.String(text)
 	case kind == "int" && len(trimmed) < 1000:
-		if number, ok := new(big.Int).SetString(trimmed, 10); ok {
+		digits := strings.TrimLeft(trimmed, "+-")
+		ambiguous := len(digits) > 1 && digits[0] == '0' && !strings.ContainsAny(digits[1:2], "oOxXbB")
+		if number, ok := new(big.Int).SetString(trimmed, 0); ok && !ambiguous {
 			return runtime.BigInt(number)
 		}
 	case kind == "float":

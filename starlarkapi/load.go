@@ -71,6 +71,7 @@ func (e *evaluation) compile(file *scriptFile) error {
 	}
 	var all []error
 	for _, problem := range explainSyntax(err, file.text) {
+		problem.Source = "" // it is quoted again at the end, when more secrets are known
 		all = append(all, problem)
 	}
 	return errors.Join(all...)

@@ -35,7 +35,7 @@ func stepParams(timeout string, own ...Param) []Param {
 		option("connection", TypeConnection, "Used instead of the task's."),
 		option("timeout", TypeDuration, "The time limit of each attempt: `\"90s\"`, or a number of seconds.").withDefault(timeout),
 		option("retries", typeCount, "How many more attempts follow one that fails.").withDefault("0"),
-		option("retry_delay", TypeDuration, "The pause between attempts."),
+		option("retry_delay", TypeDuration, "The pause between attempts.").withDefault(`"5s"`),
 		option("creates", TypeString, "Skips the step if this path exists."),
 		option("unless", TypeString, "Skips the step if this command succeeds."),
 		option("on_failure", TypeString, "Whether a failure ends the task.").withChoices("fail", "continue"),
@@ -65,6 +65,7 @@ func commandParams() []Param {
 }
 
 func stepBuiltins() []Builtin {
+	exclude := option("exclude", TypeString|typeStrings, "Globs of what to leave out of a folder.")
 	steps := []Builtin{{
 		Name: string(runtime.RemoteExec), Params: commandParams(), Run: newStep(checkCommand),
 		Doc:     "Runs commands on the machine, in a fresh shell: `sh -e` on Unix, PowerShell on Windows.",
@@ -85,7 +86,7 @@ func stepBuiltins() []Builtin {
 			option("group", TypeString|TypeInt, "The group that owns it."),
 			sudoParam(),
 			option("delete", TypeBool, "Removes from a folder what the source lacks.").withDefault("False"),
-			option("exclude", typeStrings, "Globs of what to leave out of a folder."),
+			exclude,
 		),
 		Example: `file("/etc/motd", content = "Managed by starprov\n", mode = "0644", sudo = True)`,
 	}, {
@@ -96,13 +97,14 @@ func stepBuiltins() []Builtin {
 			Param{Name: "destination", Type: TypeString, Required: true, Doc: "The local path."},
 			sudoParam(),
 			option("mode", typeMode, "The permissions of the copy.").withDefault(`"0600"`),
+			exclude,
 		),
 		Example: `download("/etc/kubernetes/admin.conf", "kubeconfig", sudo = True)`,
 	}, {
 		Name: string(runtime.WaitFor), Run: newStep(checkWait),
 		Doc: "Tries something on the machine until it holds.",
 		Params: stepParams(`"5m"`,
-			Param{Name: "command", Type: TypeString, Doc: "A command that must succeed."},
+			Param{Name: "command", Type: TypeString | typeStrings, Doc: "A command, or a list of lines, that must succeed."},
 			option("port", typePort, "A TCP port of the machine that must accept connections."),
 			option("path", TypeString, "A path that must exist."),
 			sudoParam(),

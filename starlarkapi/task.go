@@ -85,13 +85,17 @@ func (c *Call) declareTask(task *runtime.Task, steps string) (starlark.Value, er
 	}
 	task.Module = c.e.module
 	c.e.declared.Tasks = append(c.e.declared.Tasks, task)
-	return h, c.survive(c.flatten(steps, func(v starlark.Value) bool {
+	return h, c.survive(c.addSteps(task, steps))
+}
+
+func (c *Call) addSteps(task *runtime.Task, argument string) error {
+	return c.flatten(argument, func(v starlark.Value) bool {
 		step, ok := v.(*stepHandle)
 		if ok {
 			task.Steps = append(task.Steps, step.step)
 		}
 		return ok
-	}))
+	})
 }
 
 type taskHandle struct {

@@ -43,6 +43,7 @@ const (
 	typeRollout
 	typeSteps
 	typeWaits
+	typePlan
 )
 
 // typeRule says what one bit of a Type takes.
@@ -72,13 +73,14 @@ var typeRules = [...]typeRule{
 	{typeMode, "file mode", "string int", checkMode},
 	{typePort, "port number", "int string", checkPort},
 	{typeCount, "count", "int", checkCount},
+	{typePlan, "plan", "plan", nil},
 	{typeRollout, "rollout", "rollout", nil},
 	{typeSteps, "list of steps", "list tuple step", nil},
 	{typeWaits, "list of resources, tasks and modules", "list tuple resource task module", nil},
 }
 
 // typeHandles are the kinds of value that a deferred value never turns out to be.
-const typeHandles = TypeConnection | TypeFunction | typeRollout | typeSteps | typeWaits
+const typeHandles = TypeConnection | TypeFunction | typeRollout | typeSteps | typeWaits | typePlan
 
 // String returns the type as help shows it: "string or list of strings".
 func (t Type) String() string {

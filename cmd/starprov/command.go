@@ -42,6 +42,7 @@ func commands() []command {
 		execCommand(),
 		whyCommand(),
 		graphCommand(),
+		testCommand(),
 		docCommand(),
 		fmtCommand(),
 		lockCommand(),

@@ -42,12 +42,6 @@ func (e *Engine) compare(op syntax.Token, x, y starlark.Value) (starlark.Value, 
 	})}, starlark.Tuple{x, y}, nil)
 }
 
-// Equal reports whether x == y is certain.
-func (e *Engine) Equal(x, y starlark.Value) (bool, error) {
-	answer, err := e.equal(x, y, 0)
-	return answer == yes, err
-}
-
 // equal looks no further than it must: a difference anywhere settles it, whatever is deferred.
 func (e *Engine) equal(x, y starlark.Value, depth int) (verdict, error) {
 	x, y = Plain(x), Plain(y)

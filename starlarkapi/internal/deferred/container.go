@@ -163,7 +163,7 @@ func (e *Engine) surveyAt(v starlark.Value, found *extent, depth int) (steps int
 	if shapeOf(v) == leaf {
 		own := extentOf(v)
 		found.flags, found.size, steps = found.flags|own.flags, found.size+own.size, own.size/bytesPerStep
-	} else if cached := e.snapshots.get(v); cached != nil {
+	} else if cached := e.snapshots.get(v); cached != nil && depth+int(cached.depth) <= MaxNesting {
 		found.flags, found.size = found.flags|cached.flags, found.size+cached.size
 	} else if steps, err = e.surveyItems(v, found, depth); err != nil {
 		return 0, err
@@ -210,7 +210,10 @@ func extentOf(v starlark.Value) extent {
 	case starlark.Callable:
 		return extent{hasFunction, itemSize}
 	case starlark.Iterable: // a range, or a string's elems()
-		return extent{0, itemSize + times(itemCount(v), itemSize)}
+		if count := itemCount(v); count <= MaxItems {
+			return extent{0, itemSize * (1 + count)}
+		}
+		return extent{0, 2 * MaxSize}
 	}
 	return extent{0, itemSize}
 }

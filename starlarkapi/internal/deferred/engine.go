@@ -25,7 +25,7 @@ type Engine struct {
 	Print func(runtime.Pos, string)
 
 	ctx    context.Context
-	parent *Engine // finished or waiting; only its values are read
+	parent *Engine // finished, or waiting for this one
 	// computing is set while an Expr is computed, and onSecrets if its inputs are secret.
 	computing, onSecrets bool
 	meter                meter

@@ -153,7 +153,7 @@ func interpreterHint(message string) string {
 
 // namesOnlyTypes matches the interpreter's errors that quote no value.
 var namesOnlyTypes = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(unknown binary op: \w+ \S+ \w+|\w+ has no \.\w+ field or method|%\w format requires \w+: \w+|` +
+	return regexp.MustCompile(`^(unknown binary op: \w+ \S+ \w+|\w+ has no \.\w+ field or method|%\w format requires \w+(: cannot convert \w+ to int|, not \w+)|` +
 		`(not enough|too many) arguments for format string|\w+ [<>]=? \w+ not implemented|[\w ]+ by zero)$`)
 })
 

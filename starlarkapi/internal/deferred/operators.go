@@ -10,10 +10,11 @@ import (
 func operatorName(op syntax.Token) string { return "`" + op.String() + "`" }
 
 func binaryLater(op syntax.Token) func(*Engine, starlark.Tuple) (starlark.Value, error) {
-	return func(e *Engine, args starlark.Tuple) (starlark.Value, error) { return e.binary(op, args[0], args[1]) }
+	return func(e *Engine, args starlark.Tuple) (starlark.Value, error) { return e.Binary(op, args[0], args[1]) }
 }
 
-func (e *Engine) binary(op syntax.Token, x, y starlark.Value) (starlark.Value, error) {
+// Binary returns x op y.
+func (e *Engine) Binary(op syntax.Token, x, y starlark.Value) (starlark.Value, error) {
 	x, y = Plain(x), Plain(y)
 	switch op {
 	case syntax.EQL, syntax.NEQ, syntax.LT, syntax.GT, syntax.LE, syntax.GE:
@@ -119,7 +120,7 @@ func (e *Engine) reserveFields(fields int, values starlark.Value) error {
 // augmented is x op= y, where op is one of the plain operators.
 func (e *Engine) augmented(op syntax.Token, x, y starlark.Value) (starlark.Value, error) {
 	if op != syntax.PLUS && op != syntax.PIPE || x == starlark.Value(Failed) {
-		return e.Survive(e.binary(op, x, y))
+		return e.Survive(e.Binary(op, x, y))
 	}
 	if _, isIterable := y.(starlark.Iterable); isIterable || isDeferred(y) {
 		if _, ok := x.(*starlark.List); ok && op == syntax.PLUS {
@@ -136,7 +137,7 @@ func (e *Engine) augmented(op syntax.Token, x, y starlark.Value) (starlark.Value
 		changesInPlace = "dict"
 	}
 	if !isDeferred(x) || TypeOf(x) != "" && TypeOf(x) != changesInPlace {
-		return e.Survive(e.binary(op, x, y))
+		return e.Survive(e.Binary(op, x, y))
 	}
 	// Other names for the same list or dict would not see the change.
 	refusal := Errorf("%s= cannot change a deferred %s", op, changesInPlace).Safe().Hint("write x = x " + op.String() + " y")
@@ -148,7 +149,7 @@ func (e *Engine) augmented(op syntax.Token, x, y starlark.Value) (starlark.Value
 		if args[0].Type() == changesInPlace {
 			return nil, refusal
 		}
-		return e.binary(op, args[0], args[1])
+		return e.Binary(op, args[0], args[1])
 	}, x, y)
 }
 

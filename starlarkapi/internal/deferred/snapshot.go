@@ -11,6 +11,7 @@ import (
 type node struct {
 	shape  shape
 	flags  flags
+	depth  uint16
 	chain  int32 // the longest run of deferred operations behind a hole
 	size   int
 	digest digest
@@ -81,8 +82,10 @@ func (c *snapshotCache) watch(v starlark.Value) {
 }
 
 func (e *Engine) willChange(container starlark.Value) {
-	if len(e.snapshots.watched) > 0 && e.snapshots.watched[idOf(container)] {
-		e.snapshots = snapshotCache{}
+	for ; e != nil; e = e.parent {
+		if len(e.snapshots.watched) > 0 && e.snapshots.watched[idOf(container)] {
+			e.snapshots = snapshotCache{}
+		}
 	}
 }
 
@@ -127,6 +130,7 @@ func (n *node) add(item *node) {
 		}
 	}
 	n.items, n.digest = append(n.items, item), n.digest.with(item.digest)
+	n.depth = max(n.depth, item.depth+1)
 	n.flags, n.size, n.chain = n.flags|item.flags, n.size+item.size, max(n.chain, item.chain)
 }
 

@@ -48,11 +48,11 @@ func addHidden(names starlark.StringDict) {
 	text := func(v value) string { return string(v.(starlark.String)) }
 	count := func(v value) int { n, _ := starlark.AsInt32(v); return n }
 	for _, op := range []syntax.Token{syntax.EQL, syntax.NEQ, syntax.LT, syntax.GT, syntax.LE, syntax.GE, syntax.IN, syntax.NOT_IN} {
-		add(rewrite.Binary(op), func(e *Engine, a tuple) (value, error) { return e.Survive(e.binary(op, a[0], a[1])) })
+		add(rewrite.Binary(op), func(e *Engine, a tuple) (value, error) { return e.Survive(e.Binary(op, a[0], a[1])) })
 	}
 	for augmented := syntax.PLUS_EQ; augmented <= syntax.GTGT_EQ; augmented++ {
 		op := augmented - syntax.PLUS_EQ + syntax.PLUS
-		add(rewrite.Binary(op), func(e *Engine, a tuple) (value, error) { return e.Survive(e.binary(op, a[0], a[1])) })
+		add(rewrite.Binary(op), func(e *Engine, a tuple) (value, error) { return e.Survive(e.Binary(op, a[0], a[1])) })
 		add(rewrite.Binary(augmented), func(e *Engine, a tuple) (value, error) { return e.augmented(op, a[0], a[1]) })
 	}
 	for _, op := range []syntax.Token{syntax.PLUS, syntax.MINUS, syntax.TILDE, syntax.NOT} {

@@ -1,0 +1,64 @@
+# One run reports each of these.
+remote_exec("a", sudoo = True) ### no argument sudoo hint: did you mean sudo\?
+remote_exec(inline = ["a"]) ### did you mean commands\?
+remote_exec("a", "b") ### got 2 arguments without a name, and takes at most 1
+remote_exec() ### commands, script or argv is needed
+remote_exec("a", script = "b") ### commands and script cannot both be given
+remote_exec("a", args = ["b"]) ### args is only for a script
+remote_exec(argv = []) ### argv is empty
+remote_exec(["a", 1]) ### commands has an int at index 1
+remote_exec(1, pty = "yes") ### commands must be a string or list of strings, not an int ### pty must be a bool, not a string hint: write True or False
+remote_exec("a", commands = "b") ### commands is given twice
+remote_exec("a", timeout = "soon") ### timeout must be a duration, not "soon" hint: .*"90s"
+remote_exec("a", timeout = -1) ### timeout must be a duration
+remote_exec("a", retries = -1) ### retries must be a count
+remote_exec("a", on_failure = "contine") ### must be "fail" or "continue", not "contine" hint: did you mean continue\?
+remote_exec("a", env = {"A": [1]}) ### env has a list under "A"
+remote_exec("a", env = {"A=": "1"}) ### cannot name a variable
+remote_exec("a", ok_codes = 1) ### put it in a list
+local_exec("a", connection = ssh("h")) ### takes no connection
+file("a") ### source or content is needed
+file("a", content = {"a": 1}) ### json.encode
+file("a", content = path("x")) ### content is a path
+file("a", content = "", mode = 644) ### 644 is decimal, and would give the mode 1204 hint: write "0644"
+file("a", content = "", mode = "rw") ### must be a file mode
+file("a", content = "", delete = True) ### only for a folder
+file("", content = "") ### destination is empty
+wait_for(port = 70000) ### must be a port number
+wait_for(port = 1, path = "a") ### port and path cannot both be given
+download("a") ### destination is missing
+ssh("me@host") ### give the user and the port by name
+ssh("host:22") ### give the user and the port by name
+ssh("::1")
+ssh("h", host_key_policy = "no") ### "accept-new", "strict" or "off"
+ssh("h", jump = "bastion") ### jump must be a connection, not a string
+ssh("h", jump = winrm("w")) ### jump must be an SSH connection
+winrm("h", auth = "ntml") ### did you mean ntlm\?
+rollout(batch = 0) ### at least 1
+cidr.host("10.0.0.0/30", 4) ### has room for 4
+cidr.subnet("10.0.0.0/24", 26, 0) ### only 8 bits to add
+cidr.hots("10.0.0.0/30", 1) ### did you mean host\?
+json.decode("{") ### json.decode
+json.encode(len) ### got the function len where data is needed
+yaml.decode("a: 1\na: 2") ### line 2: this key is given twice
+yaml.decode("a: 1\n---\nb: 2") ### more than one document
+yaml.decode("&a [*a]") ### contains itself
+base64.decode("!") ### not Base64
+x = "a" + 1 ### unknown binary op: string \+ int hint: use str
+y = {"name": 1}["nmae"] ### did you mean name\?
+---
+# What follows from an error is not reported again, and a loop reports once.
+bad = ssh(1) ### host must be a string
+for i in range(50):
+    node = instance("n%d" % i, bad)
+    node.provision("a", [remote_exec("echo " + node.host.upper(), cdw = "/")]) ### did you mean cwd\?
+if node.id:
+    fail("not reached")
+---
+fail("stop", 1) ### ^stop 1
+remote_exec()
+---
+def helper(port):
+    return wait_for(port = port) ### port number, not 0.*called from here ### port number, not -1.*called from here
+helper(0)
+helper(-1)

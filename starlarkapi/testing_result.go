@@ -1,0 +1,196 @@
+package starlarkapi
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/starlarkstruct"
+
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/starlarkapi/internal/deferred"
+)
+
+// planHandle is what plan(...) gives a test.
+type planHandle struct {
+	handle
+	project    *project
+	simulation *runtime.Simulation
+}
+
+func (h *planHandle) Fields() ([]string, bool) {
+	return []string{"resources", "tasks", "outputs", "resource", "task"}, true
+}
+
+func (h *planHandle) Field(_ *deferred.Engine, name string) (starlark.Value, error) {
+	switch name {
+	case "resources":
+		return stringList(h.resources()), nil
+	case "tasks":
+		return stringList(h.tasks()), nil
+	case "outputs":
+		return shownMap(runtime.Map(h.simulation.Outputs...)), nil
+	case "resource", "task":
+		return &function{builtin: h.project.language.methods["plan."+name], name: name, receiver: h}, nil
+	}
+	return nil, nil
+}
+
+func (h *planHandle) resources() (addresses []string) {
+	for _, planned := range h.simulation.Resources {
+		addresses = append(addresses, planned.Resource.Address())
+	}
+	return addresses
+}
+
+func (h *planHandle) tasks() (addresses []string) {
+	for _, planned := range h.simulation.Tasks {
+		addresses = append(addresses, planned.Task.Address())
+	}
+	return addresses
+}
+
+func (h *planHandle) addresses() []string { return append(h.resources(), h.tasks()...) }
+
+func stringList(texts []string) *starlark.List {
+	items := make([]starlark.Value, len(texts))
+	for i, text := range texts {
+		items[i] = starlark.String(text)
+	}
+	return starlark.NewList(items)
+}
+
+// shown converts a planned value. Its secrets are the test's own, so they are plain.
+func shown(value runtime.Value) starlark.Value {
+	return deferred.FromValueKeepingSecrets(value.Reveal())
+}
+
+func shownMap(value runtime.Value) starlark.Value {
+	if value.IsNull() {
+		value = runtime.Map()
+	}
+	return shown(value)
+}
+
+func newStruct(fields starlark.StringDict) starlark.Value {
+	return starlarkstruct.FromStringDict(starlarkstruct.Default, fields)
+}
+
+// lookUp returns the place of the argument address among addresses.
+func (c *Call) lookUp(name string, addresses []string) (int, error) {
+	i := slices.Index(addresses, c.text(name))
+	if i < 0 {
+		return 0, c.errorf(name, "the plan has no %s", c.text(name)).Hint(addressHint(c.text(name), addresses))
+	}
+	return i, nil
+}
+
+func plannedResource(c *Call) (starlark.Value, error) {
+	plan := c.function.receiver.(*planHandle)
+	i, err := c.lookUp("address", plan.resources())
+	if err != nil {
+		return nil, err
+	}
+	planned := plan.simulation.Resources[i]
+	return newStruct(starlark.StringDict{
+		"address": c.Argument("address"), "type": starlark.String(planned.Resource.Type), "name": starlark.String(planned.Resource.Name),
+		"arguments": shownMap(planned.Arguments), "triggers": shownMap(planned.Triggers), "attributes": shownMap(planned.Attributes),
+	}), nil
+}
+
+func plannedTask(c *Call) (starlark.Value, error) {
+	plan := c.function.receiver.(*planHandle)
+	i, err := c.lookUp("address", plan.tasks())
+	if err != nil {
+		return nil, err
+	}
+	planned := plan.simulation.Tasks[i]
+	var files []starlark.Tuple
+	for _, step := range planned.Steps {
+		if step.Step.Kind == runtime.File {
+			destination := cmp.Or(step.Arguments.Get("destination").AsString(), runtime.Unknown().String())
+			files = append(files, starlark.Tuple{starlark.String(destination), shown(plan.textOf(step))})
+		}
+	}
+	return newStruct(starlark.StringDict{
+		"address": c.Argument("address"), "run": starlark.String(cmp.Or(planned.Task.Run, runtime.RunOnChange)),
+		"triggers": shownMap(planned.Triggers), "steps": starlark.NewList(plan.stepsOf(planned)), "files": dictOf(files),
+	}), nil
+}
+
+func (h *planHandle) stepsOf(task runtime.SimulatedTask) (steps []starlark.Value) {
+	for _, step := range task.Steps {
+		fields := starlark.StringDict{}
+		for _, builtin := range stepBuiltins() { // of every kind, so that a test can filter mixed steps
+			for _, param := range builtin.Params {
+				fields[param.Name] = starlark.None
+			}
+		}
+		var secrets []string
+		for name, value := range step.Arguments.Fields() {
+			if fields[name] = shown(value); value.HasSecret() {
+				secrets = append(secrets, name)
+			}
+		}
+		if fields["when"] = starlark.String("create"); step.Step.OnDestroy {
+			fields["when"] = starlark.String("destroy")
+		}
+		fields["kind"], fields["text"], fields["secrets"] = starlark.String(step.Step.Kind), shown(h.textOf(step)), stringList(secrets)
+		fields["connection"], fields["host"] = shown(step.Connection), shown(step.Connection.Get("host"))
+		steps = append(steps, newStruct(fields))
+	}
+	return steps
+}
+
+// textOf returns what a step runs or writes, or null.
+func (h *planHandle) textOf(step runtime.SimulatedStep) runtime.Value {
+	for name, value := range step.Arguments.Fields() {
+		isLocalFile := name == "script" || name == "source" && step.Step.Kind == runtime.File
+		switch {
+		case value.IsNull() || !isLocalFile && !hasWord("commands command argv content", name):
+		case !value.IsKnown():
+			return runtime.Unknown()
+		case isLocalFile:
+			if text, problem := h.project.readText(h.project.locate(value.AsString())); problem == nil {
+				return runtime.String(text)
+			}
+		case name == "argv":
+			return joinWords(value, " ")
+		default:
+			return joinWords(value, "\n")
+		}
+	}
+	return runtime.Value{}
+}
+
+func joinWords(words runtime.Value, separator string) runtime.Value {
+	if words.Kind() != runtime.KindList {
+		return words
+	}
+	var parts []string
+	for word := range words.Reveal().Items() {
+		if kindName(word) == "string" {
+			parts = append(parts, word.AsString())
+		} else {
+			parts = append(parts, word.String())
+		}
+	}
+	return runtime.String(strings.Join(parts, separator))
+}
+
+// waitsFor reports whether the node at later waits for the one at earlier, however indirectly.
+func (h *planHandle) waitsFor(later, earlier int) bool {
+	waiting := map[int][]int{}
+	for _, edge := range h.simulation.Graph.Edges {
+		waiting[edge.From] = append(waiting[edge.From], edge.To)
+	}
+	for queue := []int{earlier}; len(queue) > 0; queue = queue[1:] {
+		if slices.Contains(waiting[queue[0]], later) {
+			return true
+		}
+		queue = append(queue, waiting[queue[0]]...)
+		delete(waiting, queue[0])
+	}
+	return false
+}
