@@ -109,7 +109,11 @@ func (s *session) applyRounds(ctx context.Context, r *round, plan *Plan) (leftOv
 			return leftOver, nil
 		}
 		if plan.FollowUp && before == len(s.report.ended) {
-			return append(leftOver, postponed...), nil // another round would come out the same
+			// Another round would come out the same. What a failure holds up is reported with that.
+			if len(s.report.failures) == 0 {
+				leftOver = append(leftOver, postponed...)
+			}
+			return leftOver, nil
 		}
 		var declined []*Change
 		r, plan, declined, err = s.followUp(ctx, postponed)

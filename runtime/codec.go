@@ -98,7 +98,7 @@ func (c *codec) appendSecret(out []byte, v Value, byName bool) []byte {
 		return append(c.appendValue(openTag(out, secretTag), v, byName), '}')
 	}
 	for _, name := range marks.variables {
-		if variable, _ := c.vault.variable(name); variable.Equal(v) {
+		if variable, _ := c.vault.variable(name); !marks.transformed && variable.Equal(v) {
 			return appendTagged(out, variableTag, name)
 		}
 	}

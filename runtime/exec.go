@@ -40,12 +40,8 @@ func (s *session) exec(ctx context.Context, pattern string, command comm.Command
 	if len(machines) == 0 {
 		return nil, noMatch("among the resources that have a connection, "+pattern, pattern, slices.Collect(maps.Keys(r.byAddress)))
 	}
-	var all dag.Graph
-	for range machines {
-		all.Add()
-	}
 	w := &walk{evaluator: r.observed, acting: true}
-	all.Walk(ctx, s.options.Parallelism, func(ctx context.Context, i dag.Vertex) {
+	dag.Each(ctx, len(machines), s.options.Parallelism, func(ctx context.Context, i int) {
 		n := machines[i]
 		run := &taskRun{walk: w, attempt: s.report.start(n.address, Run), holder: n.address}
 		defer s.hosts.release(run.holder)

@@ -158,3 +158,33 @@ func TestDeferredWorkDeletesOnlyWhenApprovedAgain(t *testing.T) {
 	_, err = w.tryApply(fmt.Sprintf(lateScript, "c"), runtime.Options{Approve: func(context.Context, *runtime.Plan) error { asked++; return nil }})
 	expect(t, fmt.Sprint(err, asked, w.log), "<nil> 2 [h: c delete b#2 create c#3]")
 }
+
+func TestProviderThatPointsElsewhereLosesNoRecord(t *testing.T) {
+	const script = `provider("fake", alias = %q, region = %q).box("a", label = "a")`
+	w := newWorld(t)
+	w.apply(fmt.Sprintf(script, "main", "east"))
+	expect(t, w.apply(fmt.Sprintf(script, "renamed", "east")), "")
+	expect(t, w.apply(fmt.Sprintf(script, "renamed", "west")), "delete a#1; create a#2")
+	expect(t, w.apply(`provider("fake", alias = "renamed", region = "north")`), "delete a#2")
+}
+
+func TestMissingFileIsAnErrorUnlessSomethingLocalMayBuildIt(t *testing.T) {
+	const script = `
+web = instance("web", ssh("h"))
+web.provision("first", [%s("true")])
+web.provision("second", [file("x", source = "typo")])`
+	w := newWorld(t)
+	_, err := w.tryPlan(fmt.Sprintf(script, "remote_exec"), runtime.Options{})
+	expectError(t, err, "main.star:5:", "typo does not exist")
+	expect(t, w.plan(fmt.Sprintf(script, "local_exec"), runtime.Options{}), "create instance.web; run instance.web:first; run instance.web:second")
+}
+
+func TestFileEditedAfterThePlanIsNotSent(t *testing.T) {
+	w := newWorld(t)
+	w.write("config", "reviewed")
+	result, _ := w.tryApply(`instance("web", ssh("h"), provision = [file("x", source = "config")])`, runtime.Options{
+		Approve: func(context.Context, *runtime.Plan) error { w.write("config", "never reviewed"); return nil },
+	})
+	expectError(t, result.Failed[0].Diagnostic, "config has changed since the plan was made")
+	expect(t, strings.Join(w.log, ""), "")
+}

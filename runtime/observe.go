@@ -3,6 +3,8 @@ package runtime
 import (
 	"context"
 	"sync"
+
+	"github.com/starprov/starprov/runtime/internal/dag"
 )
 
 // observer gives an evaluator things as state has them, whatever the script would change. It serves
@@ -24,7 +26,7 @@ func (o *observer) viewOf(ctx context.Context, n *resourceNode) resourceView {
 		}
 		return view
 	}
-	once, _ := o.data.LoadOrStore(n, sync.OnceValue(func() resourceView { return o.read(ctx, n) }))
+	once, _ := o.data.LoadOrStore(n, sync.OnceValue(func() resourceView { return o.read(dag.KeepSlot(ctx), n) }))
 	return once.(func() resourceView)()
 }
 

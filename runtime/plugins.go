@@ -51,6 +51,7 @@ type boundProvider struct {
 	reuseFirst bool
 	configured lazyProvider
 	recorded   sync.Once
+	recordKey  string
 }
 
 type lazyProvider struct {
@@ -188,14 +189,16 @@ func orEmptyMap(v Value) Value {
 	return v
 }
 
-// recordProvider keeps a provider's configuration, to delete its resources after the code is gone.
-func (s *session) recordProvider(b *boundProvider) {
+// recordProvider keeps the configuration that manages l, to delete l after the code is gone.
+func (s *session) recordProvider(l *life, b *boundProvider) {
 	b.recorded.Do(func() {
 		if b.key != "" {
-			record := providerRecord{Source: b.declaration.Source, Version: b.declaration.Version, Config: s.codec.encode(b.config)}
-			s.records.put(providerPrefix+b.key, encodeRecord(record))
+			data := encodeRecord(providerRecord{Source: b.declaration.Source, Version: b.declaration.Version, Config: s.codec.encode(b.config)})
+			b.recordKey = providerPrefix + String(string(data)).digest().short()
+			s.records.put(b.recordKey, data)
 		}
 	})
+	l.Provider, l.Config = b.key, b.recordKey
 }
 
 // errProviderPostponed says that a life's provider cannot be configured until other work is done.
@@ -206,6 +209,8 @@ var errProviderPostponed = errors.New("its provider waits for other work")
 func (r *round) providerOf(ctx context.Context, l *life) (*boundProvider, error) {
 	if l.Provider == "" {
 		return builtinProvider, nil
+	} else if l.home != nil {
+		return l.home, nil
 	}
 	if n := r.providerByKey[l.Provider]; n != nil {
 		if n.postponed {
@@ -220,10 +225,10 @@ func (r *round) providerOf(ctx context.Context, l *life) (*boundProvider, error)
 }
 
 func (r *round) recordedProvider(l *life) (*boundProvider, error) {
-	record, err := readRecord[providerRecord](r.records.table, providerPrefix+l.Provider)
+	record, err := readRecord[providerRecord](r.records.table, l.Config)
 	if err != nil {
 		return nil, err
-	} else if record == nil || record.Config == nil {
+	} else if record == nil {
 		return nil, diagnose(Pos{}, "state has no configuration of provider %s, which manages %s", l.Provider, l.Address).
 			hint("declare that provider in the script, or forget the resource with `starprov state rm " + l.Address + "`")
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -161,8 +162,15 @@ func eventIndex(events []runtime.Event, kind runtime.EventKind, address string) 
 	return slices.IndexFunc(events, func(event runtime.Event) bool { return event.Kind == kind && event.Address == address })
 }
 
+func seeds() uint64 {
+	if os.Getenv("STARPROV_TEST_FULL") != "" {
+		return 2000
+	}
+	return 60
+}
+
 func forRandomScripts(t *testing.T, test func(*testing.T, *world, *randomScript)) {
-	for seed := range uint64(150) {
+	for seed := range seeds() {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w, script := newWorld(t), newRandomScript(seed)
 			if !script.hasHardCycle() {

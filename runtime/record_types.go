@@ -12,7 +12,7 @@ import (
 const (
 	resourcePrefix = "resource/" // + address#generation
 	taskPrefix     = "task/"     // + life/name
-	providerPrefix = "provider/" // + source#alias
+	providerPrefix = "provider/" // + digest: one configuration of a provider
 	outputPrefix   = "output/"   // + name
 	hostKeyPrefix  = "hostkey/"  // + lives/endpoint
 	blobPrefix     = "blob/"     // + digest: a large string, stored once
@@ -39,11 +39,13 @@ const (
 // resourceRecord is one life of a resource. Of an address's lives, the highest generation that the
 // provider answered for is the current one, and the earlier ones are waiting to be deleted.
 type resourceRecord struct {
-	Address    string         `json:"address"`
-	Generation int            `json:"generation"`
-	Life       string         `json:"life"`
-	Provider   string         `json:"provider,omitempty"`
-	Status     resourceStatus `json:"status,omitempty"`
+	Address    string `json:"address"`
+	Generation int    `json:"generation"`
+	Life       string `json:"life"`
+	Provider   string `json:"provider,omitempty"`
+	// Config is the key of the provider record that the resource was last seen under.
+	Config string         `json:"config,omitempty"`
+	Status resourceStatus `json:"status,omitempty"`
 	// Intent is an update or a delete that was begun, and may or may not have happened.
 	Intent        Action          `json:"intent,omitempty"`
 	Attributes    storedValue     `json:"attributes,omitempty"`

@@ -34,6 +34,8 @@ type life struct {
 	object    *Object
 	refreshed bool
 	gone      bool
+	// home, if not nil, is an earlier configuration of its provider, which alone can still see it.
+	home *boundProvider
 }
 
 func loadRecords(snapshot *state.Snapshot) (*records, error) {
@@ -207,9 +209,7 @@ func (r *records) sweep() {
 		}
 	}
 	for _, l := range r.byID {
-		if l.Provider != "" {
-			used[providerPrefix+l.Provider] = true
-		}
+		used[l.Config] = true
 		useWaits(l.Needs)
 		useWaits(l.Uses)
 	}

@@ -45,13 +45,13 @@ func isRemoval(n node) bool {
 // planRemovals decides which lives end in this round.
 func (r *round) planRemovals(ctx context.Context) error {
 	r.findRemovals()
-	var all dag.Graph
-	for range r.removals {
-		all.Add()
-	}
 	errs := make([]error, len(r.removals))
-	all.Walk(ctx, r.options.Parallelism, func(ctx context.Context, i dag.Vertex) {
-		if rm := r.removals[i]; ctx.Err() == nil {
+	// Configurations read other lives, so they are all settled before any life is refreshed.
+	for i, rm := range r.removals {
+		errs[i] = locate(r.findProvider(ctx, rm), rm.address, rm.pos, nil)
+	}
+	dag.Each(ctx, len(r.removals), r.options.Parallelism, func(ctx context.Context, i int) {
+		if rm := r.removals[i]; !rm.postponed && errs[i] == nil && ctx.Err() == nil {
 			errs[i] = locate(r.prepareRemoval(ctx, rm), rm.address, rm.pos, nil)
 		}
 	})
@@ -117,18 +117,23 @@ func (g *graph) lateModuleAround(address string) *moduleNode {
 	return nil
 }
 
-func (r *round) prepareRemoval(ctx context.Context, rm *removal) (err error) {
+func (r *round) findProvider(ctx context.Context, rm *removal) (err error) {
 	if rm.postponed {
 		return nil
+	} else if n := rm.successor; n != nil {
+		rm.provider = n.planned.provider // refresh knows if the life is elsewhere
+		return nil
 	}
-	l := rm.life
-	if rm.provider, err = r.providerOf(ctx, l); errors.Is(err, errProviderPostponed) && rm.successor == nil {
+	if rm.provider, err = r.providerOf(ctx, rm.life); errors.Is(err, errProviderPostponed) {
 		rm.postpone("its provider cannot be configured until other work is done")
 		return nil
-	} else if err != nil {
-		return err
 	}
-	if err := r.refresh(ctx, l, rm.provider); err != nil {
+	return err
+}
+
+func (r *round) prepareRemoval(ctx context.Context, rm *removal) (err error) {
+	l := rm.life
+	if rm.provider, err = r.refresh(ctx, l, rm.provider); err != nil {
 		return err
 	}
 	if rm.tasks, err = r.destroyTasks(l); err != nil {

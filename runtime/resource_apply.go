@@ -27,6 +27,7 @@ func (w *walk) applyResource(ctx context.Context, n *resourceNode, d *resourceDe
 	switch {
 	case n.Data:
 		work = w.report.start(n.address, Read)
+		w.dataReads.Delete(dataRead{n.address, d.arguments.digest()})
 		n.view.attributes, err = w.readData(ctx, n, d.provider, d.arguments)
 	case d.action == Update:
 		work = w.report.start(n.address, Update)
@@ -57,7 +58,7 @@ func (w *walk) keepResource(n *resourceNode, d *resourceDecision) {
 	l := d.life
 	same := l.Intent == "" && l.PreventDestroy == n.Lifecycle.PreventDestroy && slices.Equal(l.Needs, n.needs) && slices.Equal(l.Uses, n.uses)
 	if d.provider != nil {
-		w.recordProvider(d.provider)
+		w.recordProvider(l, d.provider)
 	}
 	if !same || l.Provider != "" && l.object != nil {
 		w.describeLife(n, l)
@@ -108,9 +109,9 @@ func (s *session) commitResult(ctx context.Context, l *life) {
 
 func (w *walk) newLife(n *resourceNode, d *resourceDecision) *life {
 	l := w.records.begin(n.address)
-	l.Provider, l.Triggers = d.provider.key, w.triggerRecords(d.triggers)
+	l.Triggers = w.triggerRecords(d.triggers)
 	w.describeLife(n, l)
-	w.recordProvider(d.provider)
+	w.recordProvider(l, d.provider)
 	return l
 }
 

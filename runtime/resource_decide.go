@@ -49,7 +49,9 @@ func (w *walk) visitResource(ctx context.Context, n *resourceNode, m *mark) erro
 	}
 	n.planned, n.change = d, w.describeResource(n, d)
 	if d.action != "" {
-		m.workPending, m.filesPending = true, m.filesPending || d.schema.WritesFiles
+		if m.pending = max(m.pending, workPending); d.schema.WritesFiles {
+			m.pending = buildPending
+		}
 	}
 	return nil
 }
@@ -119,7 +121,7 @@ func (w *walk) resourceInputs(ctx context.Context, n *resourceNode, m *mark) (*r
 func (w *walk) validate(ctx context.Context, n *resourceNode, d *resourceDecision) (err error) {
 	plugin := builtinProvider.plugin
 	if n.provider != nil && w.mocks != nil {
-		d.schema = &Schema{}
+		d.schema = &Schema{WritesFiles: true}
 		return nil
 	} else if n.provider != nil {
 		plugin = w.plugin(n.provider.key, n.provider.ProviderConfig)
@@ -156,9 +158,8 @@ func (w *walk) assumeResource(n *resourceNode, d *resourceDecision) {
 }
 
 func (w *walk) decideManaged(ctx context.Context, n *resourceNode, d *resourceDecision, m *mark) (err error) {
-	movedProvider := false
 	if d.life = w.records.current(n.address); d.life != nil {
-		if movedProvider, err = w.refreshDeclared(ctx, d); err != nil {
+		if _, err = w.refresh(ctx, d.life, d.provider); err != nil {
 			return err
 		} else if !d.life.gone {
 			d.prior = d.life.object
@@ -171,8 +172,8 @@ func (w *walk) decideManaged(ctx context.Context, n *resourceNode, d *resourceDe
 		d.action, d.reason = Create, "it no longer exists"
 	case d.prior == nil:
 		d.action, d.reason = Create, "it is new"
-	case movedProvider:
-		d.action, d.reason = Replace, "it exists under another provider"
+	case d.life != nil && d.life.home != nil:
+		d.action, d.reason = Replace, "its provider now points elsewhere"
 	case d.life != nil && d.life.Status == statusFailed:
 		d.action, d.reason = Replace, "its creation failed"
 	case d.life != nil && matchAny(w.options.Replace, n.address):

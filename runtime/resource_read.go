@@ -1,49 +1,68 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 )
 
-// refresh learns how a life's object is now, once in a run.
-func (s *session) refresh(ctx context.Context, l *life, provider *boundProvider) (err error) {
-	if l.object, err = s.objectOf(l); err != nil || l.refreshed || s.options.NoRefresh && l.Intent == "" {
-		return err
+// secondLookLimit bounds a question to a configuration that may lead nowhere any more.
+const secondLookLimit = time.Minute
+
+// refresh learns how a life's object is now, once in a run, and returns the provider that has it.
+// That is not the given one if the script has pointed it elsewhere, such as another region: the
+// object then lives on where it was, and must not be forgotten.
+func (r *round) refresh(ctx context.Context, l *life, provider *boundProvider) (_ *boundProvider, err error) {
+	trusted := r.options.NoRefresh && l.Intent == "" && l.Provider == provider.key
+	if l.object, err = r.objectOf(l); err != nil || l.refreshed || trusted {
+		return cmp.Or(l.home, provider), err
 	}
-	return provider.call(ctx, func(provider Provider) error {
-		now, err := provider.Read(ctx, typeIn(l.Address), l.object)
-		if err != nil {
-			return err
-		}
-		if l.refreshed, l.gone = true, now == nil; now != nil {
-			l.object = now
-		}
-		return nil
-	})
+	now, err := provider.read(ctx, l)
+	if err == nil && now == nil && l.Config != "" {
+		now, l.home, err = r.secondLook(ctx, l, provider)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if l.refreshed, l.gone = true, now == nil; now != nil {
+		l.object = now
+	}
+	return cmp.Or(l.home, provider), nil
 }
 
-// refreshDeclared refreshes a resource that the script declares. If the script has given it another
-// provider, which cannot see it, then it lives on under the old one and must not be forgotten.
-func (r *round) refreshDeclared(ctx context.Context, d *resourceDecision) (underOldProvider bool, err error) {
-	l := d.life
-	if l.Provider == d.provider.key {
-		return false, r.refresh(ctx, l, d.provider)
-	}
-	probe := *l
-	probe.refreshed, probe.Intent = false, Update
-	if err := r.refresh(ctx, &probe, d.provider); err != nil {
-		return false, err
-	} else if !probe.gone {
-		l.object, l.refreshed, l.Provider = probe.object, true, d.provider.key
-		return false, nil
-	}
+func (b *boundProvider) read(ctx context.Context, l *life) (now *Object, err error) {
+	err = b.call(ctx, func(provider Provider) error {
+		now, err = provider.Read(ctx, typeIn(l.Address), l.object)
+		return err
+	})
+	return now, err
+}
+
+// secondLook looks for a life under its recorded configuration, if that is not the one that missed it.
+func (r *round) secondLook(ctx context.Context, l *life, missedBy *boundProvider) (*Object, *boundProvider, error) {
 	old, err := r.recordedProvider(l)
-	if err != nil {
-		return false, err
+	if err == nil && old == missedBy {
+		return nil, nil, nil
 	}
-	return true, r.refresh(ctx, l, old)
+	var now *Object
+	if err == nil {
+		limited, cancel := context.WithTimeout(ctx, secondLookLimit)
+		defer cancel()
+		now, err = old.read(limited, l)
+	}
+	switch {
+	case now != nil:
+		return now, old, nil
+	case err != nil && ctx.Err() == nil:
+		r.report.warn(&Diagnostic{
+			Address: l.Address, Detail: Diagnostics(err)[0].Summary, Hint: "if it still exists there, restore that configuration before you apply",
+			Summary: l.Address + " is taken to be gone: its provider cannot find it, and could not look with its earlier configuration",
+		})
+	}
+	return nil, nil, ctx.Err()
 }
 
 // dataRead identifies a data source's reading, which is made once in a run.
@@ -53,7 +72,7 @@ type dataRead struct {
 }
 
 func (w *walk) decideData(ctx context.Context, n *resourceNode, d *resourceDecision, m *mark) (err error) {
-	if !w.acting && (m.workPending || !d.arguments.IsKnown()) {
+	if !w.acting && (m.pending >= workPending || !d.arguments.IsKnown()) {
 		d.action, d.reason = Read, "it waits for work that is still to be done"
 	} else if !w.acting {
 		n.view.attributes, err = w.readData(ctx, n, d.provider, d.arguments)

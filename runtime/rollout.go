@@ -72,10 +72,7 @@ func (r *round) orderRollouts() error {
 	if len(members) == 0 {
 		return nil
 	}
-	members = slices.DeleteFunc(members, func(n *taskNode) bool {
-		return size[n.Rollout] <= n.Rollout.Batch && r.gates[n.Rollout] == nil && len(r.late) == 0
-	})
-	spans, err := r.turnSpans(members)
+	spans, err := r.turnSpans(members, size)
 	if err != nil {
 		return err
 	}
@@ -91,8 +88,9 @@ type turnSpan struct {
 	vertices dag.Set
 }
 
-func (r *round) turnSpans(members []*taskNode) ([]turnSpan, error) {
-	heads := r.replacementHeads(members)
+func (r *round) turnSpans(members []*taskNode, size map[*Rollout]int) ([]turnSpan, error) {
+	// Where one batch takes every member, their machines may as well be replaced together.
+	heads := r.replacementHeads(slices.DeleteFunc(slices.Clone(members), func(n *taskNode) bool { return size[n.Rollout] <= n.Rollout.Batch }))
 	followers := r.Followers()
 	spans := make([]turnSpan, len(members))
 	var errs []error

@@ -51,7 +51,9 @@ func (w *walk) visitTask(ctx context.Context, n *taskNode, m *mark) error {
 		n.change = &Change{Address: n.address, Action: d.action, Reason: d.reason, Pos: n.pos, Attributes: d.triggerChanges}
 	}
 	if d.action == Run || d.action == MayRun {
-		m.filesPending, m.workPending = true, true
+		if m.pending = max(m.pending, filesPending); slices.ContainsFunc(n.Steps, writesFiles) {
+			m.pending = buildPending
+		}
 	}
 	return nil
 }
@@ -119,7 +121,7 @@ func (w *walk) taskInputs(ctx context.Context, n *taskNode, d *taskDecision, m *
 		st, err := w.evaluateStep(ctx, n, declared, routes)
 		if err == nil {
 			st.built = built || builds && declared.OnDestroy
-			err = w.completeStep(ctx, st, m)
+			err = w.completeStep(ctx, st, declared, m)
 		}
 		switch built = built || writesFiles(declared); {
 		case err != nil:
@@ -185,8 +187,10 @@ func (w *walk) checkReboot(ctx context.Context, st *step, machines []*resourceNo
 }
 
 // completeStep finds a step's source, unless earlier work may still write that, and fingerprints it.
-func (w *walk) completeStep(ctx context.Context, st *step, m *mark) error {
-	if !m.filesPending {
+// A file that the script names outright is missing for good unless something local is still to run.
+func (w *walk) completeStep(ctx context.Context, st *step, declared *Step, m *mark) error {
+	_, literal := ListOf(declared.Arguments.field("source"), declared.Arguments.field("script")).Constant()
+	if m.pending < filesPending || m.pending < buildPending && literal && st.source != "" && isMissing(st.source) {
 		if err := w.findSource(ctx, st, w.files.Recent); err != nil && (!st.built || !errors.Is(err, fs.ErrNotExist)) {
 			return err
 		}

@@ -64,7 +64,7 @@ func (w *walk) withContent(ctx context.Context, v Value, m *mark) (Value, error)
 		return v, nil
 	case v.Kind() != KindPath:
 		return v.mapItems(func(item Value) (Value, error) { return w.withContent(ctx, item, m) })
-	case m.filesPending:
+	case m.pending == buildPending, m.pending == filesPending && !isMissing(v.AsString()):
 		return Unknown(), nil
 	}
 	tree, err := w.files.Recent(ctx, v.AsString(), nil)

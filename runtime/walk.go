@@ -23,11 +23,19 @@ type round struct {
 type mark struct {
 	// failure is the root cause that holds the vertex back, if any.
 	failure *Failure
-	// filesPending and workPending say, in a plan, that something upstream is still to write local
-	// files, or to do anything at all.
-	filesPending, workPending bool
-	postponed, leftOut        bool
+	// pending says, in a plan, what is still to be done upstream.
+	pending            pending
+	postponed, leftOut bool
 }
+
+// pending ranks unfinished work by what it may do to local files. Each includes those before it.
+type pending uint8
+
+const (
+	workPending  pending = iota + 1
+	filesPending         // a task, after which a local file may have changed
+	buildPending         // a step or a resource that writes local files, so a missing one may appear
+)
 
 // walk visits every vertex, and decides what it needs. If acting, it then does that.
 type walk struct {
@@ -54,7 +62,9 @@ func (r *round) walk(ctx context.Context, acting bool) error {
 
 func (*walk) viewOf(_ context.Context, n *resourceNode) resourceView { return n.view }
 func (*walk) resultsOf(n *taskNode) map[TaskField]Value              { return n.results }
-func (w *walk) filesPending(e *Expr) bool                            { return w.marks[w.exprs[e].edges[0].From].filesPending }
+func (w *walk) filesPending(e *Expr) bool {
+	return w.marks[w.exprs[e].edges[0].From].pending >= filesPending
+}
 
 func (w *walk) visit(ctx context.Context, v dag.Vertex) {
 	m := &w.marks[v]
@@ -63,7 +73,7 @@ func (w *walk) visit(ctx context.Context, v dag.Vertex) {
 			if m.failure == nil || m.failure == interrupted && from.failure != nil {
 				m.failure = from.failure
 			}
-			m.filesPending, m.workPending = m.filesPending || from.filesPending, m.workPending || from.workPending
+			m.pending = max(m.pending, from.pending)
 			m.postponed, m.leftOut = m.postponed || from.postponed, m.leftOut || from.leftOut
 		}
 	}
@@ -116,7 +126,7 @@ func (w *walk) plan(ctx context.Context, n node, m *mark) {
 		m.postponed = true // what follows is only checked, so that one run finds every error
 	}
 	if m.postponed {
-		own.postponed, m.filesPending, m.workPending = true, true, true
+		own.postponed, m.pending = true, buildPending
 	}
 }
 
@@ -208,7 +218,7 @@ func (w *walk) visitProvider(ctx context.Context, n *providerNode, m *mark) erro
 			err = plugin.locate(validator.ValidateConfig(ctx, orEmptyMap(config)))
 		}
 		return err
-	case m.postponed || m.workPending || !config.IsKnown():
+	case m.postponed || m.pending >= workPending || !config.IsKnown():
 		m.postponed = true
 	default:
 		n.bound = plugin.bind(config)

@@ -60,7 +60,7 @@ func (w *world) program(script string) *runtime.Program {
 
 func (w *world) options(options runtime.Options) runtime.Options {
 	options.Providers = map[string]runtime.ProviderFactory{
-		"fake": func(context.Context, runtime.ProviderRequest) (runtime.Provider, error) { return cloud{w}, nil },
+		"fake": func(context.Context, runtime.ProviderRequest) (runtime.Provider, error) { return &cloud{world: w}, nil },
 	}
 	options.Communicators = map[string]runtime.Communicator{
 		"ssh": func(arguments runtime.Value) (comm.Dialer, error) {
@@ -165,7 +165,11 @@ func expectError(t *testing.T, err error, parts ...string) {
 	}
 }
 
-type cloud struct{ *world }
+// cloud sees only the boxes of its region.
+type cloud struct {
+	*world
+	region runtime.Value
+}
 
 var boxArguments = []string{"label", "image", "size", "links"}
 
@@ -173,14 +177,18 @@ func (cloud) Schema(context.Context, runtime.ResourceType) (*runtime.Schema, err
 	return &runtime.Schema{Attributes: append([]string{"id", "ip"}, boxArguments...)}, nil
 }
 func (cloud) Validate(context.Context, runtime.ResourceType, runtime.Value) error { return nil }
-func (cloud) Configure(context.Context, runtime.Value) error                      { return nil }
 func (cloud) Close() error                                                        { return nil }
+
+func (c *cloud) Configure(_ context.Context, config runtime.Value) error {
+	c.region = config.Get("region")
+	return nil
+}
 
 func (c cloud) Read(_ context.Context, _ string, prior *runtime.Object) (*runtime.Object, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if box, ok := c.boxes[prior.Attributes.Get("id").AsString()]; ok {
-		return &runtime.Object{Attributes: box}, nil
+	if box, ok := c.boxes[prior.Attributes.Get("id").AsString()]; ok && string(prior.Private) == c.region.AsString() {
+		return &runtime.Object{Attributes: box, Private: prior.Private}, nil
 	}
 	return nil, nil
 }
@@ -198,7 +206,7 @@ func (cloud) Plan(_ context.Context, request runtime.PlanRequest) (*runtime.Prop
 		return &runtime.Proposal{Object: runtime.Object{Attributes: box(runtime.Unknown(), request.Arguments)}, Changed: true}, nil
 	}
 	prior := request.Prior.Attributes
-	proposal := &runtime.Proposal{Object: runtime.Object{Attributes: box(prior.Get("id"), request.Arguments)}}
+	proposal := &runtime.Proposal{Object: runtime.Object{Attributes: box(prior.Get("id"), request.Arguments), Private: request.Prior.Private}}
 	if proposal.Changed = !proposal.Attributes.Equal(prior); !prior.Get("image").Equal(request.Arguments.Get("image")) {
 		proposal.Replace = []string{"image"}
 	}
@@ -208,7 +216,9 @@ func (cloud) Plan(_ context.Context, request runtime.PlanRequest) (*runtime.Prop
 func (c cloud) Apply(_ context.Context, request runtime.ApplyRequest) (*runtime.Object, error) {
 	if request.Proposal == nil {
 		id := request.Prior.Attributes.Get("id").AsString()
-		if err := c.effect("delete " + id); err != nil {
+		if string(request.Prior.Private) != c.region.AsString() {
+			return nil, errors.New("it is in another region")
+		} else if err := c.effect("delete " + id); err != nil {
 			return nil, err
 		}
 		c.mu.Lock()
@@ -229,7 +239,7 @@ func (c cloud) Apply(_ context.Context, request runtime.ApplyRequest) (*runtime.
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.boxes[id] = box(runtime.String(id), request.Arguments)
-	return &runtime.Object{Attributes: c.boxes[id]}, nil
+	return &runtime.Object{Attributes: c.boxes[id], Private: []byte(c.region.AsString())}, nil
 }
 
 // host logs each command and file. A command's output is its own text.

@@ -17,6 +17,12 @@ func (g *Graph) Walk(ctx context.Context, limit int, visit func(context.Context,
 	w.workers.Wait()
 }
 
+// Each is Walk for count items that wait for nothing.
+func Each(ctx context.Context, count, limit int, visit func(context.Context, int)) {
+	g := Graph{waits: make([][]Edge, count)}
+	g.Walk(ctx, limit, func(ctx context.Context, v Vertex) { visit(ctx, int(v)) })
+}
+
 type walker struct {
 	ctx     context.Context
 	visit   func(context.Context, Vertex)
@@ -85,6 +91,10 @@ func Idle(ctx context.Context) (resume func()) {
 	}
 	return s.resume
 }
+
+// KeepSlot returns a context in which Idle does nothing. It is for work that other visits wait for
+// with their slots held, which could otherwise never get its own back.
+func KeepSlot(ctx context.Context) context.Context { return context.WithValue(ctx, slotKey{}, nil) }
 
 // resume needs no context: once the walk's has ended, visits return and free their slots.
 func (s *slot) resume() {
