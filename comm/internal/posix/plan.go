@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/starprov/starprov/comm"
 )
@@ -146,6 +147,10 @@ func (p *plan) isEmpty() bool {
 // prepare makes all that is new, but for the files. Like the other scripts, it runs in the base.
 func (p *plan) prepare() string {
 	var s script
+	for _, folder := range slices.Sorted(maps.Keys(p.moves)) { // mkdir would speak of the stage
+		s.add(`[ -w %s ] || { printf 'cannot write in %%s/: Permission denied, or read-only\n' %s >&2; exit 1; }`,
+			quote("./"+folder), quote(strings.TrimSuffix(path.Join(p.site.base, folder), "/")))
+	}
 	s.each("mkdir -m 700 {}", p.stages())
 	s.each("mkdir {}", p.folders)
 	return s.String() + p.links.String()

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// freeTime is how long a runner gets to show that a command left nothing that holds its outputs.
-	freeTime = 200 * time.Millisecond
+	// A runner gets between these times to show that a command left nothing that holds its outputs:
+	// the longer, the slower the machine was to start the command.
+	minFreeTime, maxFreeTime = 200 * time.Millisecond, 2 * time.Second
 	// stopTime bounds the ending of a command, which gets two seconds between SIGTERM and SIGKILL.
 	stopTime = 6 * time.Second
 )
@@ -47,8 +48,14 @@ func (h *Host) Run(ctx context.Context, cmd comm.Command) (int, error) {
 	if cmd.PTY {
 		return h.runOnTerminal(ctx, sh, r, cmd)
 	}
+	submitted := time.Now()
 	r.reply = sh.submit(r.job)
-	if err := r.copyUntil(ctx, nil); err != nil {
+	err = r.copyUntil(ctx, r.hasStarted)
+	freeTime := min(minFreeTime+4*time.Since(submitted), maxFreeTime)
+	if err == nil {
+		err = r.copyUntil(ctx, nil)
+	}
+	if err != nil {
 		r.stop(ctx)
 		h.discard(sh)
 		return 0, err
@@ -56,7 +63,7 @@ func (h *Host) Run(ctx context.Context, cmd comm.Command) (int, error) {
 	if !r.again {
 		h.discard(sh)
 		h.startSpare()
-	} else if h.options.KeepShells && !sh.elevated && sh.turns < maxTurns && r.awaitFree(ctx) {
+	} else if h.options.KeepShells && !sh.elevated && sh.turns < maxTurns && r.awaitFree(ctx, freeTime) {
 		h.release(sh)
 	} else {
 		h.discard(sh)
@@ -95,8 +102,8 @@ func (r *run) result() (int, error) {
 	return r.status, nil
 }
 
-func (r *run) awaitFree(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, freeTime)
+func (r *run) awaitFree(ctx context.Context, limit time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	for r.freed < 2 {
 		m, err := r.sh.receive(ctx)

@@ -25,9 +25,10 @@ const maxTurns = 48
 const runnerScript = `sp_relay() {
 	trap '' TERM HUP
 	cat "$@"
+	sp_status=$?
 	trap '' PIPE
 	sp_say over
-	exec cat "$@" >/dev/null
+	[ $sp_status = 0 ] || exec cat "$@" >/dev/null
 }
 sp_relay_pair() {
 	exec 2>/dev/null 3>&- 4>&-

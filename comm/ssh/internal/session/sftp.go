@@ -23,7 +23,7 @@ import (
 const (
 	// window is what OpenSSH lets one channel have in flight, which is why several are faster.
 	window   = 2 << 20
-	maxLanes = 6
+	maxLanes = 8
 	// largeFile is where more lanes save more round trips than opening them costs.
 	largeFile = 8 * window
 	// nearRoundTrip is where SFTP's extra round trips stop mattering.
@@ -34,7 +34,7 @@ const (
 
 // spareLanes bounds the lanes of the whole process: each costs goroutines, and when many hosts are
 // being sent to at once, this machine's own line is the limit.
-var spareLanes = semaphore.NewWeighted(4 * maxLanes)
+var spareLanes = semaphore.NewWeighted(3 * maxLanes)
 
 // courier sends single files over SFTP, in as many stripes as pay.
 type courier struct {
