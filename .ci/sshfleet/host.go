@@ -69,8 +69,14 @@ func (h *Host) Logins() int {
 // Client logs in as User, until the test ends.
 func (h *Host) Client(t testing.TB) *ssh.Client {
 	t.Helper()
+	return h.ClientAs(t, User)
+}
+
+// ClientAs is Client for User or root.
+func (h *Host) ClientAs(t testing.TB, user string) *ssh.Client {
+	t.Helper()
 	client, err := ssh.Dial("tcp", h.Endpoint(), &ssh.ClientConfig{
-		User: User, Auth: []ssh.AuthMethod{ssh.PublicKeys(h.Fleet.Key)}, HostKeyCallback: ssh.FixedHostKey(h.Key),
+		User: user, Auth: []ssh.AuthMethod{ssh.PublicKeys(h.Fleet.Key)}, HostKeyCallback: ssh.FixedHostKey(h.Key),
 		HostKeyAlgorithms: []string{h.Key.Type()}, Config: ssh.Config{KeyExchanges: []string{ssh.KeyExchangeCurve25519}},
 	})
 	if err != nil {

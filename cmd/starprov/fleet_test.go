@@ -12,7 +12,18 @@ import (
 	"github.com/starprov/starprov/.ci/sshfleet"
 )
 
-func init() { scriptCommands["fleet"] = fleetCommand }
+func init() {
+	scriptCommands["fleet"] = fleetCommand
+	scriptCommands["sized"] = sizedCommand
+}
+
+// sizedCommand sets a variable to a number, which is larger under STARPROV_TEST_FULL.
+func sizedCommand(ts *testscript.TestScript, negated bool, args []string) {
+	needArgs(ts, negated, len(args) == 3, "sized NAME USUAL FULL")
+	if ts.Setenv(args[0], args[1]); ts.Getenv("STARPROV_TEST_FULL") != "" {
+		ts.Setenv(args[0], args[2])
+	}
+}
 
 // fleetLibrary is written to $WORK/fleet.star.
 const fleetLibrary = `def address(i):
@@ -32,6 +43,7 @@ var fleets sync.Map // *testscript.TestScript to *sshfleet.Fleet
 //
 //	fleet N [OPTION...]        adds N hosts; the options are those of .ci/fleet, and --off
 //	fleet start|stop|rekey I   boots host I, ends it, or restarts it with another host key
+//	fleet stall|cut I          silences host I, or breaks its connections; it needs --rtt
 //	fleet logins I COUNT       asserts how many logins host I has accepted
 //
 // It sets $HOSTI to the address of host I, $FLEET (see .ci/fleet), $FLEET_PORT and $FLEET_PASSWORD.
@@ -57,6 +69,10 @@ func fleetCommand(ts *testscript.TestScript, negated bool, args []string) {
 		host.Stop()
 		ts.Check(host.NewKey())
 		ts.Check(host.Start())
+	case "stall":
+		host.Relay.Stall()
+	case "cut":
+		host.Relay.Cut()
 	case "logins":
 		if got := strconv.Itoa(host.Logins()); len(args) != 3 || got != args[2] {
 			ts.Fatalf("%s has accepted %s logins:\n%s", host.Name, got, host.Log())

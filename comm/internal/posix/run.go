@@ -16,8 +16,9 @@ const (
 	// A runner gets between these times to show that a command left nothing that holds its outputs:
 	// the longer, the slower the machine was to start the command.
 	minFreeTime, maxFreeTime = 200 * time.Millisecond, 2 * time.Second
-	// stopTime bounds the ending of a command, which gets two seconds between SIGTERM and SIGKILL.
-	stopTime = 6 * time.Second
+	// stopTime bounds the ending of a command, which gets two seconds between SIGTERM and SIGKILL,
+	// and as much again for what it started with sudo.
+	stopTime = 8 * time.Second
 )
 
 // run is a command in progress.
@@ -128,11 +129,39 @@ func (r *run) stop(ctx context.Context) {
 		if err != nil || m.eof || m.word == "stopped" {
 			return
 		}
-		if m.word != "over" && r.follow(m) && m.word == "" {
+		if m.word == "spared" {
+			r.reportSpared()
+		} else if m.word != "over" && r.follow(m) && m.word == "" {
 			_, _ = r.outputs[m.stream].Write(m.data) // its last words are a courtesy
 		}
 	}
 }
+
+func (r *run) reportSpared() {
+	_, _ = io.WriteString(r.outputs[stderr], "\nstarprov: what the command started as another user could not be ended, and still runs\n")
+}
+
+// endGroupsScript ends the process groups that are its arguments.
+const endGroupsScript = `sp_signal() { sp_hit=false; sp_name=$1; shift; for sp_group; do kill "-$sp_name" "$sp_group" && sp_hit=true; done; $sp_hit; }
+sp_await() {
+	sp_left=$1; shift
+	while [ $sp_left -gt 0 ] && sp_signal 0 "$@"; do
+		sleep 0.05 || { sleep 1; sp_left=$((sp_left - 19)); }
+		sp_left=$((sp_left - 1))
+	done
+}
+sp_signal TERM "$@"; sp_signal CONT "$@"; sp_await 40 "$@"
+%s
+sp_signal KILL "$@" || :`
+
+// endForeignScript ends what the login may not signal. Only a command that used sudo by itself
+// leaves such processes, so only then is sudo tried.
+const endForeignScript = `sp_await 10 "$@"
+for sp_group; do
+	case $(LC_ALL=C; kill -0 "$sp_group" 2>&1) in
+	*ermitted*) sudo -n sh -c %s sh "$sp_group" </dev/null || sp_say spared ;;
+	esac
+done`
 
 // stopScript signals the command's own group or, where it has none, the shell's.
 func (r *run) stopScript() string {
@@ -140,22 +169,17 @@ func (r *run) stopScript() string {
 	if group, own := strings.CutSuffix(r.group, " own"); own {
 		candidates = []string{group}
 	}
-	text := "set --"
+	var s script
+	s.WriteString("{ set --")
 	for _, group := range candidates {
 		if isGroup(group) {
-			text += " -" + group
+			s.WriteString(" -" + group)
 		}
 	}
-	return text + fmt.Sprintf(`
-sp_signal() { sp_hit=false; sp_name=$1; shift; for sp_group; do kill "-$sp_name" "$sp_group" && sp_hit=true; done; $sp_hit; }
-{
-	sp_signal TERM "$@"; sp_signal CONT "$@"; sp_waited=0
-	while [ $sp_waited -lt 40 ] && sp_signal 0 "$@"; do
-		sleep 0.05 || { sleep 1; sp_waited=$((sp_waited + 19)); }
-		sp_waited=$((sp_waited + 1))
-	done
-	%s
-	sp_signal KILL "$@" || :
-} 2>/dev/null
-`, r.job.cleanup)
+	s.add("\n"+endGroupsScript, r.job.cleanup)
+	if !r.sh.elevated {
+		s.add(endForeignScript, quote(fmt.Sprintf(endGroupsScript, ":")))
+	}
+	s.add("} 2>/dev/null")
+	return s.String()
 }

@@ -9,6 +9,15 @@ import (
 	"github.com/starprov/starprov/comm"
 )
 
+// becomeScript does without sudo, which small images lack, for a login that is the user or root.
+const becomeScript = `sp_login=$(id -un 2>/dev/null)
+[ "$sp_login" != %[1]s ] || exec %[2]s
+if [ "$sp_login" = root ] && ! command -v sudo >/dev/null; then
+	! command -v runuser >/dev/null || exec runuser -u %[1]s -- %[2]s
+	! command -v su >/dev/null || exec su -s /bin/sh -c %[4]s -- %[1]s
+fi
+exec sudo %[3]s -H -u %[1]s -- %[2]s`
+
 // become replaces a plain shell with one that runs as user. The password is typed only in answer
 // to sudo's own prompt, and only once; nothing else is sent until the new shell has greeted.
 func (sh *shell) become(ctx context.Context, user, password string) error {
@@ -24,9 +33,7 @@ func (sh *shell) become(ctx context.Context, user, password string) error {
 		options = "-S -p " + quote(markStart+sh.token+" password\n")
 	}
 	sh.elevated = true
-	// A login that already is the user needs no sudo, which small images lack.
-	sh.send(fmt.Sprintf("[ \"$(id -un 2>/dev/null)\" != %[1]s ] || exec %[2]s\nexec sudo %[3]s -H -u %[1]s -- %[2]s",
-		quote(user), sh.startLine(), options))
+	sh.send(fmt.Sprintf(becomeScript, quote(user), sh.startLine(), options, quote("exec "+sh.startLine())))
 
 	var said tail
 	answered := false

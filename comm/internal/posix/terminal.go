@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/starprov/starprov/comm"
@@ -55,7 +56,10 @@ func (h *Host) stopOnTerminal(ctx context.Context, r *run, user string) {
 	defer cancel()
 	other, err := h.take(ctx, user, false)
 	if err == nil {
-		_, err = other.ask(ctx, "set +e\n"+r.stopScript())
+		var answer string
+		if answer, err = other.ask(ctx, "set +e\n"+r.stopScript()); strings.Contains(answer, " spared\n") {
+			r.reportSpared()
+		}
 		h.discard(other)
 	}
 	if err != nil && !errors.Is(err, comm.ErrLost) { // the server allows no second session

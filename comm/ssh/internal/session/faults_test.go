@@ -1,7 +1,9 @@
 package session
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -37,6 +39,13 @@ func await(t *testing.T, what string, holds func() bool) {
 			t.Fatal("gave up waiting until " + what)
 		}
 	}
+}
+
+type cancelOnWrite context.CancelFunc
+
+func (cancel cancelOnWrite) Write(p []byte) (int, error) {
+	cancel()
+	return len(p), nil
 }
 
 func TestSudoPasswordMistakes(t *testing.T) {
@@ -76,6 +85,71 @@ func TestSudoThatNeedsATerminalOrIsMissing(t *testing.T) {
 	_, err = conn.Run(t.Context(), cmd)
 	wantError(t, err, "cannot become root", "install sudo")
 	run(t, conn, comm.Command{Lines: []string{"true"}, Sudo: sshfleet.User})
+}
+
+func TestRootNeedsNoSudo(t *testing.T) {
+	t.Parallel()
+	host := sshfleet.Start(t, sshfleet.Options{})
+	conn := New(host.ClientAs(t, "root"), Options{})
+	defer conn.Close()
+	for _, change := range []string{"rm /usr/bin/sudo", "rm /usr/sbin/runuser", "ln -sf busybox /usr/bin/su"} {
+		run(t, conn, lines(change))
+		for _, pty := range []bool{false, true} {
+			cmd := comm.Command{Lines: []string{"read -r word; echo $word $(id -un) $HOME"}, Stdin: []byte("as\n"), Sudo: sshfleet.OtherUser, PTY: pty}
+			if got := run(t, conn, cmd); got != "as app /home/app\n" {
+				t.Errorf("after %q: got %q", change, got)
+			}
+		}
+		if _, err := conn.Upload(t.Context(), comm.Upload{Destination: "/home/app/file", Entries: randomFile(2 << 16), Sudo: sshfleet.OtherUser}); err != nil {
+			t.Errorf("after %q: %v", change, err)
+		}
+	}
+}
+
+func TestCancellingEndsWhatTheCommandStartedWithSudo(t *testing.T) {
+	t.Parallel()
+	host := sshfleet.Start(t, sshfleet.Options{})
+	conn := dial(t, host, far)
+	interrupt := func(commands string, pty bool) (stderr string) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		var said strings.Builder
+		cmd := comm.Command{Argv: []string{"sudo", "sh", "-c", commands + "; echo started; exec sleep 600"}, PTY: pty, Stdout: cancelOnWrite(cancel), Stderr: &said}
+		if _, err := conn.Run(ctx, cmd); !errors.Is(err, context.Canceled) {
+			t.Fatalf("got %v\n%s", err, &said)
+		}
+		return said.String()
+	}
+	for _, c := range []struct {
+		commands string
+		pty      bool
+	}{{":", false}, {":", true}, {"trap '' TERM", false}} {
+		if said := interrupt(c.commands, c.pty); strings.Contains(said, "still runs") {
+			t.Errorf("%+v: it said %q", c, said)
+		}
+		await(t, "root's process has ended", func() bool { return run(t, conn, lines("pgrep -fx 'sleep 600' || :")) == "" })
+	}
+	if said := interrupt("trap '' TERM; rm /usr/bin/sudo", false); !strings.Contains(said, "could not be ended") {
+		t.Errorf("with no way to end it, it said %q", said)
+	}
+}
+
+// Each service that holds its step's output uses up a shell, and must not keep that one's session.
+func TestServicesDoNotUseUpTheSessions(t *testing.T) {
+	t.Parallel()
+	for _, options := range []sshfleet.Options{{}, {Dropbear: true}} {
+		host := sshfleet.Start(t, options)
+		conn := dial(t, host, far)
+		for i := range 2 * maxSessions {
+			if i == maxSessions {
+				administer(t, host, "rm /usr/bin/setsid")
+			}
+			run(t, conn, lines("sleep 600 &"))
+		}
+		if got, want := run(t, conn, lines("pgrep -cfx 'sleep 600'")), fmt.Sprintln(2*maxSessions); got != want {
+			t.Errorf("%q services run, want %q", got, want)
+		}
+	}
 }
 
 func TestServersThatRunNothing(t *testing.T) {

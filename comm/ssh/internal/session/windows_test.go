@@ -34,13 +34,6 @@ func TestWindowsConformance(t *testing.T) {
 	commtest.Run(t, commtest.Target{Dial: dial, Home: host.Path("."), Dialect: commtest.Windows(), Quick: os.Getenv("STARPROV_TEST_FULL") == ""})
 }
 
-type cancelOnWrite context.CancelFunc
-
-func (cancel cancelOnWrite) Write(p []byte) (int, error) {
-	cancel()
-	return len(p), nil
-}
-
 func TestWindowsInterruptEndsTheWholeTree(t *testing.T) {
 	t.Parallel()
 	_, dial := windowsHost(t, "/bin/sh")
