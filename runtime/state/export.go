@@ -14,16 +14,26 @@ import (
 
 // Export returns the snapshot as a JSON document, with one record a line in the order of their keys.
 func (s *Snapshot) Export() ([]byte, error) {
-	var out bytes.Buffer
 	lineage, _ := json.Marshal(s.Lineage)
-	fmt.Fprintf(&out, "{\n  \"starprov_state\": %d,\n  \"lineage\": %s,\n  \"serial\": %d,\n  \"records\": {", Format, lineage, s.Serial)
-	for i, key := range slices.Sorted(maps.Keys(s.Records)) {
+	return exportRecords(fmt.Sprintf("\"starprov_state\": %d,\n  \"lineage\": %s,\n  \"serial\": %d,\n  \"records\"", Format, lineage, s.Serial), s.Records)
+}
+
+// Export returns the changes as a JSON document for people to read, with null for a deleted record.
+// It is no whole state, so [ParseExport] refuses it.
+func (b Batch) Export() ([]byte, error) { return exportRecords(`"changes"`, b) }
+
+// exportRecords returns an object that starts with opening, whose last key has records as its value.
+func exportRecords(opening string, records Batch) ([]byte, error) {
+	out := bytes.NewBufferString("{\n  " + opening + ": {")
+	for i, key := range slices.Sorted(maps.Keys(records)) {
 		if i > 0 {
 			out.WriteByte(',')
 		}
 		quoted, _ := json.Marshal(key)
-		fmt.Fprintf(&out, "\n    %s: ", quoted)
-		if !utf8.ValidString(key) || json.Compact(&out, s.Records[key]) != nil {
+		fmt.Fprintf(out, "\n    %s: ", quoted)
+		if records[key] == nil {
+			out.WriteString("null")
+		} else if !utf8.ValidString(key) || json.Compact(out, records[key]) != nil {
 			return nil, fmt.Errorf("record %q cannot be written as JSON", key)
 		}
 	}
@@ -39,7 +49,7 @@ func ParseExport(data []byte, subject string) (*Snapshot, error) {
 		Serial  uint64                     `json:"serial"`
 		Records map[string]json.RawMessage `json:"records"`
 	}
-	const hint = "import takes what `starprov state export` wrote"
+	const hint = "import takes what `starprov state export` wrote, or a terraform.tfstate"
 	data = asUTF8(data)
 	err := json.Unmarshal(data, &export)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {

@@ -3,7 +3,9 @@ package state
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -40,7 +42,9 @@ func (j *journal) save(path string) error {
 
 func readJournal(path string, keys *Keys) (*journal, Batch, error) {
 	data, err := os.ReadFile(path)
-	if err != nil {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, nil, fmt.Errorf("cannot read recovery file %s: %w", path, failure.Err)
+	} else if err != nil {
 		return nil, nil, err
 	}
 	j, batch, subject := &journal{}, Batch{}, "recovery file "+path

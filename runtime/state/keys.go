@@ -103,18 +103,27 @@ func (k *Keys) Seal(data []byte) ([]byte, error) {
 	return sealed.Bytes(), err
 }
 
+// IsSealed reports whether data is an age file, which [Keys.Open] needs a key for.
+func IsSealed(data []byte) bool {
+	data = asUTF8(data)
+	return isArmored(data) || isBinaryAge(data)
+}
+
+func isArmored(data []byte) bool   { return bytes.HasPrefix(bytes.TrimSpace(data), []byte(armor.Header)) }
+func isBinaryAge(data []byte) bool { return bytes.HasPrefix(data, []byte("age-encryption.org/")) }
+
 // Open undoes Seal; what is not an age file comes back as it is, but in UTF-8 if a shell saved it
 // as UTF-16. Errors speak of subject, such as "plan prod.plan".
 func (k *Keys) Open(data []byte, subject string) ([]byte, error) {
 	data = asUTF8(data)
 	switch {
-	case bytes.HasPrefix(bytes.TrimSpace(data), []byte(armor.Header)):
+	case isArmored(data):
 		binary, err := io.ReadAll(armor.NewReader(bytes.NewReader(data)))
 		if err != nil {
 			return nil, fmt.Errorf("%s is %w: %w", subject, ErrDamaged, err)
 		}
 		return k.decrypt(binary, subject)
-	case bytes.HasPrefix(data, []byte("age-encryption.org/")):
+	case isBinaryAge(data):
 		return k.decrypt(data, subject)
 	}
 	return data, nil

@@ -28,6 +28,12 @@ func (db *DB) Rekey(ctx context.Context, holder Holder, wait time.Duration, to *
 	return errors.Join(err, s.Unlock(ctx))
 }
 
+// Encrypts reports whether what is committed from now on is encrypted.
+func (db *DB) Encrypts(ctx context.Context) (bool, error) {
+	h, err := db.head(ctx)
+	return err == nil && (db.options.Keys.Encrypts() || h.envelope != nil && h.envelope.aead != nil), err
+}
+
 // Seal protects data, such as a saved plan, as the state is protected. [Keys.Open] undoes it.
 func (db *DB) Seal(ctx context.Context, data []byte) ([]byte, error) {
 	keys := db.options.Keys
