@@ -35,7 +35,7 @@ func (s *session) destroyRecords(list []*step) ([]destroyRecord, error) {
 		if st.source != "" && st.tree == nil {
 			continue
 		}
-		record := destroyRecord{Kind: st.kind, Endpoint: s.endpointRecord(st.endpoint)}
+		record := destroyRecord{Kind: st.kind, Endpoint: s.endpointRecord(st.endpoint), Standard: st.standard}
 		arguments := st.arguments
 		if st.kind == LocalExec {
 			arguments = mapText(arguments, func(text string) string { return replaceFolder(text, s.program.Dir, checkoutMarker) })
@@ -120,7 +120,7 @@ func (s *session) storedStep(record destroyRecord) (*step, error) {
 	if err != nil {
 		return nil, err
 	}
-	if st.onDestroy = true; len(record.Files) > 0 {
+	if st.onDestroy, st.standard = true, record.Standard; len(record.Files) > 0 {
 		if st.tree, err = s.storedTree(record.Files); err != nil {
 			return nil, err
 		}

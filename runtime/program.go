@@ -151,6 +151,8 @@ type Step struct {
 	Connection *Connection
 	// OnDestroy makes the step run before its resource is deleted, and at no other time.
 	OnDestroy bool
+	// Standard marks a step of the built-in library. Plans leave out its commands, which are fixed.
+	Standard bool
 }
 
 // Connection says how to reach a machine.

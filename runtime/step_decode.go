@@ -22,6 +22,7 @@ type step struct {
 	kind      StepKind
 	pos       Pos
 	onDestroy bool
+	standard  bool
 	arguments Value
 	endpoint  *endpoint // nil for this machine
 

@@ -99,6 +99,8 @@ func (s *session) stepText(st *step, essentials Value) Value {
 	}
 	content := essentials.Get("content")
 	switch {
+	case st.standard && (st.kind == RemoteExec || st.kind == LocalExec):
+		return String("")
 	case st.tree != nil:
 		return s.treeText(st, private)
 	case st.source != "", essentials.Get("script").Kind() == KindUnknown, st.kind == File && content.IsNull():

@@ -47,6 +47,8 @@ func (s *session) canonical(st *step, name string, v Value) Value {
 	switch {
 	case name == "commands", name == "command", name == "interpreter", name == "exclude", name == "ok_codes":
 		v = List(a.items(name)...)
+	case name == "env":
+		v = withoutNulls(v)
 	case name == "sudo" && v.AsBool():
 		return String("root")
 	case name == "mode":
@@ -60,6 +62,16 @@ func (s *session) canonical(st *step, name string, v Value) Value {
 		return mapText(v, s.withoutCheckout)
 	}
 	return v
+}
+
+func withoutNulls(fields Value) Value {
+	var kept []Field
+	for key, value := range fields.Fields() {
+		if !value.IsNull() {
+			kept = append(kept, Field{key, value})
+		}
+	}
+	return Map(kept...).marked(fields.secrecy)
 }
 
 // mapText rewrites the strings and paths in v, which all become strings.

@@ -149,7 +149,7 @@ func (w *walk) evaluateStep(ctx context.Context, n *taskNode, declared *Step, ro
 	if err != nil {
 		return nil, err
 	}
-	st.onDestroy, st.machine = declared.OnDestroy, ownMachine
+	st.onDestroy, st.standard, st.machine = declared.OnDestroy, declared.Standard, ownMachine
 	connection := n.connectionFor(declared)
 	switch earlier := routes[connection]; {
 	case st.kind == LocalExec:
