@@ -1,0 +1,187 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+
+	"github.com/starprov/starprov/.ci/providertest"
+	"github.com/starprov/starprov/starlarkapi"
+)
+
+// block is a fenced block of a page.
+type block struct {
+	line           int
+	language, text string
+	// notes holds the comments of the form <!-- NAME: TEXT --> on the lines just above it.
+	notes map[string]string
+}
+
+var (
+	fence = regexp.MustCompile("(?m)((?:^<!-- \\w+: .* -->\n)*)^```(\\w*)\n((?s).*?)^```$")
+	note  = regexp.MustCompile(`<!-- (\w+): (.*) -->`)
+)
+
+func blocksOf(page string) []block {
+	var blocks []block
+	for _, at := range fence.FindAllStringSubmatchIndex(page, -1) {
+		b := block{1 + strings.Count(page[:at[4]], "\n"), page[at[4]:at[5]], page[at[6]:at[7]], map[string]string{}}
+		for _, match := range note.FindAllStringSubmatch(page[at[2]:at[3]], -1) {
+			b.notes[match[1]] = match[2]
+		}
+		blocks = append(blocks, b)
+	}
+	return blocks
+}
+
+func pages() []string {
+	paths, _ := filepath.Glob(filepath.Join(checkout, "docs", "*.md"))
+	return append(paths, filepath.Join(checkout, "README.md"))
+}
+
+const runsCommands = "<!-- The tests run this page's sh blocks. -->"
+
+// TestDocs takes the blocks of each page in order, in one new folder.
+//
+// A python block is a whole script: it is saved as main.star and checked. A starlark block is a part,
+// and is only parsed. An sh block is run if the page holds runsCommands. Notes above a block change that:
+//
+//	<!-- setup: COMMAND -->   runs a shell command first
+//	<!-- file: PATH -->       saves any block as PATH; a python block named *_test.star is run as a test
+//	<!-- flags: FLAGS -->     adds flags to the check
+//	<!-- run: apply -->       applies the script too
+//	<!-- error: TEXT -->      expects the script to fail with TEXT
+func TestDocs(t *testing.T) {
+	t.Parallel()
+	mirror, _ := providertest.RealMirror() // a page that needs it fails without it
+	cache := t.TempDir()
+	for _, path := range pages() {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
+			page, dir := readFile(t, path), t.TempDir()
+			env := append(hermeticEnv(t.TempDir()), "STARPROV_PLUGIN_DIR="+mirror, "STARPROV_CACHE_DIR="+cache)
+			for _, b := range blocksOf(page) {
+				t.Run(fmt.Sprint("line", b.line), func(t *testing.T) { b.try(t, dir, env, strings.Contains(page, runsCommands)) })
+			}
+		})
+	}
+}
+
+func (b block) try(t *testing.T, dir string, env []string, runCommands bool) {
+	for name := range b.notes {
+		if !slices.Contains([]string{"setup", "file", "flags", "run", "error"}, name) {
+			t.Fatalf("unknown note %q", name)
+		}
+	}
+	if command := b.notes["setup"]; command != "" {
+		succeed(t, dir, env, "sh", "-ec", command)
+	}
+	name := cmp.Or(b.notes["file"], defaultScript)
+	if b.language == "python" || b.notes["file"] != "" {
+		writeFile(t, filepath.Join(dir, name), b.text)
+	}
+	switch {
+	case b.language == "python":
+		b.tryScript(t, dir, env, name)
+	case b.language == "starlark":
+		if _, err := starlarkapi.FileOptions().Parse("block", b.text, 0); err != nil {
+			t.Error(err)
+		}
+	case b.language == "sh" && runCommands && b.notes["file"] == "":
+		t.Log(succeed(t, dir, env, "sh", "-exc", b.text))
+	}
+}
+
+func (b block) tryScript(t *testing.T, dir string, env []string, name string) {
+	verb := "check"
+	if strings.HasSuffix(name, "_test.star") {
+		verb = "test"
+	} else if b.notes["run"] == "apply" {
+		verb = "apply --yes"
+	}
+	command := exec.CommandContext(t.Context(), "sh", "-c", fmt.Sprintf("exec starprov %s %s %s", verb, b.notes["flags"], name))
+	command.Dir, command.Env = dir, env
+	output, err := command.CombinedOutput()
+	if want := b.notes["error"]; (err != nil) != (want != "") || !strings.Contains(string(output), want) {
+		t.Errorf("starprov %s %s: got the error %v, want %q\n%s", verb, name, err, want, output)
+	}
+}
+
+func TestLinksInDocs(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	code := regexp.MustCompile("`[^`\n]*`")
+	for _, page := range pages() {
+		prose := code.ReplaceAllString(fence.ReplaceAllString(readFile(t, page), ""), "")
+		for _, match := range link.FindAllStringSubmatch(prose, -1) {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page)))
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("%s links to %s, which does not exist", filepath.Base(page), match[1])
+			} else if match[2] != "" && !slices.Contains(anchorsOf(readFile(t, target)), match[2]) {
+				t.Errorf("%s links to %s#%s, but there is no such heading", filepath.Base(page), match[1], match[2])
+			}
+		}
+	}
+}
+
+// anchorsOf lists the names that GitHub gives to a page's headings.
+func anchorsOf(page string) []string {
+	var anchors []string
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, match := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(fence.ReplaceAllString(page, ""), -1) {
+		anchors = append(anchors, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+	}
+	return anchors
+}
+
+// The last part of docs/command.md is made from the command table. STARPROV_TEST_UPDATE=1 rewrites it.
+func TestCommandReference(t *testing.T) {
+	const marker = "<!-- What follows is generated from the commands' own descriptions. -->\n"
+	path := filepath.Join(checkout, "docs", "command.md")
+	written, generated, _ := strings.Cut(readFile(t, path), marker)
+	want := commandReference()
+	if os.Getenv("STARPROV_TEST_UPDATE") != "" {
+		if err := os.WriteFile(path, []byte(written+marker+want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if generated != want {
+		t.Error("docs/command.md is out of date: run STARPROV_TEST_UPDATE=1 go test ./cmd/starprov -run TestCommandReference")
+	}
+}
+
+// commandReference lists the commands, and then each flag once with the commands that take it.
+func commandReference() string {
+	var text strings.Builder
+	text.WriteString("\n## Commands\n\n| Command | Does |\n|---|---|\n")
+	var rows []string
+	takenBy := map[string][]string{}
+	for _, cmd := range commands() {
+		fmt.Fprintf(&text, "| `%s` | %s. |\n", strings.TrimSpace(cmd.name+" "+cmd.operands), cmd.summary)
+		flags := newFlagSet()
+		cmd.define(flags)
+		flags.VisitAll(func(flag *pflag.Flag) {
+			placeholder, usage := pflag.UnquoteUsage(flag)
+			row := fmt.Sprintf("| `%s` | %s |", strings.TrimSpace("--"+flag.Name+" "+placeholder), strings.ReplaceAll(usage, "|", `\|`))
+			if takenBy[row] == nil {
+				rows = append(rows, row)
+			}
+			takenBy[row] = append(takenBy[row], cmd.name)
+		})
+	}
+	text.WriteString("\n## Flags\n\n| Flag | Does | Commands |\n|---|---|---|\n")
+	for _, row := range rows {
+		names := strings.Join(takenBy[row], ", ")
+		if family := "state " + strings.Join(nextWords("state"), ", state "); strings.Contains(names, family) {
+			names = strings.Replace(names, family, "state", 1)
+		}
+		fmt.Fprintf(&text, "%s %s |\n", row, names)
+	}
+	return text.String()
+}
