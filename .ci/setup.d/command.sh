@@ -1,6 +1,20 @@
 #!/usr/bin/env bash
-# A terminal to look at, the shells that have completion, and what installing and releasing need.
+# A terminal to look at, the shells that have completion, what installing and releasing need, and
+# the packages that examples/web-stack installs.
 set -euo pipefail
 source "$(dirname "$0")/../lib.sh"
 
-need_debian tmux zsh fish git zip
+need_debian tmux zsh fish git zip curl python3 dpkg-dev
+
+# The test hosts have no network, so they install from this folder. Nothing of it is installed here.
+repository=$STARPROV_TEST_TOOLS/web-stack
+[[ ! -d $repository ]] || exit 0
+rm -rf "$repository.new"
+mkdir -p "$repository.new/partial"
+download() {
+  apt-get install -qq -y --download-only --reinstall --no-install-recommends \
+    -o DPkg::Lock::Timeout=300 -o Dir::Cache::archives="$repository.new" haproxy redis-server python3-redis
+}
+download || { apt-get update -qq && download; }
+(cd "$repository.new" && dpkg-scanpackages . >Packages)
+mv "$repository.new" "$repository"
