@@ -117,6 +117,9 @@ func (c *Call) accept(param *Param, v starlark.Value) (_ starlark.Value, err err
 	if problem := param.check(v); problem != nil {
 		return nil, c.errorf(param.Name, "%s %s", param.Name, problem.Summary).Hint(problem.Diagnostic.Hint)
 	}
+	if _, isPath := v.(deferred.Path); isPath && param.notPath != "" {
+		return nil, c.errorf(param.Name, "%s is a path, not the file's content", param.Name).Hint(param.notPath + "; for the path's own text, use str(path)")
+	}
 	if param.Secret && v != starlark.String("") {
 		return c.e.secret(v)
 	}

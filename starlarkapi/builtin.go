@@ -9,6 +9,7 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
 
+	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 )
 
@@ -35,6 +36,8 @@ type Builtin struct {
 
 	// pure says that Run needs no evaluation, so that a deferred function may call it.
 	pure bool
+	// standIn, if not nil, gives the result of a call whose error has been reported.
+	standIn func(runtime.Pos) starlark.Value
 	// value, if not nil, is what Name stands for, instead of a function.
 	value starlark.Value
 }
@@ -54,6 +57,9 @@ type Param struct {
 	Secret bool
 	// Immediate refuses an argument that is deferred or secret.
 	Immediate bool
+
+	// notPath, if not empty, refuses a path where a file's content is meant, and says what to write.
+	notPath string
 }
 
 // Passing says how an argument is given.
@@ -165,7 +171,11 @@ func (f *function) HasEffect() bool       { return !f.builtin.pure }
 
 func (f *function) CallInternal(thread *starlark.Thread, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 	engine := deferred.EngineOf(thread)
-	return engine.Survive(f.call(engine, args, kwargs))
+	result, err := engine.Survive(f.call(engine, args, kwargs))
+	if result == starlark.Value(deferred.Failed) && f.builtin.standIn != nil {
+		result = f.builtin.standIn(engine.Pos())
+	}
+	return result, err
 }
 
 func (f *function) call(engine *deferred.Engine, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {

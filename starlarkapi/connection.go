@@ -21,7 +21,7 @@ func newConnectionHandle(connection *runtime.Connection) *connectionHandle {
 }
 
 func secretOption(name, doc string) Param {
-	return Param{Name: name, Type: TypeString, Passing: Keyword, Secret: true, Doc: doc + " It is made a secret."}
+	return Param{Name: name, Type: TypeString, Passing: Keyword, Secret: true, Doc: doc + " It is made a secret.", notPath: readItHint}
 }
 
 func connectionBuiltins() []Builtin {
@@ -36,13 +36,13 @@ func connectionBuiltins() []Builtin {
 			option("port", typePort, "The SSH port.").withDefault("22"),
 			option("user", TypeString, "The user to log in as."),
 			secretOption("password", "The user's password."),
-			secretOption("private_key", "The text of a private key."),
+			secretOption("private_key", "The text of a private key.").withoutPath("use private_key_file = ..."),
 			option("private_key_file", TypeString, "The path of a private key."),
 			secretOption("passphrase", "The private key's passphrase."),
 			option("certificate", TypeString, "The text or the path of a user certificate."),
 			option("agent", TypeBool, "Whether to offer the agent's keys."),
 			option("forward_agent", TypeBool, "Lets commands on the machine use the agent."),
-			option("host_key", TypeString, "The only keys that the machine may have, one a line."),
+			option("host_key", TypeString, "The only keys that the machine may have, one a line.").withoutPath("use known_hosts = ..., or read_file(path)"),
 			option("known_hosts", TypeString, "A file of known hosts to read instead of the usual ones."),
 			option("host_key_policy", TypeString, "What to do with a key that is not known: pin it in state, refuse it, or check no key at all.").withChoices("accept-new", "strict", "off"),
 			jump,

@@ -15,7 +15,7 @@ import (
 )
 
 func encodingBuiltins() []Builtin {
-	value, text := dataParam("value", TypeAny, "Any data."), dataParam("text", TypeString|typeBytes, "What to convert.")
+	value, text := dataParam("value", TypeAny, "Any data."), textParam("What to convert.")
 	return []Builtin{
 		helper(Builtin{
 			Name: "json.encode", Doc: "Writes data as JSON, with keys sorted.", Returns: "a string", Example: `json.encode({"port": 80}, indent = 2)`,

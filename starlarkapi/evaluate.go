@@ -27,6 +27,10 @@ type Options struct {
 	// Libraries serves the loads that start with "git::" or "@". If it is nil, [Libraries] does,
 	// with the lock file beside the script.
 	Libraries LibraryLoader
+	// Check, if not nil, is called with what the script declares, usually to call [runtime.Check], and
+	// its errors are returned with the script's own. If there are such, the Program that it gets has
+	// stand-ins for what failed, so it must not be applied.
+	Check func(*runtime.Program) error
 }
 
 // Input is a value given for a variable.
@@ -49,8 +53,19 @@ func Evaluate(ctx context.Context, script string, options Options) (*runtime.Pro
 	if err != nil {
 		return nil, err
 	}
-	if err := e.finish(e.runMain(nil)); err != nil {
-		return nil, err
+	stopped := e.runMain(nil)
+	err = e.finish(stopped)
+	switch {
+	case err == nil && options.Check != nil:
+		program := e.program()
+		if err := options.Check(program); err != nil {
+			return nil, err
+		}
+		return program, nil
+	case err == nil:
+		return e.program(), nil
+	case options.Check != nil && ctx.Err() == nil && len(e.causes(stopped)) == 0:
+		return nil, e.checkFaulty(err)
 	}
-	return e.program(), nil
+	return nil, err
 }

@@ -22,7 +22,7 @@ const (
 	maxScriptSize  = 2 << 20
 	maxLoadDepth   = 100
 	maxModuleDepth = 50
-	maxResources   = 200_000
+	maxDeclared    = 200_000 // of resources, and of modules
 	maxErrors      = 100
 	maxJumps       = 20
 )
@@ -39,6 +39,8 @@ type project struct {
 	files     map[string]*scriptFile
 	libraries map[string]*Library
 	unpacked  []*Library
+	// These add up the script and its late modules.
+	results, resourceCounts, moduleCounts deferred.Tally
 
 	expanding sync.Mutex // held while a late module runs
 	printing  sync.Mutex
@@ -55,9 +57,10 @@ type evaluation struct {
 	providers map[string]*providerHandle
 	// lastWaits is the latest depends_on, which the next one often equals.
 	lastWaits []runtime.Declaration
-	resources int
-	module    *runtime.Module
-	late      bool
+	// otherResources and otherModules count what the rest of the program declares.
+	otherResources, otherModules int
+	module                       *runtime.Module
+	late                         bool
 
 	inputs    *inputs
 	variables []runtime.Variable
@@ -71,7 +74,10 @@ type evaluation struct {
 
 	problems []*runtime.Diagnostic
 	reports  map[string]int
-	secrets  secretTexts
+	// lacksInput says that a variable without a value gave a failed value, and lacksWait that one
+	// was left out of a depends_on.
+	lacksInput, lacksWait bool
+	secrets               secretTexts
 }
 
 func newEvaluation(ctx context.Context, script string, options Options) (*evaluation, error) {
@@ -100,9 +106,9 @@ func (p *project) start(ctx context.Context, parent *evaluation) *evaluation {
 	if parent == nil {
 		e.engine = deferred.NewEngine(ctx, nil)
 	} else {
-		e.engine, e.resources, e.secrets.texts = deferred.NewEngine(ctx, parent.engine), parent.resources, slices.Clone(parent.secrets.texts)
+		e.engine, e.secrets.texts = deferred.NewEngine(ctx, parent.engine), slices.Clip(parent.secrets.texts)
 	}
-	e.engine.Report, e.engine.Print, e.engine.Thread.Load = e.report, e.print, e.load
+	e.engine.Report, e.engine.Print, e.engine.Thread.Load, e.engine.Results = e.report, e.print, e.load, &p.results
 	e.engine.Thread.SetLocal(evaluationKey, e)
 	return e
 }
@@ -137,12 +143,20 @@ func (e *evaluation) finish(err error) error {
 	if cancelled := e.engine.Context().Err(); cancelled != nil {
 		return cancelled
 	}
-	if errors.Is(err, deferred.ErrReported) {
-		err = nil
-	}
-	problems := slices.Concat(e.problems, runtime.Diagnostics(e.engine.CheckCaptures()), runtime.Diagnostics(err))
+	problems := slices.Concat(e.problems, runtime.Diagnostics(e.engine.CheckCaptures()), e.causes(err))
 	e.engine.Release()
 	return e.present(problems)
+}
+
+// causes returns err's diagnostics, less those that only follow from an earlier failure.
+func (e *evaluation) causes(err error) []*runtime.Diagnostic {
+	problems := runtime.Diagnostics(err)
+	for scope := e; scope != nil; scope = scope.parent {
+		if len(scope.problems) > 0 || scope.lacksInput {
+			return slices.DeleteFunc(problems, deferred.MayFollowFailure)
+		}
+	}
+	return problems
 }
 
 // present sorts diagnostics by line within each file, masks them and quotes their lines.
@@ -196,6 +210,7 @@ func (e *evaluation) print(pos runtime.Pos, text string) {
 }
 
 func (e *evaluation) program() *runtime.Program {
+	e.countDeclarations("")
 	program := &runtime.Program{
 		Declarations: e.declared, Dir: e.dir, Libraries: map[string]string{},
 		Variables: e.variables, Sources: maps.Clone(e.sources), State: e.state,
@@ -207,6 +222,16 @@ func (e *evaluation) program() *runtime.Program {
 		program.Sources[name] = runtime.Source{SHA256: hashText(file.text), Text: e.secrets.mask(redact.Source(file.text))}
 	}
 	return program
+}
+
+// countDeclarations records what e has declared so far as the share of scope, and learns the rest.
+func (e *evaluation) countDeclarations(scope string) {
+	resources, modules := len(e.declared.Resources), len(e.declared.Modules)
+	e.otherResources, e.otherModules = e.resourceCounts.Set(scope, 0, resources)-resources, e.moduleCounts.Set(scope, 0, modules)-modules
+}
+
+func tooMany(what string) error {
+	return deferred.Errorf("the script declares more than %d %s, which is the limit", maxDeclared, what).Hint("split it into several scripts").Fatal()
 }
 
 // claim takes a name, and refuses one that is taken.

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
 
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
@@ -26,6 +27,14 @@ func (h *handle) Fields() ([]string, bool)                               { retur
 
 // waitable is a handle that depends_on takes.
 type waitable interface{ declaration() runtime.Declaration }
+
+func compareDeclarations(op syntax.Token, x waitable, y starlark.Value) (bool, error) {
+	if op != syntax.EQL && op != syntax.NEQ {
+		return false, deferred.Errorf("a %s has no order", y.Type()).Hint("keep them in a dict by name, and sort the names")
+	}
+	other, ok := y.(waitable)
+	return (ok && x.declaration() == other.declaration()) == (op == syntax.EQL), nil
+}
 
 // nameParam is the first parameter of whatever has an address.
 func nameParam(what string) Param {
@@ -70,7 +79,9 @@ func (c *Call) flatten(name string, add func(starlark.Value) bool) error {
 			}
 		case *deferred.Value:
 			if v == deferred.Failed {
-				return deferred.ErrReported
+				if !add(v) {
+					return deferred.ErrReported
+				}
 			} else if known := v.Peek(); known == nil || known != starlark.None && (known.Type() != "list" || starlark.Len(known) > 0) {
 				return c.errorf(name, "%s has a deferred value in it", name).Hint(param.typeHint(v))
 			}
@@ -94,7 +105,7 @@ func (c *Call) dependsOn() ([]runtime.Declaration, error) {
 		}
 		return ok
 	})
-	if len(all) == 0 || err != nil {
+	if c.e.lacksWait = c.e.lacksWait || err != nil; len(all) == 0 || err != nil {
 		return nil, err
 	}
 	if !slices.Equal(all, c.e.lastWaits) {

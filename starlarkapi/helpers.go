@@ -15,7 +15,7 @@ func helperBuiltins() []Builtin {
 	return []Builtin{
 		helper(Builtin{
 			Name: "sha256", Doc: "Hashes a string.", Returns: "the SHA-256 hash, in hex",
-			Params: []Param{dataParam("text", TypeString|typeBytes, "What to hash.")}, Example: `sha256("hello")`,
+			Params: []Param{textParam("What to hash.")}, Example: `sha256("hello")`,
 		}, "string", func(c *Call) (starlark.Value, error) { return starlark.String(hashText(c.text("text"))), nil }),
 		helper(Builtin{
 			Name: "shell_quote", Doc: "Quotes a value so that a Unix shell takes it as one word. A list gives one word for each item.", Returns: "a string",
@@ -37,6 +37,12 @@ func helperBuiltins() []Builtin {
 // dataParam is a required parameter of a helper.
 func dataParam(name string, t Type, doc string) Param {
 	return Param{Name: name, Type: t, Required: true, Doc: doc}
+}
+
+const readItHint = "use read_file(path)"
+
+func textParam(doc string) Param {
+	return dataParam("text", TypeString|typeBytes, doc).withoutPath(readItHint)
 }
 
 func shellQuote(c *Call) (starlark.Value, error) {

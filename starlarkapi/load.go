@@ -100,10 +100,7 @@ func (e *evaluation) load(_ *starlark.Thread, module string) (starlark.StringDic
 	if err == nil {
 		return e.exports(from, module, file), nil
 	}
-	err = e.engine.Run(func() error { return err })
-	if !errors.Is(err, deferred.ErrReported) {
-		e.problems = append(e.problems, runtime.Diagnostics(err)...)
-	}
+	e.problems = append(e.problems, e.causes(e.engine.Run(func() error { return err }))...)
 	return nil, deferred.ErrReported
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -64,6 +65,9 @@ func declareModule(c *Call) (_ starlark.Value, err error) {
 	h := &moduleHandle{handle: handle{"module", module.Address()}, module: module}
 	if strings.Count(h.label, "/") >= maxModuleDepth {
 		return nil, c.errorf("", "modules are nested more than %d deep, which is the limit", maxModuleDepth).Hint("look for a module that declares itself").Fatal()
+	}
+	if c.e.otherModules+len(c.e.declared.Modules) >= maxDeclared {
+		return nil, tooMany("modules")
 	}
 	if err := c.e.claim(h.label, c.pos); err != nil {
 		return nil, err
@@ -129,9 +133,38 @@ func (e *evaluation) callInModule(module *runtime.Module, fn starlark.Value, inp
 	return result, nil
 }
 
-// setFields makes the data in a module's result wait for the module. Handles and functions stay as they are.
+// moduleTrail lists the modules in whose results a resource or a task was found.
+type moduleTrail []*runtime.Module
+
+func (t moduleTrail) wrap(pos runtime.Pos, read *runtime.Expr) *runtime.Expr {
+	for _, module := range t {
+		read = runtime.ModuleField(pos, module, read)
+	}
+	return read
+}
+
+// key tells the reads of one attribute apart by their trails.
+func (t moduleTrail) key(attribute string) string {
+	for _, module := range t {
+		attribute += "\n" + module.Address()
+	}
+	return attribute
+}
+
+// setFields makes the data in a module's result wait for the module, and so the attributes of the
+// resources and tasks in it. Other handles and functions stay as they are.
 func (c *Call) setFields(h *moduleHandle, result starlark.Value) error {
 	result, err := c.engine.Transform(result, func(v starlark.Value) (starlark.Value, error) {
+		switch original := v.(type) {
+		case *resourceHandle:
+			view := *original
+			view.through = append(slices.Clip(view.through), h.module)
+			return &view, nil
+		case *taskHandle:
+			view := *original
+			view.through = append(slices.Clip(view.through), h.module)
+			return &view, nil
+		}
 		_, isObject := v.(deferred.Object)
 		_, isDeferred := v.(*deferred.Value)
 		if _, isFunction := v.(starlark.Callable); isObject || isFunction && !isDeferred || v == starlark.Value(deferred.Failed) {
@@ -167,7 +200,8 @@ func (e *evaluation) expand(ctx context.Context, module *runtime.Module, fn, inp
 	e.expanding.Lock()
 	defer e.expanding.Unlock()
 	late := e.start(ctx, e)
-	late.late = true
+	late.late, late.engine.Scope = true, module.Address()
+	late.countDeclarations(module.Address())
 	expansion := &runtime.Expansion{Sources: late.sources}
 	err := late.finish(late.engine.Run(func() error {
 		inputs, err := late.engine.Transform(inputs, late.noteSecret)
@@ -189,6 +223,7 @@ func (e *evaluation) expand(ctx context.Context, module *runtime.Module, fn, inp
 	if err != nil {
 		return nil, err
 	}
+	late.countDeclarations(module.Address())
 	expansion.Declarations = late.declared
 	return expansion, nil
 }

@@ -21,16 +21,19 @@ import (
 var grammar = map[byte][]string{
 	'S': {`s`, `"a,b"`, `t`, `""`, `(S + S)`, `(S * I)`, `("%s-%d" % (S, I))`, `("%r" % (A,))`, `("%(a)s" % D)`, `"{}{k}".format(A, k = S)`, `S.upper()`, `S.strip(S)`,
 		`S.replace(S, S)`, `S.join(L)`, `S[I]`, `S[I:]`, `S[::-1]`, `L[I]`, `D[S]`, `D.get(S, S)`, `str(A)`, `repr(A)`, `type(A)`, `json.encode(A)`, `min(L)`, `max(S, S)`,
-		`(S if B else S)`, `(S or S)`, `struct(f = S).f`, `getattr(S, "lower")()`, `(lambda x: x + S)(S)`, `chr(97 + I)`},
+		`(S if B else S)`, `(S or S)`, `struct(f = S).f`, `getattr(S, "lower")()`, `(lambda x: x + S)(S)`, `chr(97 + I)`,
+		`max(L, key = len)`, `S.partition(",")[I]`, `str(bytes(S))`, `S.removeprefix(S)`, `getattr(struct(f = S), "f", S)`, `{"b": S}.get(S, S)`, `"{0!r}".format(A)`},
 	'I': {`n`, `1`, `0`, `-1`, `(I + I)`, `(I * I)`, `(I // I)`, `(I % I)`, `(-I)`, `(~I)`, `(I | I)`, `len(S)`, `len(L)`, `len(D)`, `S.find(S)`, `L.index(S)`,
-		`int(B)`, `int(str(I))`, `abs(I)`, `hash(S)`, `max([I, I])`, `len(set(L))`},
+		`int(B)`, `int(str(I))`, `abs(I)`, `(hash(S) % 5)`, `max([I, I])`, `len(set(L))`},
 	'B': {`(n > 1)`, `True`, `(A == A)`, `(A != A)`, `(S == S)`, `([S, I] == [S, I])`, `(L < L)`, `((I, S) <= (I, S))`, `(S in L)`, `(S not in S)`, `(S in D)`, `(A in [A, A])`,
 		`((S, I) in {("a,b", 1): 0})`, `(not A)`, `(B and B)`, `bool(A)`, `any([A, A])`, `all(L)`, `S.startswith((S, S))`, `(A == None)`, `hasattr(A, "upper")`,
-		`({"k": S} == {"k": S})`, `(struct(f = S) == struct(f = S))`, `(I == 1.0)`},
+		`({"k": S} == {"k": S})`, `(struct(f = S) == struct(f = S))`, `(I == 1.0)`, `(I in range(I))`, `(S in set(L))`, `(set(L) <= set(L))`, `(A not in (A, None))`,
+		`(type(A) == type(A))`, `(A == [])`, `(I != True)`, `(A < A)`, `(D == D)`, `((S, I) in D.items())`, `(S in D.values())`},
 	'L': {`l`, `["b", "a,b"]`, `[S, S]`, `(L + L)`, `(L * I)`, `L[I:]`, `S.split(",")`, `sorted(L)`, `sorted(L, key = len, reverse = B)`, `sorted(L, key = lambda x: x[::-1])`,
 		`reversed(L)`, `list(D)`, `D.values()`, `[x + S for x in L]`, `[x for x in L if B]`, `list(S.elems())`, `[k for k, _ in sorted(D.items())]`},
 	'D': {`d`, `{"a": "b"}`, `{"a": S, "b": S}`, `{S: S}`, `(D | D)`, `dict(D, z = S)`, `dict(zip(L, L))`, `{k: S for k in L}`, `json.decode(json.encode(D))`},
-	'A': {`s`, `None`, `S`, `I`, `B`, `L`, `D`, `(A, A)`, `[A]`, `{"k": A}`, `struct(f = A)`, `(I / 2)`, `enumerate(L)`, `(A + A)`, `A[A]`, `range(I % 3)`, `tuple(L)`, `[[S], A][I]`},
+	'A': {`s`, `None`, `S`, `I`, `B`, `L`, `D`, `(A, A)`, `[A]`, `{"k": A}`, `struct(f = A)`, `(I / 2)`, `enumerate(L)`, `(A + A)`, `A[A]`, `range(I % 3)`, `tuple(L)`, `[[S], A][I]`,
+		`set(L)`, `(set(L) | set(L))`, `bytes(S)`, `float(I)`, `sorted([(S, I), (S, I)])`, `min([S], [S, S])`, `(A * I)`, `(A % A)`, `(A or A)`, `A[I:]`, `{I: A, 1.0: A}`, `(struct(f = A) + struct(g = A))`},
 }
 
 // statements change x (a list), y (a dict) and z, which may come to share parts.
@@ -128,7 +131,7 @@ func TestRewriteKeepsMeaning(t *testing.T) {
 			case err == nil && wantErr == nil && got == want:
 				succeeded[mode]++
 			case mode == "known" && (err == nil) != (wantErr == nil), err == nil && wantErr == nil:
-				t.Fatalf("seed %d, %s inputs:\n%sgot  %s, %v\nwant %s, %v", seed, mode, script, got, err, want, wantErr)
+				t.Fatalf("seed %d, %s inputs:\n%sgot  %.500s, %v\nwant %.500s, %v", seed, mode, script, got, err, want, wantErr)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
 
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
@@ -70,8 +71,8 @@ func declareLoopback(c *Call) (starlark.Value, error) {
 // provider's schema has them.
 func (c *Call) declareResource(resource *runtime.Resource, attributes []Param) (starlark.Value, error) {
 	e := c.e
-	if e.resources++; e.resources > maxResources {
-		return nil, deferred.Errorf("the script declares more than %d resources, which is the limit", maxResources).Hint("split it into several scripts").Fatal()
+	if e.otherResources+len(e.declared.Resources) >= maxDeclared {
+		return nil, tooMany("resources")
 	}
 	if err := c.checkName(resource.Name); err != nil {
 		return nil, err
@@ -93,6 +94,8 @@ func (c *Call) declareResource(resource *runtime.Resource, attributes []Param) (
 	connection, err := c.connectionFor(h)
 	if h.broken = err != nil; connection != nil {
 		resource.Connection = connection
+	} else if h.broken {
+		resource.Connection = standInConnection(c.pos)
 	}
 	if err := c.survive(err); err != nil || c.Argument("provision") == nil {
 		return h, err
@@ -117,10 +120,16 @@ type resourceHandle struct {
 	attributes []Param
 	// broken says that an error has been reported for its connection.
 	broken     bool
+	through    moduleTrail
 	connection *connectionHandle // once it has been read
 }
 
 func (h *resourceHandle) declaration() runtime.Declaration { return h.resource }
+
+// CompareSameType makes a resource equal itself, whatever modules it was read through.
+func (h *resourceHandle) CompareSameType(op syntax.Token, other starlark.Value, _ int) (bool, error) {
+	return compareDeclarations(op, h, other)
+}
 
 func (h *resourceHandle) Fields() ([]string, bool) {
 	names := []string{"id"}
@@ -154,8 +163,8 @@ func (h *resourceHandle) Item(engine *deferred.Engine, name string) (starlark.Va
 		}
 		kind = h.attributes[i].Type.String()
 	}
-	return deferred.Intern(engine, h.resource, name, func() *deferred.Value {
-		return deferred.New(runtime.Attribute(engine.Pos(), h.resource, name), h.label+"."+name, kind)
+	return deferred.Intern(engine, h.resource, h.through.key(name), func() *deferred.Value {
+		return deferred.New(h.through.wrap(engine.Pos(), runtime.Attribute(engine.Pos(), h.resource, name)), h.label+"."+name, kind)
 	}), nil
 }
 

@@ -79,9 +79,6 @@ func ReadStateSettings(ctx context.Context, script string, options Options) (*ru
 	if err == nil && broken == nil && !e.stateCalled {
 		return nil, nil
 	}
-	if errors.Is(err, deferred.ErrReported) {
-		err = nil
-	}
 	return nil, e.finish(errors.Join(err, broken))
 }
 

@@ -21,6 +21,8 @@ func option(name string, t Type, doc string) Param {
 
 func (p Param) withDefault(value string) Param { p.Default = value; return p }
 
+func (p Param) withoutPath(hint string) Param { p.notPath = hint; return p }
+
 func (p Param) withChoices(choices ...string) Param {
 	p.Choices, p.Default = choices, starlark.String(choices[0]).String()
 	return p
@@ -55,7 +57,7 @@ func commandParams() []Param {
 		option("argv", typeWords, "A program and its arguments to run instead, which no shell reads."),
 		option("env", typeEnvironment, "Environment variables."),
 		option("cwd", TypeString, "The folder to run in."),
-		option("stdin", TypeString, "The standard input."),
+		option("stdin", TypeString, "The standard input.").withoutPath(readItHint),
 		sudoParam(),
 		option("interpreter", typeStrings, "What reads the commands or the script instead of the shell, such as `[\"bash\"]`, `[\"pwsh\"]` or `[\"cmd\"]`."),
 		option("pty", TypeBool, "Gives the command a terminal.").withDefault("False"),
@@ -80,7 +82,7 @@ func stepBuiltins() []Builtin {
 		Params: stepParams("",
 			Param{Name: "destination", Type: TypeString, Required: true, Doc: "The copy's own path; a trailing slash changes nothing. A relative one starts at the login's home."},
 			Param{Name: "source", Type: TypeString, Doc: "A local file or folder."},
-			option("content", TypeString, "The file's text, instead of a source."),
+			option("content", TypeString, "The file's text, instead of a source.").withoutPath("to copy that file, use source = ..."),
 			option("mode", typeMode, "Permissions, as `\"0644\"` or `0o644`. Secret content gets 0600 by default."),
 			option("owner", TypeString|TypeInt, "The user that owns it."),
 			option("group", TypeString|TypeInt, "The group that owns it."),
@@ -117,7 +119,8 @@ func stepBuiltins() []Builtin {
 		Example: `reboot(unless = "test ! -e /var/run/reboot-required")`,
 	}}
 	for i := range steps {
-		steps[i].Returns = "a step"
+		kind := runtime.StepKind(steps[i].Name)
+		steps[i].Returns, steps[i].standIn = "a step", func(pos runtime.Pos) starlark.Value { return standInStep(pos, kind) }
 	}
 	return steps
 }
@@ -143,6 +146,9 @@ func checkCommand(c *Call) error {
 	if c.Argument("args") != nil && c.Argument("script") == nil {
 		problems = append(problems, c.errorf("args", "args is only for a script").Hint("to run a program with arguments, use argv = [program, ...]"))
 	}
+	if _, isPath := c.Argument("commands").(deferred.Path); isPath && c.function.builtin.Name == string(runtime.RemoteExec) {
+		problems = append(problems, c.errorf("commands", "commands is the path of a local file").Hint("to run that file on the machine, use script = ..."))
+	}
 	if c.function.builtin.Name == string(runtime.LocalExec) && c.Argument("connection") != nil {
 		problems = append(problems, c.errorf("connection", "it runs on this machine, and takes no connection").Hint("use remote_exec"))
 	}
@@ -151,9 +157,6 @@ func checkCommand(c *Call) error {
 
 func checkFile(c *Call) error {
 	problems := []error{c.exactlyOne("source", "content"), c.notEmpty("destination", "source")}
-	if _, isPath := c.Argument("content").(deferred.Path); isPath {
-		problems = append(problems, c.errorf("content", "content is a path").Hint("to copy that file, use source = ...; to write its name, use str(path)"))
-	}
 	if c.Argument("content") != nil && (c.flag("delete") || c.Argument("exclude") != nil && starlark.Len(c.Argument("exclude")) > 0) {
 		problems = append(problems, c.errorf("content", "delete and exclude are only for a folder").Hint("remove them, or give a folder as source"))
 	}

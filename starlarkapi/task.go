@@ -2,6 +2,7 @@ package starlarkapi
 
 import (
 	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
 
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
@@ -66,6 +67,9 @@ func provision(c *Call) (starlark.Value, error) {
 	}
 	var connectionErr, dependsOnErr, triggersErr error
 	task.Connection, connectionErr = c.connectionFor(resource)
+	if connectionErr != nil {
+		task.Connection = standInConnection(c.pos)
+	}
 	task.DependsOn, dependsOnErr = c.dependsOn()
 	task.Triggers, triggersErr = c.triggers()
 	if err := c.survive(connectionErr, dependsOnErr, triggersErr); err != nil {
@@ -79,7 +83,7 @@ func (c *Call) declareTask(task *runtime.Task, steps string) (starlark.Value, er
 	if err := c.checkName(task.Name); err != nil {
 		return nil, err
 	}
-	h := &taskHandle{handle{"task", task.Address()}, task}
+	h := &taskHandle{handle: handle{"task", task.Address()}, task: task}
 	if err := c.e.claim(h.label, task.Pos); err != nil {
 		return nil, err
 	}
@@ -89,18 +93,31 @@ func (c *Call) declareTask(task *runtime.Task, steps string) (starlark.Value, er
 }
 
 func (c *Call) addSteps(task *runtime.Task, argument string) error {
-	return c.flatten(argument, func(v starlark.Value) bool {
+	err := c.flatten(argument, func(v starlark.Value) bool {
+		if v == starlark.Value(deferred.Failed) {
+			v = standInStep(c.pos, runtime.LocalExec)
+		}
 		step, ok := v.(*stepHandle)
 		if ok {
 			task.Steps = append(task.Steps, step.step)
 		}
 		return ok
 	})
+	if err != nil {
+		task.Steps = append(task.Steps, standInStep(c.pos, runtime.LocalExec).step)
+	}
+	return err
 }
 
 type taskHandle struct {
 	handle
-	task *runtime.Task
+	task    *runtime.Task
+	through moduleTrail
+}
+
+// CompareSameType makes a task equal itself, whatever modules it was read through.
+func (h *taskHandle) CompareSameType(op syntax.Token, other starlark.Value, _ int) (bool, error) {
+	return compareDeclarations(op, h, other)
 }
 
 func (h *taskHandle) declaration() runtime.Declaration { return h.task }
@@ -120,7 +137,7 @@ func (h *taskHandle) Field(engine *deferred.Engine, name string) (starlark.Value
 }
 
 func (h *taskHandle) result(engine *deferred.Engine, field runtime.TaskField, kind string) *deferred.Value {
-	return deferred.Intern(engine, h.task, string(field), func() *deferred.Value {
-		return deferred.New(runtime.TaskResult(engine.Pos(), h.task, field), h.label+"."+string(field), kind)
+	return deferred.Intern(engine, h.task, h.through.key(string(field)), func() *deferred.Value {
+		return deferred.New(h.through.wrap(engine.Pos(), runtime.TaskResult(engine.Pos(), h.task, field)), h.label+"."+string(field), kind)
 	})
 }

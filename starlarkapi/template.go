@@ -50,6 +50,10 @@ func renderTemplate(c *Call) (starlark.Value, error) {
 		return nil, c.errorf("", "%s needs a value for %s", file.name, name).Note(runtime.Pos{File: file.name, Line: line}, "read here").
 			Hint("add " + name + " = ... to the call").Hint(runtime.DidYouMean(name, names))
 	}
+	if name, line := file.template.Foreign(names); name != "" {
+		return nil, c.errorf("", "%s has ${%s}, which a template leaves as it is", file.name, name).Note(runtime.Pos{File: file.name, Line: line}, "written here").
+			Hint("write {{." + name + "}}")
+	}
 	return c.engine.Apply(deferred.Operation{Name: "template", Result: "string", Run: file.render}, starlark.Tuple{starlark.String(file.name + file.hash), values}, nil)
 }
 

@@ -150,9 +150,7 @@ func (c *Call) planFailed(err error) error {
 }
 
 func planSteps(c *Call) (starlark.Value, error) {
-	host := &runtime.Resource{Pos: c.pos, Type: runtime.TypeInstance, Name: "test", Connection: &runtime.Connection{
-		Pos: c.pos, Kind: "ssh", Arguments: runtime.Const(runtime.Map(runtime.Field{Key: "host", Value: runtime.String("test.invalid")})),
-	}}
+	host := &runtime.Resource{Pos: c.pos, Type: runtime.TypeInstance, Name: "test", Connection: standInConnection(c.pos)}
 	task := &runtime.Task{Pos: c.pos, Resource: host, Name: "main"}
 	if err := c.addSteps(task, "steps"); err != nil {
 		return nil, err

@@ -122,6 +122,7 @@ func (c *Call) valueOf(v *declaredVariable) (runtime.Value, error) {
 	case v.hasDefault:
 		return v.fallback, nil
 	case c.e.options.UnknownInputs:
+		c.e.lacksInput = true
 		return runtime.Value{}, deferred.ErrReported
 	}
 	problem := deferred.Errorf("the variable %s has no value", v.Name).

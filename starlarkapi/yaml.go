@@ -1,12 +1,15 @@
 package starlarkapi
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"math"
 	"math/big"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
@@ -18,6 +21,8 @@ import (
 // maxYAMLSize is lower than the limit on strings, since the parser takes over 100 bytes for each value.
 const maxYAMLSize = 2 << 20
 
+const longestYAMLNumber = 1000
+
 func encodeYAML(c *Call) (starlark.Value, error) {
 	if _, err := c.Known("value"); err != nil {
 		return nil, err
@@ -27,11 +32,49 @@ func encodeYAML(c *Call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	var text strings.Builder
-	encoder := yaml.NewEncoder(&text)
+	out := &boundedText{engine: c.engine}
+	encoder := yaml.NewEncoder(out)
 	encoder.SetIndent(2)
-	err = errors.Join(encoder.Encode(node), encoder.Close())
-	return starlark.String(text.String()), err
+	if err = encoder.Encode(node); err == nil {
+		err = encoder.Close()
+	}
+	return starlark.String(out.text.String()), cmp.Or(out.err, err)
+}
+
+// boundedText refuses to grow past the limit on strings, as indentation can make it.
+type boundedText struct {
+	engine *deferred.Engine
+	text   strings.Builder
+	err    error
+}
+
+func (b *boundedText) Write(more []byte) (int, error) {
+	if size := b.text.Len() + len(more); size > deferred.MaxSize {
+		b.err = b.engine.Reserve(size)
+		return 0, b.err
+	}
+	return b.text.Write(more)
+}
+
+// yamlText returns the node of a string, quoted wherever a reader could take it for something else.
+func yamlText(text string) (*yaml.Node, error) {
+	node := &yaml.Node{}
+	node.SetString(text)
+	first, _ := utf8.DecodeRuneInString(text)
+	switch {
+	case node.Tag != "!!str":
+	case text == "<<" || text == "=" || unicode.IsSpace(first) || strings.ContainsAny(text, "\u0085\u2028\u2029\ufeff"): // the encoder misplaces these in a block
+		node.Style = yaml.DoubleQuotedStyle
+	case !strings.Contains(text, "\n") && len(text) < 30: // only this knows that YAML 1.1 reads yes and 1:30 otherwise
+		return node, node.Encode(text)
+	case looksLikeNumber(text):
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	return node, nil
+}
+
+func looksLikeNumber(text string) bool {
+	return len(text) < longestYAMLNumber && strings.Trim(text, "0123456789abcdefABCDEFxXoO_+-.:") == "" && strings.ContainsAny(text[:1], "0123456789+-.")
 }
 
 // yamlConverter counts the values that it makes, since aliases multiply them.
@@ -59,9 +102,9 @@ func (y *yamlConverter) toNode(v starlark.Value) (*yaml.Node, error) {
 	case starlark.Bool:
 		return node, node.Encode(bool(v))
 	case starlark.String:
-		return node, node.Encode(string(v))
+		return yamlText(string(v))
 	case starlark.Bytes:
-		return node, node.Encode(string(v))
+		return yamlText(string(v))
 	case starlark.Int:
 		node.Value = v.String()
 	case starlark.Float:
@@ -109,7 +152,7 @@ func (y *yamlConverter) fromNode(node *yaml.Node, depth int) (starlark.Value, er
 	if depth > deferred.MaxNesting {
 		return nil, y.faultAt(node, "values are nested too deeply, or one contains itself")
 	}
-	if err := y.count(1); err != nil {
+	if err := cmp.Or(y.count(1), y.call.engine.Reserve(len(node.Value))); err != nil {
 		return nil, err
 	}
 	switch node.Kind {
@@ -144,7 +187,9 @@ func (y *yamlConverter) fromMapping(node *yaml.Node, items []starlark.Value) (st
 				if !isDict {
 					return nil, y.faultAt(node.Content[i], "only mappings can be merged")
 				}
-				merged = merged.Union(source)
+				for key, item := range source.Entries() {
+					_ = merged.SetKey(key, item) // it was a key
+				}
 			}
 		} else if before := dict.Len(); dict.SetKey(items[i], items[i+1]) != nil || dict.Len() == before {
 			return nil, y.faultAt(node.Content[i], "this key is given twice, or is not a plain value")
@@ -158,7 +203,7 @@ func (y *yamlConverter) fromMapping(node *yaml.Node, items []starlark.Value) (st
 
 func (y *yamlConverter) fromScalar(node *yaml.Node) (starlark.Value, error) {
 	tag := node.ShortTag()
-	if tag == "!!int" || tag == "!!float" && node.Style == 0 && len(node.Value) < 1000 {
+	if (tag == "!!int" || tag == "!!float" && node.Style == 0) && len(node.Value) < longestYAMLNumber {
 		if number, ok := new(big.Int).SetString(node.Value, 0); ok {
 			return starlark.MakeBigInt(number), nil
 		}

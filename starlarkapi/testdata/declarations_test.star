@@ -49,6 +49,30 @@ def test_a_modules_data_waits_for_the_whole_module():
     assert.before(p, "blue/null_resource.n1:main", "null_resource.each0")
     assert.eq(p.task("blue/null_resource.n0:extra").steps[0].text, "echo hello")
 
+def test_a_resource_in_a_modules_result_is_read_after_the_whole_module():
+    def inner():
+        node = null_resource("node")
+        null_resource("slow", provision = [local_exec("true")])
+        return {"node": node, "nodes": [node], "task": node.provision("t", [local_exec("true")])}
+
+    def script():
+        m = module("m", inner)
+        null_resource("reader", triggers = {"id": m.node.id})
+        null_resource("listener", triggers = {"text": m.task.stdout})
+        assert.true(m.node == m.nodes[0] and m.node in m.nodes and {m.node: 1}[m.nodes[0]] and m.node != null_resource("node"))
+
+    p = plan(script)
+    assert.before(p, "m/null_resource.slow:main", "null_resource.reader")
+    assert.before(p, "m/null_resource.slow:main", "null_resource.listener")
+
+def test_tasks_can_be_added_to_the_resources_of_modules_that_read_each_other():
+    def script():
+        a, b = [module(name, lambda: {"node": null_resource("n")}).node for name in ["a", "b"]]
+        a.provision("join", [local_exec("join " + a.id + b.id)])
+        b.provision("join", [local_exec("join " + a.id)])
+
+    assert.eq(plan(script, mocks = {"a/*": {"id": "1"}, "b/*": {"id": "2"}}).task("a/null_resource.n:join").steps[0].text, "join 12")
+
 def test_a_modules_known_data_can_count_and_name():
     def script():
         blue = module("blue", lambda: {"size": 2, "label": "x"})

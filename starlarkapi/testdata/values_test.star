@@ -91,6 +91,13 @@ def test_a_path_acts_as_a_string():
     assert.true(p == text and p in [text] and "hello" in p and {p: 1}[text] and {text: 1}.get(p) and len(p) == len(text))
     assert.eq([type(p), sorted([p, "~"])], ["string", [text, "~"]])
 
+def test_a_path_below_a_path_stands_for_its_content():
+    def digest(p):
+        return plan(lambda: null_resource("a", triggers = {"file": p})).resource("null_resource.a").triggers
+
+    assert.eq(digest(path("files") + "/hello.sh"), digest(path("files/hello.sh")))
+    assert.fails(lambda: digest(path("files") + "/missing"), "does not exist")
+
 def test_a_known_secret_can_steer():
     words = secret("a b").split()
     assert.true(secret("x") != "" and not secret(""))

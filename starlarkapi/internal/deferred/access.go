@@ -135,7 +135,7 @@ func (e *Engine) Index(x, i starlark.Value) (starlark.Value, error) {
 		return item, err
 	}
 	problem := Errorf("key %s not in dict", i)
-	if name, ok := i.(starlark.String); ok && dict.Len() < 1000 {
+	if name, ok := i.(starlark.String); ok && dict.Len() < 1000 && len(name) < 100 {
 		names, _ := attributeNames(dict)
 		problem = problem.Hint(runtime.DidYouMean(string(name), names[len(dict.AttrNames()):]))
 	}

@@ -2,6 +2,7 @@ package deferred
 
 import (
 	"errors"
+	"maps"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
@@ -68,8 +69,15 @@ func (e *Engine) captureAll(n *node, pure bool) error {
 	return nil
 }
 
+// capturedID names a function or a container all of whose reach has been captured. That is frozen,
+// so once is enough, however many deferred calls use it.
+type capturedID struct {
+	containerID
+	pure bool
+}
+
 func (e *Engine) capture(root starlark.Value, pure bool) error {
-	seen := map[containerID]bool{}
+	seen := map[capturedID]bool{}
 	for queue := []variable{{value: root}}; len(queue) > 0; queue = queue[1:] {
 		name, v := queue[0].name, queue[0].value
 		if pure {
@@ -79,10 +87,11 @@ func (e *Engine) capture(root starlark.Value, pure bool) error {
 		}
 		function, isFunction := v.(*starlark.Function)
 		if isFunction || shapeOf(v) != leaf {
-			if seen[idOf(v)] {
+			id := capturedID{idOf(v), pure}
+			if seen[id] || e.captured[id] {
 				continue
 			}
-			seen[idOf(v)] = true
+			seen[id] = true
 		}
 		for _, part := range partsOf(v) {
 			queue = append(queue, variable{name, part})
@@ -98,6 +107,10 @@ func (e *Engine) capture(root starlark.Value, pure bool) error {
 		}
 		queue, e.captures = append(queue, variables...), append(e.captures, capture{function, variables, e.Pos()})
 	}
+	if e.captured == nil {
+		e.captured = map[capturedID]bool{}
+	}
+	maps.Copy(e.captured, seen)
 	return e.Freeze(root)
 }
 

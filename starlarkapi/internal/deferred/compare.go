@@ -34,7 +34,7 @@ func (e *Engine) compare(op syntax.Token, x, y starlark.Value) (starlark.Value, 
 	}
 	if shapeOf(x) == leaf && !isDeferred(x) && !isDeferred(y) {
 		holds, err := starlark.Compare(op, x, y)
-		return starlark.Bool(holds), err
+		return starlark.Bool(holds), cmp.Or(err, e.chargeText(x))
 	}
 	return e.Apply(Operation{Name: operatorName(op), Result: "bool", Run: positional(func(_ *Engine, args starlark.Tuple) (starlark.Value, error) {
 		holds, err := starlark.CompareDepth(op, args[0], args[1], MaxNesting)
@@ -56,10 +56,7 @@ func (e *Engine) equal(x, y starlark.Value, depth int) (verdict, error) {
 		return no, nil
 	case shape == leaf || shape == setShape:
 		same, err := starlark.Equal(x, y)
-		if text, ok := x.(starlark.String); ok && len(text) > bytesPerStep {
-			err = e.Charge(len(text) / bytesPerStep / 4)
-		}
-		return verdictOf(same), err
+		return verdictOf(same), cmp.Or(err, e.chargeText(x))
 	case depth > MaxNesting:
 		return no, tooDeep()
 	case lengthOf(x) != lengthOf(y):
@@ -152,11 +149,11 @@ func (e *Engine) contains(op syntax.Token, x, container starlark.Value) (starlar
 // lookupKey returns a key without paths, and says whether a part of it is deferred.
 func (e *Engine) lookupKey(key starlark.Value) (_ starlark.Value, wait bool, err error) {
 	if shapeOf(key) == leaf {
-		return Plain(key), isDeferred(key), nil
+		return Plain(key), isDeferred(key), e.chargeText(key)
 	}
 	found, err := e.survey(key)
 	if err == nil && found.flags&hasPath != 0 {
-		key = withoutPaths(key)
+		key, err = e.withoutPaths(key)
 	}
 	return key, found.flags&hasHole != 0, err
 }
@@ -167,7 +164,7 @@ func (e *Engine) key(key starlark.Value) (starlark.Value, error) {
 	if !wait || err != nil {
 		return key, err
 	}
-	return transform(key, func(v starlark.Value) (starlark.Value, error) {
+	return e.transform(key, func(v starlark.Value) (starlark.Value, error) {
 		v, err := Known(v, "a dict key or set item")
 		return Plain(v), err
 	})

@@ -93,10 +93,13 @@ func (e *Engine) Transform(v starlark.Value, replace func(starlark.Value) (starl
 	if _, err := e.survey(v); err != nil {
 		return nil, err
 	}
-	return transform(v, replace)
+	return e.transform(v, replace)
 }
 
-func transform(v starlark.Value, replace func(starlark.Value) (starlark.Value, error)) (starlark.Value, error) {
+func (e *Engine) transform(v starlark.Value, replace func(starlark.Value) (starlark.Value, error)) (starlark.Value, error) {
+	if err := e.copying(); err != nil {
+		return nil, err
+	}
 	shape := shapeOf(v)
 	if shape == leaf {
 		return replace(v)
@@ -108,7 +111,7 @@ func transform(v starlark.Value, replace func(starlark.Value) (starlark.Value, e
 		}
 		if shape != setShape {
 			var err error
-			if item, err = transform(item, replace); err != nil {
+			if item, err = e.transform(item, replace); err != nil {
 				return nil, err
 			}
 		}
@@ -125,9 +128,8 @@ func (e *Engine) Copy(v starlark.Value) (starlark.Value, error) {
 	return e.Transform(v, func(v starlark.Value) (starlark.Value, error) { return v, nil })
 }
 
-func withoutPaths(v starlark.Value) starlark.Value {
-	v, _ = transform(v, func(v starlark.Value) (starlark.Value, error) { return Plain(v), nil })
-	return v
+func (e *Engine) withoutPaths(v starlark.Value) (starlark.Value, error) {
+	return e.transform(v, func(v starlark.Value) (starlark.Value, error) { return Plain(v), nil })
 }
 
 // flags says what a value holds, at any depth.

@@ -8,6 +8,9 @@ import (
 
 // ToExpr returns the Expr for data, which may hold deferred values.
 func (e *Engine) ToExpr(v starlark.Value) (*runtime.Expr, error) {
+	if text, ok := v.(starlark.String); ok && len(text) <= MaxSize {
+		return e.textExpr(text), e.chargeText(v)
+	}
 	n, err := e.snapshot(v)
 	if err != nil {
 		return nil, err
@@ -15,7 +18,24 @@ func (e *Engine) ToExpr(v starlark.Value) (*runtime.Expr, error) {
 	if n.flags&hasFailure != 0 {
 		return nil, ErrReported
 	}
-	return n.toExpr()
+	return e.exprOf(n)
+}
+
+// textExpr gives equal long strings one Expr, so that the runtime hashes them once.
+func (e *Engine) textExpr(text starlark.String) *runtime.Expr {
+	const shortestShared = 512
+	if len(text) < shortestShared {
+		return runtime.Const(runtime.String(string(text)))
+	}
+	if e.texts == nil {
+		e.texts = map[starlark.String]*runtime.Expr{}
+	}
+	expr := e.texts[text]
+	if expr == nil {
+		expr = runtime.Const(runtime.String(string(text)))
+		e.texts[text] = expr
+	}
+	return expr
 }
 
 // Holds reports whether there is a deferred value in v, and whether there is an Object.
@@ -24,23 +44,23 @@ func (e *Engine) Holds(v starlark.Value) (deferred, object bool, err error) {
 	return found.flags&hasHole != 0, found.flags&hasObject != 0, err
 }
 
-func (n *node) toExpr() (_ *runtime.Expr, err error) {
+func (e *Engine) exprOf(n *node) (_ *runtime.Expr, err error) {
 	if n.data != nil {
 		return n.data, nil
 	}
 	if n.shape == leaf {
-		value, err := toValue(n.value)
+		value, err := e.toValue(n.value)
 		return runtime.Const(value), err
 	}
 	items := make([]*runtime.Expr, len(n.items))
 	for i, item := range n.items {
-		if items[i], err = item.toExpr(); err != nil {
+		if items[i], err = e.exprOf(item); err != nil {
 			return nil, err
 		}
 	}
 	if !n.shape.hasKeys() {
 		n.data = runtime.ListOf(items...)
-		return n.data, nil
+		return n.data, e.copying()
 	}
 	keys, err := keyNames(n.keys)
 	if err != nil {
@@ -74,18 +94,29 @@ func keyNames(keys []starlark.Value) ([]string, error) {
 
 // ToValue converts known data. It freezes v, which [FromValue] gives back.
 func (e *Engine) ToValue(v starlark.Value) (runtime.Value, error) {
-	if _, err := e.survey(v); err != nil {
-		return runtime.Value{}, err
+	value, _, err := e.toSizedValue(v)
+	return value, err
+}
+
+// toSizedValue also returns about how much memory the result takes.
+func (e *Engine) toSizedValue(v starlark.Value) (runtime.Value, int, error) {
+	found, err := e.survey(v)
+	if err != nil {
+		return runtime.Value{}, 0, err
 	}
-	value, err := toValue(v)
+	before := e.meter.copied
+	value, err := e.toValue(v)
 	if _, isBytes := v.(starlark.Bytes); err == nil && (isBytes || value.Kind() == runtime.KindList || value.Kind() == runtime.KindMap) {
 		v.Freeze()
 		value = value.WithNative(v)
 	}
-	return value, err
+	return value, found.size + (e.meter.copied-before)*convertedItemSize, err
 }
 
-func toValue(v starlark.Value) (runtime.Value, error) {
+func (e *Engine) toValue(v starlark.Value) (runtime.Value, error) {
+	if err := e.copying(); err != nil {
+		return runtime.Value{}, err
+	}
 	switch v := v.(type) {
 	case starlark.NoneType:
 		return runtime.Value{}, nil
@@ -105,7 +136,7 @@ func toValue(v starlark.Value) (runtime.Value, error) {
 		return runtime.Value{}, v.cannotWait("this")
 	}
 	if shapeOf(v).hasKeys() {
-		return toMap(v)
+		return e.toMap(v)
 	}
 	iterable, ok := v.(starlark.Iterable)
 	if !ok {
@@ -113,7 +144,7 @@ func toValue(v starlark.Value) (runtime.Value, error) {
 	}
 	var items []runtime.Value
 	for item := range starlark.Elements(iterable) {
-		value, err := toValue(item)
+		value, err := e.toValue(item)
 		if items = append(items, value); err != nil {
 			return runtime.Value{}, err
 		}
@@ -121,11 +152,11 @@ func toValue(v starlark.Value) (runtime.Value, error) {
 	return runtime.List(items...), nil
 }
 
-func toMap(v starlark.Value) (runtime.Value, error) {
+func (e *Engine) toMap(v starlark.Value) (runtime.Value, error) {
 	var keys []starlark.Value
 	var fields []runtime.Field
 	for key, item := range entries(v) {
-		value, err := toValue(item)
+		value, err := e.toValue(item)
 		if keys, fields = append(keys, key), append(fields, runtime.Field{Value: value}); err != nil {
 			return runtime.Value{}, err
 		}

@@ -23,6 +23,9 @@ type Engine struct {
 	Report func(*runtime.Diagnostic) bool
 	// Print takes what the script prints. It must be safe for concurrent use.
 	Print func(runtime.Pos, string)
+	// Results counts the memory that the results of the Engine's Exprs take, under Scope.
+	Results *Tally
+	Scope   string
 
 	ctx    context.Context
 	parent *Engine // finished, or waiting for this one
@@ -30,11 +33,14 @@ type Engine struct {
 	computing, onSecrets bool
 	meter                meter
 	halted               error
+	calls                int // the Exprs made so far
 
 	values    map[digest]*Value
 	nodes     map[digest]*node
 	snapshots snapshotCache
+	texts     map[starlark.String]*runtime.Expr
 	captures  []capture
+	captured  map[capturedID]bool
 	frozen    map[starlark.Value]bool
 }
 
@@ -58,7 +64,7 @@ func EngineOf(thread *starlark.Thread) *Engine { return thread.Local(engineKey).
 func (e *Engine) Context() context.Context { return e.ctx }
 
 // Run calls run, which uses e.Thread, and returns its error as diagnostics. The error is ctx's own
-// if that has ended, and [ErrReported] if it only follows from a reported one.
+// if that has ended.
 func (e *Engine) Run(run func() error) error {
 	err := e.guard(run)
 	switch {
@@ -66,8 +72,6 @@ func (e *Engine) Run(run func() error) error {
 		return nil
 	case e.ctx.Err() != nil:
 		return e.ctx.Err()
-	case e.Report != nil && IsReported(err):
-		return ErrReported
 	}
 	var all []error
 	for _, diagnostic := range e.Diagnose(err) {
@@ -147,5 +151,5 @@ func (e *Engine) intern(key digest, v *Value) *Value {
 
 // Release drops what only the Engine's own thread needs, once that has ended.
 func (e *Engine) Release() {
-	e.nodes, e.snapshots, e.captures, e.frozen = nil, snapshotCache{}, nil, nil
+	e.nodes, e.snapshots, e.texts, e.captures, e.captured, e.frozen = nil, snapshotCache{}, nil, nil, nil, nil
 }

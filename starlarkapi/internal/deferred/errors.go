@@ -55,9 +55,10 @@ func (p *Problem) Unwrap() error { return &p.Diagnostic }
 // ErrReported is the error of an operation on [Failed]: its cause has been reported already.
 var ErrReported = errors.New("an earlier error gave a " + failedTypeName)
 
-// IsReported reports whether err only follows from an error that has been reported.
-func IsReported(err error) bool {
-	return errors.Is(err, ErrReported) || strings.Contains(err.Error(), failedTypeName)
+// MayFollowFailure reports whether a diagnostic reads like one that [Failed] causes. The interpreter
+// gives only text, which a script can write too, so this counts only once something has failed.
+func MayFollowFailure(diagnostic *runtime.Diagnostic) bool {
+	return strings.Contains(diagnostic.Summary, failedTypeName)
 }
 
 // unwind carries an error through a panic.

@@ -20,10 +20,13 @@ const (
 	MaxIntBits = 1 << 16
 	// MaxChain bounds the deferred operations that lead to one value.
 	MaxChain = 100_000
+	// MaxResults bounds the results of all of a script's deferred operations together.
+	MaxResults = 256 << 20
 )
 
 const (
 	itemSize           = 16
+	convertedItemSize  = 160 // of a runtime.Value
 	bytesPerStep       = 256
 	stepsBetweenChecks = 20_000
 	// memorySlack is the garbage allowed above MaxMemory before a collection is forced.
@@ -32,6 +35,7 @@ const (
 
 type meter struct {
 	nextCheck uint64
+	copied    int
 	baseline  uint64 // the heap at the first check; zero before it
 }
 
@@ -43,6 +47,23 @@ func (e *Engine) Charge(steps int) error {
 		return nil
 	}
 	return e.checkLimits()
+}
+
+// copying is called for each item of a copy or a conversion. These take far more memory than the
+// original, whose items may be shared.
+func (e *Engine) copying() error {
+	if e.meter.copied++; e.meter.copied%stepsBetweenChecks != 0 {
+		return nil
+	}
+	return e.checkLimits()
+}
+
+// chargeText charges for one pass over v, if it is a long string.
+func (e *Engine) chargeText(v starlark.Value) error {
+	if text, ok := v.(starlark.String); ok && len(text) > bytesPerStep {
+		return e.Charge(len(text) / bytesPerStep / 4)
+	}
+	return nil
 }
 
 // Reserve checks that a string of size bytes may be made, and charges for it.

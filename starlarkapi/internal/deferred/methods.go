@@ -111,7 +111,8 @@ func (e *Engine) knownQuery(receiver starlark.Value, name string, args starlark.
 	if text, ok := receiver.(starlark.String); ok {
 		err = e.reserveStringMethod(string(text), name, args, kwargs)
 	} else if name == "get" && len(args) > 0 {
-		args = append(starlark.Tuple{withoutPaths(args[0])}, args[1:]...)
+		args = slices.Clone(args)
+		args[0], _, err = e.lookupKey(args[0])
 	} else {
 		err = e.Charge(starlark.Len(receiver))
 	}

@@ -42,7 +42,11 @@ func (e *Engine) Apply(op Operation, args starlark.Tuple, kwargs []starlark.Tupl
 		}
 		return e.Defer(later, args, kwargs)
 	case found.flags&hasPath != 0:
-		args, kwargs = unpack(withoutPaths(all).(starlark.Tuple), keywords)
+		plain, err := e.withoutPaths(all)
+		if err != nil {
+			return nil, err
+		}
+		args, kwargs = unpack(plain.(starlark.Tuple), keywords)
 	}
 	result, err := op.Run(e, args, kwargs)
 	if text, ok := result.(starlark.String); ok && err == nil {
@@ -63,7 +67,11 @@ func (e *Engine) Defer(op Operation, args starlark.Tuple, kwargs []starlark.Tupl
 		operands.digest = operands.digest.with(digestOfLeaf(keyword))
 	}
 	for _, operand := range all {
-		operands.add(e.snapshotSurveyed(operand))
+		item, err := e.snapshotSurveyed(operand)
+		if err != nil {
+			return nil, err
+		}
+		operands.add(item)
 	}
 	if operands.flags&hasFailure != 0 {
 		return Failed, nil
@@ -74,7 +82,8 @@ func (e *Engine) Defer(op Operation, args starlark.Tuple, kwargs []starlark.Tupl
 	if first := e.interned(operands.digest); first != nil {
 		return first, nil
 	}
-	v, err := e.newCall(&call{op, operands, keywords, e.Pos(), e.Print})
+	e.calls++
+	v, err := e.newCall(&call{op, operands, keywords, e.Pos(), e, e.calls})
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +120,8 @@ type call struct {
 	operands *node
 	keywords []starlark.Value
 	pos      runtime.Pos
-	print    func(runtime.Pos, string)
+	maker    *Engine
+	number   int // among the maker's calls
 }
 
 func (e *Engine) newCall(c *call) (*Value, error) {
@@ -145,7 +155,7 @@ func (e *Engine) newCall(c *call) (*Value, error) {
 
 func (c *call) engine(ctx context.Context, onSecrets bool) *Engine {
 	e := NewEngine(ctx, nil)
-	e.Thread.Name, e.Print, e.computing, e.onSecrets = c.op.Name, c.print, true, onSecrets
+	e.Thread.Name, e.Print, e.computing, e.onSecrets = c.op.Name, c.maker.Print, true, onSecrets
 	return e
 }
 
@@ -165,10 +175,14 @@ func (c *call) compute(ctx context.Context, inputs []runtime.Value) (value runti
 	e := c.engine(ctx, c.op.Secret || slices.ContainsFunc(inputs, runtime.Value.HasSecret))
 	err = e.Run(func() error {
 		result, err := c.run(e, inputs, fillWithResult)
-		if err == nil {
-			value, err = e.ToValue(result)
+		if err != nil {
+			return err
 		}
-		return err
+		var size int
+		if value, size, err = e.toSizedValue(result); err != nil {
+			return err
+		}
+		return c.keep(size)
 	})
 	if err != nil && ctx.Err() == nil {
 		diagnostic := runtime.Diagnostics(err)[0]
@@ -183,6 +197,17 @@ func (c *call) compute(ctx context.Context, inputs []runtime.Value) (value runti
 		value = value.Secret()
 	}
 	return value, err
+}
+
+// keep counts a result, which the runtime holds until the run ends.
+func (c *call) keep(size int) error {
+	const smallestCounted = 1 << 10
+	if size < smallestCounted || c.maker.Results.Set(c.maker.Scope, c.number, size) <= MaxResults {
+		return nil
+	}
+	c.maker.Results.Set(c.maker.Scope, c.number, 0)
+	return limitf("the script's deferred values together take more than %d MiB, which is the limit", MaxResults>>20).
+		Hint(`make a large value once and share it; instead of adding to a string in a loop, use "".join(parts)`)
 }
 
 // deferOn defers an operator, which has no keywords.

@@ -15,6 +15,9 @@ func binaryLater(op syntax.Token) func(*Engine, starlark.Tuple) (starlark.Value,
 
 // Binary returns x op y.
 func (e *Engine) Binary(op syntax.Token, x, y starlark.Value) (starlark.Value, error) {
+	if below, ok := pathBelow(x, y); ok && op == syntax.PLUS {
+		return below, e.Reserve(len(below))
+	}
 	x, y = Plain(x), Plain(y)
 	switch op {
 	case syntax.EQL, syntax.NEQ, syntax.LT, syntax.GT, syntax.LE, syntax.GE:
@@ -37,6 +40,16 @@ func (e *Engine) Binary(op syntax.Token, x, y starlark.Value) (starlark.Value, e
 		return nil, err
 	}
 	return starlark.Binary(op, x, y)
+}
+
+// pathBelow keeps path("dir") + "/name" a path, so that in triggers it still stands for its content.
+func pathBelow(x, y starlark.Value) (Path, bool) {
+	dir, isPath := x.(Path)
+	rest, _ := y.(starlark.String)
+	if !isPath || !strings.HasPrefix(string(rest), "/") || strings.ContainsAny(string(rest), " \t\n") {
+		return "", false
+	}
+	return dir + Path(rest), true
 }
 
 // samples holds a value of each type whose arithmetic does not depend on the value.

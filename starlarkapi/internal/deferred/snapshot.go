@@ -93,26 +93,33 @@ func (e *Engine) snapshot(v starlark.Value) (*node, error) {
 	if _, err := e.survey(v); err != nil {
 		return nil, err
 	}
-	return e.snapshotSurveyed(v), nil
+	return e.snapshotSurveyed(v)
 }
 
-func (e *Engine) snapshotSurveyed(v starlark.Value) *node {
+func (e *Engine) snapshotSurveyed(v starlark.Value) (*node, error) {
 	shape := shapeOf(v)
 	if hole, ok := v.(*Value); ok {
-		return &hole.node
+		return &hole.node, nil
 	} else if shape == leaf {
 		own := extentOf(v)
-		return &node{value: v, flags: own.flags, size: own.size, digest: digestOfLeaf(v)}
+		return &node{value: v, flags: own.flags, size: own.size, digest: digestOfLeaf(v)}, e.copying()
 	} else if cached := e.snapshots.get(v); cached != nil {
-		return cached
+		return cached, nil
 	}
 	n := &node{shape: shape, size: itemSize, digest: digest{uint64(shape)}, items: make([]*node, 0, max(0, starlark.Len(v)))}
 	for key, item := range entries(v) {
 		if key != nil {
-			keyNode := e.snapshotSurveyed(key)
+			keyNode, err := e.snapshotSurveyed(key)
+			if err != nil {
+				return nil, err
+			}
 			n.keys, n.digest, n.size = append(n.keys, key), n.digest.with(keyNode.digest), n.size+keyNode.size
 		}
-		n.add(e.snapshotSurveyed(item))
+		itemNode, err := e.snapshotSurveyed(item)
+		if err != nil {
+			return nil, err
+		}
+		n.add(itemNode)
 	}
 	if n.holes > 0 {
 		n = e.share(n)
@@ -120,7 +127,7 @@ func (e *Engine) snapshotSurveyed(v starlark.Value) *node {
 	if n.size >= smallestCached && len(n.items) > 1 {
 		e.snapshots.put(v, n)
 	}
-	return n
+	return n, e.copying()
 }
 
 func (n *node) add(item *node) {

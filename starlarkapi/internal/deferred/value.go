@@ -177,7 +177,8 @@ type IndexedObject interface {
 	Item(e *Engine, name string) (starlark.Value, error)
 }
 
-// Path is an absolute local path. It acts as a string, and every operation on it gives strings.
+// Path is an absolute local path. It acts as a string, and operations on it give strings,
+// except for adding "/name".
 type Path string
 
 func (p Path) String() string { return starlark.String(p).String() }

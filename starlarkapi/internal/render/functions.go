@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"text/template"
 )
@@ -56,10 +57,7 @@ func sizeOf(value any) (size int) {
 
 // printf refuses a verb that does not fit its value, which fmt would write into the result.
 func printf(meter Meter, format string, args []any) (string, error) {
-	if strings.Count(format, "%") > 100 {
-		return "", fmt.Errorf("a format has more than 100 fields")
-	}
-	if err := meter.Reserve(len(format) + (1+strings.Count(format, "["))*sizeOf(args)); err != nil {
+	if err := meter.Reserve(len(format) + (1+strings.Count(format, "["))*(sizeOf(args)+padding(format, args))); err != nil {
 		return "", err
 	}
 	text := fmt.Sprintf(format, args...)
@@ -67,6 +65,39 @@ func printf(meter Meter, format string, args []any) (string, error) {
 		return "", fmt.Errorf("the format %q does not fit its values", format)
 	}
 	return text, meter.Reserve(len(text))
+}
+
+// padding bounds what a format's widths add, since fmt pads each item of a list or a map.
+func padding(format string, args []any) int {
+	const widest = 1_000_000 // that fmt takes
+	width := 0
+	for field := range strings.SplitSeq(format[strings.IndexByte(format, '%')+1:], "%") {
+		options := field[:len(field)-len(strings.TrimLeft(field, "+-# .*[]0123456789"))]
+		if strings.Contains(options, "*") {
+			width = widest
+		}
+		for digits := range strings.FieldsFuncSeq(options, func(r rune) bool { return r < '0' || r > '9' }) {
+			number, _ := strconv.Atoi(digits)
+			width = max(width, min(number, widest))
+		}
+	}
+	return min(width*countOf(args), 1<<30)
+}
+
+func countOf(value any) (count int) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			count += countOf(item)
+		}
+		return count
+	case map[string]any:
+		for _, item := range value {
+			count += 1 + countOf(item)
+		}
+		return count
+	}
+	return 1
 }
 
 func encodeJSON(meter Meter, value any) (string, error) {

@@ -2,6 +2,7 @@
 package render
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,24 +27,34 @@ type Template struct {
 	text   string
 }
 
-// maxNesting bounds blocks and parentheses, which the parser takes by recursion.
-const maxNesting = 1000
+// Blocks and calls of templates are parsed and run by recursion.
+const (
+	maxNesting   = 500
+	maxCallDepth = 100
+)
+
+// These texts stand around each call of a template. The writer knows them by their addresses.
+var callMark, returnMark = []byte{0}, []byte{0}
 
 // Parse parses a template.
 func Parse(text string) (*Template, error) {
+	tooDeep := fmt.Errorf("blocks are nested more than %d deep, which is the limit", maxNesting)
 	if nesting(text) > maxNesting {
-		return nil, fmt.Errorf("blocks are nested more than %d deep, which is the limit", maxNesting)
+		return nil, tooDeep
 	}
 	parsed, err := template.New("").Option("missingkey=error").Funcs(functions(nil)).Parse(text)
 	if err != nil {
 		return nil, err
 	}
 	for _, defined := range parsed.Templates() {
-		addTicks(defined.Root)
+		if addMarks(defined.Root) > maxNesting {
+			return nil, tooDeep
+		}
 	}
 	return &Template{parsed, text}, nil
 }
 
+// nesting estimates the depth of blocks before they are parsed.
 func nesting(text string) (deepest int) {
 	depth := 0
 	for action := range strings.SplitSeq(text, "{{") {
@@ -58,18 +69,31 @@ func nesting(text string) (deepest int) {
 	return deepest
 }
 
-// addTicks starts each block with an empty text, so that the writer hears of loops that write nothing.
-func addTicks(list *parse.ListNode) {
+// addMarks lets the writer hear of calls, and of loops that write nothing, for which each block starts
+// with an empty text. It returns the depth of blocks.
+func addMarks(list *parse.ListNode) (depth int) {
 	if list == nil {
-		return
+		return 0
 	}
+	mark := func(text []byte) parse.Node {
+		return &parse.TextNode{NodeType: parse.NodeText, Pos: list.Pos, Text: text}
+	}
+	nodes := []parse.Node{mark(nil)}
 	for _, node := range list.Nodes {
 		if branch := branchOf(node); branch != nil {
-			addTicks(branch.List)
-			addTicks(branch.ElseList)
+			depth = max(depth, 1+addMarks(branch.List), 1+addMarks(branch.ElseList))
+		}
+		switch node.Type() {
+		case parse.NodeTemplate:
+			nodes = append(nodes, mark(callMark), node, mark(returnMark))
+		case parse.NodeAction: // it may only assign
+			nodes = append(nodes, node, mark(nil))
+		default:
+			nodes = append(nodes, node)
 		}
 	}
-	list.Nodes = slices.Insert(list.Nodes, 0, parse.Node(&parse.TextNode{NodeType: parse.NodeText, Pos: list.Pos}))
+	list.Nodes = nodes
+	return depth
 }
 
 func branchOf(node parse.Node) *parse.BranchNode {
@@ -109,6 +133,19 @@ func (t *Template) Missing(names []string) (name string, line int) {
 	return "", 0
 }
 
+// Foreign returns one of names that is written as ${name} in a template without any {{...}}.
+func (t *Template) Foreign(names []string) (name string, line int) {
+	if strings.Contains(t.text, "{{") {
+		return "", 0
+	}
+	for _, name := range names {
+		if before, _, found := strings.Cut(t.text, "${"+name+"}"); found {
+			return name, 1 + strings.Count(before, "\n")
+		}
+	}
+	return "", 0
+}
+
 // Execute renders the template on a map.
 func (t *Template) Execute(values runtime.Value, meter Meter) (string, error) {
 	own, err := t.parsed.Clone()
@@ -123,6 +160,7 @@ func (t *Template) Execute(values runtime.Value, meter Meter) (string, error) {
 type writer struct {
 	text  strings.Builder
 	meter Meter
+	calls int
 }
 
 const (
@@ -133,6 +171,18 @@ const (
 
 func (w *writer) Write(text []byte) (int, error) {
 	err := w.meter.Charge(stepsPerWrite)
+	switch {
+	case len(text) == 0:
+		return 0, err
+	case &text[0] == &callMark[0]:
+		if w.calls++; w.calls > maxCallDepth {
+			err = fmt.Errorf("templates call each other more than %d deep, which is the limit", maxCallDepth)
+		}
+		return 1, err
+	case &text[0] == &returnMark[0]:
+		w.calls--
+		return 1, err
+	}
 	if before := w.text.Len(); before/piece != (before+len(text))/piece {
 		err = errors.Join(err, w.meter.Reserve(before+len(text)))
 	}
@@ -151,7 +201,7 @@ func plain(v runtime.Value) any {
 		if v.AsInt().IsInt64() {
 			return int(v.AsInt().Int64())
 		}
-		return v.AsInt()
+		return json.Number(v.AsInt().String())
 	case runtime.KindFloat:
 		return v.AsFloat()
 	case runtime.KindList:

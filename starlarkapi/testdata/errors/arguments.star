@@ -20,6 +20,11 @@ local_exec("a", connection = ssh("h")) ### takes no connection
 file("a") ### source or content is needed
 file("a", content = {"a": 1}) ### json.encode
 file("a", content = path("x")) ### content is a path
+sha256(path("x")) ### text is a path, not the file's content hint: use read_file
+yaml.decode(path("x") + "/a.yaml") ### text is a path
+remote_exec("cat", stdin = path("x")) ### stdin is a path
+remote_exec(path("x.sh")) ### use script =
+ssh("h", private_key = path("id")) ### use private_key_file
 file("a", content = "", mode = 644) ### 644 is decimal, and would give the mode 1204 hint: write "0644"
 file("a", content = "", mode = "rw") ### must be a file mode
 file("a", content = "", delete = True) ### only for a folder
@@ -57,6 +62,9 @@ if node.id:
 ---
 fail("stop", 1) ### ^stop 1
 remote_exec()
+---
+# A script's own words are never taken for the result of an earlier error.
+fail("the host reported a failed value") ### ^the host reported a failed value
 ---
 def helper(port):
     return wait_for(port = port) ### port number, not 0.*called from here ### port number, not -1.*called from here

@@ -5,6 +5,7 @@ template("files/motd.tmpl", ownr = "a", users = []) ### files/motd.tmpl needs a 
 template("files/motd.tmpl", ownr = null_resource("a").id, users = []) ### needs a value for owner
 template("files/motd.tmpl", owner = "a", users = [{}]) ### no value for "name".*files/motd.tmpl:2
 template("files/unclosed.tmpl") ### unexpected EOF.*files/unclosed.tmpl
+template("files/terraform.tmpl", port = 1) ### has \$\{port\}.*write \{\{.port\}\}.*terraform.tmpl:2
 glob("files/[") ### is not a pattern
 ---
 load("lib/nams.star", "greet") ### cannot read lib/nams.star: .* did you mean names.star\?
