@@ -11,13 +11,21 @@ type Entry struct {
 	Path string
 	// Mode holds the type (a regular file, fs.ModeDir or fs.ModeSymlink) and the permissions:
 	// 0755 for folders and runnable files, else 0644.
-	Mode   fs.FileMode
-	Size   int64
-	SHA256 [32]byte
+	Mode fs.FileMode
+	Size int64
+	Sums
 	// Target is where a link points.
 	Target string
 	// Open opens a regular file's content, any number of times and concurrently.
 	Open func() (Content, error)
+}
+
+// Sums identify a regular file's content.
+type Sums struct {
+	SHA256 [32]byte
+	// Seal lets each upload check what it sends without hashing it again. [HashFile] and [Bytes] set
+	// it, and it holds only in this process. If it is zero, uploads check SHA256, and are slower.
+	Seal uint64
 }
 
 // Content is an open file. If it no longer matches its Entry, the upload fails.

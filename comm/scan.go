@@ -13,12 +13,14 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/starprov/starprov/comm/internal/seal"
 )
 
 // Bytes returns the entries of an upload of one file that holds content.
 func Bytes(content []byte) []Entry {
 	return []Entry{{
-		Path: ".", Mode: 0o644, Size: int64(len(content)), SHA256: sha256.Sum256(content),
+		Path: ".", Mode: 0o644, Size: int64(len(content)), Sums: Sums{sha256.Sum256(content), seal.Of(content)},
 		Open: func() (Content, error) { return memoryContent{bytes.NewReader(content)}, nil },
 	}}
 }
@@ -27,27 +29,28 @@ type memoryContent struct{ *bytes.Reader }
 
 func (memoryContent) Close() error { return nil }
 
-// Hasher returns the SHA-256 of the regular file at name, which info describes.
-type Hasher func(ctx context.Context, name string, info fs.FileInfo) ([32]byte, error)
+// Hasher returns the sums of the regular file at name, which info describes.
+type Hasher func(ctx context.Context, name string, info fs.FileInfo) (Sums, error)
 
 // HashFile is the [Hasher] that reads the file every time.
-func HashFile(ctx context.Context, name string, info fs.FileInfo) ([32]byte, error) {
+func HashFile(ctx context.Context, name string, info fs.FileInfo) (Sums, error) {
 	file, err := os.Open(name)
 	if err != nil {
-		return [32]byte{}, err
+		return Sums{}, err
 	}
 	defer file.Close()
-	hash, buffer := sha256.New(), make([]byte, min(info.Size()+1, 256<<10))
+	hash, sealer, buffer := sha256.New(), seal.At(0), make([]byte, min(info.Size()+1, 256<<10))
 	for ctx.Err() == nil {
 		n, err := file.Read(buffer)
 		hash.Write(buffer[:n])
+		sealer.Add(buffer[:n])
 		if err == io.EOF {
-			return [32]byte(hash.Sum(nil)), nil
+			return Sums{[32]byte(hash.Sum(nil)), sealer.Sum()}, nil
 		} else if err != nil {
-			return [32]byte{}, err
+			return Sums{}, err
 		}
 	}
-	return [32]byte{}, context.Cause(ctx)
+	return Sums{}, context.Cause(ctx)
 }
 
 // Scan lists the file or folder at root for an upload, leaving out what exclude matches. It follows
@@ -100,7 +103,7 @@ func describe(ctx context.Context, entry *Entry, name string, item fs.DirEntry, 
 			entry.Mode = 0o755
 		}
 		entry.Open = func() (Content, error) { return os.Open(name) }
-		entry.SHA256, err = hash(ctx, name, info)
+		entry.Sums, err = hash(ctx, name, info)
 	default:
 		err = WithHint(fmt.Errorf("%s is a socket, pipe or device, which cannot be copied", name), "leave it out with exclude")
 	}

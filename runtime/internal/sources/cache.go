@@ -44,7 +44,7 @@ type Cache struct {
 }
 
 type hashed struct {
-	sum   [sha256.Size]byte
+	sum   comm.Sums
 	info  fs.FileInfo
 	epoch int64
 	// changed is the file's change time, or zero if that is too recent to prove anything.
@@ -92,7 +92,7 @@ func (c *Cache) Scan(ctx context.Context, root string, exclude []string) (*Tree,
 	return NewTree(entries), nil
 }
 
-func (c *Cache) hash(ctx context.Context, name string, info fs.FileInfo) ([sha256.Size]byte, error) {
+func (c *Cache) hash(ctx context.Context, name string, info fs.FileInfo) (comm.Sums, error) {
 	epoch := c.epoch.Load()
 	for {
 		if sum, ok := c.lookup(name, info, epoch); ok {
@@ -105,14 +105,14 @@ func (c *Cache) hash(ctx context.Context, name string, info fs.FileInfo) ([sha25
 			return nil, err
 		})
 		if err != nil {
-			return [sha256.Size]byte{}, err
+			return comm.Sums{}, err
 		} else if own != nil {
 			return own.sum, nil
 		}
 	}
 }
 
-func (c *Cache) lookup(name string, info fs.FileInfo, epoch int64) ([sha256.Size]byte, bool) {
+func (c *Cache) lookup(name string, info fs.FileInfo, epoch int64) (comm.Sums, bool) {
 	c.mu.Lock()
 	known, ok := c.hashes[name]
 	c.mu.Unlock()
