@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"io/fs"
 	"path"
@@ -14,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/comm/internal/seal"
 )
 
 // Validate refuses an upload that breaks the rules of [comm.Upload], before anything is written.
@@ -50,7 +50,14 @@ func Open(entry comm.Entry) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader := &checkedReader{Content: content, entry: entry, hash: sha256.New()}
+	reader := &checkedReader{Content: content, entry: entry}
+	if entry.Seal != 0 {
+		sealer := seal.At(0)
+		reader.hash, reader.matches = sealer, func() bool { return sealer.Sum() == entry.Seal }
+	} else {
+		hash := sha256.New()
+		reader.hash, reader.matches = hash, func() bool { return [32]byte(hash.Sum(nil)) == entry.SHA256 }
+	}
 	if entry.Size == 0 {
 		if err := reader.check(); err != nil {
 			content.Close()
@@ -62,9 +69,10 @@ func Open(entry comm.Entry) (io.ReadCloser, error) {
 
 type checkedReader struct {
 	comm.Content
-	entry  comm.Entry
-	hash   hash.Hash
-	offset int64
+	entry   comm.Entry
+	hash    io.Writer
+	matches func() bool
+	offset  int64
 }
 
 func (r *checkedReader) Read(p []byte) (int, error) {
@@ -78,7 +86,7 @@ func (r *checkedReader) Read(p []byte) (int, error) {
 		}
 		return 0, err
 	}
-	r.hash.Write(p)
+	_, _ = r.hash.Write(p) // never fails
 	if r.offset+int64(len(p)) == r.entry.Size {
 		if err := r.check(); err != nil {
 			return 0, err
@@ -89,10 +97,15 @@ func (r *checkedReader) Read(p []byte) (int, error) {
 }
 
 func (r *checkedReader) check() error {
-	if extra, _ := r.ReadAt(make([]byte, 1), r.entry.Size); extra > 0 || [32]byte(r.hash.Sum(nil)) != r.entry.SHA256 {
+	if hasGrown(r.Content, r.entry) || !r.matches() {
 		return changed(r.entry)
 	}
 	return nil
+}
+
+func hasGrown(content comm.Content, entry comm.Entry) bool {
+	extra, _ := content.ReadAt(make([]byte, 1), entry.Size)
+	return extra > 0
 }
 
 func changed(entry comm.Entry) error {

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/comm/internal/seal"
 )
 
 func TestSinkStaysInsideItsDestination(t *testing.T) {
@@ -48,23 +50,46 @@ func TestValidate(t *testing.T) {
 }
 
 func TestStripesNoticeAChangeThatIsUndone(t *testing.T) {
-	for _, change := range []byte{0, 1} {
-		content := []byte("0123456789")
-		stripes, err := OpenStripes(comm.Bytes(content)[0], 3)
-		if err != nil {
-			t.Fatal(err)
+	for _, size := range []int{10, 3 * seal.BlockSize, 7*seal.BlockSize + 1} {
+		for _, change := range []byte{0, 1} {
+			content := make([]byte, size)
+			rand.Read(content)
+			stripes, err := OpenStripes(comm.Bytes(content)[0], 3)
+			if err != nil {
+				t.Fatal(err)
+			}
+			content[size-1] += change
+			joined := make([]byte, size)
+			for i := range 3 {
+				offset, stripe := stripes.Stripe(i)
+				data, _ := io.ReadAll(stripe)
+				copy(joined[offset:], data)
+			}
+			content[size-1] -= change
+			err = errors.Join(stripes.Verify(), stripes.Close())
+			if matches := string(joined) == string(content); matches != (err == nil) || matches != (change == 0) {
+				t.Errorf("%d bytes, changed by %d: got %v", size, change, err)
+			}
 		}
-		content[9] += change
-		joined := make([]byte, len(content))
-		for i := range 3 {
-			offset, stripe := stripes.Stripe(i)
-			data, _ := io.ReadAll(stripe)
-			copy(joined[offset:], data)
+	}
+}
+
+func TestSHA256IsTakenAgainOnlyWithoutASeal(t *testing.T) {
+	read := func(sums comm.Sums) error {
+		entry := comm.Bytes([]byte("content"))[0]
+		entry.Sums = sums
+		content, err := Open(entry)
+		if err == nil {
+			_, err = io.ReadAll(content)
 		}
-		content[9] -= change
-		err = errors.Join(stripes.Prepare(t.Context()), stripes.Verify(), stripes.Close())
-		if matches := string(joined) == string(content); matches != (err == nil) || matches != (change == 0) {
-			t.Errorf("sent %q, and got %v", joined, err)
+		return err
+	}
+	right, wrong := comm.Bytes([]byte("content"))[0].Sums, comm.Bytes([]byte("another"))[0].Sums
+	for sums, passes := range map[comm.Sums]bool{
+		{Seal: right.Seal}: true, {SHA256: right.SHA256}: true, {SHA256: wrong.SHA256}: false, {SHA256: right.SHA256, Seal: wrong.Seal}: false,
+	} {
+		if err := read(sums); (err == nil) != passes {
+			t.Errorf("%+v: got %v", sums, err)
 		}
 	}
 }

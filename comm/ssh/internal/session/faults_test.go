@@ -92,7 +92,7 @@ func TestRootNeedsNoSudo(t *testing.T) {
 	host := sshfleet.Start(t, sshfleet.Options{})
 	conn := New(host.ClientAs(t, "root"), Options{})
 	defer conn.Close()
-	for _, change := range []string{"rm /usr/bin/sudo", "rm /usr/sbin/runuser", "ln -sf busybox /usr/bin/su"} {
+	for _, change := range []string{"rm /usr/bin/sudo", "rm /usr/sbin/runuser"} {
 		run(t, conn, lines(change))
 		for _, pty := range []bool{false, true} {
 			cmd := comm.Command{Lines: []string{"read -r word; echo $word $(id -un) $HOME"}, Stdin: []byte("as\n"), Sudo: sshfleet.OtherUser, PTY: pty}

@@ -63,7 +63,7 @@ func (l *lane) close() {
 // Carry implements [posix.Courier].
 func (c *courier) Carry(ctx context.Context, name string, entry comm.Entry, progress io.Writer) error {
 	wanted := min(entry.Size/window+1, maxLanes)
-	if !spareLanes.TryAcquire(wanted) {
+	if entry.Seal == 0 || !spareLanes.TryAcquire(wanted) {
 		return errors.ErrUnsupported
 	}
 	defer spareLanes.Release(wanted)
@@ -80,8 +80,7 @@ func (c *courier) Carry(ctx context.Context, name string, entry comm.Entry, prog
 	}
 	defer stripes.Close()
 
-	group, working := errgroup.WithContext(ctx)
-	group.Go(func() error { return stripes.Prepare(working) })
+	var group errgroup.Group
 	for i, l := range lanes {
 		group.Go(func() error {
 			offset, content := stripes.Stripe(i)
