@@ -26,11 +26,19 @@ def line_in_file(path, line = None, match = None, state = "present", mode = None
     line = text("line", line, required = compute(_needs_line, state, match))
     return run(_LINE, "line in " + text("path", path), _shared(path, state, mode, validate) | {
         "LINE": line,
-        "MATCH": text("match", match, required = False),
+        "MATCH": compute(_pattern, match),
     }, options)
 
 def _needs_line(state, match):
     return state != "absent" or not match
+
+def _pattern(match):
+    match = text("match", match, required = False)
+    bare = match.replace(r"\\", "").replace(r"\(", "")
+    for foreign in (r"\d", r"\D", r"\t", "(?:", "(?=", "(?!", "(?<", "(?i"):
+        if foreign in bare:
+            fail("match is a POSIX extended regular expression, which has no %s; use classes such as [0-9] and [[:space:]], and plain groups" % foreign)
+    return match
 
 def _body(content, required):
     if required and content == None:

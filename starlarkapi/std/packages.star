@@ -2,7 +2,7 @@
 
 load("internal/step.star", "choice", "run", "script", "words")
 
-_SCRIPT = script("packages.sh")
+_SCRIPT = script("report.sh", "packages.sh")
 
 def package(*names, state = "present", manager = None, **options):
     """Installs or removes packages. If they already are as asked, no repository is contacted.

@@ -3,9 +3,9 @@ if [ -n "$STD_MANAGER" ]; then manager=$STD_MANAGER
 elif has apt-get; then manager=apt
 elif has dnf; then manager=dnf
 elif has apk; then manager=apk
-else echo "this host has none of apt, dnf and apk" >&2; exit 1
+else die "this host has none of apt, dnf and apk"
 fi
-has "$manager" || { echo "this host has no $manager" >&2; exit 1; }
+has "$manager" || die "this host has no $manager"
 
 installed() {
   case $manager:$1 in
@@ -21,7 +21,7 @@ for name in $STD_NAMES; do
   if installed "$name"; then now=present; else now=absent; fi
   [ $now = "$STD_STATE" ] || set -- "$@" "$name"
 done
-[ $# -gt 0 ] || { echo unchanged; exit; }
+[ $# -gt 0 ] || { report; exit; }
 
 apt_get() {
   DEBIAN_FRONTEND=noninteractive apt-get -qy -o Dpkg::Use-Pty=0 -o DPkg::Lock::Timeout=300 -o APT::Cmd::Pattern-Only=true \
@@ -36,6 +36,14 @@ apt_update() {
   printf '%s\n' "$said" >&2
   [ "$STD_STATE" = present ] # one broken repository need not stop an install
 }
+inventory() {
+  case $manager in
+  apt) dpkg-query -Wf '${binary:Package} ${db:Status-Status} ${Version}\n' ;;
+  dnf) rpm -qa ;;
+  apk) apk info -v ;;
+  esac 2>/dev/null | sort
+}
+before=$(inventory) || true
 case $manager:$STD_STATE in
 apt:absent) apt_get remove "$@" ;;
 apt:*) apt_update; apt_get install --allow-downgrades "$@" ;;
@@ -46,4 +54,9 @@ apk:absent) apk del "$@" ;;
 apk:present) apk add --update-cache "$@" ;;
 apk:latest) apk add --update-cache --upgrade "$@" ;;
 esac
-echo "$STD_STATE: $*"
+# apk keeps a package that another one needs, and still exits with 0.
+[ "$STD_STATE" != absent ] || for name; do
+  ! installed "$name" || die "$name is still installed; another package may need it"
+done
+[ "$(inventory)" = "$before" ] || changed "$STD_STATE: $*"
+report

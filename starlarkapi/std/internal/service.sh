@@ -20,7 +20,10 @@ if [ -n "$stale" ] || [ "$(property NeedDaemonReload)" = yes ]; then
 fi
 case $STD_NAME in
 *@ | *@.*) ;; # a template has no state of its own
-*) [ "$(property LoadState)" != not-found ] || die "this host has no unit $STD_NAME" ;;
+*)
+  [ "$(property LoadState)" != not-found ] || die "this host has no unit $STD_NAME"
+  STD_NAME=$(property Id) # an alias, such as sshd on Debian, cannot be enabled or disabled
+  ;;
 esac
 
 case $STD_ENABLED:$(systemctl is-enabled "$STD_NAME" 2>/dev/null || true) in

@@ -11,12 +11,15 @@ def script(*names):
     """Returns the text of scripts in this folder, joined."""
     return "".join([read_file(path(name)) for name in names])
 
+def _unset_if_empty(value):
+    return value or None
+
 def run(commands, title, values, options, **defaults):
     """Returns a step that runs commands with values as STD_ variables, and the caller's options."""
     arguments = dict(defaults, name = title)
     arguments.update(options)
     env = dict(arguments.get("env") or {})
-    env.update({"STD_" + name: value for name, value in values.items()})
+    env.update({"STD_" + name: compute(_unset_if_empty, value) for name, value in values.items()})
     arguments["env"] = env
     return remote_exec(commands, **arguments)
 
@@ -82,8 +85,11 @@ def number(what, value):
     """Returns an optional whole number as text."""
     return compute(_number, what, value)
 
+# As decimal numbers, these are modes that nobody wants.
+_OCTAL_LOOKING = (400, 440, 444, 500)
+
 def _mode(value):
-    if type(value) == "int" and value >= 0 and value <= 0o777:
+    if type(value) == "int" and value >= 0 and value <= 0o777 and value not in _OCTAL_LOOKING:
         return "%o" % value
     if value != None and (type(value) != "string" or len(value) not in (3, 4) or value.strip("01234567")):
         fail('mode must be written as "0644" or 0o644, not %r' % (value,))

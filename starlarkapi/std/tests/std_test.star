@@ -32,7 +32,7 @@ def _assert_passed_as_data(planned):
     assert.eq(len(planned), 13)
     for step in [step for step in planned if step.kind == "remote_exec"]:
         assert.not_contains(step.text, "marker7")
-        assert.contains(" ".join(step.env.values()), "marker7")
+        assert.contains(str(step.env), "marker7")
 
 def test_values_never_enter_a_command():
     _assert_passed_as_data(steps(_everything("marker7")))
@@ -49,7 +49,7 @@ def test_values_may_be_secret():
 
 def test_options_reach_the_step():
     step = steps(package("a", ["b=1.0", "c"], sudo = False, name = "mine", env = {"http_proxy": "p"}))[0]
-    assert.eq(step.env, {"http_proxy": "p", "STD_NAMES": "a b=1.0 c", "STD_STATE": "present", "STD_MANAGER": ""})
+    assert.eq({name: value for name, value in step.env.items() if value}, {"http_proxy": "p", "STD_NAMES": "a b=1.0 c", "STD_STATE": "present"})
     assert.eq(step.name, "mine")
     assert.false(step.sudo)
 
@@ -82,6 +82,8 @@ def test_refusals():
         (lambda: line_in_file("f", match = "a"), "line must be a string"),
         (lambda: line_in_file("~/f", "a"), "cannot start with ~"),
         (lambda: line_in_file("f", "a", mode = 644), "mode must be written as"),
+        (lambda: line_in_file("f", "a", mode = 400), "mode must be written as"),
+        (lambda: line_in_file("f", "a", match = r"^port \d+"), "POSIX extended"),
         (lambda: block_in_file("f"), "content must be a string"),
         (lambda: fetch("file:///etc/hosts", "f", _CHECKSUM), "must start with https://"),
         (lambda: fetch("https://h", "f", "abc"), "64 hexadecimal digits"),
