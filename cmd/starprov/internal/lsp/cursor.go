@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -30,7 +31,12 @@ type bracket struct {
 	item bool
 }
 
-const called = "()"
+// The parts of a chain that are no names.
+const (
+	called        = "()"
+	indexed       = "[]"
+	stringLiteral = `""`
+)
 
 // lexeme matches a comment, a closed string, an open one up to the end of its line, or a word.
 var lexeme = regexp.MustCompile(`^(?:#[^\r\n]*` +
@@ -68,8 +74,8 @@ func (c *cursor) take(previous, token string, last bool) {
 	case first == '"' || first == '\'':
 		if c.inString = last && isOpen(token); c.inString {
 			c.quoted = strings.TrimLeft(token, token[:1])
-		} else if inner.item = true; inner.first == "" {
-			inner.first = strings.Trim(token, token[:1])
+		} else {
+			c.chain, inner.item, inner.first = []string{stringLiteral}, true, cmp.Or(inner.first, strings.Trim(token, token[:1]))
 		}
 	case strings.ContainsRune("([{", first):
 		inner.item = true
@@ -77,6 +83,8 @@ func (c *cursor) take(previous, token string, last bool) {
 	case strings.ContainsRune(")]}", first) && len(c.brackets) > 0:
 		if c.brackets = c.brackets[:len(c.brackets)-1]; first == ')' {
 			c.chain = append(slices.Clone(inner.callee), called)
+		} else if first == ']' {
+			c.chain = append(slices.Clone(inner.callee), indexed)
 		}
 	case token == ",":
 		inner.key, inner.item = "", false
@@ -113,6 +121,22 @@ func (c *cursor) call() (call bracket, keys []string) {
 		}
 	}
 	return bracket{}, nil
+}
+
+// receiver returns the chain before the last dot. Within a resource's `connection`, self is that resource.
+func (c *cursor) receiver() []string {
+	chain := c.chain[:len(c.chain)-1]
+	for _, b := range c.brackets {
+		if chain[0] == "self" && b.open == '(' && b.key == "connection" {
+			return slices.Concat(b.callee, []string{called}, chain[1:])
+		}
+	}
+	return chain
+}
+
+// afterValue reports that a string or a bracket has just been closed, where no name can follow.
+func (c *cursor) afterValue() bool {
+	return slices.Contains([]string{called, indexed, stringLiteral}, c.chain[len(c.chain)-1])
 }
 
 func (c *cursor) inLoad() bool {

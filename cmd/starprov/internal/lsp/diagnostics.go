@@ -25,6 +25,7 @@ const (
 )
 
 // checkAll checks every open script in the background, since any of them may load the changed one.
+// A library's copy is only there to be read, so it is not checked.
 func (s *server) checkAll(ctx context.Context, changed string, open map[string]*document) {
 	s.stopChecking()
 	ctx, s.stopChecking = context.WithCancel(ctx)
@@ -40,7 +41,7 @@ func (s *server) checkAll(ctx context.Context, changed string, open map[string]*
 		}
 		others := slices.DeleteFunc(slices.Sorted(maps.Keys(open)), func(uri string) bool { return uri == changed })
 		for _, uri := range append([]string{changed}, others...) {
-			if doc := open[uri]; doc != nil && ctx.Err() == nil {
+			if doc := open[uri]; doc != nil && doc.library == "" && ctx.Err() == nil {
 				if found := s.check(ctx, doc, maps.Clone(overlay)); ctx.Err() == nil {
 					s.publish(doc, found)
 				}
@@ -58,6 +59,11 @@ func (s *server) publish(doc *document, found []diagnostic) {
 func (s *server) check(ctx context.Context, doc *document, overlay map[string][]byte) (found []diagnostic) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
+	defer func() {
+		if fault := recover(); fault != nil {
+			found = append(found, diagnostic{Severity: severityError, Source: "starprov", Message: fmt.Sprint("internal error: ", fault)})
+		}
+	}()
 	script, name := entryFor(doc, overlay)
 	dir := filepath.Dir(script)
 	lock := lockfile.Open(dir, lockfile.Record)
@@ -104,7 +110,7 @@ func place(doc *document, name string, problem *runtime.Diagnostic, severity int
 		shown.Pos = runtime.Pos{}
 	} else if i := slices.IndexFunc(problem.Notes, func(note runtime.Note) bool { return note.Pos.File == name }); i >= 0 {
 		pos = problem.Notes[i].Pos
-	} else {
+	} else if pos.File != "" {
 		pos = runtime.Pos{Line: 1 + strings.Count(doc.text[:max(0, strings.Index(doc.text, filepath.Base(pos.File)))], "\n")}
 	}
 	shown.Notes = slices.DeleteFunc(slices.Clone(shown.Notes), func(note runtime.Note) bool { return note.Pos.File == loaderName })

@@ -9,7 +9,7 @@ import (
 func (l *lookup) candidates(doc *document, offset int, c *cursor) (symbols []symbol, keywords int) {
 	inner := c.inner()
 	switch {
-	case c.inComment:
+	case c.inComment || c.afterValue():
 		return nil, 0
 	case c.inString && c.inLoad() && inner.first == "":
 		return l.loadable(doc, c.quoted), 0
@@ -18,7 +18,7 @@ func (l *lookup) candidates(doc *document, offset int, c *cursor) (symbols []sym
 	case c.inString:
 		return l.strings(doc, offset, c), 0
 	case len(c.chain) > 1:
-		receiver, _ := l.resolve(doc, offset, c.chain[:len(c.chain)-1])
+		receiver, _ := l.resolve(doc, offset, c.receiver())
 		return membersOf(receiver), 0
 	case inner.open == '(' && inner.key == "" && !inner.item:
 		symbols = list(l.argument(doc, offset, c).inputs)

@@ -62,6 +62,10 @@ func (l *lookup) locate(from *document, name string) (file, library string) {
 	default:
 		return filepath.Join(filepath.Dir(from.path), name), from.library
 	}
+	if library == "" {
+		return "", ""
+	}
+	l.server.libraries[library] = l.root
 	return filepath.Join(library, file), library
 }
 

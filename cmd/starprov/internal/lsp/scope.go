@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"slices"
 	"strings"
 
 	"go.starlark.net/syntax"
@@ -15,8 +16,9 @@ type binding struct {
 	// scope is the function or comprehension in which the name holds; nil for the whole file.
 	scope syntax.Node
 
-	def   *syntax.DefStmt
-	value syntax.Expr // what is assigned, where that is plain
+	def    *syntax.DefStmt
+	value  syntax.Expr // what is assigned, where that is plain
+	itemOf syntax.Expr // what a loop takes it from
 	// module and original say what a load binds.
 	module, original string
 }
@@ -69,9 +71,9 @@ func bindingsAt(node, scope syntax.Node) (found []binding) {
 	case *syntax.LambdaExpr:
 		return targets(node, node.Params...)
 	case *syntax.ForStmt:
-		return targets(scope, node.Vars)
+		return loopTargets(scope, node.Vars, node.X)
 	case *syntax.ForClause:
-		return targets(scope, node.Vars)
+		return loopTargets(scope, node.Vars, node.X)
 	case *syntax.AssignStmt:
 		if name, ok := node.LHS.(*syntax.Ident); ok && node.Op == syntax.EQ {
 			return []binding{{name: name, scope: scope, value: node.RHS}}
@@ -81,6 +83,16 @@ func bindingsAt(node, scope syntax.Node) (found []binding) {
 		for i, name := range node.To {
 			found = append(found, binding{name: name, module: node.ModuleName(), original: node.From[i].Name})
 		}
+	}
+	return found
+}
+
+func loopTargets(scope syntax.Node, variables, sequence syntax.Expr) []binding {
+	found := targets(scope, variables)
+	if len(found) == 1 {
+		found[0].itemOf = sequence
+	} else if call, ok := sequence.(*syntax.CallExpr); ok && len(found) == 2 && len(call.Args) > 0 && slices.Equal(chainOf(call.Fn), []string{"enumerate"}) {
+		found[1].itemOf = call.Args[0]
 	}
 	return found
 }
@@ -138,6 +150,14 @@ func chainOf(expression syntax.Expr) []string {
 	case *syntax.CallExpr:
 		if callee := chainOf(e.Fn); callee != nil {
 			return append(callee, called)
+		}
+	case *syntax.IndexExpr:
+		if list := chainOf(e.X); list != nil {
+			return append(list, indexed)
+		}
+	case *syntax.Literal:
+		if e.Token == syntax.STRING {
+			return []string{stringLiteral}
 		}
 	}
 	return nil

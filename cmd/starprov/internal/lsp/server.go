@@ -4,12 +4,15 @@ package lsp
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,7 +29,8 @@ type server struct {
 	providers map[string]runtime.ProviderFactory
 	open      map[string]*document // by URI
 	catalogs  map[providerKey]*tfplugin.Catalog
-	stdCopy   string // a temporary folder, once a definition in @std was asked for
+	libraries map[string]string // each library's folder that was met, to that of the project that loads it
+	stdCopy   string            // a temporary folder, once a definition in @std was asked for
 
 	stopChecking context.CancelFunc
 	checking     sync.WaitGroup
@@ -37,7 +41,8 @@ type server struct {
 func Serve(ctx context.Context, in io.Reader, out io.Writer, providers map[string]runtime.ProviderFactory) error {
 	s := &server{
 		conn: connection{in: bufio.NewReader(in), out: out}, providers: providers,
-		open: map[string]*document{}, catalogs: map[providerKey]*tfplugin.Catalog{}, stopChecking: func() {},
+		open: map[string]*document{}, libraries: map[string]string{},
+		catalogs: map[providerKey]*tfplugin.Catalog{}, stopChecking: func() {},
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer func() {
@@ -97,10 +102,10 @@ func (s *server) handle(ctx context.Context, method string, p params) (result an
 		s.stopChecking()
 		return nil, true
 	case "textDocument/didOpen":
-		s.open[uri] = newDocument(uri, p.TextDocument.Text, p.TextDocument.Version)
+		s.store(newDocument(uri, p.TextDocument.Text, p.TextDocument.Version))
 	case "textDocument/didChange":
 		for _, change := range p.ContentChanges {
-			s.open[uri] = newDocument(uri, change.Text, p.TextDocument.Version)
+			s.store(newDocument(uri, change.Text, p.TextDocument.Version))
 		}
 	case "textDocument/didSave":
 		clear(s.catalogs) // `starprov lock` may have run
@@ -116,6 +121,15 @@ func (s *server) handle(ctx context.Context, method string, p params) (result an
 	return nil, true
 }
 
+func (s *server) store(doc *document) {
+	for dir := range s.libraries {
+		if strings.HasPrefix(doc.path, dir+string(filepath.Separator)) {
+			doc.library = dir
+		}
+	}
+	s.open[doc.uri] = doc
+}
+
 func (s *server) query(ctx context.Context, method string, p params) (result any, known bool) {
 	doc := s.open[p.TextDocument.URI]
 	if doc == nil {
@@ -123,7 +137,7 @@ func (s *server) query(ctx context.Context, method string, p params) (result any
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	look := &lookup{ctx: ctx, server: s, root: doc.root()}
+	look := &lookup{ctx: ctx, server: s, root: cmp.Or(s.libraries[doc.library], doc.root())}
 	switch offset := doc.offset(p.Position); method {
 	case "textDocument/completion":
 		return look.complete(doc, offset), true

@@ -26,6 +26,7 @@ type symbol struct {
 	members func() []symbol // what may follow a dot
 	inputs  func() []symbol // a function's keywords, or the keys of a dict that is passed
 	result  func() []symbol // the members of what a call returns
+	item    func() []symbol // the members of a list's items
 }
 
 func list(symbols func() []symbol) []symbol {
@@ -53,9 +54,6 @@ type lookup struct {
 	depth    int
 }
 
-// maxDepth ends the search through names that are defined by one another.
-const maxDepth = 20
-
 // visible lists the script's own names at offset, of each name the innermost.
 func (l *lookup) visible(doc *document, offset int) []binding {
 	if l.bindings == nil {
@@ -79,35 +77,7 @@ func (l *lookup) visible(doc *document, offset int) []binding {
 	return visible
 }
 
-// resolve follows a chain of names from offset.
-func (l *lookup) resolve(doc *document, offset int, chain []string) (current symbol, found bool) {
-	if l.depth++; len(chain) > 0 && l.depth <= maxDepth {
-		current, found = find(globalBuiltins(doc), chain[0])
-		for _, b := range l.visible(doc, offset) {
-			if b.name.Name == chain[0] {
-				current, found = l.bound(doc, b), true
-			}
-		}
-		for _, part := range chain[1:] {
-			if part == called {
-				current, found = symbol{members: current.result}, current.result != nil
-			} else {
-				current, found = find(membersOf(current), part)
-			}
-		}
-	}
-	l.depth--
-	return current, found
-}
-
-// membersOf guesses that a value of unknown kind, such as a parameter, is a resource.
-func membersOf(s symbol) []symbol {
-	if s.members == nil && s.kind != kindFunction {
-		return resourceMethods()
-	}
-	return list(s.members)
-}
-
+// bound describes a binding, without looking into its value.
 func (l *lookup) bound(doc *document, b binding) symbol {
 	s := symbol{name: b.name.Name, kind: kindVariable, detail: b.name.Name, home: doc, offset: doc.atSyntax(b.name.NamePos)}
 	switch {
@@ -123,11 +93,6 @@ func (l *lookup) bound(doc *document, b binding) symbol {
 	case b.value != nil:
 		_, line := doc.line(int(b.name.NamePos.Line) - 1)
 		s.detail = strings.TrimSpace(line)
-		if call, ok := b.value.(*syntax.CallExpr); ok && slices.Equal(chainOf(call.Fn), []string{"provider"}) {
-			s.members = func() []symbol { return l.providerMembers(call) }
-		} else if value, found := l.resolve(doc, s.offset, chainOf(b.value)); found {
-			s.members, s.inputs, s.result = value.members, value.inputs, value.result
-		}
 	}
 	return s
 }
