@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"os"
@@ -126,7 +127,7 @@ func valueCandidates(ctx context.Context, commandName, placeholder string, flags
 	}
 	path := scriptPath(flags.Args())
 	if flag := flags.Lookup("script"); flag != nil {
-		path = scriptPath(strings.Fields(flag.Value.String()))
+		path = scriptPath([]string{cmp.Or(flag.Value.String(), defaultScript)})
 	}
 	// Without the git loader: a press of Tab must not wait for the network.
 	program, err := starlarkapi.Evaluate(ctx, path, starlarkapi.Options{UnknownInputs: true})

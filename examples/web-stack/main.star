@@ -43,7 +43,7 @@ def application(name, address):
     app.provision("install", [package("python3-redis", "curl"), user("shop", system = True)])
     app.provision("release", rollout = one_at_a_time, steps = [
         file("/opt/shop", source = "app", delete = True, sudo = True),
-        file("/etc/shop/settings.json", content = json.indent(json.encode(settings)) + "\n", sudo = True),
+        file("/etc/shop/settings.json", content = json.encode(settings, indent = 2) + "\n", sudo = True),
         file("/etc/shop/password", content = db_password, owner = "shop", sudo = True),
         remote_exec("sh /opt/shop/control.sh restart", sudo = True),
         remote_exec("curl -fsS http://%s:8080/health" % app.host, name = "health check", retries = 3),

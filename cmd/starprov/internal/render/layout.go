@@ -29,8 +29,12 @@ var (
 	noLimits    = limits{math.MaxInt32 / 4, math.MaxInt32, math.MaxInt32, math.MaxInt32}
 )
 
-// foldedLines is the length from which a step that was already shown is only referred to.
-const foldedLines = 2
+const (
+	// foldedLines is the length from which a step that was already shown is only referred to.
+	foldedLines = 2
+	// routineLines is the length from which a text that is no news is left out.
+	routineLines = 5
+)
 
 // layout turns changes into lines, for the text and the Markdown form alike. Since hundreds of hosts
 // often get the same steps, it remembers what it has shown.
@@ -38,6 +42,8 @@ type layout struct {
 	limits
 	// shownSteps maps each long step to where it was first shown. It is nil if nothing is folded.
 	shownSteps map[stepKey]string
+	// shownTexts does the same for long texts, which a library function gives with many options.
+	shownTexts map[string]string
 	previous   *runtime.Change
 	lines      []line
 }
@@ -59,7 +65,7 @@ func newLayout(full bool) *layout {
 	if full {
 		return &layout{limits: noLimits}
 	}
-	return &layout{limits: usualLimits, shownSteps: map[stepKey]string{}}
+	return &layout{limits: usualLimits, shownSteps: map[stepKey]string{}, shownTexts: map[string]string{}}
 }
 
 func (l *layout) line(depth int, mark byte, text string) line {
@@ -117,6 +123,9 @@ func (l *layout) body(change *runtime.Change) []line {
 	if change.ImportID != "" && !strings.Contains(change.Reason, change.ImportID) {
 		l.add(1, ' ', "adopts the existing object "+change.ImportID)
 	}
+	if change.Action == runtime.Delete && isExistingMachine(change.Address) {
+		l.add(1, ' ', "the machine itself stays; it is only forgotten")
+	}
 	if change.CreateFirst {
 		l.add(1, ' ', "the new one is created before the old one is deleted")
 	}
@@ -127,6 +136,11 @@ func (l *layout) body(change *runtime.Change) []line {
 		l.steps(change)
 	}
 	return l.take()
+}
+
+func isExistingMachine(address string) bool {
+	local := address[strings.LastIndexByte(address, '/')+1:]
+	return strings.HasPrefix(local, "instance.") && !strings.Contains(local, ":")
 }
 
 func (l *layout) attribute(a runtime.AttributeChange) {
@@ -194,10 +208,28 @@ func (l *layout) step(step runtime.StepChange, address string, nameHost bool) {
 	case mark == '~' && step.Before != step.Text:
 		l.diff(step.Before, step.Text)
 	case !titleSaysAll:
-		l.text(' ', step.Text)
+		l.stepText(step, address)
 	}
 	if l.shownSteps != nil && (len(l.lines)-start > foldedLines || len(step.Text) > l.valueBytes) {
 		l.shownSteps[keyOf(step)] = address
+	}
+}
+
+// stepText adds a step's commands or content, unless they are long and would only bury what is new.
+func (l *layout) stepText(step runtime.StepChange, address string) {
+	lines := strings.Count(strings.TrimSuffix(step.Text, "\n"), "\n") + 1
+	switch {
+	case l.shownTexts == nil || lines < routineLines:
+		l.text(' ', step.Text)
+	case strings.HasPrefix(step.Pos.File, "@std//"):
+		l.add(2, ' ', fmt.Sprintf("(%d lines from @std)", lines))
+	case !step.Changed && !step.Removed && !step.OnDestroy:
+		l.add(2, ' ', fmt.Sprintf("(%d lines, as last time)", lines))
+	case l.shownTexts[step.Text] != "":
+		l.add(2, ' ', fmt.Sprintf("(%d lines, as in %s)", lines, l.shownTexts[step.Text]))
+	default:
+		l.shownTexts[step.Text] = address
+		l.text(' ', step.Text)
 	}
 }
 

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"regexp"
@@ -20,15 +21,13 @@ func Summary(w io.Writer, result *runtime.Result, complete bool) {
 		counts[outcome.Action]++
 	}
 	changed := tally(counts, func(w Wording) string { return w.Done })
-	if changed == "" {
-		changed = "nothing changed"
-	}
 	palette := terminal.PaletteFor(w)
 	if !complete {
-		fmt.Fprintf(w, "\n%s\n", palette.Paint(terminal.Yellow, "Applied in part: "+changed+"."))
+		// A task that failed may have changed much, so "nothing changed" would be false.
+		fmt.Fprintf(w, "\n%s\n", palette.Paint(terminal.Yellow, "Applied in part: "+cmp.Or(changed, "nothing was completed")+"."))
 		return
 	}
-	fmt.Fprintf(w, "\n%s\n", palette.Paint(terminal.Green, "Applied: "+changed+"."))
+	fmt.Fprintf(w, "\n%s\n", palette.Paint(terminal.Green, "Applied: "+cmp.Or(changed, "nothing changed")+"."))
 	if len(result.Outputs) > 0 {
 		fmt.Fprint(w, "\nOutputs:\n")
 	}
@@ -106,13 +105,17 @@ var endpoint = regexp.MustCompile(`\b\d{1,3}(\.\d{1,3}){3}(:\d+)?\b|\[[0-9a-f:]+
 // Fold groups the items whose texts differ only in their hosts' addresses.
 func Fold[T any](items []T, text func(T) string) [][]T {
 	var groups [][]T
-	places := map[string]int{}
+	places, exact := map[string]int{}, map[string]int{}
 	for _, item := range items {
-		key := endpoint.ReplaceAllString(text(item), "")
-		place, seen := places[key]
+		whole := text(item)
+		place, seen := exact[whole] // thousands may wait for one reason, ten times a second
 		if !seen {
-			place, places[key] = len(groups), len(groups)
-			groups = append(groups, nil)
+			key := endpoint.ReplaceAllString(whole, "")
+			if place, seen = places[key]; !seen {
+				place, places[key] = len(groups), len(groups)
+				groups = append(groups, nil)
+			}
+			exact[whole] = place
 		}
 		groups[place] = append(groups[place], item)
 	}
