@@ -55,7 +55,7 @@ func defineApply(flags *pflag.FlagSet, destroy bool) action {
 	addLockFlag(flags, &f.options.LockTimeout)
 	f.source, f.store = addScriptFlags(flags), addStoreFlags(flags)
 	return func(ctx context.Context, con *console, operands []string) error {
-		w := &watcher{con: con, asJSON: f.asJSON, plain: f.plain}
+		w := &watcher{con: con, asJSON: f.asJSON, plain: f.plain, parallelism: f.options.Parallelism}
 		result, err := f.apply(ctx, w, operands)
 		return w.report(ctx, result, err)
 	}

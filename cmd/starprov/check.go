@@ -12,6 +12,7 @@ import (
 	"github.com/starprov/starprov/cmd/starprov/internal/render"
 	"github.com/starprov/starprov/cmd/starprov/internal/store"
 	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/starlarkapi"
 )
 
 func checkCommand() command {
@@ -32,15 +33,13 @@ func defineCheck(flags *pflag.FlagSet) action {
 		if err := refuseTogether(flags, "json", "github"); err != nil {
 			return err
 		}
-		var warnings []*runtime.Diagnostic
-		s, program, invalid := source.evaluate(ctx, con, operands)
+		var (
+			program  *runtime.Program
+			warnings []*runtime.Diagnostic
+		)
+		s, invalid := source.open(con, operands)
 		if invalid == nil {
-			options := s.equip(runtime.Options{Events: func(e runtime.Event) {
-				if e.Kind == runtime.Warning {
-					warnings = append(warnings, e.Diagnostic)
-				}
-			}})
-			invalid = errors.Join(store.Check(program.State), runtime.Check(ctx, program, options))
+			program, warnings, invalid = s.check(ctx)
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()
@@ -61,6 +60,21 @@ func defineCheck(flags *pflag.FlagSet) action {
 		}
 		return err
 	}
+}
+
+// check evaluates and validates the script. The error holds all that either finds.
+func (s *script) check(ctx context.Context) (program *runtime.Program, warnings []*runtime.Diagnostic, err error) {
+	options := s.equip(runtime.Options{Events: func(e runtime.Event) {
+		if e.Kind == runtime.Warning {
+			warnings = append(warnings, e.Diagnostic)
+		}
+	}})
+	language := s.languageOptions()
+	language.Check = func(program *runtime.Program) error {
+		return errors.Join(store.Check(program.State), runtime.Check(ctx, program, options))
+	}
+	program, err = starlarkapi.Evaluate(ctx, s.path, language)
+	return program, warnings, s.hintIfMissing(err)
 }
 
 // pathInRepository turns the file of a position into the path that GitHub knows it by, if any.

@@ -5,11 +5,13 @@ import (
 	"context"
 	"embed"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
+	"github.com/starprov/starprov/runtime/lockfile"
 	"github.com/starprov/starprov/starlarkapi"
 )
 
@@ -129,8 +131,9 @@ func valueCandidates(ctx context.Context, commandName, placeholder string, flags
 	if flag := flags.Lookup("script"); flag != nil {
 		path = scriptPath([]string{cmp.Or(flag.Value.String(), defaultScript)})
 	}
-	// Without the git loader: a press of Tab must not wait for the network.
-	program, err := starlarkapi.Evaluate(ctx, path, starlarkapi.Options{UnknownInputs: true})
+	// A press of Tab must not wait for the network, or write a lock file.
+	libraries := starlarkapi.CachedLibraries(lockfile.Open(filepath.Dir(path), lockfile.Frozen))
+	program, err := starlarkapi.Evaluate(ctx, path, starlarkapi.Options{UnknownInputs: true, Libraries: libraries})
 	if err != nil {
 		return nil
 	}

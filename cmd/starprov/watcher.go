@@ -18,6 +18,7 @@ import (
 type watcher struct {
 	con           *console
 	asJSON, plain bool
+	parallelism   int
 	// outputOnly shows what commands print, and no summary.
 	outputOnly  bool
 	nothingToDo bool
@@ -53,7 +54,7 @@ func (w *watcher) view(program *runtime.Program) progress.View {
 	case w.plain || w.outputOnly || os.Getenv("CI") != "" || !terminal.IsScreen(w.con.stdout):
 		return progress.Plain(w.con.stdout, w.con.stderr, w.outputOnly)
 	}
-	return progress.Live(w.con.stdout, waitsIn(program))
+	return progress.Live(w.con.stdout, waitsIn(program), w.parallelism)
 }
 
 // waitsIn returns a function that lists what an address waits for. The graph is made only if a run

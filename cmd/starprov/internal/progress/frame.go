@@ -16,8 +16,9 @@ import (
 
 const (
 	// frameRows leaves most of a tall terminal to what has scrolled.
-	frameRows = 30
-	barWidth  = 10
+	frameRows   = 30
+	pendingRows = 3
+	barWidth    = 10
 )
 
 // frame lays out the live view.
@@ -25,6 +26,8 @@ type frame struct {
 	board    *board
 	palette  terminal.Palette
 	waitsFor func(address string) []string
+	// slots is how much work may run at once.
+	slots int
 }
 
 // lines gives the frame in at most so many columns and rows.
@@ -32,7 +35,10 @@ func (f *frame) lines(now time.Time, columns, rows int) []string {
 	if len(f.board.stageOf) == 0 || rows < 1 {
 		return nil
 	}
-	totals := fmt.Sprintf("%s %s (%s)", bar(int64(f.board.ended()), int64(len(f.board.stageOf))), f.board.totals(), clock(f.board.began, now))
+	totals := fmt.Sprintf("%s (%s)", f.board.totals(), clock(f.board.began, now))
+	if withBar := bar(int64(f.board.ended()), int64(len(f.board.stageOf))) + " " + totals; len(withBar) <= columns {
+		totals = withBar
+	}
 	lines := []string{f.palette.Paint(terminal.Bold, terminal.Fit(totals, columns))}
 	rows = min(rows, frameRows) - 1
 
@@ -44,7 +50,9 @@ func (f *frame) lines(now time.Time, columns, rows int) []string {
 			waiting = append(waiting, w)
 		}
 	}
-	waits := f.waits(waiting, now, columns, max(rows/3, rows-2*len(running)))
+	waitRows := max(rows/3, rows-2*len(running))
+	waits := waitLines(waiting, now, columns, waitRows)
+	waits = append(waits, f.notStarted(len(running), columns, min(waitRows-len(waits), pendingRows))...)
 	lines = append(lines, f.running(running, now, columns, rows-len(waits))...)
 	for _, wait := range waits {
 		lines = append(lines, f.palette.Paint(terminal.Yellow, terminal.Fit(wait, columns)))
@@ -63,15 +71,15 @@ func (f *frame) running(running []*work, now time.Time, columns, rows int) []str
 	}
 	nameColumns := 0
 	for _, w := range shown {
-		nameColumns = min(max(nameColumns, terminal.Width(w.address)), columns*2/5)
+		nameColumns = min(max(nameColumns, terminal.Width(nameOf(w.address, columns))), columns*2/5)
 	}
 	var lines []string
 	for _, w := range shown {
-		text := terminal.FitEnd(terminal.Escape(w.address), nameColumns) + fmt.Sprintf(" %5s ", clock(w.since, now))
+		text := terminal.FitEnd(nameOf(w.address, columns), nameColumns) + fmt.Sprintf(" %5s ", clock(w.since, now))
 		if w.steps > 0 {
 			text += fmt.Sprintf("%d/%d ", w.step, w.steps)
 		}
-		doing, latest := terminal.Escape(w.doing), latestOf(w)
+		doing, latest := terminal.Escape(strings.TrimPrefix(w.doing, string(runtime.RemoteExec)+" ")), latestOf(w)
 		switch {
 		case latest == "":
 			lines = append(lines, terminal.Fit(text+doing, columns))
@@ -85,6 +93,18 @@ func (f *frame) running(running []*work, now time.Time, columns, rows int) []str
 		lines = append(lines, terminal.Fit(fmt.Sprintf("... and %d more running", hidden), columns))
 	}
 	return lines
+}
+
+// wideColumns is the width from which there is room for resources' types.
+const wideColumns = 120
+
+// nameOf gives an address as a frame of so many columns shows it.
+func nameOf(address string, columns int) string {
+	local := strings.LastIndexByte(address, '/') + 1
+	if _, name, typed := strings.Cut(strings.TrimPrefix(address[local:], "data."), "."); typed && columns < wideColumns {
+		address = address[:local] + name
+	}
+	return terminal.Escape(address)
 }
 
 func latestOf(w *work) string {
@@ -106,20 +126,23 @@ func bar(done, total int64) string {
 	return "[" + strings.Repeat("#", filled) + strings.Repeat("-", barWidth-filled) + "]"
 }
 
-// waits says, in at most so many lines, what work is waiting for. Like reasons share a line.
-func (f *frame) waits(waiting []*work, now time.Time, columns, rows int) []string {
+// waitLines says, in at most so many lines, what work is waiting for. Like reasons share a line.
+func waitLines(waiting []*work, now time.Time, columns, rows int) []string {
 	groups := render.Fold(waiting, func(w *work) string { return w.waitingFor })
 	slices.SortStableFunc(groups, func(a, b []*work) int { return cmp.Compare(len(b), len(a)) })
 	var lines []string
 	for _, alike := range groups[:min(len(groups), rows)] {
 		first := alike[0]
-		lines = append(lines, andMore(first.address, len(alike)-1, columns/4)+" "+clock(first.since, now)+" "+terminal.Escape(waitingText(first.waitingFor)))
+		head := andMore(first.address, len(alike)-1, columns) + " " + clock(first.since, now) + " "
+		// A reason ends with its cause, so its start is what gives way.
+		reason := terminal.FitEnd(terminal.Escape(waitingText(first.waitingFor)), columns-terminal.Width(head))
+		lines = append(lines, head+strings.TrimRight(reason, " "))
 	}
-	return append(lines, f.notStarted(columns, min(rows-len(lines), 3))...)
+	return lines
 }
 
 // notStarted names what the first few pieces of pending work wait for.
-func (f *frame) notStarted(columns, rows int) []string {
+func (f *frame) notStarted(running, columns, rows int) []string {
 	var lines []string
 	for _, change := range f.board.planned {
 		if rows <= 0 {
@@ -134,15 +157,17 @@ func (f *frame) notStarted(columns, rows int) []string {
 			return !planned || stage > active
 		})
 		if len(unfinished) > 0 {
-			lines = append(lines, andMore(change.Address, 0, columns*2/5)+" waits for "+andMore(unfinished[0], len(unfinished)-1, columns*2/5))
+			lines = append(lines, andMore(change.Address, 0, columns)+" waits for "+andMore(unfinished[0], len(unfinished)-1, columns))
+		} else if running >= f.slots {
+			lines = append(lines, fmt.Sprintf("%s waits for a free slot (--parallelism %d)", andMore(change.Address, 0, columns), f.slots))
 		}
 	}
 	return lines
 }
 
-// andMore gives an address, in at most so many columns, and the number of others like it.
+// andMore gives an address, for a frame of so many columns, and the number of others like it.
 func andMore(address string, others, columns int) string {
-	text := strings.TrimRight(terminal.FitEnd(terminal.Escape(address), columns), " ")
+	text := strings.TrimRight(terminal.FitEnd(nameOf(address, columns), columns*2/5), " ")
 	if others > 0 {
 		text += fmt.Sprintf(" +%d", others)
 	}

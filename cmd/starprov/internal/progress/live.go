@@ -13,9 +13,9 @@ import (
 )
 
 // Live returns a view for a terminal: what has ended scrolls away, and below it is a frame of what
-// is going on. waitsFor lists what an address waits for.
-func Live(screen io.Writer, waitsFor func(address string) []string) View {
-	return &liveView{screen: screen, frame: frame{board: newBoard(), palette: terminal.PaletteFor(screen), waitsFor: waitsFor}}
+// is going on. waitsFor lists what an address waits for, and slots is the run's parallelism.
+func Live(screen io.Writer, waitsFor func(address string) []string, slots int) View {
+	return &liveView{screen: screen, frame: frame{board: newBoard(), palette: terminal.PaletteFor(screen), waitsFor: waitsFor, slots: slots}}
 }
 
 type liveView struct {

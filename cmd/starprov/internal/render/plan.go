@@ -36,10 +36,16 @@ func PlanText(w io.Writer, plan *runtime.Plan, full bool) error {
 type lineWriter struct {
 	*bufio.Writer
 	palette terminal.Palette
+	// columns is 0 unless the lines go to a screen.
+	columns int
 }
 
 func newLineWriter(w io.Writer) lineWriter {
-	return lineWriter{bufio.NewWriterSize(w, 64<<10), terminal.PaletteFor(w)}
+	out := lineWriter{Writer: bufio.NewWriterSize(w, 64<<10), palette: terminal.PaletteFor(w)}
+	if terminal.IsScreen(w) {
+		out.columns, _ = terminal.Size(w)
+	}
+	return out
 }
 
 func (w lineWriter) write(lines ...line) {

@@ -59,11 +59,31 @@ func TestAChangeOfLineEndsIsVisible(t *testing.T) {
 }
 
 func TestRepeatedAndLongStepsAreFoldedUnlessFull(t *testing.T) {
-	script := runtime.StepChange{Kind: runtime.RemoteExec, Title: "install", Text: strings.Repeat("line\n", 300)}
+	script := runtime.StepChange{Kind: runtime.RemoteExec, Title: "install", Text: strings.Repeat("line\n", 300), Changed: true}
 	folded := planText(t, false, task("a:t", script), task("b:t", script))
 	contains(t, folded, "... 100 more lines", "remote_exec install  # as in a:t")
 	if got := strings.Count(planText(t, true, task("a:t", script), task("b:t", script)), "| line\n"); got != 600 {
 		t.Errorf("the full plan has %d of the 600 lines", got)
+	}
+}
+
+func TestRoutineTextsAreLeftOutUnlessFull(t *testing.T) {
+	text := strings.Repeat("line\n", 40)
+	change := task("a:t",
+		runtime.StepChange{Kind: runtime.File, Title: "same", Text: text},
+		runtime.StepChange{Kind: runtime.RemoteExec, Title: "package", Pos: runtime.Pos{File: "@std//x.star"}, Text: text, Changed: true},
+		runtime.StepChange{Kind: runtime.RemoteExec, Title: "one", Text: text, Changed: true},
+		runtime.StepChange{Kind: runtime.RemoteExec, Title: "two", Text: text, Changed: true})
+	folded := planText(t, false, change)
+	contains(t, folded, "(40 lines, as last time)", "(40 lines from @std)", "(40 lines, as in a:t)")
+	if few, all := strings.Count(folded, "| line"), strings.Count(planText(t, true, change), "| line"); few != 40 || all != 160 {
+		t.Errorf("the plan has %d lines of text, and %d in full", few, all)
+	}
+}
+
+func TestListsBreakBetweenAddressesOnAScreen(t *testing.T) {
+	if got := (lineWriter{columns: 16}).list(2, []string{"a.one", "a.two", "a.three"}); got != "a.one, a.two, \n  a.three" {
+		t.Errorf("got %q", got)
 	}
 }
 

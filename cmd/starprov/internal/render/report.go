@@ -41,7 +41,7 @@ func Failures(w io.Writer, result *runtime.Result, logOf func(address string) st
 	out := newLineWriter(w)
 	defer out.Flush()
 	if len(result.NotStarted) > 0 {
-		fmt.Fprintf(out, "\nnot started: %s\n", terminal.Escape(Some(result.NotStarted, namesInReport)))
+		fmt.Fprintf(out, "\nnot started: %s\n", out.list(len("not started: "), result.NotStarted))
 	}
 	if len(result.LeftOver) > 0 {
 		out.WriteString("\nThis deferred work turned out to delete or replace, and is left for the next plan:\n")
@@ -65,7 +65,7 @@ func Failures(w io.Writer, result *runtime.Result, logOf func(address string) st
 func (w lineWriter) failure(alike []runtime.Failure, logOf func(address string) string) {
 	first := alike[0]
 	addresses := convert(alike, func(f runtime.Failure) string { return f.Address })
-	fmt.Fprintf(w, "\n%s %s\n", w.palette.Paint(terminal.Red, "failed:"), terminal.Escape(Some(addresses, namesInReport)))
+	fmt.Fprintf(w, "\n%s %s\n", w.palette.Paint(terminal.Red, "failed:"), w.list(len("failed: "), addresses))
 	if len(alike) > 1 {
 		fmt.Fprintf(w, "  (these %d failed in the same way; the first is shown)\n", len(alike))
 	}
@@ -77,11 +77,23 @@ func (w lineWriter) failure(alike []runtime.Failure, logOf func(address string) 
 		fmt.Fprintf(w, "    | %s\n", terminal.Fit(terminal.Tame(text), usualLimits.lineBytes))
 	}
 	if heldBack := heldBackBy(alike); len(heldBack) > 0 {
-		fmt.Fprintf(w, "  held back: %s\n", terminal.Escape(Some(heldBack, namesInReport)))
+		fmt.Fprintf(w, "  held back: %s\n", w.list(len("  held back: "), heldBack))
 	}
 	if path := logOf(first.Address); path != "" {
 		fmt.Fprintf(w, "  log: %s\n", path)
 	}
+}
+
+// list gives addresses that start at a column. On a screen, no address is broken across lines.
+func (w lineWriter) list(column int, addresses []string) string {
+	items := strings.SplitAfter(terminal.Escape(Some(addresses, namesInReport)), ", ")
+	used := column
+	for i, item := range items {
+		if used += terminal.Width(item); w.columns > 0 && used > w.columns && i > 0 {
+			items[i], used = "\n"+strings.Repeat(" ", column)+item, column+terminal.Width(item)
+		}
+	}
+	return strings.Join(items, "")
 }
 
 func heldBackBy(failures []runtime.Failure) []string {
