@@ -72,8 +72,8 @@ func TestFrameOf500Hosts(t *testing.T) {
 	f := frame{board: newBoard(), waitsFor: func(string) []string { return []string{"production/eu-west-1/aws_instance.web1:deploy"} }}
 	busyRun(500, f.board.event)
 	contains(t, strings.Join(f.lines(start.Add(75*time.Second), 79, 23), "\n"),
-		"100/500 done, 200 running, 200 waiting (1m15s)", "production/eu-west-1/web1:deploy", "1m15s 2/3 install [#####-----] 50% of 64 MiB",
-		"| 解凍しています", "more running", "connection refused", "waits for production/eu-west-1/web1:deploy")
+		"100/500 done, 200 running, 200 waiting (1m15s)", "/web1:deploy 1m15s 2/3 install [#####-----] 50% of 64 MiB",
+		"| 解凍しています", "more running", "connection refused", "waits for …oduction/eu-west-1/web1:deploy")
 	contains(t, strings.Join(f.lines(start, 199, 23), "\n"), "production/eu-west-1/aws_instance.web1:deploy")
 
 	f.waitsFor, f.slots = func(string) []string { return nil }, 200
