@@ -1,6 +1,7 @@
 package varfile
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -36,7 +37,7 @@ func parseEnv(f *file) ([]starlarkapi.Input, error) {
 		pos := f.at(len(f.text) - len(rest))
 		name := envName.FindStringSubmatch(rest)
 		if name == nil {
-			return nil, f.fail(pos, "this line is not NAME=VALUE", "put a value of several lines in quotes")
+			return nil, f.invalid(pos, "this line is not NAME=VALUE; a value of several lines needs quotes", "")
 		}
 		value, after, err := f.envValue(pos, rest[len(name[0]):])
 		if err != nil {
@@ -56,10 +57,7 @@ func (f *file) envValue(pos runtime.Pos, text string) (value, rest string, err e
 	if !strings.HasPrefix(start, `"`) && !strings.HasPrefix(start, "'") {
 		line, rest, _ := strings.Cut(text, "\n")
 		value = strings.Trim(envComment.ReplaceAllString(line, ""), " \t")
-		if strings.IndexAny(value, "“”‘’") == 0 {
-			return "", "", f.fail(pos, "this value starts with a curly quote", `use straight quotes (" or ')`)
-		}
-		return value, rest, f.refuseExpansion(pos, value)
+		return value, rest, cmp.Or(f.refuseLookalikes(pos, value), f.refuseExpansion(pos, value))
 	}
 	quoted := envQuoted.FindString(start)
 	if quoted == "" {

@@ -23,7 +23,7 @@ type jsonReader struct {
 func parseJSON(f *file) ([]starlarkapi.Input, error) {
 	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(f.text), new(json.RawMessage))); ok {
 		offset := max(0, int(syntax.Offset)-1)
-		return nil, f.fail(f.at(offset), "this is not valid JSON: "+syntax.Error(), jsonHint(f.text[:offset], f.text[offset:]))
+		return nil, f.invalid(f.at(offset), "this is not valid JSON: "+syntax.Error(), jsonHint(f.text[:offset], f.text[offset:]))
 	}
 	r := jsonReader{f, json.NewDecoder(strings.NewReader(f.text))}
 	r.decoder.UseNumber()

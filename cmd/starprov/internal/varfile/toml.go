@@ -30,7 +30,7 @@ func parseTOML(f *file) ([]starlarkapi.Input, error) {
 		if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
 			pos.Line, pos.Column = decode.Position()
 		}
-		return nil, f.fail(pos, "this is not valid TOML: "+strings.TrimPrefix(err.Error(), "toml: "), "")
+		return nil, f.invalid(pos, "this is not valid TOML: "+strings.TrimPrefix(err.Error(), "toml: "), "")
 	}
 	var parser unstable.Parser
 	parser.Reset([]byte(f.text))

@@ -131,6 +131,15 @@ func TestRefusesWhatItWouldHaveToGuess(t *testing.T) {
 		{".env", "A=\"hunter2\nB=1", "never closed"},
 		{".env", `A="hunter2"x`, "closing quote"},
 		{".env", "A=1\nhunter2", ".env:2:1: this line is not NAME=VALUE"},
+		{".env", "A=\u00a0hunter2", "no-break space"},
+		{".env", "A\u00a0=1", "line 1 has a no-break space"},
+		{".env", "A=“hunter2”", "curly quote"},
+		{"v.yaml", "a: [“hunter2”]", "v.yaml:1:5: this text starts with a curly quote"},
+		{"v.yaml", "a:\n  b:\n  \u00a0\u00a0c: 1", "v.yaml:3:3: there is a no-break space"},
+		{"v.yaml", "a:\u00a0x\nb: 1", "line 1 has a no-break space"},
+		{"v.yaml", "```yaml\na: 1\n```", "remove the ```"},
+		{"v.toml", "a =\u00a01", "line 1 has a no-break space"},
+		{"v.json", "{\"a\":\u00a01}", "line 1 has a no-break space"},
 		{".env", "A=caf\xe9", ".env:1:"},
 	} {
 		if got := read(t, test.name, test.content); !strings.Contains(got, test.want) || strings.Contains(got, "hunter2") {

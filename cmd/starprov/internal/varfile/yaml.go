@@ -29,6 +29,9 @@ func parseYAML(f *file) ([]starlarkapi.Input, error) {
 		case errors.Is(err, io.EOF) && root == nil:
 			return nil, nil
 		case errors.Is(err, io.EOF):
+			if err := r.checkUnquoted(root); err != nil {
+				return nil, err
+			}
 			return r.mapping(root, 1, true)
 		case err != nil:
 			return nil, r.explain(err)
@@ -53,7 +56,19 @@ func (r *yamlReader) explain(err error) error {
 	case strings.Contains(r.text, "\n\t"):
 		hint = "YAML is indented with spaces, never tabs"
 	}
-	return r.fail(pos, "this is not valid YAML: "+reason, hint)
+	return r.invalid(pos, "this is not valid YAML: "+reason, hint)
+}
+
+func (r *yamlReader) checkUnquoted(node *yaml.Node) error {
+	for _, child := range node.Content {
+		if err := r.checkUnquoted(child); err != nil {
+			return err
+		}
+	}
+	if node.Kind != yaml.ScalarNode || node.Style != 0 {
+		return nil
+	}
+	return r.refuseLookalikes(r.pos(node), node.Value)
 }
 
 func (r *yamlReader) pos(node *yaml.Node) runtime.Pos {
