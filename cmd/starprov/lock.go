@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -47,7 +49,7 @@ func defineLock(flags *pflag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		if err = s.pinAll(ctx, operands); err == nil && *prune {
+		if err = s.pinAll(ctx, operands, *prune); err == nil && *prune {
 			err = s.lock.Prune(ctx)
 		}
 		after, _ := s.lock.Contents() // it was read above
@@ -59,36 +61,89 @@ func defineLock(flags *pflag.FlagSet) action {
 	}
 }
 
-// pinAll pins what s uses, and what its neighbours among the operands do.
-func (s *script) pinAll(ctx context.Context, operands []string) error {
+// pinAll pins what the operands use, and the tests in their folder. If whole is set, it is an error
+// that a part of a script cannot be seen.
+func (s *script) pinAll(ctx context.Context, operands []string, whole bool) error {
+	dir := filepath.Dir(s.path)
+	tests, err := testsSharingLock(dir)
+	if err != nil {
+		return err
+	}
 	language := s.languageOptions()
-	language.UnknownInputs, language.Print = true, nil
-	plugins := tfplugin.Factory(s.pluginOptions())
+	language.Print = nil
 	for i := range max(1, len(operands)) {
-		path := scriptPath(operands[i:])
-		if filepath.Dir(path) != filepath.Dir(s.path) {
+		switch path := scriptPath(operands[i:]); {
+		case filepath.Dir(path) != dir:
 			return fmt.Errorf("%s and %s are in different folders, each with its own lock file", s.path, path)
+		case slices.Contains(tests, filepath.Clean(path)):
+		case len(tests) > 0 && filepath.Base(path) == defaultScript && !exists(path): // a library has only its tests
+		default:
+			if err := s.pinScript(ctx, path, language, whole); err != nil {
+				return s.hintIfMissing(err)
+			}
 		}
-		program, err := starlarkapi.Evaluate(ctx, path, language)
-		if err != nil {
+	}
+	for _, path := range tests {
+		if _, err := starlarkapi.LoadTests(ctx, path, language); err != nil {
 			return err
 		}
-		for _, config := range program.Providers {
-			if _, builtIn := builtInProviders[config.Source]; builtIn {
-				continue
+	}
+	return nil
+}
+
+// testsSharingLock lists the test files below dir, less those of the projects within it.
+func testsSharingLock(dir string) ([]string, error) {
+	paths, err := findScripts([]string{dir})
+	return slices.DeleteFunc(paths, func(path string) bool {
+		for within := filepath.Dir(path); within != dir; within = filepath.Dir(within) {
+			if exists(filepath.Join(within, defaultScript)) || exists(filepath.Join(within, lockfile.Name)) {
+				return true
 			}
-			provider, err := plugins(ctx, runtime.ProviderRequest{
-				Source: config.Source, Version: config.Version, Dir: program.Dir,
-				Warn: func(warning *runtime.Diagnostic) { render.Warning(s.con.stderr, warning) },
+		}
+		return !strings.HasSuffix(path, "_test.star")
+	}), err
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// pinScript does without the variables that have no value, since they are often secrets.
+func (s *script) pinScript(ctx context.Context, path string, language starlarkapi.Options, whole bool) error {
+	program, err := starlarkapi.Evaluate(ctx, path, language)
+	if err != nil && !whole {
+		lacking := runtime.Diagnostics(err)[0]
+		language.UnknownInputs = true
+		if program, err = starlarkapi.Evaluate(ctx, path, language); err == nil {
+			render.Warning(s.con.stderr, &runtime.Diagnostic{
+				Pos: lacking.Pos, Summary: lacking.Summary + ", so what depends on it may not be pinned", Hint: lacking.Hint,
 			})
-			if err == nil {
-				err = provider.Close()
-			}
-			if err != nil {
-				placed := *runtime.Diagnostics(err)[0]
-				placed.Pos = cmp.Or(placed.Pos, config.Pos)
-				return &placed
-			}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.pinProviders(ctx, program)
+}
+
+func (s *script) pinProviders(ctx context.Context, program *runtime.Program) error {
+	plugins := tfplugin.Factory(s.pluginOptions())
+	for _, config := range program.Providers {
+		if _, builtIn := builtInProviders[config.Source]; builtIn {
+			continue
+		}
+		provider, err := plugins(ctx, runtime.ProviderRequest{
+			Source: config.Source, Version: config.Version, Dir: program.Dir,
+			Warn: func(warning *runtime.Diagnostic) { render.Warning(s.con.stderr, warning) },
+		})
+		if err == nil {
+			err = provider.Close()
+		}
+		if err != nil {
+			placed := *runtime.Diagnostics(err)[0]
+			placed.Pos = cmp.Or(placed.Pos, config.Pos)
+			return &placed
 		}
 	}
 	return nil

@@ -107,7 +107,7 @@ func lookUp[E entry](l *Lock, name string, list func(*Contents) []E) (none E, fo
 	entries := list(l.contents)
 	switch i := index(entries, name); {
 	case i < 0 && l.mode == Frozen:
-		return none, false, errFrozen("has no entry for " + name)
+		return none, false, errFrozen("has no entry for "+name, "starprov lock")
 	case i < 0 || l.mode == Upgrade && !l.pinned[name]:
 		return none, false, nil
 	default:
@@ -151,7 +151,7 @@ func (l *Lock) PinProvider(ctx context.Context, entry Provider) error {
 func (l *Lock) Prune(ctx context.Context) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.change(ctx, "has entries that are not used", func(c *Contents) {
+	return l.change(ctx, "has entries that are not used", "starprov lock --prune", func(c *Contents) {
 		c.Git = slices.DeleteFunc(c.Git, func(e Git) bool { return !l.used[e.name()] })
 		c.Providers = slices.DeleteFunc(c.Providers, func(e Provider) bool { return !l.used[e.name()] })
 	})
@@ -160,7 +160,7 @@ func (l *Lock) Prune(ctx context.Context) error {
 func (l *Lock) pin(ctx context.Context, name string, edit func(*Contents)) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err := l.change(ctx, "is out of date for "+name, edit); err != nil {
+	if err := l.change(ctx, "is out of date for "+name, "starprov lock", edit); err != nil {
 		return err
 	}
 	l.used[name], l.pinned[name] = true, true
@@ -168,7 +168,7 @@ func (l *Lock) pin(ctx context.Context, name string, edit func(*Contents)) error
 }
 
 // change tries edit on what was read, and only if that changes something, on the file itself.
-func (l *Lock) change(ctx context.Context, drift string, edit func(*Contents)) error {
+func (l *Lock) change(ctx context.Context, drift, remedy string, edit func(*Contents)) error {
 	if err := l.load(); err != nil {
 		return err
 	}
@@ -176,7 +176,7 @@ func (l *Lock) change(ctx context.Context, drift string, edit func(*Contents)) e
 		return nil
 	}
 	if l.mode == Frozen {
-		return errFrozen(drift)
+		return errFrozen(drift, remedy)
 	}
 	updated, err := update(ctx, l.path, edit)
 	if err != nil {
@@ -197,7 +197,7 @@ func (l *Lock) load() error {
 	return err
 }
 
-func errFrozen(drift string) error {
+func errFrozen(drift, remedy string) error {
 	return comm.WithHint(fmt.Errorf("%s %s, and --frozen forbids changing it", Name, drift),
-		"run `starprov lock` and commit "+Name)
+		"run `"+remedy+"` and commit "+Name)
 }

@@ -80,7 +80,7 @@ func parseRef(query string) (string, error) {
 	case strings.Contains(ref, "//"):
 		return "", errors.New("in a git load, ?ref= comes after the file's path")
 	case ref == "" || strings.ContainsAny(ref[:1], "-+/.") || strings.ContainsAny(ref, ` ~^:?*[\`) ||
-		strings.Contains(ref, "..") || strings.Contains(ref, "@{"):
+		strings.Contains(ref, "..") || strings.Contains(ref, "@{") || strings.TrimRight(ref, "/.") != ref:
 		return "", errors.New("?ref= must be the name of a tag or a branch, or a commit id")
 	}
 	return ref, nil

@@ -22,6 +22,7 @@ var sources = map[string]string{
 	"git::https://h.example/b//x.star?ref=v1&depth=1":     "only ?ref=",
 	"git::https://h.example/b//x.star?ref=":               "name of a tag",
 	"git::https://h.example/b//x.star?ref=--upload-pack=": "name of a tag",
+	"git::https://h.example/b//x.star?ref=v1/":            "name of a tag",
 	"git::https://h.example/b//x.star?ref=a:b":            "name of a tag",
 	"git::https://h.example/b//x.star?ref=v1\n":           "control characters",
 	"git::https://u:hunter2/x@h.example/b//x.star":        "not valid",
