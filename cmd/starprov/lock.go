@@ -95,7 +95,7 @@ func (s *script) pinAll(ctx context.Context, operands []string, whole bool) erro
 func testsSharingLock(dir string) ([]string, error) {
 	paths, err := findScripts([]string{dir})
 	return slices.DeleteFunc(paths, func(path string) bool {
-		for within := filepath.Dir(path); within != dir; within = filepath.Dir(within) {
+		for within := filepath.Dir(path); within != dir && within != filepath.Dir(within); within = filepath.Dir(within) {
 			if exists(filepath.Join(within, defaultScript)) || exists(filepath.Join(within, lockfile.Name)) {
 				return true
 			}
