@@ -44,9 +44,16 @@ type Process struct {
 type Courier interface {
 	// Suits reports whether the courier is worth using for a file, in an upload of count files.
 	Suits(size int64, count int) bool
+	// Open starts to make ready for files of up to size bytes, and returns at once.
+	Open(ctx context.Context, size int64) Convoy
+}
+
+// Convoy carries the files of one upload, one after another.
+type Convoy interface {
 	// Carry fills the empty file at the absolute path name. If it returns [errors.ErrUnsupported],
 	// it has sent nothing.
 	Carry(ctx context.Context, name string, entry comm.Entry, progress io.Writer) error
+	Close()
 }
 
 // Options says how to use a [Transport].

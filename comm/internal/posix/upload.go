@@ -11,15 +11,17 @@ import (
 	"github.com/starprov/starprov/comm/internal/transfer"
 )
 
-// maxInline is the most content that is worth sending as shell text, which takes one round trip
+// MaxInline is the most content that is worth sending as shell text, which takes one round trip
 // and no program, when tar is there to take it instead.
-const maxInline = 32 << 10
+const MaxInline = 32 << 10
 
 // upload is an upload in progress.
 type upload struct {
 	*plan
-	sh    *shell
-	meter *transfer.Meter
+	sh      *shell
+	courier Courier
+	convoy  Convoy // nil if no file suits the courier
+	meter   *transfer.Meter
 	// pending waits to be sent with the next request.
 	pending script
 }
@@ -30,10 +32,14 @@ func (h *Host) Upload(ctx context.Context, up comm.Upload) (comm.Transfer, error
 		return comm.Transfer{}, err
 	}
 	return h.move(ctx, up.Sudo, func(ctx context.Context, sh *shell) (result comm.Transfer, fit bool, err error) {
+		u := &upload{sh: sh, courier: h.options.Courier}
+		if u.openConvoy(ctx, up.Entries); u.convoy != nil {
+			defer u.convoy.Close()
+		}
 		s, err := sh.survey(ctx, up)
 		if err == nil {
-			u := &upload{plan: newPlan(up, s, sh.token), sh: sh}
-			if fit, err = u.perform(ctx, h.options.Courier); err == nil {
+			u.plan = newPlan(up, s, sh.token)
+			if fit, err = u.perform(ctx); err == nil {
 				return u.result, fit, nil
 			}
 			sh.part()
@@ -42,8 +48,22 @@ func (h *Host) Upload(ctx context.Context, up comm.Upload) (comm.Transfer, error
 	})
 }
 
+// openConvoy comes before the survey, so that the round trips of the two pass together.
+func (u *upload) openConvoy(ctx context.Context, entries []comm.Entry) {
+	if u.courier == nil || u.sh.elevated { // a courier acts as the login
+		return
+	}
+	var largest int64
+	for _, entry := range entries {
+		largest = max(largest, entry.Size)
+	}
+	if u.courier.Suits(largest, len(entries)) {
+		u.convoy = u.courier.Open(ctx, largest)
+	}
+}
+
 // perform reports whether the shell can take more requests afterwards.
-func (u *upload) perform(ctx context.Context, courier Courier) (fit bool, err error) {
+func (u *upload) perform(ctx context.Context) (fit bool, err error) {
 	if u.isEmpty() {
 		return true, nil
 	}
@@ -53,8 +73,8 @@ func (u *upload) perform(ctx context.Context, courier Courier) (fit bool, err er
 	u.pending.add("%s", u.prepare())
 
 	parcels := u.parcels
-	if courier != nil && !u.sh.elevated {
-		if parcels, err = u.sendByCourier(ctx, courier); err != nil {
+	if u.convoy != nil {
+		if parcels, err = u.sendByCourier(ctx); err != nil {
 			return false, err
 		}
 	}
@@ -62,7 +82,7 @@ func (u *upload) perform(ctx context.Context, courier Courier) (fit bool, err er
 	for _, p := range parcels {
 		size += p.Size
 	}
-	if size > maxInline && u.site.hasTar {
+	if size > MaxInline && u.site.hasTar {
 		return false, u.sendAsArchive(ctx, parcels)
 	}
 	for _, p := range parcels {
@@ -88,10 +108,10 @@ func (u *upload) flush(ctx context.Context) error {
 }
 
 // sendByCourier returns the parcels that are left to send.
-func (u *upload) sendByCourier(ctx context.Context, courier Courier) (left []parcel, err error) {
+func (u *upload) sendByCourier(ctx context.Context) (left []parcel, err error) {
 	var chosen []parcel
 	for _, p := range u.parcels {
-		if courier.Suits(p.Size, len(u.parcels)) {
+		if u.courier.Suits(p.Size, len(u.up.Entries)) {
 			chosen = append(chosen, p)
 			u.pending.add(": >%s", quote(p.staged))
 		} else {
@@ -109,7 +129,7 @@ func (u *upload) sendByCourier(ctx context.Context, courier Courier) (left []par
 		base = u.site.home + "/" + base
 	}
 	for i, p := range chosen {
-		err := courier.Carry(ctx, base+"/"+p.staged, p.Entry, u.meter)
+		err := u.convoy.Carry(ctx, base+"/"+p.staged, p.Entry, u.meter)
 		if errors.Is(err, errors.ErrUnsupported) {
 			return append(left, chosen[i:]...), nil
 		} else if err != nil {

@@ -46,12 +46,20 @@ func (b *Reboot) restartOnce(r *runner, before string, privileged bool) func(con
 		}
 		switch now, _, err := r.bootID(ctx); {
 		case err != nil:
-			return "the host is not back yet: " + err.Error(), nil
+			return "the host is not back yet: " + withHint(err), nil
 		case now == before:
 			return notDown, nil
 		}
 		return "", nil
 	}
+}
+
+// withHint keeps the advice of an error that is waited out, such as that of a changed host key.
+func withHint(err error) string {
+	if hint := comm.Hint(err); hint != "" && !errors.Is(err, comm.ErrLost) {
+		return err.Error() + " (" + hint + ")"
+	}
+	return err.Error()
 }
 
 func (b *Reboot) restart(ctx context.Context, r *runner, privileged bool) error {

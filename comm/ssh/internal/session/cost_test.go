@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"io/fs"
@@ -103,11 +104,19 @@ func TestRoundTrips(t *testing.T) {
 func TestSFTPCarriesLargeAndNearFiles(t *testing.T) {
 	host := sshfleet.Start(t, sshfleet.Options{Config: []string{"LogLevel DEBUG1"}})
 	lanes := func() int { return strings.Count(host.Log(), "Starting session: subsystem 'sftp'") }
-	upload(t, dial(t, host, far), "far", randomFile(100))
-	upload(t, dial(t, host, near), "near", randomFile(100))
+	upload(t, dial(t, host, far), "far", randomFile(posix.MaxInline+1))
+	upload(t, dial(t, host, near), "small", randomFile(posix.MaxInline))
+	upload(t, dial(t, host, near), "near", randomFile(posix.MaxInline+1))
 	await(t, "a near file has taken one lane", func() bool { return lanes() == 1 })
-	upload(t, dial(t, host, far), "large", randomFile(largeFile))
-	await(t, "a large file has taken them all", func() bool { return lanes() == 1+maxLanes })
+	entries := append(smallFiles(1), randomFile(largeFile)[0], randomFile(largeFile + 1)[0])
+	entries[len(entries)-2].Path, entries[len(entries)-1].Path = "a", "b"
+	upload(t, dial(t, host, far), "large", entries)
+	await(t, "two large files have shared all the lanes", func() bool { return lanes() == 1+maxLanes })
+	for _, entry := range entries[len(entries)-2:] {
+		if content, err := os.ReadFile(host.Path("large/" + entry.Path)); err != nil || sha256.Sum256(content) != entry.SHA256 {
+			t.Errorf("%s did not arrive: %v", entry.Path, err)
+		}
+	}
 }
 
 // benchmark times work on a new connection at 40 ms round trip, and reports that in round trips too.

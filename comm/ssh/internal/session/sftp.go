@@ -47,44 +47,79 @@ type courier struct {
 func (c *courier) Suits(size int64, count int) bool {
 	c.link.mu.Lock()
 	defer c.link.mu.Unlock()
-	return !c.missing.Load() && (size >= largeFile || count == 1 && size > 0 && c.link.roundTrip < c.near)
+	return !c.missing.Load() && (size >= largeFile || count == 1 && size > posix.MaxInline && c.link.roundTrip < c.near)
 }
 
-// lane is one SFTP session with the file open.
-type lane struct {
-	client *sftp.Client
-	file   *sftp.File
+// convoy is the SFTP sessions, or lanes, of one upload.
+type convoy struct {
+	*courier
+	cancel context.CancelFunc
+	// ready is closed once lanes is set. They are those that the server granted at once, perhaps none.
+	ready chan struct{}
+	lanes []*sftp.Client
 }
 
-func (l *lane) close() {
-	go l.client.Close() // closes the session, which may have to wait for a stuck connection
+func lanesFor(size int64) int { return int(min(size/window+1, maxLanes)) }
+
+// Open implements [posix.Courier].
+func (c *courier) Open(ctx context.Context, size int64) posix.Convoy {
+	ctx, cancel := context.WithCancel(ctx)
+	v := &convoy{courier: c, cancel: cancel, ready: make(chan struct{})}
+	go func() {
+		defer close(v.ready)
+		wanted := lanesFor(size)
+		if spareLanes.TryAcquire(int64(wanted)) {
+			v.lanes = inParallel(wanted, func(int) *sftp.Client { return c.openLane(ctx) })
+			spareLanes.Release(int64(wanted - len(v.lanes)))
+		}
+	}()
+	return v
 }
 
-// Carry implements [posix.Courier].
-func (c *courier) Carry(ctx context.Context, name string, entry comm.Entry, progress io.Writer) error {
-	wanted := min(entry.Size/window+1, maxLanes)
-	if entry.Seal == 0 || !spareLanes.TryAcquire(wanted) {
+// inParallel returns the results of count calls, less those that are nil.
+func inParallel[T any](count int, open func(i int) *T) []*T {
+	results := make([]*T, count)
+	var opening sync.WaitGroup
+	for i := range results {
+		opening.Go(func() { results[i] = open(i) })
+	}
+	opening.Wait()
+	return slices.DeleteFunc(results, func(result *T) bool { return result == nil })
+}
+
+// Close implements [posix.Convoy].
+func (v *convoy) Close() {
+	v.cancel()
+	<-v.ready
+	for _, lane := range v.lanes {
+		go lane.Close() // closes the session, which may have to wait for a stuck connection
+	}
+	spareLanes.Release(int64(len(v.lanes)))
+}
+
+// Carry implements [posix.Convoy].
+func (v *convoy) Carry(ctx context.Context, name string, entry comm.Entry, progress io.Writer) error {
+	if <-v.ready; entry.Seal == 0 {
 		return errors.ErrUnsupported
 	}
-	defer spareLanes.Release(wanted)
-	lanes := c.openLanes(ctx, name, int(wanted))
-	for _, l := range lanes {
-		defer l.close()
-	}
-	if len(lanes) == 0 {
+	files := inParallel(min(len(v.lanes), lanesFor(entry.Size)), func(i int) *sftp.File {
+		// Never created here: that the file exists shows that SFTP sees what the shell sees.
+		return attempt(ctx, v.courier, func() (*sftp.File, error) { return v.lanes[i].OpenFile(name, os.O_WRONLY) })
+	})
+	if len(files) == 0 {
 		return errors.ErrUnsupported
 	}
-	stripes, err := transfer.OpenStripes(entry, len(lanes))
+	stripes, err := transfer.OpenStripes(entry, len(files))
 	if err != nil {
 		return err
 	}
 	defer stripes.Close()
 
 	var group errgroup.Group
-	for i, l := range lanes {
+	for i, file := range files {
 		group.Go(func() error {
 			offset, content := stripes.Stripe(i)
-			return c.explain(l.write(offset, io.TeeReader(content, progress)))
+			return v.explain(writeStripe(file, offset, io.TeeReader(content, progress)))
 		})
 	}
 	done := make(chan error, 1)
@@ -100,14 +135,14 @@ func (c *courier) Carry(ctx context.Context, name string, entry comm.Entry, prog
 	return stripes.Verify()
 }
 
-func (l *lane) write(offset int64, content io.Reader) error {
-	if _, err := l.file.Seek(offset, io.SeekStart); err != nil {
+func writeStripe(file *sftp.File, offset int64, content io.Reader) error {
+	if _, err := file.Seek(offset, io.SeekStart); err != nil {
 		return err
 	}
-	if _, err := l.file.ReadFromWithConcurrency(content, 0); err != nil {
+	if _, err := file.ReadFromWithConcurrency(content, 0); err != nil {
 		return err
 	}
-	return l.file.Close() // where a network file system reports a full disk
+	return file.Close() // where a network file system reports a full disk
 }
 
 func (c *courier) explain(err error) error {
@@ -123,45 +158,41 @@ func (c *courier) explain(err error) error {
 	return err
 }
 
-// openLanes returns the lanes that the server grants at once, which may be none.
-func (c *courier) openLanes(ctx context.Context, name string, count int) []*lane {
-	lanes := make([]*lane, count)
-	var opening sync.WaitGroup
-	for i := range lanes {
-		opening.Go(func() { lanes[i] = c.openLane(ctx, name) })
-	}
-	opening.Wait()
-	return slices.DeleteFunc(lanes, func(l *lane) bool { return l == nil })
-}
-
-func (c *courier) openLane(parent context.Context, name string) *lane {
-	ctx, cancel := context.WithTimeout(parent, sftpTime)
-	defer cancel()
+func (c *courier) openLane(ctx context.Context) *sftp.Client {
 	s, err := c.link.start(ctx, request{"subsystem", text("sftp"), "SFTP"})
 	if err != nil {
-		if !errors.Is(err, posix.ErrBusy) && parent.Err() == nil {
+		if !errors.Is(err, posix.ErrBusy) && ctx.Err() == nil {
 			c.missing.Store(true)
 		}
 		return nil
 	}
-	l, opened := &lane{}, make(chan error, 1)
+	lane := attempt(ctx, c, func() (*sftp.Client, error) { return sftp.NewClientPipe(s, s) })
+	if lane == nil {
+		s.abandon()
+	}
+	return lane
+}
+
+// attempt returns what open gives, or nil if it fails or stalls; SFTP is then not tried again.
+// A call that is given up ends with its session.
+func attempt[T any](ctx context.Context, c *courier, open func() (*T, error)) *T {
+	opened := make(chan *T, 1)
 	go func() {
-		var err error
-		if l.client, err = sftp.NewClientPipe(s, s); err == nil {
-			// Never created here: that the file exists shows that SFTP sees what the shell sees.
-			l.file, err = l.client.OpenFile(name, os.O_WRONLY)
+		result, err := open()
+		if err != nil {
+			result = nil
 		}
-		opened <- err
+		opened <- result
 	}()
 	select {
-	case err = <-opened:
+	case result := <-opened:
+		if result != nil {
+			return result
+		}
+	case <-time.After(sftpTime):
 	case <-ctx.Done():
-		err = ctx.Err()
-	}
-	if err != nil {
-		s.abandon()
-		c.missing.Store(parent.Err() == nil)
 		return nil
 	}
-	return l
+	c.missing.Store(true)
+	return nil
 }
