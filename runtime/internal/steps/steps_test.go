@@ -96,3 +96,11 @@ func TestRebootEndsOnlyWithAnotherBootID(t *testing.T) {
 		t.Fatalf("a refused restart, as %q, gave %v", host.lastCommandRun.Sudo, err)
 	}
 }
+
+func TestRebootSaysWhatToDoAboutAHostThatItCannotUse(t *testing.T) {
+	refused := reply{err: comm.WithHint(errors.New("the host key has changed"), "run forget-key")}
+	host, err := run(t, Step{Action: &Reboot{}}, reply{stdout: "boot-1\n0\n"}, broken, refused, reply{stdout: "boot-2\n0\n"})
+	if want := "the host is not back yet: the host key has changed (run forget-key)"; err != nil || !slices.Contains(host.reasonsToWait, want) {
+		t.Fatalf("%v, saying %q", err, host.reasonsToWait)
+	}
+}
