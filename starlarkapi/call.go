@@ -3,6 +3,7 @@ package starlarkapi
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"go.starlark.net/starlark"
 
@@ -125,10 +126,16 @@ func (c *Call) Value(expr *runtime.Expr) (starlark.Value, error) {
 	return deferred.New(expr, c.function.name+"(...)", ""), nil
 }
 
+// standardPrefix starts the names of the files of the library that is built in.
+const standardPrefix = "@std//"
+
 // Step returns a step. arguments is a map, as [runtime.Step] describes. If the builtin has the
 // parameters `connection` and `when`, they are used as for every step.
 func (c *Call) Step(kind runtime.StepKind, arguments *runtime.Expr) (starlark.Value, error) {
 	step := &runtime.Step{Pos: c.pos, Kind: kind, Arguments: arguments, Connection: c.connection("connection"), OnDestroy: c.text("when") == "destroy"}
+	if step.Standard = strings.HasPrefix(c.pos.File, standardPrefix); step.Standard {
+		step.Pos = c.engine.PosOutside(standardPrefix) // the line that its user can change
+	}
 	return &stepHandle{handle{"step", string(kind) + "(...)"}, step}, nil
 }
 

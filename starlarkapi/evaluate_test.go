@@ -55,3 +55,14 @@ output("peers", peers)
 		t.Error("the instances do not share one provider")
 	}
 }
+
+func TestStepsOfTheStandardLibraryStandAtTheLineThatAskedForThem(t *testing.T) {
+	steps := mustEvaluate(t, `load("@std//packages.star", "package")
+null_resource("a", provision = [
+    package("curl"),
+    remote_exec("true"),
+])`).Tasks[0].Steps
+	if first, last := steps[0], steps[len(steps)-1]; !first.Standard || first.Pos.String() != "main.star:3:5" || last.Standard {
+		t.Errorf("got %+v and %+v", first, last)
+	}
+}

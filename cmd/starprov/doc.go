@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/starprov/starprov/cmd/starprov/internal/render"
-	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/tfplugin"
 	"github.com/starprov/starprov/starlarkapi"
@@ -62,7 +61,14 @@ func builtinIndex() []string {
 			lines = append(lines, "", group)
 		}
 		sentence, _, _ := strings.Cut(strings.Join(strings.Fields(builtin.Doc), " "), ". ")
-		lines = append(lines, terminal.Fit(fmt.Sprintf("  %-20s %s", builtin.Name, strings.TrimSuffix(sentence, ".")), helpWidth))
+		line := fmt.Sprintf("  %-20s", builtin.Name)
+		for word := range strings.FieldsSeq(strings.TrimSuffix(sentence, ".")) {
+			if len(line)+1+len(word) > helpWidth {
+				lines, line = append(lines, line), fmt.Sprintf("  %-20s", "")
+			}
+			line += " " + word
+		}
+		lines = append(lines, line)
 	}
 	return append(lines[1:], "", "`starprov doc NAME` describes one.")
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"go.starlark.net/starlark"
+	"go.starlark.net/starlarkstruct"
 	"go.starlark.net/syntax"
 
 	"github.com/starprov/starprov/runtime"
@@ -39,6 +40,8 @@ func (e *Engine) Attribute(x starlark.Value, name string) (starlark.Value, error
 	what := TypeOf(x)
 	if _, ok := x.(Object); ok {
 		what = x.String()
+	} else if module, ok := x.(*starlarkstruct.Module); ok {
+		what = module.Name
 	}
 	names, _ := attributeNames(x)
 	problem := Errorf("%s has no .%s field or method", what, name)
@@ -48,7 +51,7 @@ func (e *Engine) Attribute(x starlark.Value, name string) (starlark.Value, error
 	if len(names) > 0 && len(names) <= 10 {
 		problem = problem.Hint("it has " + strings.Join(names, ", "))
 	}
-	return nil, problem.Hint(runtime.DidYouMean(name, names))
+	return nil, problem.Hint(runtime.DidYouMean(name, names)).Hint(otherLanguages[what+"."+name])
 }
 
 // findAttribute returns x.name, or nil. A dict's string keys are attributes too, after its methods.

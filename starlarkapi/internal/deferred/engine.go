@@ -3,6 +3,7 @@ package deferred
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"go.starlark.net/starlark"
 
@@ -120,6 +121,17 @@ func (e *Engine) Caller() (*starlark.Function, runtime.Pos) {
 func (e *Engine) Pos() runtime.Pos {
 	_, pos := e.Caller()
 	return pos
+}
+
+// PosOutside returns the innermost place of the call stack whose file's name does not start with prefix.
+func (e *Engine) PosOutside(prefix string) runtime.Pos {
+	for depth := range e.Thread.CallStackDepth() {
+		pos := PosOf(e.Thread.DebugFrame(depth).Position())
+		if pos.File != hiddenFile && !strings.HasPrefix(pos.File, prefix) {
+			return pos
+		}
+	}
+	return e.Pos()
 }
 
 // Intern returns the Value that create gave for the same owner and name before, or else calls it.

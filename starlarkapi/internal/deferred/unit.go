@@ -106,6 +106,9 @@ var otherLanguages = map[string]string{
 	"open": "use read_file(path)", "isinstance": `use type(x) == "string"`, "sum": "add the items in a loop",
 	"os":   "a script cannot read its environment; use var(name), which STARPROV_VAR_name sets",
 	"plan": "only files named *_test.star have plan()", "assert": "only files named *_test.star have assert; use fail(message)",
+
+	"json.dumps": "use json.encode(value)", "json.loads": "use json.decode(text)", "yaml.dump": "use yaml.encode(value)", "yaml.safe_load": "use yaml.decode(text)",
+	"json.encode_indent": "use json.encode(value, indent = 2)", "json.indent": "use json.encode(json.decode(text), indent = 2)",
 }
 
 const maxUndefined = 100
