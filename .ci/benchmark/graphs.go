@@ -1,0 +1,99 @@
+package main
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+)
+
+// works makes each kind of work, at a size, in an empty folder.
+var works = map[string]func(dir string, size int) (*work, error){
+	"graph": graphWork, "peers": peersWork, "cluster": clusterWork, "check": checkWork,
+	"steps": stepsWork, "file": fileWork, "tree": treeWork, "stream": streamWork, "fanout": fanoutWork,
+	"ceiling": ceilingWork, "crowd": crowdWork,
+}
+
+const (
+	graphScript = `for i in range(%d):
+    a = null_resource("a%%d" %% i)
+    null_resource("b%%d" %% i, triggers = {"a": a.id})
+`
+	peersScript = `ids = ",".join([null_resource("a%%d" %% i).id for i in range(%[1]d)])
+for i in range(%[1]d):
+    null_resource("b%%d" %% i, triggers = {"all": ids})
+`
+	graphModule = `resource "terraform_data" "a" { count = %[1]d }
+locals { ids = %[2]s }
+resource "terraform_data" "b" {
+  count            = %[1]d
+  triggers_replace = %[3]s
+}
+`
+	clusterScript = `nodes = [loopback.instance("zk%%d" %% i) for i in range(%d)]
+peers = ",".join([node.private_ip for node in nodes])
+for i, node in enumerate(nodes):
+    node.provision("cluster", [
+        file("myid", content = "%%d\n" %% (i + 1)),
+        file("peers", content = peers + "\n"),
+        remote_exec("cat myid peers"),
+    ])
+`
+	// peersUpTo is the size past which the peers would take many minutes over a graph.
+	peersUpTo = 2000
+)
+
+// graphWork has resources of which half read one id each.
+func graphWork(_ string, size int) (*work, error) {
+	module := fmt.Sprintf(graphModule, size/2, "0", "terraform_data.a[count.index].id")
+	return stateWork(size/2*2, fmt.Sprintf(graphScript, size/2), module), nil
+}
+
+// peersWork has resources that each read as many other ids.
+func peersWork(_ string, size int) (*work, error) {
+	module := fmt.Sprintf(graphModule, size, `join(",", terraform_data.a[*].id)`, "local.ids")
+	return stateWork(2*size, fmt.Sprintf(peersScript, size), module), nil
+}
+
+func stateWork(resources int, script, module string) *work {
+	enter := func(tool, file, text, yes, detailed string) entrant {
+		return entrant{tool, map[string]string{file: text}, []phase{
+			{name: "plan", command: tool + " plan"},
+			{name: "apply", command: tool + " apply " + yes, check: recorded(tool, resources)},
+			{name: "plan again", command: tool + " plan " + detailed},
+		}}
+	}
+	w := &work{entrants: []entrant{enter("starprov", "main.star", script, "--yes", "--detailed-exitcode")}}
+	if resources <= peersUpTo {
+		for _, tool := range []string{"tofu", "terraform"} {
+			w.entrants = append(w.entrants, enter(tool, "main.tf", module, "-auto-approve", "-detailed-exitcode"))
+		}
+	}
+	return w
+}
+
+func recorded(tool string, resources int) func(dir, output string) error {
+	return func(dir, _ string) error {
+		list := exec.Command(tool, "state", "list")
+		list.Dir = dir
+		lines, err := list.Output()
+		if count := strings.Count(string(lines), "\n"); err == nil && count != resources {
+			return fmt.Errorf("state holds %d resources, not %d", count, resources)
+		}
+		return err
+	}
+}
+
+// clusterWork plans the first example with more members.
+func clusterWork(_ string, size int) (*work, error) {
+	last := fmt.Sprintf("loopback_instance.zk%d:cluster", size-1)
+	return alone(fmt.Sprintf(clusterScript, size), phase{name: "plan", command: "starprov plan", check: says(last)}), nil
+}
+
+func checkWork(_ string, size int) (*work, error) {
+	return alone(fmt.Sprintf(clusterScript, size), phase{name: "check", command: "starprov check"}), nil
+}
+
+// alone is work for starprov only.
+func alone(script string, phases ...phase) *work {
+	return &work{entrants: []entrant{{"starprov", map[string]string{"main.star": script}, phases}}}
+}

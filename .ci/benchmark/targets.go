@@ -1,0 +1,65 @@
+package main
+
+import (
+	"fmt"
+	"io"
+)
+
+// target bounds a median, or the ratio of two.
+type target struct {
+	name        string
+	figure      func(sample) float64
+	of, over    row
+	least, most float64
+}
+
+var targets = func() []target {
+	const us = "starprov"
+	besideSSH := func(work string, most float64) target {
+		name := fmt.Sprintf("%s: at most %g x OpenSSH's time", work, most)
+		return target{name: name, figure: seconds, of: row{work, "apply", us}, over: row{work, "apply", "ssh"}, most: most}
+	}
+	besideTofu := func(work, phase string, least float64) target {
+		name := fmt.Sprintf("%s, %s: %g x faster than OpenTofu", work, phase, least)
+		return target{name: name, figure: seconds, of: row{work, phase, "tofu"}, over: row{work, phase, us}, least: least}
+	}
+	under := func(work, phase string, most float64, unit string, figure func(sample) float64) target {
+		return target{name: fmt.Sprintf("%s, %s: under %g %s", work, phase, most, unit), figure: figure, of: row{work, phase, us}, most: most}
+	}
+	list := []target{
+		besideSSH("steps:50", 1.5), besideSSH("file:64", 0.75), besideSSH("tree:2000", 1.5),
+		besideTofu("graph:1000", "plan", 100), besideTofu("graph:1000", "apply", 100),
+		besideTofu("peers:1000", "apply", 30), besideTofu("peers:1000", "plan again", 30),
+		under("peers:1000", "apply", 100, "MiB", mebibytes), under("peers:1000", "plan again", 100, "MiB", mebibytes),
+		under("stream:2048", "apply", 200, "MiB", mebibytes), under("fanout:200", "apply", 200, "MiB", mebibytes),
+		under("check:3", "check", 0.03, "s", seconds),
+	}
+	linear := func(large, small, phase string) {
+		of, over := row{large, phase, us}, row{small, phase, us}
+		list = append(list,
+			target{name: fmt.Sprintf("%s, %s: at most 12 x the time of %s", large, phase, small), figure: seconds, of: of, over: over, most: 12},
+			target{name: fmt.Sprintf("%s, %s: at most 12 x its memory", large, phase), figure: mebibytes, of: of, over: over, most: 12},
+			under(large, phase, 1024, "MiB", mebibytes))
+	}
+	for _, phase := range []string{"plan", "apply", "plan again"} {
+		linear("graph:100000", "graph:10000", phase)
+	}
+	linear("cluster:5000", "cluster:500", "plan")
+	return list
+}()
+
+// print writes the target's line, if the results hold what it needs.
+func (t target) print(out io.Writer, r *results) {
+	isRatio := t.over != row{}
+	if r.samples[t.of] == nil || isRatio && r.samples[t.over] == nil {
+		return
+	}
+	measured, verdict := r.median(t.of, t.figure), "met"
+	if isRatio {
+		measured /= r.median(t.over, t.figure)
+	}
+	if measured < t.least || t.most > 0 && measured > t.most {
+		verdict = "**missed**"
+	}
+	fmt.Fprintf(out, "| %s | %.3g | %s |\n", t.name, measured, verdict)
+}
