@@ -1,0 +1,11 @@
+# site() and banner() come from the Go program beside this script, and so does the provider "tickets".
+
+tickets = provider("tickets")
+change = tickets.ticket("change", title = "Deploy the site")
+
+instance("web", site("web"), provision = [
+    banner(change.id),
+    remote_exec("cat motd"),
+])
+
+output("ticket", change.id)
