@@ -128,6 +128,9 @@ type hintedError interface {
 func DidYouMean(name string, candidates []string) string {
 	best, least := "", max(2, len(name)/3)+1
 	for _, candidate := range candidates {
+		if len(name) > 200 || max(len(name)-len(candidate), len(candidate)-len(name)) > least {
+			continue // too long to be typed, or too far to be worth measuring
+		}
 		distance := levenshtein.Distance(strings.ToLower(name), strings.ToLower(candidate), nil)
 		if distance < max(len(name), len(candidate)) && (distance < least || distance == least && candidate < best) {
 			best, least = candidate, distance

@@ -40,6 +40,8 @@ type nodeBase struct {
 	leftOut bool
 	// postponed is set where the node waits for a later round.
 	postponed bool
+	// followsTasks is set where the plan found tasks still to run before the node.
+	followsTasks bool
 	// change is what the plan says of the node; nil is nothing to do.
 	change *Change
 }

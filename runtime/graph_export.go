@@ -12,6 +12,8 @@ type Graph struct {
 	Nodes  []GraphNode
 	Edges  []GraphEdge // sorted by To
 	Groups []Group
+
+	index map[string]int // of each address in Nodes
 }
 
 // GraphNode is a declaration, or a join that stands between many readers and the many that they read.
@@ -45,10 +47,11 @@ func MakeGraph(program *Program) (*Graph, error) {
 }
 
 func (g *graph) export() *Graph {
-	out := &Graph{Nodes: make([]GraphNode, g.declared.Len())}
+	out := &Graph{Nodes: make([]GraphNode, g.declared.Len()), index: map[string]int{}}
 	for v := range dag.Vertex(g.declared.Len()) {
 		if out.Nodes[v].Kind = kindOf(g.nodes[v]); g.nodes[v] != nil {
 			out.Nodes[v].Address, out.Nodes[v].Pos = g.nodes[v].base().address, g.nodes[v].base().pos
+			out.index[out.Nodes[v].Address] = int(v)
 		}
 		for _, edge := range g.declared.Waits(v) {
 			label := g.labels[edge.Label]
@@ -82,8 +85,8 @@ func kindOf(n node) string {
 
 // WaitsFor returns what address waits for directly, looking through joins.
 func (g *Graph) WaitsFor(address string) []Wait {
-	start := slices.IndexFunc(g.Nodes, func(n GraphNode) bool { return n.Address == address })
-	if start < 0 || address == "" {
+	start, found := g.index[address]
+	if !found {
 		return nil
 	}
 	var waits []Wait

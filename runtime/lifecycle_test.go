@@ -188,3 +188,26 @@ func TestFileEditedAfterThePlanIsNotSent(t *testing.T) {
 	expectError(t, result.Failed[0].Diagnostic, "config has changed since the plan was made")
 	expect(t, strings.Join(w.log, ""), "")
 }
+
+func TestFileBehindARemoteTaskIsShownAndBound(t *testing.T) {
+	const script = `
+web = instance("web", ssh("h"))
+web.provision("install", [remote_exec(%q)])
+web.provision("release", [file("x", source = "config")])`
+	w := newWorld(t)
+	w.write("config", "reviewed")
+	plan, err := w.tryPlan(fmt.Sprintf(script, "one"), runtime.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, plan.Changes[2].Steps[0].Text, "reviewed")
+	saved := plan.Save()
+	w.write("config", "never reviewed")
+	_, err = w.tryApply(fmt.Sprintf(script, "one"), runtime.Options{Saved: saved})
+	expectError(t, err, "instance.web:release: its files or values have changed")
+
+	w.apply(fmt.Sprintf(script, "one"))
+	expect(t, w.plan(fmt.Sprintf(script, "two"), runtime.Options{}), "run instance.web:install; may_run instance.web:release")
+	w.during = func(string) { w.write("config", "written by the task") }
+	expect(t, w.apply(fmt.Sprintf(script, "two")), "h: two; h: x=written by the task")
+}

@@ -151,8 +151,9 @@ type Step struct {
 	Connection *Connection
 	// OnDestroy makes the step run before its resource is deleted, and at no other time.
 	OnDestroy bool
-	// Standard marks a step of the built-in library. Plans leave out its commands, which are fixed.
-	Standard bool
+	// Standard names the function of the built-in library that made the step, if one did. It stands
+	// in for the step's commands, which a new release may correct without running anything again.
+	Standard string
 }
 
 // Connection says how to reach a machine.

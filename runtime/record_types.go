@@ -115,7 +115,7 @@ type destroyRecord struct {
 	Arguments storedValue     `json:"arguments"`
 	Endpoint  *endpointRecord `json:"connection,omitempty"`
 	Files     []fileRecord    `json:"files,omitempty"`
-	Standard  bool            `json:"standard,omitempty"`
+	Standard  string          `json:"standard,omitempty"`
 }
 
 type endpointRecord struct {

@@ -22,7 +22,7 @@ type step struct {
 	kind      StepKind
 	pos       Pos
 	onDestroy bool
-	standard  bool
+	standard  string
 	arguments Value
 	endpoint  *endpoint // nil for this machine
 
@@ -37,6 +37,8 @@ type step struct {
 	tree    *sources.Tree
 	// built says that an earlier step of the same task may still write the source.
 	built bool
+	// provisional says that the source was read before the tasks that the step waits for had run.
+	provisional bool
 
 	// digest covers what the step does, and machine where. Each is empty while it is not known.
 	digest, machine string

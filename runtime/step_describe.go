@@ -99,7 +99,7 @@ func (s *session) stepText(st *step, essentials Value) Value {
 	}
 	content := essentials.Get("content")
 	switch {
-	case st.standard && (st.kind == RemoteExec || st.kind == LocalExec):
+	case st.standard != "" && st.kind == RemoteExec:
 		return String("")
 	case st.tree != nil:
 		return s.treeText(st, private)

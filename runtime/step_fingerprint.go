@@ -128,7 +128,9 @@ func (s *session) portablePath(path string) string {
 func (s *session) fingerprint(st *step) {
 	fields := append(s.essentials(st), Field{"kind", String(string(st.kind))})
 	for i, field := range fields {
-		if field.Key == "script" || field.Key == "source" && st.kind == File {
+		if field.Key == "commands" && st.standard != "" {
+			fields[i] = Field{"standard", String(st.standard)}
+		} else if field.Key == "script" || field.Key == "source" && st.kind == File {
 			if fields[i].Value = Unknown(); st.tree != nil {
 				fields[i].Value = String(string(st.tree.Digest[:]))
 			}

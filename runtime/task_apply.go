@@ -49,7 +49,7 @@ func (w *walk) checkPlanKept(planned, now *taskDecision) error {
 		return nil // it had run once for good, and its resource is new
 	}
 	for i, st := range now.steps {
-		if before := planned.steps[i]; before.digest != "" && !before.built && before.digest != st.digest {
+		if before := planned.steps[i]; before.digest != "" && !before.built && !before.provisional && before.digest != st.digest {
 			return w.stepChangedSincePlan(st)
 		}
 	}

@@ -187,15 +187,22 @@ func (w *walk) checkReboot(ctx context.Context, st *step, machines []*resourceNo
 }
 
 // completeStep finds a step's source, unless earlier work may still write that, and fingerprints it.
-// A file that the script names outright is missing for good unless something local is still to run.
+// Remote work hardly ever does, so after only that the source is shown as it is now, and one that the
+// script names outright is missing for good.
 func (w *walk) completeStep(ctx context.Context, st *step, declared *Step, m *mark) error {
-	_, literal := ListOf(declared.Arguments.field("source"), declared.Arguments.field("script")).Constant()
-	if m.pending < filesPending || m.pending < buildPending && literal && st.source != "" && isMissing(st.source) {
-		if err := w.findSource(ctx, st, w.files.Recent); err != nil && (!st.built || !errors.Is(err, fs.ErrNotExist)) {
-			return err
+	defer w.fingerprint(st)
+	if st.source == "" || m.pending == buildPending {
+		return nil
+	}
+	if st.provisional = m.pending == filesPending; st.provisional {
+		_, literal := ListOf(declared.Arguments.field("source"), declared.Arguments.field("script")).Constant()
+		if missing := isMissing(st.source); missing && !literal || !missing && st.onDestroy {
+			return nil
 		}
 	}
-	w.fingerprint(st)
+	if err := w.findSource(ctx, st, w.scanner(m)); !st.built || !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	return nil
 }
 
@@ -238,6 +245,8 @@ func (w *walk) whyRun(n *taskNode, d *taskDecision) (Action, string) {
 			return MayRun, fmt.Sprintf("the machine of step %d is not known until apply", i+1)
 		} else if st.digest == "" {
 			return MayRun, fmt.Sprintf("step %d (%s) has inputs that are not known until apply", i+1, w.heading(st))
+		} else if st.provisional {
+			return MayRun, fmt.Sprintf("step %d (%s) reads local files after other tasks have run", i+1, w.heading(st))
 		}
 	}
 	return "", ""

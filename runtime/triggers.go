@@ -67,7 +67,7 @@ func (w *walk) withContent(ctx context.Context, v Value, m *mark) (Value, error)
 	case m.pending == buildPending, m.pending == filesPending && !isMissing(v.AsString()):
 		return Unknown(), nil
 	}
-	tree, err := w.files.Recent(ctx, v.AsString(), nil)
+	tree, err := w.scanner(m)(ctx, v.AsString(), nil)
 	if err != nil {
 		return Value{}, w.fileError(v.AsString(), err)
 	}

@@ -26,6 +26,16 @@ type mark struct {
 	// pending says, in a plan, what is still to be done upstream.
 	pending            pending
 	postponed, leftOut bool
+	// tasksRan says, while acting, that local files may have changed in ways that this process did not see.
+	tasksRan bool
+}
+
+// scanner returns how to list local files at a vertex.
+func (w *walk) scanner(m *mark) scanner {
+	if m.tasksRan {
+		return w.files.Scan
+	}
+	return w.files.Recent
 }
 
 // pending ranks unfinished work by what it may do to local files. Each includes those before it.
@@ -119,6 +129,7 @@ func (w *walk) plan(ctx context.Context, n node, m *mark) {
 	if m.failure != nil {
 		return // it failed, or waits for what failed, in an earlier round
 	}
+	own.followsTasks = m.pending >= filesPending
 	if err := w.decide(ctx, n, m); err != nil {
 		w.mu.Lock()
 		w.errs = append(w.errs, w.locate(n, err))
@@ -150,6 +161,7 @@ func (w *walk) act(ctx context.Context, n node, m *mark) {
 		own.postponed = true
 		return
 	}
+	m.tasksRan = own.followsTasks
 	switch err := w.decide(ctx, n, m); {
 	case errors.Is(err, errPostponed):
 		own.postponed, m.postponed = true, true

@@ -261,6 +261,9 @@ func (h host) Run(_ context.Context, command comm.Command) (int, error) {
 }
 
 func (h host) Upload(_ context.Context, up comm.Upload) (comm.Transfer, error) {
+	if up.Entries[0].Mode.IsDir() {
+		return comm.Transfer{Copied: len(up.Entries)}, h.effect(h.name + ": " + up.Destination + "/")
+	}
 	content, err := up.Entries[0].Open()
 	if err != nil {
 		return comm.Transfer{}, err

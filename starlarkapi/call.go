@@ -133,8 +133,8 @@ const standardPrefix = "@std//"
 // parameters `connection` and `when`, they are used as for every step.
 func (c *Call) Step(kind runtime.StepKind, arguments *runtime.Expr) (starlark.Value, error) {
 	step := &runtime.Step{Pos: c.pos, Kind: kind, Arguments: arguments, Connection: c.connection("connection"), OnDestroy: c.text("when") == "destroy"}
-	if step.Standard = strings.HasPrefix(c.pos.File, standardPrefix); step.Standard {
-		step.Pos = c.engine.PosOutside(standardPrefix) // the line that its user can change
+	if strings.HasPrefix(c.pos.File, standardPrefix) {
+		step.Pos, step.Standard = c.engine.CallInto(standardPrefix) // the line that its user can change
 	}
 	return &stepHandle{handle{"step", string(kind) + "(...)"}, step}, nil
 }

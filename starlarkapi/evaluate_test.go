@@ -62,7 +62,7 @@ null_resource("a", provision = [
     package("curl"),
     remote_exec("true"),
 ])`).Tasks[0].Steps
-	if first, last := steps[0], steps[len(steps)-1]; !first.Standard || first.Pos.String() != "main.star:3:5" || last.Standard {
+	if first, last := steps[0], steps[len(steps)-1]; first.Standard != "@std//packages.star:package" || first.Pos.String() != "main.star:3:5" || last.Standard != "" {
 		t.Errorf("got %+v and %+v", first, last)
 	}
 }

@@ -123,15 +123,19 @@ func (e *Engine) Pos() runtime.Pos {
 	return pos
 }
 
-// PosOutside returns the innermost place of the call stack whose file's name does not start with prefix.
-func (e *Engine) PosOutside(prefix string) runtime.Pos {
+// CallInto returns the innermost place of the call stack whose file's name does not start with prefix,
+// and what is called there, as "file:function".
+func (e *Engine) CallInto(prefix string) (pos runtime.Pos, callee string) {
 	for depth := range e.Thread.CallStackDepth() {
-		pos := PosOf(e.Thread.DebugFrame(depth).Position())
-		if pos.File != hiddenFile && !strings.HasPrefix(pos.File, prefix) {
-			return pos
+		frame := e.Thread.DebugFrame(depth)
+		switch pos = PosOf(frame.Position()); {
+		case strings.HasPrefix(pos.File, prefix):
+			callee = pos.File + ":" + frame.Callable().Name()
+		case pos.File != hiddenFile:
+			return pos, callee
 		}
 	}
-	return e.Pos()
+	return e.Pos(), callee
 }
 
 // Intern returns the Value that create gave for the same owner and name before, or else calls it.
