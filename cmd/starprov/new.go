@@ -21,19 +21,21 @@ func newCommand() command {
 		name:     "new",
 		operands: "[DIR]",
 		summary:  "Write a starter main.star that needs no host or account",
+		details:  "A name that ends in .star is taken as the script's own.",
 		define:   func(*pflag.FlagSet) action { return runNew },
 	}
 }
 
 func runNew(_ context.Context, con *console, operands []string) error {
-	dir, next := ".", "starprov apply"
+	path, next := defaultScript, "starprov apply"
 	if len(operands) == 1 {
-		dir, next = operands[0], "starprov apply "+operands[0]
+		if path, next = operands[0], next+" "+operands[0]; filepath.Ext(path) != ".star" {
+			path = filepath.Join(path, defaultScript)
+		}
 	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return fileError("make", dir, err)
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return fileError("make", filepath.Dir(path), err)
 	}
-	path := filepath.Join(dir, defaultScript)
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
 		return &runtime.Diagnostic{Summary: path + " already exists", Hint: "name another folder: starprov new DIR"}

@@ -49,6 +49,9 @@ func (f *planFlags) run(ctx context.Context, con *console, operands []string) er
 	if err := refuseTogether(f.set, "destroy", "replace"); err != nil {
 		return err
 	}
+	if f.out == "-" {
+		return &runtime.Diagnostic{Summary: "--out needs a file, since the plan is shown on the standard output", Hint: "write --out reviewed.plan"}
+	}
 	s, program, err := f.source.evaluate(ctx, con, operands)
 	if err != nil {
 		return err
