@@ -55,7 +55,11 @@ func (c command) usage() string {
 
 func (c command) writeHelp(w io.Writer) error {
 	flags, _ := c.flagSet()
-	flags.VisitAll(func(flag *pflag.Flag) { flag.NoOptDefVal = "" }) // or each switch is shown as [=true|false]
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Value.Type() == "bool" {
+			flag.Value = struct{ pflag.Value }{flag.Value} // pflag shows its own switches as [=true|false]
+		}
+	})
 	about := strings.TrimSpace(c.summary + ".\n\n" + c.details)
 	_, err := fmt.Fprintf(w, "Usage: %s\n\n%s\n\nFlags:\n%s", c.usage(), about, flags.FlagUsagesWrapped(helpWidth))
 	return err
