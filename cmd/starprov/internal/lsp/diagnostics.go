@@ -67,20 +67,19 @@ func (s *server) check(ctx context.Context, doc *document, overlay map[string][]
 	script, name := entryFor(doc, overlay)
 	dir := filepath.Dir(script)
 	lock := lockfile.Open(dir, lockfile.Record)
-	program, err := starlarkapi.Evaluate(ctx, script, starlarkapi.Options{
-		Overlay: overlay, UnknownInputs: true, Libraries: starlarkapi.CachedLibraries(lock),
-	})
-	if err == nil {
-		err = runtime.Check(ctx, program, runtime.Options{
-			Providers: s.providers,
-			Plugins:   tfplugin.Factory(tfplugin.Options{Lock: lock, Offline: true}),
-			Events: func(event runtime.Event) {
-				if event.Kind == runtime.Warning && event.Diagnostic != nil {
-					found = append(found, place(doc, name, event.Diagnostic, severityWarning))
-				}
-			},
-		})
+	options := runtime.Options{
+		Providers: s.providers,
+		Plugins:   tfplugin.Factory(tfplugin.Options{Lock: lock, Offline: true}),
+		Events: func(event runtime.Event) {
+			if event.Kind == runtime.Warning && event.Diagnostic != nil {
+				found = append(found, place(doc, name, event.Diagnostic, severityWarning))
+			}
+		},
 	}
+	_, err := starlarkapi.Evaluate(ctx, script, starlarkapi.Options{
+		Overlay: overlay, UnknownInputs: true, Libraries: starlarkapi.CachedLibraries(lock),
+		Check: func(program *runtime.Program) error { return runtime.Check(ctx, program, options) },
+	})
 	for _, problem := range runtime.Diagnostics(err) {
 		if problem.Pos.File != loaderName {
 			found = append(found, place(doc, name, problem, severityError))
