@@ -17,7 +17,7 @@ func (c *Call) bind() error {
 	params := c.function.builtin.Params
 	c.values = make([]starlark.Value, len(params))
 	misplaced := errors.Join(c.bindPositional(), c.bindKeywords())
-	problems, failed := []error{misplaced}, false
+	problems, failed := misplaced, false
 	for i := range params {
 		var err error
 		if c.values[i] == starlark.None && params[i].Type != TypeAny && !params[i].Required {
@@ -30,12 +30,12 @@ func (c *Call) bind() error {
 		}
 		if errors.Is(err, deferred.ErrReported) {
 			failed = true
-		} else {
-			problems = append(problems, err)
+		} else if err != nil {
+			problems = errors.Join(problems, err)
 		}
 	}
-	if err := errors.Join(problems...); err != nil || !failed {
-		return err
+	if problems != nil || !failed {
+		return problems
 	}
 	return deferred.ErrReported
 }

@@ -3,7 +3,6 @@ package starlarkapi
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"go.starlark.net/starlark"
 
@@ -126,15 +125,12 @@ func (c *Call) Value(expr *runtime.Expr) (starlark.Value, error) {
 	return deferred.New(expr, c.function.name+"(...)", ""), nil
 }
 
-// standardPrefix starts the names of the files of the library that is built in.
-const standardPrefix = "@std//"
-
 // Step returns a step. arguments is a map, as [runtime.Step] describes. If the builtin has the
 // parameters `connection` and `when`, they are used as for every step.
 func (c *Call) Step(kind runtime.StepKind, arguments *runtime.Expr) (starlark.Value, error) {
 	step := &runtime.Step{Pos: c.pos, Kind: kind, Arguments: arguments, Connection: c.connection("connection"), OnDestroy: c.text("when") == "destroy"}
-	if strings.HasPrefix(c.pos.File, standardPrefix) {
-		step.Pos, step.Standard = c.engine.CallInto(standardPrefix) // the line that its user can change
+	if deferred.IsStandard(c.pos) {
+		step.Pos, step.Standard = c.engine.StandardCall()
 	}
 	return &stepHandle{handle{"step", string(kind) + "(...)"}, step}, nil
 }

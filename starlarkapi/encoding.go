@@ -6,6 +6,8 @@ import (
 	"encoding/base64"
 	gojson "encoding/json"
 	"errors"
+	"fmt"
+	"strconv"
 	"strings"
 
 	"go.starlark.net/lib/json"
@@ -104,9 +106,20 @@ func decodeJSON(c *Call) (starlark.Value, error) {
 	}
 	result, err := c.callJSON("decode", starlark.String(text))
 	if err != nil {
-		return nil, deferred.Errorf("%v", err).Hint("the text must be one JSON value and nothing else")
+		return nil, deferred.Errorf("%s", withLine(err.Error(), text)).Hint("the text must be one JSON value, with no comments or trailing commas")
 	}
 	return result, nil
+}
+
+// withLine turns the offset in an error of the JSON decoder into a line of text.
+func withLine(message, text string) string {
+	rest, _ := strings.CutPrefix(message, "json.decode: at offset ")
+	digits, reason, _ := strings.Cut(rest, ", ")
+	offset, err := strconv.Atoi(digits)
+	if err != nil {
+		return message
+	}
+	return fmt.Sprintf("json.decode: line %d: %s", 1+strings.Count(text[:min(offset, len(text))], "\n"), reason)
 }
 
 func encodeBase64(c *Call) (starlark.Value, error) {

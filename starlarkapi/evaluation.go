@@ -34,6 +34,7 @@ type project struct {
 	options  Options
 	script   string // absolute
 	dir      string
+	root     string // where "//" starts
 	language *language
 	// files holds the scripts by their names in positions, and libraries by their folders.
 	files     map[string]*scriptFile
@@ -90,8 +91,11 @@ func newEvaluation(ctx context.Context, script string, options Options) (*evalua
 		return nil, err
 	}
 	p := &project{
-		options: options, script: script, dir: filepath.Dir(script), language: language,
+		options: options, script: script, dir: filepath.Dir(script), root: filepath.Dir(script), language: language,
 		files: map[string]*scriptFile{}, libraries: map[string]*Library{},
+	}
+	if isTestFile(script) {
+		p.root = ProjectRoot(script)
 	}
 	e := p.start(ctx, nil)
 	e.inputs = newInputs(options.Inputs)

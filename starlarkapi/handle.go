@@ -97,6 +97,9 @@ func (c *Call) flatten(name string, add func(starlark.Value) bool) error {
 
 // dependsOn returns what the argument depends_on names.
 func (c *Call) dependsOn() ([]runtime.Declaration, error) {
+	if c.Argument("depends_on") == nil {
+		return nil, nil
+	}
 	var all []runtime.Declaration
 	err := c.flatten("depends_on", func(v starlark.Value) bool {
 		target, ok := v.(waitable)

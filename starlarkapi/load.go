@@ -166,7 +166,7 @@ func (e *evaluation) openModule(from *scriptFile, module string) (*scriptFile, e
 	case rooted && from.library != nil:
 		at.path = filepath.Join(from.library.Dir, filepath.FromSlash(root))
 	case rooted:
-		at.path = filepath.Join(e.dir, filepath.FromSlash(root))
+		at.path = filepath.Join(e.root, filepath.FromSlash(root))
 	case filepath.IsAbs(module):
 		at.path = filepath.Clean(module)
 	default:
@@ -180,7 +180,7 @@ func (e *evaluation) openModule(from *scriptFile, module string) (*scriptFile, e
 
 func (e *evaluation) openLibrary(module string) (*Library, string, error) {
 	if e.options.Libraries == nil {
-		e.options.Libraries = defaultLibraries(e.dir)
+		e.options.Libraries = defaultLibraries(e.root)
 	}
 	library, file, err := e.options.Libraries.OpenLibrary(e.engine.Context(), module)
 	if err != nil {

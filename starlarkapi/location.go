@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/lockfile"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 )
 
@@ -22,6 +23,22 @@ var (
 	errFileTooLarge = errors.New("it is too large")
 	errNotAFile     = errors.New("it is not a regular file")
 )
+
+// ProjectRoot returns the nearest folder around a file that has a main.star, a lock file or a .git, or
+// else the file's own. For a test, that is where "//" starts and where its libraries are pinned.
+func ProjectRoot(file string) string {
+	if whole, err := filepath.Abs(file); err == nil {
+		file = whole
+	}
+	for dir := filepath.Dir(file); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		for _, marker := range []string{"main.star", lockfile.Name, ".git"} {
+			if _, err := os.Stat(filepath.Join(dir, marker)); err == nil {
+				return dir
+			}
+		}
+	}
+	return filepath.Dir(file)
+}
 
 // within returns path as a slash-separated path from dir, and whether it is inside dir.
 func within(dir, path string) (string, bool) {

@@ -63,7 +63,7 @@ func TestRunawayFunctionsAreStopped(t *testing.T) {
 	}
 	for i, runaway := range runaways {
 		for place, call := range places {
-			if os.Getenv("STARPROV_TEST_FULL") == "" && (runaway.slow || i > 0 && place != "in compute") {
+			if !fullSize() && (runaway.slow || i > 0 && place != "in compute") {
 				continue
 			}
 			t.Run(runaway.name+" "+place, func(t *testing.T) {
@@ -115,7 +115,7 @@ func TestOversizedScriptsAreRefused(t *testing.T) {
 		{name: "late resources", script: "def f():\n  for i in range(150000): null_resource(str(i))\nfor i in range(100): module(str(i), f, late = True)", want: "more than 200000 resources", slow: true},
 		{name: "late modules", script: "def f():\n  for i in range(1000): module(str(i), f, late = True)\nf()", want: "more than 200000 modules", slow: true},
 	} {
-		if test.slow && os.Getenv("STARPROV_TEST_FULL") == "" {
+		if test.slow && !fullSize() {
 			continue
 		}
 		t.Run(test.name, func(t *testing.T) {
@@ -129,7 +129,7 @@ func TestOversizedScriptsAreRefused(t *testing.T) {
 func TestLargeScriptsFitUnderTheMemoryCap(t *testing.T) {
 	t.Parallel()
 	count := 2000
-	if os.Getenv("STARPROV_TEST_FULL") != "" {
+	if fullSize() {
 		count = 100_000
 	}
 	for name, script := range map[string]string{

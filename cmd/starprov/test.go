@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/lockfile"
+	"github.com/starprov/starprov/starlarkapi"
 	"github.com/starprov/starprov/starlarkapi/scripttest"
 )
 
@@ -34,13 +36,13 @@ func defineTest(flags *pflag.FlagSet) action {
 		if err != nil {
 			return &runtime.Diagnostic{Summary: fmt.Sprintf("--run %q is not a regular expression", *only), Detail: err.Error()}
 		}
-		s, err := source.open(con, paths)
-		if err != nil {
-			return err
+		mode := lockfile.Record
+		if source.frozen {
+			mode = lockfile.Frozen
 		}
-		options := s.languageOptions()
-		options.Inputs = nil // a test gives the same result in every environment
-		report, err := scripttest.Run(ctx, paths, scripttest.Options{Run: pattern, Script: options})
+		report, err := scripttest.Run(ctx, paths, scripttest.Options{Run: pattern, Libraries: func(root string) starlarkapi.LibraryLoader {
+			return starlarkapi.Libraries(lockfile.Open(root, mode))
+		}})
 		if err == nil {
 			err = report.WriteText(con.stdout, *verbose)
 		}

@@ -27,6 +27,8 @@ type Options struct {
 	Run *regexp.Regexp
 	// Script is for evaluating the files. Its Inputs and Print are not used.
 	Script starlarkapi.Options
+	// Libraries, if not nil, gives Script.Libraries for the files of each [starlarkapi.ProjectRoot].
+	Libraries func(root string) starlarkapi.LibraryLoader
 }
 
 // Report says how the tests went.
@@ -126,6 +128,9 @@ func findInFolder(ctx context.Context, root string) (files []string, err error) 
 func runFile(ctx context.Context, file string, options Options) (results []Result) {
 	var output []string
 	options.Script.Print = func(pos runtime.Pos, text string) { output = append(output, pos.String()+": "+text) }
+	if options.Libraries != nil {
+		options.Script.Libraries = options.Libraries(starlarkapi.ProjectRoot(file))
+	}
 	tests, err := starlarkapi.LoadTests(ctx, file, options.Script)
 	if file = filepath.ToSlash(file); err != nil {
 		return []Result{{File: file, Failures: runtime.Diagnostics(err), Output: output}}

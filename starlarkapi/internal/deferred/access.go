@@ -131,6 +131,11 @@ func (e *Engine) Index(x, i starlark.Value) (starlark.Value, error) {
 	}
 	dict, isDict := x.(*starlark.Dict)
 	if !isDict {
+		if sequence, ok := x.(starlark.Indexable); ok && i.Type() == "int" {
+			if place, err := starlark.AsInt32(i); err == nil && place >= 0 && place < sequence.Len() {
+				return sequence.Index(place), nil
+			}
+		}
 		return e.primitive("index", x, i)
 	}
 	item, found, err := dict.Get(i)

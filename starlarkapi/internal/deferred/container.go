@@ -181,12 +181,28 @@ func (e *Engine) surveyItems(v starlark.Value, found *extent, depth int) (total 
 		return 0, tooDeep()
 	}
 	found.size += itemSize
+	if shapeOf(v) != listShape && shapeOf(v) != tupleShape {
+		return e.surveyEntries(v, found, depth)
+	}
+	sequence := v.(starlark.Indexable) // the commonest case, without an iterator's allocations
+	for i := range sequence.Len() {
+		steps, err := e.surveyAt(sequence.Index(i), found, depth+1)
+		if total += steps + 1; err != nil {
+			return 0, err
+		}
+	}
+	return total, nil
+}
+
+func (e *Engine) surveyEntries(v starlark.Value, result *extent, depth int) (total int, err error) {
+	found := *result // only this copy escapes to the heap
+	defer func() { *result = found }()
 	for key, item := range entries(v) {
 		for _, part := range [...]starlark.Value{key, item} {
 			if part == nil {
 				continue
 			}
-			steps, err := e.surveyAt(part, found, depth+1)
+			steps, err := e.surveyAt(part, &found, depth+1)
 			if total += steps + 1; err != nil {
 				return 0, err
 			}

@@ -117,26 +117,30 @@ func (e *Engine) Caller() (*starlark.Function, runtime.Pos) {
 	return nil, runtime.Pos{}
 }
 
-// Pos returns the place that the script has reached.
+// Pos returns the place that the script has reached. Inside the standard library, that is its call.
 func (e *Engine) Pos() runtime.Pos {
-	_, pos := e.Caller()
+	pos, _ := e.StandardCall()
 	return pos
 }
 
-// CallInto returns the innermost place of the call stack whose file's name does not start with prefix,
-// and what is called there, as "file:function".
-func (e *Engine) CallInto(prefix string) (pos runtime.Pos, callee string) {
+// StandardCall returns the innermost place of the call stack that is outside the standard library,
+// and what it calls in that library, if anything, as "file:function".
+func (e *Engine) StandardCall() (pos runtime.Pos, callee string) {
 	for depth := range e.Thread.CallStackDepth() {
 		frame := e.Thread.DebugFrame(depth)
 		switch pos = PosOf(frame.Position()); {
-		case strings.HasPrefix(pos.File, prefix):
+		case IsStandard(pos):
 			callee = pos.File + ":" + frame.Callable().Name()
 		case pos.File != hiddenFile:
 			return pos, callee
 		}
 	}
-	return e.Pos(), callee
+	_, pos = e.Caller()
+	return pos, callee
 }
+
+// IsStandard reports whether pos is in the library that is built in, whose lines users cannot change.
+func IsStandard(pos runtime.Pos) bool { return strings.HasPrefix(pos.File, "@std//") }
 
 // Intern returns the Value that create gave for the same owner and name before, or else calls it.
 // The Value must keep owner alive.

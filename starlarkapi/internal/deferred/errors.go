@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -119,6 +120,9 @@ func (e *Engine) Diagnose(err error) []*runtime.Diagnostic {
 			frames = append(frames, PosOf(frame.Pos))
 		}
 	}
+	if own := slices.DeleteFunc(slices.Clone(frames), IsStandard); len(own) > 0 {
+		frames = own
+	}
 	diagnostics := runtime.Diagnostics(err)
 	for i, original := range diagnostics {
 		diagnostic := *original
@@ -126,7 +130,7 @@ func (e *Engine) Diagnose(err error) []*runtime.Diagnostic {
 			diagnostic.Hint = interpreterHint(diagnostic.Summary)
 		}
 		for depth, pos := range frames {
-			if depth == 0 && diagnostic.Pos.File == "" {
+			if depth == 0 && (diagnostic.Pos.File == "" || IsStandard(diagnostic.Pos) && !IsStandard(pos)) {
 				diagnostic.Pos = pos
 			} else if depth > 0 && (depth <= maxCallerNotes || depth == len(frames)-1) {
 				diagnostic.Notes = append(diagnostic.Notes, runtime.Note{Pos: pos, Text: "called from here"})

@@ -186,7 +186,7 @@ func (c *call) compute(ctx context.Context, inputs []runtime.Value) (value runti
 	})
 	if err != nil && ctx.Err() == nil {
 		diagnostic := runtime.Diagnostics(err)[0]
-		if diagnostic.Pos.File == "" {
+		if diagnostic.Pos.File == "" || IsStandard(diagnostic.Pos) {
 			diagnostic.Pos = c.pos
 		} else if diagnostic.Pos != c.pos {
 			diagnostic.Notes = append(diagnostic.Notes, runtime.Note{Pos: c.pos, Text: "deferred here"})

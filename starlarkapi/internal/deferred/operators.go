@@ -25,7 +25,10 @@ func (e *Engine) Binary(op syntax.Token, x, y starlark.Value) (starlark.Value, e
 	case syntax.IN, syntax.NOT_IN:
 		return e.contains(op, x, y)
 	case syntax.PERCENT:
-		if _, ok := x.(starlark.String); ok {
+		if format, ok := x.(starlark.String); ok {
+			if isShort(format) && isShort(y) {
+				return starlark.Binary(op, x, y)
+			}
 			return e.Apply(Operation{Name: operatorName(op), Result: "string", Run: interpolate}, starlark.Tuple{x, y}, nil)
 		}
 	}
@@ -40,6 +43,17 @@ func (e *Engine) Binary(op syntax.Token, x, y starlark.Value) (starlark.Value, e
 		return nil, err
 	}
 	return starlark.Binary(op, x, y)
+}
+
+// isShort reports whether v is a plain string or int that is too small for any limit to matter.
+func isShort(v starlark.Value) bool {
+	switch v := v.(type) {
+	case starlark.String:
+		return len(v) <= bytesPerStep
+	case starlark.Int:
+		return intBits(v) == 64
+	}
+	return false
 }
 
 // pathBelow keeps path("dir") + "/name" a path, so that in triggers it still stands for its content.

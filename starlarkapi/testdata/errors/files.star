@@ -21,3 +21,6 @@ load("lib/names.star", "misplaced")
 misplaced() ### lib/names.star:\d+:\d+: cannot read note.txt.*write path\("note.txt"\)
 ---
 load("lib/sub/cycle.star", "a") ### lib/sub/cycle.star:1:1: these files load each other: main.star -> lib/sub/cycle.star -> main.star
+---
+load("@std//packages.star", "package")
+package("a b") ### ^"a b" is not a valid package name[^@]*$

@@ -1,0 +1,1 @@
+# This marks the folder where "//" starts. The tests of errors stand in for it.
