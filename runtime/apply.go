@@ -78,7 +78,7 @@ func (s *session) approvedPlan(ctx context.Context) (*round, *Plan, error) {
 	if err := s.options.Saved.checkStart(s); err != nil {
 		return nil, nil, err
 	}
-	r, plan, err := s.plan(ctx)
+	r, plan, err := s.planAroundCrashes(ctx)
 	if err == nil {
 		err = s.options.Saved.checkPlan(plan)
 	}
@@ -126,6 +126,7 @@ func (s *session) applyRounds(ctx context.Context, r *round, plan *Plan) (leftOv
 func (r *round) act(ctx context.Context, plan *Plan) error {
 	r.acted = true
 	r.report.emit(Event{Kind: Planned, Plan: plan})
+	r.reportCrashes()
 	for _, address := range slices.Sorted(maps.Keys(r.movedFrom)) {
 		r.report.start(address, Rename).finish()
 	}
@@ -154,7 +155,7 @@ func (r *round) postponedWork() []*Change {
 // it is returned as declined, and left out of the plan with all that waits for it.
 func (s *session) followUp(ctx context.Context, postponed []*Change) (r *round, plan *Plan, declined []*Change, err error) {
 	for {
-		if r, plan, err = s.plan(ctx); err != nil {
+		if r, plan, err = s.planAroundCrashes(ctx); err != nil {
 			for _, change := range postponed {
 				s.report.holdBack(change.Address, change.Action, interrupted)
 			}

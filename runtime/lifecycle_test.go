@@ -211,3 +211,42 @@ web.provision("release", [file("x", source = "config")])`
 	w.during = func(string) { w.write("config", "written by the task") }
 	expect(t, w.apply(fmt.Sprintf(script, "two")), "h: two; h: x=written by the task")
 }
+
+func TestCrashWhileReadingStopsOnlyWhatWaitsForThatResource(t *testing.T) {
+	const script = `
+broken = fake.box("broken", label = "broken")
+fake.box("reader", label = "reader", size = %[1]d, links = [broken.id])
+fake.box("unrelated", label = "unrelated", size = %[1]d)`
+	w := newWorld(t)
+	if _, err := w.tryApply(fmt.Sprintf(script, 1), runtime.Options{Parallelism: 1}); err != nil {
+		t.Fatal(err)
+	}
+	w.crashOver = "broken"
+	for _, round := range []struct{ script, effects string }{{fmt.Sprintf(script, 2), "update unrelated#3"}, {"", "delete reader#2; delete unrelated#3"}} {
+		result, err := w.tryApply(round.script, runtime.Options{Parallelism: 1})
+		expect(t, fmt.Sprint(err, " ", len(result.Failed), " ", result.Failed[0].Address), "not everything was applied 1 fake_box.broken")
+		expect(t, strings.Join(w.log, "; "), round.effects)
+	}
+}
+
+func TestListDiffPassesOverItemsThatStay(t *testing.T) {
+	const script = `fake.box("a", label = "a", links = %s)`
+	for after, want := range map[string]string{
+		`["new", "a", "b", "c"]`: `links.0: None -> "new"`,
+		`["a", "c"]`:             `links.1: "b" -> None`,
+		`["a", "x", "c"]`:        `links.1: "b" -> "x"`,
+		`["b", "a", "c"]`:        `links.0: "a" -> None; links.1: None -> "a"`,
+	} {
+		w := newWorld(t)
+		w.apply(fmt.Sprintf(script, `["a", "b", "c"]`))
+		plan, err := w.tryPlan(fmt.Sprintf(script, after), runtime.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		for _, change := range plan.Changes[0].Attributes {
+			got = append(got, fmt.Sprintf("%s: %s -> %s", change.Path, change.Before, change.After))
+		}
+		expect(t, strings.Join(got, "; "), want)
+	}
+}

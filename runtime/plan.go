@@ -37,12 +37,11 @@ func MakePlan(ctx context.Context, program *Program, store state.Store, options 
 func (s *session) plan(ctx context.Context) (*round, *Plan, error) {
 	warnings := s.report.gatherWarnings()
 	r, err := s.planRound(ctx)
-	if s.report.warn(errors.Join(s.unanswered...)); err != nil {
-		warnings()
+	if err != nil {
 		return nil, nil, err
 	}
 	plan := r.describePlan()
-	plan.Warnings, s.unanswered = warnings(), nil
+	plan.Warnings = warnings()
 	return r, plan, nil
 }
 

@@ -30,8 +30,9 @@ type Provider interface {
 	Close() error
 }
 
-// ErrNoAnswer is wrapped by an error of [Provider.Apply] after which it is not known what was done,
-// as when a plugin crashes. The runtime then keeps its intent, and tells the user what to look for.
+// ErrNoAnswer is wrapped by the error of a call that got no answer, as when a plugin crashes. After
+// [Provider.Apply], the runtime then keeps its intent, and tells the user what to look for. After any
+// other call, [Apply] counts that resource as failed and goes on with unrelated work.
 var ErrNoAnswer = errors.New("the provider did not answer")
 
 // ProviderFactory returns a new, unconfigured provider.

@@ -60,16 +60,18 @@ func (r *report) warn(warning error) {
 	}
 }
 
-// gatherWarnings keeps warnings back until the function that it returns hands them over.
+// gatherWarnings keeps warnings back until the function that it returns hands them over. Those of a
+// plan that failed stay for the next.
 func (r *report) gatherWarnings() func() []*Diagnostic {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.planning, r.warnings = true, nil
+	r.planning = true
 	return func() []*Diagnostic {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.planning = false
-		return Diagnostics(r.presentAll(errors.Join(r.warnings...)))
+		gathered := errors.Join(r.warnings...)
+		r.planning, r.warnings = false, nil
+		return Diagnostics(r.presentAll(gathered))
 	}
 }
 

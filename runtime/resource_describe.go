@@ -49,9 +49,37 @@ func appendDiff(changes []AttributeChange, path string, before, after Value) []A
 		}
 		return changes
 	}
-	for i := range max(before.Len(), after.Len()) {
-		changes = appendDiff(changes, path+strconv.Itoa(i), itemAt(before, i), itemAt(after, i))
+	return appendListDiff(changes, path, before, after)
+}
+
+// appendListDiff passes over the items that both lists have in the same order, and pairs the rest by
+// place. One more item at the start of a list, or of a provider's set, is then one change.
+func appendListDiff(changes []AttributeChange, path string, before, after Value) []AttributeChange {
+	places := map[digest][]int{}
+	for i := range before.Len() {
+		places[before.Index(i).digest()] = append(places[before.Index(i).digest()], i)
 	}
+	i, j := 0, 0
+	pairUpTo := func(beforeEnd, afterEnd int) {
+		for ; i < beforeEnd || j < afterEnd; i, j = i+1, j+1 {
+			switch {
+			case j >= afterEnd:
+				changes = appendDiff(changes, path+strconv.Itoa(i), before.Index(i), Value{})
+			case i >= beforeEnd:
+				changes = appendDiff(changes, path+strconv.Itoa(j), Value{}, after.Index(j))
+			default:
+				changes = appendDiff(changes, path+strconv.Itoa(j), before.Index(i), after.Index(j))
+			}
+		}
+		i, j = beforeEnd+1, afterEnd+1
+	}
+	for at := range after.Len() {
+		same := places[after.Index(at).digest()]
+		if next, _ := slices.BinarySearch(same, i); next < len(same) && after.Index(at).IsKnown() {
+			pairUpTo(same[next], at)
+		}
+	}
+	pairUpTo(before.Len(), after.Len())
 	return changes
 }
 

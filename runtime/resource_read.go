@@ -126,7 +126,7 @@ func (r *round) recoverUnanswered(ctx context.Context) error {
 			r.saveObject(l, found)
 		default:
 			if r.records.forget(l); !searched {
-				r.unanswered = append(r.unanswered, r.unansweredWarning(l))
+				r.report.warn(r.unansweredWarning(l))
 			}
 		}
 	}

@@ -35,10 +35,10 @@ type session struct {
 	treeTexts  sync.Map // treeText to Value
 	// movedFrom maps new addresses to those that state had at the start.
 	movedFrom map[string]string
-	// unanswered holds a warning for each creation that an earlier run never saw the end of.
-	unanswered []error
-	// withheld holds deferred work that turned out to delete or replace, and was not approved.
+	// withheld holds deferred work that turned out to delete or replace and was not approved, and
+	// resources that their provider crashed over. crashes says why, until that has been reported.
 	withheld map[string]bool
+	crashes  []*Diagnostic
 	gates    map[*Rollout]*gate
 	// heldResults keeps all the results of this run's tasks while a late module may yet read them.
 	heldResults sync.Map // address to map[TaskField]Value

@@ -33,6 +33,8 @@ type world struct {
 	events []runtime.Event
 	// failWhen, if not nil, says which entries of the log fail.
 	failWhen func(entry string) bool
+	// crashOver is the label of a box that cannot be read.
+	crashOver string
 	// during, if not nil, is called inside each effect.
 	during func(entry string)
 }
@@ -187,6 +189,9 @@ func (c *cloud) Configure(_ context.Context, config runtime.Value) error {
 func (c cloud) Read(_ context.Context, _ string, prior *runtime.Object) (*runtime.Object, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if prior.Attributes.Get("label").AsString() == c.crashOver && c.crashOver != "" {
+		return nil, fmt.Errorf("crashed: %w", runtime.ErrNoAnswer)
+	}
 	if box, ok := c.boxes[prior.Attributes.Get("id").AsString()]; ok && string(prior.Private) == c.region.AsString() {
 		return &runtime.Object{Attributes: box, Private: prior.Private}, nil
 	}
