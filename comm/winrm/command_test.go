@@ -60,6 +60,9 @@ func TestCommands(t *testing.T) {
 		"program in a chain":    {lines(fail+" || 'a'", fail+" && 'b'", "'c'"), outcome{7, "a\n", ""}},
 		"status handled":        {lines(fail, "if ($LASTEXITCODE -ge 8) { exit 1 }", "Get-Item nothing -EA SilentlyContinue", "'b'"), outcome{stdout: "b\n"}},
 		"status passed on":      {lines(fail, "if ($LASTEXITCODE) { Write-Output a; exit $LASTEXITCODE }"), outcome{7, "a\n", ""}},
+		"restart stops nothing": {lines("Set-Content setup.ps1 'exit 3010'", "./setup.ps1", "true", "'b'"), outcome{3010, "b\n", ""}},
+		"restart, then failure": {lines("Set-Content setup.ps1 'exit 1641'", "./setup.ps1", fail, "'b'"), outcome{status: 7}},
+		"installer is awaited":  {lines("function msiexec.exe { $MyInvocation.PipelineLength }", "msiexec.exe /i a # why", "$x = MSIEXEC.exe --% /x", "$x; $?"), outcome{stdout: "2\n2\nTrue\n"}},
 		"stderr is no failure":  {lines("sh -c 'echo note >&2'", "'b'"), outcome{0, "b\n", "note\n"}},
 		"filters stay text":     {lines("function f($Filter) { \"$Filter\" }", "f -Filter {Name -eq 1}"), outcome{stdout: "Name -eq 1\n"}},
 		"strict mode":           {lines("Set-StrictMode -Version Latest", "Get-Item nothing -EA SilentlyContinue", "true", "'b'"), outcome{stdout: "b\n"}},
@@ -80,8 +83,21 @@ func TestCommands(t *testing.T) {
 		"interpreter with -c":   {comm.Command{Lines: []string{"echo a", "exit 5"}, Interpreter: []string{"bash", "-c"}}, outcome{5, "a\n", ""}},
 		"cmd":                   {inCmd("echo %COMPUTERNAME%\n"+fail+"\necho b", "echo c"), outcome{7, filepath.Base(host.Dir) + "\n", ""}},
 		"cmd status handled":    {inCmd(fail, "if %errorlevel% neq 7 exit /b 1", "echo a", "echo b"), outcome{stdout: "a\nb\n"}},
-		"batch file":            {script("a.bat", "printf '<%%s>' '%~1' '%~2'\nexit /b 3\n", "a & b", "100%PATH%"), outcome{3, "<a & b><100%PATH%>", ""}},
-		"quote for cmd":         {script("a.cmd", "echo a", `" & calc`), outcome{1, "", "cmd cannot be given an argument that holds a double quote or a line end\n"}},
+		// A process's status has eight bits here.
+		"cmd goes on after 3010": {inCmd("cmd /c exit 3010", "true", "echo b"), outcome{3010 % 256, "b\n", ""}},
+		"cmd ends early":         {inCmd("exit /b 0", "echo b"), outcome{}},
+		"cmd ends in a batch":    {inCmd("echo echo a >npm.cmd", "npm.cmd"), outcome{stdout: "a\n"}},
+		"cmd is left by a batch": {
+			inCmd("echo echo a >npm.cmd", "npm.cmd", "echo b"),
+			outcome{1, "a\n", "cmd left out the remaining lines, as it does after it has started a batch file; write \"call\" before that file's name\n"},
+		},
+		"redirected stderr in 5.1": {
+			lines("Write-Error note -ErrorId NativeCommandError"),
+			outcome{1, "", "note\nat line 1: Write-Error note -ErrorId NativeCommandError\n" +
+				"Windows PowerShell takes a program's redirected stderr for an error: leave 2> out, or set $ErrorActionPreference = 'Continue' first\n"},
+		},
+		"batch file":    {script("a.bat", "printf '<%%s>' '%~1' '%~2'\nexit /b 3\n", "a & b", "100%PATH%"), outcome{3, "<a & b><100%PATH%>", ""}},
+		"quote for cmd": {script("a.cmd", "echo a", `" & calc`), outcome{1, "", "cmd cannot be given an argument that holds a double quote or a line end\n"}},
 		"CLIXML of a child": {
 			lines(`[Console]::Error.Write("#< CLIXML` + "`r`n" + `<Objs V='1'><Obj S='progress'/><S S='Error'>a &lt; b_x000A_</S></Objs>")`),
 			outcome{stderr: "a < b\n"},

@@ -1,9 +1,18 @@
 package powershell
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 const (
-	batchCheck = "if %errorlevel% neq 0 exit /b %errorlevel%"
+	// batchCheck goes on after the statuses that mean success with a restart, and keeps them for the end.
+	batchCheck = "if %errorlevel% neq 0 if %errorlevel% neq 1641 if %errorlevel% neq 3010 exit /b %errorlevel%\n" +
+		"if %errorlevel% neq 0 set STARPROV_STATUS=%errorlevel%"
+	// cmd never comes back from a batch file that is started without call. These notes let run.ps1
+	// tell that from a proper end.
+	batchGoesOn = `echo more >"%STARPROV_NOTE%"`
+	batchMayEnd = `echo last >"%STARPROV_NOTE%"`
 	// batchReset is the idiom that sets the status to zero, which echo and most built-ins leave alone.
 	batchReset = "(call )"
 )
@@ -15,9 +24,13 @@ func checkedBatch(text string) string {
 	readsStatus := func(i int) bool {
 		return i < len(commands) && strings.Contains(strings.ToLower(commands[i]), "errorlevel")
 	}
-	lines := []string{"@echo off"}
+	lines, ends := []string{"@echo off", "set STARPROV_STATUS=0"}, regexp.MustCompile(`(?i)\bexit\b|\bgoto[\s:]*eof\b`)
 	for i, command := range commands {
-		lines = append(lines, command)
+		if i == len(commands)-1 || ends.MatchString(command) {
+			lines = append(lines, batchMayEnd, command)
+		} else {
+			lines = append(lines, batchGoesOn, command)
+		}
 		switch {
 		case readsStatus(i + 1), strings.HasPrefix(strings.TrimSpace(command), ":"):
 		case readsStatus(i):
@@ -26,7 +39,7 @@ func checkedBatch(text string) string {
 			lines = append(lines, batchCheck)
 		}
 	}
-	return strings.Join(append(lines, "exit /b 0\n"), "\n")
+	return strings.Join(append(lines, batchMayEnd, "exit /b %STARPROV_STATUS%\n"), "\n")
 }
 
 // batchCommands splits text at the line ends that are neither escaped nor inside a block.

@@ -22,6 +22,7 @@ const (
 	kindLines   = "lines"
 	kindScript  = "script"
 	kindProgram = "program"
+	kindBatch   = "batch"
 )
 
 // request is a command in the terms of run.ps1.
@@ -68,7 +69,7 @@ func newRequest(cmd comm.Command, file string) (request, error) {
 		r.setsProcessStatus = matches(`(?i)environment\]::exit\(|\.setshouldexit\(`, text)
 	case "cmd":
 		if !isScript {
-			text = checkedBatch(text)
+			r.kind, text = kindBatch, checkedBatch(text)
 		}
 		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\n", "\r\n")
 		r.extension, r.content, r.words = ".cmd", []byte(text), append([]string{file}, cmd.Args...)

@@ -33,9 +33,7 @@ function Test-StarprovHandled($statement) {
     $false
 }
 
-function Get-StarprovCheck($statement) {
-    $commands = @(Get-StarprovCommands $statement)
-    if (!$commands -or !(Test-StarprovCode $statement) -or (Test-StarprovHandled $statement)) { return }
+function Get-StarprovCheck($commands) {
     $failed = '!$? -and $global:LASTEXITCODE'
     # A cmdlet that was told to carry on also clears $?, while an old status is still around.
     $names = @(foreach ($command in $commands) { "$($command.GetCommandName())" })
@@ -43,7 +41,26 @@ function Get-StarprovCheck($statement) {
         $patterns = foreach ($name in $names) { "'$([Management.Automation.Language.CodeGeneration]::EscapeSingleQuotedStringContent($name))'" }
         $failed += " -and @(Get-Command $($patterns -join ',') -ErrorAction Ignore).Where({ `$(if (`$_.CommandType -eq 'Alias') { `$_.ResolvedCommand } else { `$_ }) -is [Management.Automation.ApplicationInfo] -or `$_.CommandType -eq 'ExternalScript' })"
     }
-    "; if ($failed) { exit `$global:LASTEXITCODE }"
+    # These two statuses count as success, so stopping at one would skip the rest unseen.
+    "; if ($failed) { if (`$global:LASTEXITCODE -in 1641, 3010) { `$global:starprovRestart = `$global:LASTEXITCODE } else { exit `$global:LASTEXITCODE } }"
+}
+
+# Gives the text to insert at each offset.
+function Get-StarprovInsertions($tree) {
+    $insertions = @{}
+    foreach ($block in $tree.FindAll({ $args[0].GetType().Name -in 'StatementBlockAst', 'NamedBlockAst' }, $true)) {
+        foreach ($statement in $block.Statements) {
+            $commands = @(Get-StarprovCommands $statement)
+            if (!$commands -or !(Test-StarprovCode $statement)) { continue }
+            # PowerShell waits for a windowed program only if its output goes on to another command.
+            if ($commands[-1].GetCommandName() -match '(^|[\\/])(msiexec|wusa)(\.exe)?$') { $insertions[$commands[-1].Extent.EndOffset] += ' | Write-Output' }
+            if (Test-StarprovHandled $statement) { continue }
+            # After --% the rest of a line belongs to the program, so that check needs a line of its own.
+            if ($statement.Extent.Text -match '--%.*\z') { $insertions[$statement.Extent.EndOffset] += "`n" }
+            $insertions[$statement.Extent.EndOffset] += Get-StarprovCheck $commands
+        }
+    }
+    $insertions
 }
 
 function Add-StarprovChecks([string]$source) {
@@ -53,17 +70,10 @@ function Add-StarprovChecks([string]$source) {
         $place = $mistakes[0].Extent.StartScriptPosition
         throw "$($mistakes[0].Message)`nat line $($place.LineNumber): $($place.Line.Trim())"
     }
-    $checks = [Collections.Generic.SortedList[int, string]]::new()
-    foreach ($block in $tree.FindAll({ $args[0].GetType().Name -in 'StatementBlockAst', 'NamedBlockAst' }, $true)) {
-        foreach ($statement in $block.Statements) {
-            if ($check = Get-StarprovCheck $statement) { $checks[$statement.Extent.EndOffset] = $check }
-        }
-    }
+    $insertions = Get-StarprovInsertions $tree
     $text, $at = [Text.StringBuilder]::new(), 0
-    foreach ($offset in $checks.Keys) {
-        # After --% the rest of a line belongs to the program, so that check needs a line of its own.
-        $before = $source.Substring($at, $offset - $at)
-        $null = $text.Append($before).Append($(if ($before -match '--%.*\z') { "`n" })).Append($checks[$offset])
+    foreach ($offset in [Collections.Generic.SortedSet[int]]::new([int[]]@($insertions.Keys))) {
+        $null = $text.Append($source.Substring($at, $offset - $at)).Append($insertions[$offset])
         $at = $offset
     }
     $text.Append($source.Substring($at)).ToString()

@@ -35,6 +35,20 @@ function Invoke-StarprovArgv([string[]]$words) {
     Invoke-StarprovProgram $words[0] "$quoted"
 }
 
+# Runs a batch file that notes, before each command, whether it may end there.
+function Invoke-StarprovBatch([string[]]$words) {
+    $env:STARPROV_NOTE = Get-StarprovTemporary '' '.note'
+    try {
+        $status = Invoke-StarprovArgv $words
+        if ($status -in 0, 1641, 3010 -and [IO.File]::Exists($env:STARPROV_NOTE) -and [IO.File]::ReadAllText($env:STARPROV_NOTE) -match 'more') {
+            throw 'cmd left out the remaining lines, as it does after it has started a batch file; write "call" before that file''s name'
+        }
+        $status
+    } finally {
+        try { [IO.File]::Delete($env:STARPROV_NOTE) } catch {}
+    }
+}
+
 # Lets "-Name" name a parameter, as it does after powershell -File.
 function ConvertTo-StarprovCall([string[]]$words, $script) {
     $call = for ($i = 0; $i -lt $words.Count; $i++) {
@@ -48,6 +62,9 @@ function Write-StarprovFailure($record) {
     if ("$($record.ScriptStackTrace)" -match "$([regex]::Escape($starprovFile))\D+(\d+)") {
         [Console]::Error.WriteLine("at line $($Matches[1]): $("$($starprovSource.Split("`n")[$Matches[1] - 1])".Trim())")
     }
+    if ($record.FullyQualifiedErrorId -like 'NativeCommandError*') {
+        [Console]::Error.WriteLine("Windows PowerShell takes a program's redirected stderr for an error: leave 2> out, or set `$ErrorActionPreference = 'Continue' first")
+    }
 }
 
 Invoke-StarprovJob {
@@ -59,9 +76,10 @@ Invoke-StarprovJob {
     $i = $null
     $starprovFile = Get-StarprovTemporary '' $starprovExtension
     try {
-        if ($starprovKind -eq 'program') {
+        if ($starprovKind -in 'program', 'batch') {
             if ($starprovExtension) { [IO.File]::WriteAllBytes($starprovFile, $starprovContent) }
-            $starprovStatus = Invoke-StarprovArgv $starprovWords.Replace("${starprovMark}file", $starprovFile)
+            $starprovWords = $starprovWords.Replace("${starprovMark}file", $starprovFile)
+            $starprovStatus = if ($starprovKind -eq 'batch') { Invoke-StarprovBatch $starprovWords } else { Invoke-StarprovArgv $starprovWords }
             return
         }
         # Only a file's exit comes back to its caller, and Windows PowerShell needs the BOM.
@@ -74,10 +92,10 @@ Invoke-StarprovJob {
         if ($starprovSource -match '\$input\b') {
             $starprovCall = '& { while ($null -ne ($line = [Console]::In.ReadLine())) { $line } } | ' + $starprovCall
         }
-        $global:LASTEXITCODE = 0
+        $global:LASTEXITCODE = $global:starprovRestart = 0
         $starprovStatus = 1
         try {
-            . ([scriptblock]::Create("$starprovCall | Out-Default; `$starprovStatus = if (`$?) { 0 } elseif (`$LASTEXITCODE) { `$LASTEXITCODE } else { 1 }"))
+            . ([scriptblock]::Create("$starprovCall | Out-Default; `$starprovStatus = if (`$?) { `$global:starprovRestart } elseif (`$LASTEXITCODE) { `$LASTEXITCODE } else { 1 }"))
         } catch {
             Write-StarprovFailure $_
         }
