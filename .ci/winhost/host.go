@@ -117,7 +117,8 @@ func (h *Host) Stats() Stats {
 
 // Start boots a host that is stopped.
 func (h *Host) Start() error {
-	if err := os.WriteFile(filepath.Join(h.Dir, "boot"), []byte(time.Now().UTC().Format(time.RFC3339Nano)), 0o644); err != nil {
+	if err := errors.Join(os.WriteFile(filepath.Join(h.Dir, "boot"), []byte(time.Now().UTC().Format(time.RFC3339Nano)), 0o644),
+		os.WriteFile(filepath.Join(h.Dir, "boot-id"), []byte(strconv.Itoa(h.Stats().Restarts+1)), 0o644)); err != nil {
 		return err
 	}
 	listener, err := net.Listen("tcp", h.Endpoint())

@@ -49,8 +49,11 @@ func (f *Fleet) StartKDC(t testing.TB) string {
 		return command
 	}
 	admin := command("kadmin.local")
-	admin.Stdin = strings.NewReader(fmt.Sprintf("addprinc +requires_preauth -pw \"%s\" %s\naddprinc -randkey HTTP/%s\nktadd -k %s/keytab HTTP/%[3]s\n",
-		Password, User, Name, f.dir))
+	orders := fmt.Sprintf("addprinc +requires_preauth -pw \"%s\" %s\n", Password, User)
+	for _, name := range []string{Name, "localhost"} {
+		orders += fmt.Sprintf("addprinc -randkey HTTP/%s\nktadd -k %s/keytab HTTP/%[1]s\n", name, f.dir)
+	}
+	admin.Stdin = strings.NewReader(orders)
 	for _, step := range []*exec.Cmd{command("kdb5_util", "create", "-s", "-P", "master"), admin} {
 		if output, err := step.CombinedOutput(); err != nil {
 			t.Fatalf("%s: %v (run .ci/test)\n%s", step, err, output)

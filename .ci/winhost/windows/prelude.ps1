@@ -2,6 +2,22 @@
 function global:Get-CimInstance {
     [pscustomobject]@{ LastBootUpTime = [datetime]::Parse([IO.File]::ReadAllText("$env:WINHOST/boot")) }
 }
+function global:Get-ItemProperty {
+    if ("$args" -notmatch 'PrefetchParameters') { return Microsoft.PowerShell.Management\Get-ItemProperty @args }
+    if ([IO.File]::Exists("$env:WINHOST/boot-id")) { [pscustomobject]@{ BootId = [int][IO.File]::ReadAllText("$env:WINHOST/boot-id") } }
+}
+# As on Windows, setting the clock moves the boot time with it.
+function global:Set-Date([timespan]$Adjust) {
+    [IO.File]::WriteAllText("$env:WINHOST/boot", ((Get-CimInstance).LastBootUpTime + $Adjust).ToString('o'))
+}
+# A program here cannot give the status of a shutdown that is already scheduled.
+if ([IO.File]::Exists("$env:WINHOST/scheduled")) {
+    function global:shutdown.exe {
+        if ('/a' -in $args) { [IO.File]::Delete("$env:WINHOST/scheduled") }
+        elseif ([IO.File]::Exists("$env:WINHOST/scheduled")) { $global:LASTEXITCODE = 1190 }
+        else { & "$env:WINHOST_BIN/shutdown.exe" @args }
+    }
+}
 function global:Restart-Computer { shutdown.exe /r /t 0 }
 function global:Stop-Computer { throw 'a test host cannot be switched off' }
 $null = $ExecutionContext.SessionState.Drive.New(

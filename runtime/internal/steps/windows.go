@@ -34,12 +34,25 @@ func (windows) portOpen(port int) comm.Command {
 	}
 }
 
+// bootID prefers the loader's count of boots, since the boot time also moves when the clock is set,
+// as it often is on a new machine.
 func (windows) bootID() comm.Command {
-	return comm.Command{Lines: []string{`(Get-CimInstance Win32_OperatingSystem).LastBootUpTime.ToFileTimeUtc()`}}
+	return comm.Command{Lines: []string{
+		`$key = 'HKLM:\SYSTEM\CurrentControlSet\Control\Session Manager\Memory Management\PrefetchParameters'`,
+		`$count = (Get-ItemProperty $key -ErrorAction Ignore).BootId`,
+		`if ($count) { $count } else { (Get-CimInstance Win32_OperatingSystem).LastBootUpTime.ToFileTimeUtc() }`,
+	}}
 }
 
+// restart leaves itself time to report a refusal. It replaces a shutdown that is already scheduled,
+// which may be hours away.
 func (windows) restart() comm.Command {
-	return comm.Command{Lines: []string{`Restart-Computer -Force`}}
+	const shutdown = `shutdown.exe /r /f /t 2 /d p:4:1`
+	return comm.Command{Lines: []string{
+		shutdown,
+		`if ($LASTEXITCODE -eq ` + strconv.Itoa(shutdownScheduled) + `) { shutdown.exe /a; ` + shutdown + ` }`,
+		`exit $LASTEXITCODE`,
+	}}
 }
 
 func (windows) endedByRestart(code int) bool {
