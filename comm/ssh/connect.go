@@ -89,7 +89,7 @@ func (c *connector) handshake(ctx context.Context, via *link, login *login) (*li
 	link := &link{conn: &watchedConn{Conn: conn}, name: c.String(), via: via}
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	config := c.clientConfig(trust)
-	login.prepare(ctx, config)
+	login.prepare(ctx, config, link.conn)
 	config.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error {
 		if !link.hostKey.CompareAndSwap(nil, &key) {
 			return errors.New("the host key changed in the middle of the connection")

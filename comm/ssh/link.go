@@ -146,5 +146,13 @@ func (c *watchedConn) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
+func (c *watchedConn) Write(data []byte) (int, error) {
+	n, err := c.Conn.Write(data)
+	if err != nil {
+		c.failed.Store(true)
+	}
+	return n, err
+}
+
 // greeting returns the first bytes that the peer sent.
 func (c *watchedConn) greeting() string { return string(c.first[:c.firstLength.Load()]) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -60,7 +61,7 @@ func (h *hop) newLogin(ctx context.Context) (*login, error) {
 }
 
 // prepare makes config log in on a new connection.
-func (l *login) prepare(ctx context.Context, config *ssh.ClientConfig) {
+func (l *login) prepare(ctx context.Context, config *ssh.ClientConfig, conn *watchedConn) {
 	l.connections++
 	l.begun, l.banner = false, ""
 	config.BannerCallback = func(message string) error {
@@ -69,6 +70,9 @@ func (l *login) prepare(ctx context.Context, config *ssh.ClientConfig) {
 	}
 	config.AuthCallback = func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 		l.begun, l.allowed, l.partial = true, state.AllowedMethods, state.PartialSuccessMethods
+		if conn.failed.Load() { // x/crypto reports that as one more credential that failed
+			return nil, io.EOF
+		}
 		return l.next(ctx)
 	}
 }
@@ -153,8 +157,10 @@ func (l *login) explain(err error) error {
 	case strings.Contains(l.banner, "is booting up"): // systemd, through pam_nologin
 		return setbackf("%s: it is still booting", prefix)
 	case !refused && isHangUp(err):
-		// The server also does this to an account that is locked or has expired.
-		return &setback{error: fmt.Errorf("%s: the connection was closed during the login%s", prefix, quoted(l.banner)), rejected: true}
+		// Once it has seen a credential, the server also does this to an account that is locked or has expired.
+		return &setback{error: fmt.Errorf("%s: the connection was closed during the login%s", prefix, quoted(l.banner)), rejected: len(l.tried) > 0}
+	case len(l.allowed) == 0 && errors.Is(err, errNothingLeft):
+		return setbackf("%s: the server named no way to log in", prefix)
 	case !refused:
 		return &setback{error: fmt.Errorf("%s: %s", prefix, plain(err)), rejected: true}
 	}

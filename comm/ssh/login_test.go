@@ -1,10 +1,13 @@
 package ssh
 
 import (
+	"crypto/ed25519"
 	"encoding/binary"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"unicode/utf16"
 
@@ -53,6 +56,43 @@ func TestRejectedLoginSaysWhatWasTried(t *testing.T) {
 	conn, err := tryDial(t.Context(), newPool(t), config, func(string) { authorize(t, host, path+".pub") })
 	must(t, err)
 	conn.Close()
+}
+
+func TestConnectionThatBreaksDuringTheLoginIsNoRejection(t *testing.T) {
+	keyFile, _ := newKey(t)
+	_, private, err := ed25519.GenerateKey(nil)
+	must(t, err)
+	hostKey, err := ssh.NewSignerFromKey(private)
+	must(t, err)
+	for round, breaks := range map[string]int32{"none": 6, "publickey": 2} {
+		var connections atomic.Int32
+		config := serveTCP(t, "127.0.0.1:0", func(conn net.Conn) {
+			broken := connections.Add(1) <= breaks
+			answer := func(method string, err error) (*ssh.Permissions, error) {
+				if broken && method == round {
+					conn.Close()
+				}
+				return nil, err
+			}
+			server := &ssh.ServerConfig{
+				NoClientAuth:         true,
+				NoClientAuthCallback: func(ssh.ConnMetadata) (*ssh.Permissions, error) { return answer("none", os.ErrPermission) },
+				PublicKeyCallback:    func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) { return answer("publickey", nil) },
+			}
+			server.AddHostKey(hostKey)
+			if client, _, _, err := ssh.NewServerConn(conn, server); err == nil {
+				_ = client.Wait()
+			}
+		})
+		config.PrivateKeyFile, config.HostKey = keyFile, keyLine(hostKey.PublicKey())
+		conn, err := tryDial(t.Context(), newPool(t), config, func(reason string) {
+			if !strings.Contains(reason, "closed during the login") {
+				t.Errorf("broken at %s, it said: %s", round, reason)
+			}
+		})
+		must(t, err)
+		conn.Close()
+	}
 }
 
 func TestPromptsAndSeveralFactors(t *testing.T) {
