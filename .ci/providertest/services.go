@@ -117,11 +117,23 @@ func freePorts(count int) (ports []string, err error) {
 	return ports, nil
 }
 
+// RequireOffline fails unless loopback is the only network. The AWS provider is run nowhere else, so
+// that no mistake in a test can reach a real account.
+func RequireOffline() error {
+	interfaces, err := net.Interfaces()
+	for _, network := range interfaces {
+		if network.Flags&net.FlagUp != 0 && network.Flags&net.FlagLoopback == 0 {
+			return fmt.Errorf("this test needs a network with only loopback, and %s is up: run .ci/test", network.Name)
+		}
+	}
+	return err
+}
+
 // StartMoto starts a mock of AWS, with its log in dir. Close it also after an error.
 func StartMoto(dir string) (*Service, error) {
 	s := &Service{dir: dir, client: &http.Client{Timeout: time.Minute}}
 	ports, err := freePorts(1)
-	if err != nil {
+	if err := errors.Join(err, RequireOffline()); err != nil {
 		return s, err
 	}
 	s.URL = "http://127.0.0.1:" + ports[0]
@@ -133,8 +145,6 @@ func (s *Service) AWSEnv() []string {
 	return []string{
 		"AWS_ENDPOINT_URL=" + s.URL, "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_EC2_METADATA_DISABLED=true",
 		"CHECKPOINT_DISABLE=1",
-		// Even outside a network namespace, a request that missed the endpoint goes no further.
-		"HTTPS_PROXY=" + s.URL, "HTTP_PROXY=" + s.URL, "NO_PROXY=127.0.0.1",
 	}
 }
 

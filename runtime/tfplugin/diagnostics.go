@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/starprov/starprov/runtime"
@@ -17,11 +18,9 @@ const providerBugHint = "this is a fault in the provider; another version of it 
 
 func translate(d *plugin.Diagnostic, subject string) *runtime.Diagnostic {
 	argument := schema.Dotted(d.Attribute)
-	if argument != "" {
-		subject += ": " + argument
-	}
 	summary, more, _ := strings.Cut(strings.TrimSpace(d.Summary), "\n")
-	return &runtime.Diagnostic{Summary: subject + ": " + summary, Detail: strings.TrimSpace(more + "\n" + d.Detail), Argument: argument}
+	parts := slices.DeleteFunc([]string{subject, argument, summary}, func(part string) bool { return part == "" })
+	return &runtime.Diagnostic{Summary: strings.Join(parts, ": "), Detail: strings.TrimSpace(more + "\n" + d.Detail), Argument: argument}
 }
 
 // failures returns all of a provider's diagnostics that are not warnings.
@@ -45,6 +44,9 @@ func (p *provider) report(diagnostics []*plugin.Diagnostic, subject string) erro
 		if _, repeated := p.warned.LoadOrStore(warning.Error(), true); !repeated {
 			p.warn(warning)
 		}
+	}
+	if subject != p.catalog.Source {
+		subject = "" // the runtime names the resource of an error
 	}
 	return failures(diagnostics, subject)
 }

@@ -17,7 +17,7 @@ func (p *provider) Plan(ctx context.Context, request runtime.PlanRequest) (*runt
 	if err != nil {
 		return nil, err
 	}
-	if err := t.CheckIgnored(request.IgnoreChanges, t.name); err != nil {
+	if err := t.CheckIgnored(request.IgnoreChanges); err != nil {
 		return nil, err
 	}
 	if !config.IsKnown() {

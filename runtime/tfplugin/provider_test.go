@@ -148,7 +148,7 @@ func TestMistakesNeedNoConfiguration(t *testing.T) {
 	thing := runtime.ResourceType{Name: "fake_thing"}
 	check(t, c.Validate(t.Context(), thing, parse(`{"name": "?", "rule": ["?"], "ports": "?"}`)))
 	err := c.Validate(t.Context(), thing, parse(`{"name": "reserved"}`))
-	wantError(t, err, "fake_thing: name: that name is taken")
+	wantError(t, err, "name: that name is taken")
 	want(t, runtime.Diagnostics(err)[0].Argument, "name")
 
 	for of, hint := range map[runtime.ResourceType]string{

@@ -26,7 +26,7 @@ func TestRandom(t *testing.T) {
 	want(t, len(password.Attributes.Get("result").AsString()), "20")
 	c.wantSettled(password, `{"length": 20, "keepers": {"a": "1"}}`)
 	want(t, c.plan(password, `{"length": 21, "keepers": {"a": 2}}`).Replace, "[keepers length]")
-	wantError(t, c.Validate(t.Context(), runtime.ResourceType{Name: c.kind}, parse(`{"length": 0}`)), "random_password: length:", "at least 1")
+	wantError(t, c.Validate(t.Context(), runtime.ResourceType{Name: c.kind}, parse(`{"length": 0}`)), "length:", "at least 1")
 
 	// As version 2 of the provider recorded it.
 	c.kind = "random_string"

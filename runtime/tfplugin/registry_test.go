@@ -1,12 +1,10 @@
 package tfplugin_test
 
 import (
-	"archive/zip"
 	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	goruntime "runtime"
@@ -16,112 +14,25 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ProtonMail/go-crypto/openpgp"
-	"github.com/ProtonMail/go-crypto/openpgp/armor"
-	"github.com/ProtonMail/go-crypto/openpgp/packet"
-
 	"github.com/starprov/starprov/.ci/providertest"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/lockfile"
 	"github.com/starprov/starprov/runtime/tfplugin"
 )
 
-const (
-	platform          = goruntime.GOOS + "_" + goruntime.GOARCH
-	otherPlatformHash = "00000000000000000000000000000000000000000000000000000000000000aa"
-)
+const platform = goruntime.GOOS + "_" + goruntime.GOARCH
 
-// registry serves the fake provider on loopback. Its packages hold a script that runs the real thing.
+// registry serves the fake provider. Its packages hold a script that runs the real thing.
 type registry struct {
-	t   *testing.T
-	url string
-
-	versions        []string
-	files           map[string]string // of each package, beside the program
-	signer, claimed *openpgp.Entity
-	signing         *packet.Config
-	// intercept, if it returns true, has answered the request itself.
-	intercept func(http.ResponseWriter, *http.Request) bool
-	downloads atomic.Int32
-}
-
-func newKey(t *testing.T, config *packet.Config) *openpgp.Entity {
-	key, err := openpgp.NewEntity("test", "", "", config)
-	check(t, err)
-	return key
+	*providertest.Registry
+	t *testing.T
 }
 
 func newRegistry(t *testing.T) *registry {
-	r := &registry{t: t, versions: []string{"1.0.0", "1.9.0", "1.10.0", "2.0.0-rc1"}, signing: &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA}}
-	r.signer = newKey(t, r.signing)
-	r.claimed = r.signer
-	routes := http.NewServeMux()
-	route := func(pattern string, answer func(version string) []byte) {
-		routes.HandleFunc(pattern, func(w http.ResponseWriter, request *http.Request) {
-			if r.intercept == nil || !r.intercept(w, request) {
-				_, _ = w.Write(answer(request.PathValue("version")))
-			}
-		})
-	}
-	route("/.well-known/terraform.json", func(string) []byte { return []byte(`{"providers.v1": "/v1/"}`) })
-	route("/v1/example/fake/versions", r.list)
-	route("/v1/example/fake/{version}/download/"+goruntime.GOOS+"/"+goruntime.GOARCH, r.release)
-	route("/files/{version}/sums", r.sums)
-	route("/files/{version}/sig", func(version string) []byte {
-		var signature bytes.Buffer
-		check(t, openpgp.DetachSign(&signature, r.signer, bytes.NewReader(r.sums(version)), r.signing))
-		return signature.Bytes()
-	})
-	route("/files/{version}/zip", func(version string) []byte {
-		r.downloads.Add(1)
-		return r.archive(version)
-	})
-	server := httptest.NewServer(routes)
-	t.Cleanup(server.Close)
-	r.url = server.URL
+	program := "#!/bin/sh\nexec " + providertest.FakePath(sharedMirror, "2.0.0")
+	r := &registry{providertest.StartRegistry(providertest.Fake, program, "1.0.0", "1.9.0", "1.10.0", "2.0.0-rc1"), t}
+	t.Cleanup(r.Close)
 	return r
-}
-
-func (r *registry) list(string) []byte {
-	offers := `{"version": "7.0.0", "protocols": ["4.0"]}, {"version": "8.0.0", "platforms": [{"os": "plan9", "arch": "386"}]}, {"version": "../9"}`
-	for _, version := range r.versions {
-		offers += fmt.Sprintf(`, {"version": %q, "protocols": ["6.0"]}`, version)
-	}
-	return []byte(`{"versions": [` + offers + `]}`)
-}
-
-func (r *registry) release(version string) []byte {
-	keys := ""
-	if r.claimed != nil {
-		var text bytes.Buffer
-		armored, err := armor.Encode(&text, openpgp.PublicKeyType, nil)
-		check(r.t, err)
-		check(r.t, r.claimed.Serialize(armored))
-		check(r.t, armored.Close())
-		keys = fmt.Sprintf(`{"ascii_armor": %q}`, text.String())
-	}
-	return fmt.Appendf(nil, `{"filename": "here.zip", "download_url": "/files/%s/zip", "shasums_url": "/files/%[1]s/sums",
-		"shasums_signature_url": "/files/%[1]s/sig", "signing_keys": {"gpg_public_keys": [%s]}}`, version, keys)
-}
-
-func (r *registry) sums(version string) []byte {
-	return fmt.Appendf(nil, "%x  here.zip\n%s  other.zip\n%s  manifest.json\n", sha256.Sum256(r.archive(version)), otherPlatformHash, strings.Repeat("f", 64))
-}
-
-func (r *registry) archive(version string) []byte {
-	var data bytes.Buffer
-	archive := zip.NewWriter(&data)
-	add := func(name, content string) {
-		file, err := archive.Create(name)
-		check(r.t, err)
-		_, _ = file.Write([]byte(content))
-	}
-	add("terraform-provider-fake_v"+version, "#!/bin/sh\nexec "+providertest.FakePath(sharedMirror, "2.0.0"))
-	for name, content := range r.files {
-		add(name, content)
-	}
-	check(r.t, archive.Close())
-	return data.Bytes()
 }
 
 // project is a script's folder on one machine.
@@ -133,7 +44,7 @@ type project struct {
 }
 
 func (r *registry) project() *project {
-	return &project{t: r.t, dir: r.t.TempDir(), options: tfplugin.Options{PluginDirs: []string{}, CacheDir: r.t.TempDir(), Registry: r.url}}
+	return &project{t: r.t, dir: r.t.TempDir(), options: tfplugin.Options{PluginDirs: []string{}, CacheDir: r.t.TempDir(), Registry: r.URL}}
 }
 
 func (p *project) try(mode lockfile.Mode, constraint string) (version string, err error) {
@@ -175,13 +86,13 @@ func TestDownloadAndPin(t *testing.T) {
 	p.options.Progress = func(progress tfplugin.Progress) { last = progress }
 	p.wantError(lockfile.Frozen, "", "has no entry")
 	p.wantVersion(lockfile.Record, "", "1.10.0")
-	size := len(r.archive("1.10.0"))
+	size := len(r.Archive("1.10.0"))
 	want(t, last, fmt.Sprintf("{example/fake 1.10.0 %d %[1]d true}", size))
-	want(t, p.hashes()[1:], fmt.Sprintf("[zh:%s zh:%x]", otherPlatformHash, sha256.Sum256(r.archive("1.10.0"))))
+	want(t, p.hashes()[1:], fmt.Sprintf("[zh:%s zh:%x]", providertest.OtherPlatformHash, sha256.Sum256(r.Archive("1.10.0"))))
 
-	r.versions = append(r.versions, "1.11.0")
+	r.Versions = append(r.Versions, "1.11.0")
 	p.wantVersion(lockfile.Record, ">= 1", "1.10.0")
-	want(t, r.downloads.Load(), "1")
+	want(t, r.Downloads.Load(), "1")
 	p.wantVersion(lockfile.Upgrade, "~> 1", "1.11.0")
 	p.wantError(lockfile.Frozen, "< 1.10", "pins example/fake at 1.11.0")
 	p.wantVersion(lockfile.Record, "~> 1.9.0", "1.9.0")
@@ -207,14 +118,14 @@ func TestAPinHoldsOnOtherMachines(t *testing.T) {
 	p.options.CacheDir = t.TempDir()
 	p.wantVersion(lockfile.Frozen, "", "1.10.0")
 	p.wantVersion(lockfile.Frozen, "", "1.10.0")
-	want(t, r.downloads.Load(), "2")
+	want(t, r.Downloads.Load(), "2")
 
 	program := providertest.FakePath(filepath.Join(p.options.CacheDir, "providers"), "1.10.0")
 	check(t, os.WriteFile(program, []byte("#!/bin/sh\nexit 1"), 0o755))
 	p.wantVersion(lockfile.Frozen, "", "1.10.0")
-	want(t, r.downloads.Load(), "3")
+	want(t, r.Downloads.Load(), "3")
 
-	r.files, p.options.CacheDir = map[string]string{"added": "after the pin"}, t.TempDir()
+	r.Files, p.options.CacheDir = map[string]string{"added": "after the pin"}, t.TempDir()
 	p.wantError(lockfile.Record, "", "does not match the hashes in starprov.lock")
 	p.wantError(lockfile.Record, "", "does not match the hashes in starprov.lock")
 }
@@ -235,15 +146,17 @@ func body(text string) http.HandlerFunc {
 
 func TestBadDownloadsAreRefused(t *testing.T) {
 	for text, spoil := range map[string]func(*registry){
-		"is not signed":                      func(r *registry) { r.claimed = nil },
-		"signature made by unknown entity":   func(r *registry) { r.claimed = newKey(t, r.signing) },
-		"invalid signature":                  func(r *registry) { r.intercept = answer("/sums", body("other sums")) },
-		"does not match its signed checksum": func(r *registry) { r.intercept = answer("/zip", body("another archive")) },
-		"is not a plain file inside it":      func(r *registry) { r.files = map[string]string{"../outside": ""} },
-		"has no provider example/fake":       func(r *registry) { r.intercept = answer("/versions", http.NotFound) },
-		"did not answer as a registry does":  func(r *registry) { r.intercept = answer(".json", body("<html>")) },
+		"is not signed":                      func(r *registry) { r.Claimed = nil },
+		"signature made by unknown entity":   func(r *registry) { r.Claimed = r.NewKey() },
+		"invalid signature":                  func(r *registry) { r.Intercept = answer("/sums", body("other sums")) },
+		"does not match its signed checksum": func(r *registry) { r.Intercept = answer("/zip", body("another archive")) },
+		"is not a plain file inside it":      func(r *registry) { r.Files = map[string]string{"../outside": ""} },
+		"has no provider example/fake":       func(r *registry) { r.Intercept = answer("/versions", http.NotFound) },
+		"did not answer as a registry does":  func(r *registry) { r.Intercept = answer(".json", body("<html>")) },
 		"does not use https": func(r *registry) {
-			r.intercept = answer("/zip", http.RedirectHandler("http://downloads.invalid/zip", http.StatusFound).ServeHTTP)
+			// The same server, by an address that does not count as loopback.
+			elsewhere := strings.Replace(r.URL, "127.0.0.1", "0.0.0.0", 1)
+			r.Intercept = answer("/zip", http.RedirectHandler(elsewhere, http.StatusFound).ServeHTTP)
 		},
 	} {
 		r := newRegistry(t)
@@ -260,23 +173,23 @@ func TestBadDownloadsAreRefused(t *testing.T) {
 
 func TestAnExpiredKeyIsAWarning(t *testing.T) {
 	r := newRegistry(t)
-	r.signing.KeyLifetimeSecs, r.signing.Time = 3600, func() time.Time { return time.Now().AddDate(-1, 0, 0) }
-	r.signer = newKey(t, r.signing)
-	r.claimed = r.signer
+	r.Signing.KeyLifetimeSecs, r.Signing.Time = 3600, func() time.Time { return time.Now().AddDate(-1, 0, 0) }
+	r.Signer = r.NewKey()
+	r.Claimed = r.Signer
 	p := r.project()
 	var warning error
 	p.warn = func(d *runtime.Diagnostic) { warning = d }
 	p.wantVersion(lockfile.Record, "", "1.10.0")
 	wantError(t, warning, "has since expired")
 
-	r.intercept = answer("/sums", body("other sums"))
+	r.Intercept = answer("/sums", body("other sums"))
 	r.project().wantError(lockfile.Record, "", "is not valid")
 }
 
 func TestAPrivateRegistryThatFalters(t *testing.T) {
 	r := newRegistry(t)
 	var cuts atomic.Int32
-	r.intercept = func(w http.ResponseWriter, request *http.Request) bool {
+	r.Intercept = func(w http.ResponseWriter, request *http.Request) bool {
 		if request.Header.Get("Authorization") != "Bearer sesame" {
 			w.WriteHeader(http.StatusUnauthorized)
 		} else if !strings.HasSuffix(request.URL.Path, "/zip") || cuts.Add(1) > 1 {
@@ -301,7 +214,7 @@ func TestConcurrentRunsDownloadOnce(t *testing.T) {
 		runs.Go(func() { p.wantVersion(lockfile.Record, "", "1.10.0") })
 	}
 	runs.Wait()
-	want(t, r.downloads.Load(), "1")
+	want(t, r.Downloads.Load(), "1")
 }
 
 func TestMirrors(t *testing.T) {
@@ -309,9 +222,9 @@ func TestMirrors(t *testing.T) {
 	p := r.project()
 	packed := filepath.Join(p.dir, "terraform.d/plugins/registry.terraform.io/example/fake/terraform-provider-fake_1.9.0_"+platform+".zip")
 	check(t, os.MkdirAll(filepath.Dir(packed), 0o755))
-	check(t, os.WriteFile(packed, r.archive("1.9.0"), 0o644))
+	check(t, os.WriteFile(packed, r.Archive("1.9.0"), 0o644))
 	p.wantVersion(lockfile.Upgrade, "", "1.9.0")
-	want(t, p.hashes()[1], fmt.Sprintf("zh:%x", sha256.Sum256(r.archive("1.9.0"))))
+	want(t, p.hashes()[1], fmt.Sprintf("zh:%x", sha256.Sum256(r.Archive("1.9.0"))))
 
 	// Terraform links a project's providers to its shared cache.
 	linked := filepath.Dir(providertest.FakePath(filepath.Join(p.dir, ".terraform/providers"), "2.0.0"))
@@ -322,5 +235,5 @@ func TestMirrors(t *testing.T) {
 	check(t, os.Remove(linked))
 	check(t, os.Symlink(filepath.Dir(providertest.FakePath(sharedMirror, "1.0.0")), linked))
 	p.wantError(lockfile.Record, "", "does not match the hashes", "lock --upgrade")
-	want(t, r.downloads.Load(), "0")
+	want(t, r.Downloads.Load(), "0")
 }

@@ -45,20 +45,21 @@ type Block struct {
 
 // Attribute describes an attribute. Its later fields are numbered differently in the two protocols,
 // and are told apart by their wire types: 10 is a flag in protocol 5 and a message in protocol 6,
-// 11 is a string and then a flag.
+// 11 is a string and then a flag. Nested, a NestedType, is left encoded, since the decoder would make
+// an empty message of the flag.
 type Attribute struct {
 	message
-	Name             string      `protobuf:"bytes,1,opt,name=name,proto3"`
-	Type             []byte      `protobuf:"bytes,2,opt,name=type,proto3"`
-	Description      string      `protobuf:"bytes,3,opt,name=description,proto3"`
-	Required         bool        `protobuf:"varint,4,opt,name=required,proto3"`
-	Optional         bool        `protobuf:"varint,5,opt,name=optional,proto3"`
-	Computed         bool        `protobuf:"varint,6,opt,name=computed,proto3"`
-	Sensitive        bool        `protobuf:"varint,7,opt,name=sensitive,proto3"`
-	Deprecated       bool        `protobuf:"varint,9,opt,name=deprecated,proto3"`
-	Nested           *NestedType `protobuf:"bytes,10,opt,name=nested,proto3"`
-	WriteOnly6       bool        `protobuf:"varint,11,opt,name=writeonly6,proto3"`
-	XXX_unrecognized []byte      //nolint:revive // the name under which protobuf keeps unknown fields
+	Name             string `protobuf:"bytes,1,opt,name=name,proto3"`
+	Type             []byte `protobuf:"bytes,2,opt,name=type,proto3"`
+	Description      string `protobuf:"bytes,3,opt,name=description,proto3"`
+	Required         bool   `protobuf:"varint,4,opt,name=required,proto3"`
+	Optional         bool   `protobuf:"varint,5,opt,name=optional,proto3"`
+	Computed         bool   `protobuf:"varint,6,opt,name=computed,proto3"`
+	Sensitive        bool   `protobuf:"varint,7,opt,name=sensitive,proto3"`
+	Deprecated       bool   `protobuf:"varint,9,opt,name=deprecated,proto3"`
+	Nested           []byte `protobuf:"bytes,10,opt,name=nested,proto3"`
+	WriteOnly6       bool   `protobuf:"varint,11,opt,name=writeonly6,proto3"`
+	XXX_unrecognized []byte //nolint:revive // the name under which protobuf keeps unknown fields
 }
 
 // NestedBlock describes a block inside another.

@@ -39,7 +39,7 @@ func (c *converter) fail(path, hint, format string, args ...any) {
 
 // mismatch never quotes the value, which may be secret.
 func (c *converter) mismatch(want cty.Type, v runtime.Value, path string) cty.Value {
-	c.fail(path, "", "%s: %s must be %s, not %s", c.owner, path, withArticle(typeName(want)), withArticle(v.Kind().String()))
+	c.fail(path, "", "%s must be %s, not %s", path, withArticle(typeName(want)), withArticle(v.Kind().String()))
 	return cty.UnknownVal(want)
 }
 
@@ -65,7 +65,7 @@ func (c *converter) object(o *Object, v runtime.Value, path string) cty.Value {
 			continue
 		}
 		if fields[f.Name] = f.absent(); !given.IsNull() {
-			c.fail(at, "leave it out; it can be read as an attribute", "%s: %s is set by the provider", c.owner, at)
+			c.fail(at, "leave it out; it can be read as an attribute", "%s is set by the provider", at)
 		} else if f.Required && !slices.Contains(meant, "did you mean "+f.Name+"?") {
 			c.fail(path, "", "%s needs the argument %s", c.owner, at)
 		}
@@ -121,9 +121,9 @@ func (c *converter) field(f *Field, v runtime.Value, path string) cty.Value {
 
 func (c *converter) checkCount(f *Field, count int, path string) {
 	if count < f.MinItems {
-		c.fail(path, "", "%s: %s needs at least %d, and has %d", c.owner, path, f.MinItems, count)
+		c.fail(path, "", "%s needs at least %d, and has %d", path, f.MinItems, count)
 	} else if f.MaxItems > 0 && count > f.MaxItems {
-		c.fail(path, "", "%s: %s takes at most %d, and has %d", c.owner, path, f.MaxItems, count)
+		c.fail(path, "", "%s takes at most %d, and has %d", path, f.MaxItems, count)
 	}
 }
 
@@ -151,7 +151,7 @@ func (c *converter) value(t cty.Type, v runtime.Value, path string) cty.Value {
 	case kind != runtime.KindList:
 		return c.mismatch(t, v, path)
 	case t.IsTupleType() && t.Length() != v.Len():
-		c.fail(path, "", "%s: %s must have %d items, not %d", c.owner, path, t.Length(), v.Len())
+		c.fail(path, "", "%s must have %d items, not %d", path, t.Length(), v.Len())
 		return cty.UnknownVal(t)
 	}
 	items := make([]cty.Value, v.Len())
@@ -183,7 +183,7 @@ func (c *converter) unify(t cty.Type, v cty.Value, path string) cty.Value {
 	}
 	unified, err := convert.Convert(v, t)
 	if err != nil {
-		c.fail(path, "", "%s: the items of %s must all be of one type", c.owner, path)
+		c.fail(path, "", "the items of %s must all be of one type", path)
 		return cty.UnknownVal(t)
 	}
 	return unified
@@ -198,7 +198,7 @@ func (c *converter) primitive(t cty.Type, v runtime.Value, path string) cty.Valu
 		natural = cty.NumberVal(new(big.Float).SetInt(v.AsInt()))
 	case runtime.KindFloat:
 		if math.IsNaN(v.AsFloat()) || math.IsInf(v.AsFloat(), 0) {
-			c.fail(path, "", "%s: %s must be a finite number", c.owner, path)
+			c.fail(path, "", "%s must be a finite number", path)
 			return cty.UnknownVal(t)
 		}
 		natural = decimal(v.AsFloat())
@@ -206,7 +206,7 @@ func (c *converter) primitive(t cty.Type, v runtime.Value, path string) cty.Valu
 		natural = cty.StringVal(c.relative(v.AsString()))
 	case runtime.KindString:
 		if !utf8.ValidString(v.AsString()) {
-			c.fail(path, "providers take only text; pass binary data through base64.encode", "%s: %s is not valid UTF-8", c.owner, path)
+			c.fail(path, "providers take only text; pass binary data through base64.encode", "%s is not valid UTF-8", path)
 			return cty.UnknownVal(t)
 		}
 		natural = cty.StringVal(v.AsString())

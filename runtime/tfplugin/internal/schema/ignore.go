@@ -11,8 +11,8 @@ import (
 	"github.com/starprov/starprov/runtime"
 )
 
-// CheckIgnored reports the paths of ignore_changes that lead nowhere in owner's arguments.
-func (o *Object) CheckIgnored(paths []string, owner string) error {
+// CheckIgnored reports the paths of ignore_changes that lead nowhere in the arguments.
+func (o *Object) CheckIgnored(paths []string) error {
 	var faults []error
 	for _, path := range paths {
 		if path == "*" {
@@ -20,7 +20,7 @@ func (o *Object) CheckIgnored(paths []string, owner string) error {
 		}
 		if problem, hint := checkPath(o.Type, path); problem != "" {
 			faults = append(faults, &runtime.Diagnostic{
-				Summary: fmt.Sprintf("%s: ignore_changes names %q, but %s", owner, path, problem), Hint: hint, Argument: "lifecycle",
+				Summary: fmt.Sprintf("ignore_changes names %q, but %s", path, problem), Hint: hint, Argument: "lifecycle",
 			})
 		}
 	}

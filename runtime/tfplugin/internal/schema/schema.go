@@ -126,11 +126,15 @@ func newAttribute(a *plugin.Attribute) (field *Field, err error) {
 		Name: a.Name, Doc: a.Description, Required: a.Required, Optional: a.Optional, Computed: a.Computed,
 		Sensitive: a.Sensitive, WriteOnly: a.WriteOnly(), Deprecated: a.Deprecated,
 	}
-	if a.Nested == nil {
+	if len(a.Nested) == 0 {
 		field.Type, err = ctyjson.UnmarshalType(a.Type)
 		return field, err
 	}
-	return field, field.nest(&plugin.Block{Attributes: a.Nested.Attributes}, Nesting(a.Nested.Nesting))
+	var nested plugin.NestedType
+	if err := plugin.Decode(a.Nested, &nested); err != nil {
+		return nil, err
+	}
+	return field, field.nest(&plugin.Block{Attributes: nested.Attributes}, Nesting(nested.Nesting))
 }
 
 func newBlock(b *plugin.NestedBlock) (*Field, error) {

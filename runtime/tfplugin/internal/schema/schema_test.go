@@ -24,12 +24,16 @@ func example(t *testing.T) *Object {
 	block := func(name string, nesting Nesting, most int64) *plugin.NestedBlock {
 		return &plugin.NestedBlock{Name: name, Nesting: int32(nesting), MaxItems: most, Block: &plugin.Block{Attributes: inner}}
 	}
+	nested, err := plugin.Encode(&plugin.NestedType{Nesting: int32(Map), Attributes: inner})
+	if err != nil {
+		t.Fatal(err)
+	}
 	object, err := newObject(&plugin.Block{
 		Attributes: []*plugin.Attribute{
 			optional("text", `"string"`), optional("flag", `"bool"`), optional("any", `"dynamic"`), optional("names", `["set","string"]`),
 			optional("tags", `["map","string"]`), optional("pair", `["tuple",["string","number"]]`), optional("alike", `["list","dynamic"]`),
 			optional("ingress", `["set",["object",{"port":"number","note":"string"}]]`),
-			{Name: "nested", Optional: true, Computed: true, Nested: &plugin.NestedType{Nesting: int32(Map), Attributes: inner}},
+			{Name: "nested", Optional: true, Computed: true, Nested: nested},
 		},
 		Blocks: []*plugin.NestedBlock{
 			block("root", List, 1), block("disks", List, 0), block("rules", Set, 0), block("named", Map, 0), block("one", Single, 0), block("group", Group, 0),
@@ -40,6 +44,24 @@ func example(t *testing.T) *Object {
 		t.Fatal(err)
 	}
 	return object
+}
+
+func TestWriteOnlyInBothProtocols(t *testing.T) {
+	const plain = "\x12\x06\"bool\""
+	for wire, want := range map[string]bool{
+		plain:               false,
+		plain + "\x50\x01":  true,  // write_only in protocol 5
+		plain + "\x5a\x01x": false, // deprecation_message in protocol 5
+		plain + "\x58\x01":  true,  // write_only in protocol 6
+	} {
+		var attribute plugin.Attribute
+		if err := plugin.Decode([]byte(wire), &attribute); err != nil {
+			t.Fatal(err)
+		}
+		if field, err := newAttribute(&attribute); err != nil || field.WriteOnly != want || field.Type != cty.Bool {
+			t.Errorf("%q: got %+v, %v", wire, field, err)
+		}
+	}
 }
 
 func parse(t *testing.T, text string) (v runtime.Value) {
@@ -108,16 +130,16 @@ func TestAllMistakesAreReported(t *testing.T) {
 		got = append(got, d.Argument+" | "+d.Summary+" | "+d.Hint)
 	}
 	want := `txet | x has no argument txet | did you mean text?
-alike | x: the items of alike must all be of one type | 
-disks.1.id | x: disks.1.id is set by the provider | leave it out; it can be read as an attribute
-disks.1.size | x: disks.1.size must be a number, not a list | 
-flag | x: flag must be a bool, not a string | 
+alike | the items of alike must all be of one type | 
+disks.1.id | disks.1.id is set by the provider | leave it out; it can be read as an attribute
+disks.1.size | disks.1.size must be a number, not a list | 
+flag | flag must be a bool, not a string | 
 ingress.0.prot | x has no argument ingress.0.prot | did you mean port?
-named | x: named must be a dict of dict, not a list | 
-names | x: names must be a set of string, not a string | 
-pair | x: pair must have 2 items, not 1 | 
-root | x: root takes at most 1, and has 2 | 
-tags.a | x: tags.a must be a string, not a dict | `
+named | named must be a dict of dict, not a list | 
+names | names must be a set of string, not a string | 
+pair | pair must have 2 items, not 1 | 
+root | root takes at most 1, and has 2 | 
+tags.a | tags.a must be a string, not a dict | `
 	if strings.Join(got, "\n") != want {
 		t.Errorf("got\n%s", strings.Join(got, "\n"))
 	}
