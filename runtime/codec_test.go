@@ -2,9 +2,11 @@ package runtime
 
 import (
 	"encoding/json"
+	"errors"
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -130,4 +132,22 @@ func TestMatchAddress(t *testing.T) {
 			t.Errorf("MatchAddress(%q, %q) = %v", c.pattern, c.address, got)
 		}
 	}
+}
+
+// What was read, written again, must mean to encoding/json what the original did.
+func FuzzValueFromJSON(f *testing.F) {
+	for _, seed := range []string{`{"a": [1, -2.5e3, null, true], "": {"\"\\": "é\ud83d\ude00"}}`, ` 12 `, `[[], {}, ""]`, "\"\xff\"", `1e999`} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		var value Value
+		var want, got any
+		err := value.UnmarshalJSON(text)
+		if json.Unmarshal(text, &want) != nil {
+			return
+		}
+		if err = errors.Join(err, json.Unmarshal(value.appendJSON(nil), &got)); err != nil || !reflect.DeepEqual(got, want) {
+			t.Fatalf("%q was read as %s: %v", text, value, err)
+		}
+	})
 }

@@ -1,13 +1,8 @@
 package runtime
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"math"
-	"math/big"
 	"strconv"
 	"strings"
 )
@@ -120,61 +115,4 @@ func appendJSONString(out []byte, s string) []byte {
 		}
 	}
 	return append(out, '"')
-}
-
-// UnmarshalJSON reads plain JSON, keeping the order of keys and every digit of an integer.
-func (v *Value) UnmarshalJSON(text []byte) error {
-	if !json.Valid(text) { // this also bounds the depth
-		return errors.New("not valid JSON")
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	var err error
-	*v, err = readJSON(decoder)
-	return err
-}
-
-func readJSON(decoder *json.Decoder) (Value, error) {
-	token, err := decoder.Token()
-	switch token := token.(type) {
-	case bool:
-		return Bool(token), nil
-	case string:
-		return String(token), nil
-	case json.Number:
-		if integer, ok := new(big.Int).SetString(token.String(), 10); ok {
-			return BigInt(integer), nil
-		}
-		f, err := token.Float64()
-		return Float(f), err
-	case json.Delim:
-		return readJSONContainer(decoder, token == '{')
-	}
-	return Value{}, err
-}
-
-func readJSONContainer(decoder *json.Decoder, isMap bool) (Value, error) {
-	var keys []string
-	var items []Value
-	for decoder.More() {
-		if isMap {
-			key, err := readJSON(decoder)
-			if err != nil {
-				return Value{}, err
-			}
-			keys = append(keys, key.AsString())
-		}
-		item, err := readJSON(decoder)
-		if err != nil {
-			return Value{}, err
-		}
-		items = append(items, item)
-	}
-	if _, err := decoder.Token(); err != nil {
-		return Value{}, io.ErrUnexpectedEOF
-	}
-	if isMap {
-		return container(KindMap, keys, items), nil
-	}
-	return List(items...), nil
 }
