@@ -96,7 +96,7 @@ type windowsCase struct {
 func TestWindowsExample(t *testing.T) {
 	t.Parallel()
 	cases := []windowsCase{{hosts: 1}, {hosts: 2, twoShells: true}, {hosts: 3, flood: true}, {hosts: 7}}
-	if os.Getenv("STARPROV_TEST_FULL") == "1" {
+	if fullSize() {
 		cases = nil
 		for _, n := range []int{1, 2, 3, 7, 50} {
 			cases = append(cases, windowsCase{hosts: n}, windowsCase{hosts: n}, windowsCase{hosts: n, twoShells: true}, windowsCase{hosts: n, flood: true})

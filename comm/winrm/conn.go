@@ -16,6 +16,9 @@ import (
 // maxShells stays under the smallest stock quotas: 5 shells, and 15 operations at 3 for each.
 const maxShells = 4
 
+// crowdedDelay is how often a quota that our own commands fill is tried, in case others free theirs.
+var crowdedDelay = 15 * time.Second
+
 // conn opens a shell for each command. So it holds none of the host's quota while it is idle, never
 // meets the quota of operations in one shell, and sees what an installer has added to the PATH.
 type conn struct {
@@ -25,6 +28,8 @@ type conn struct {
 	// slots has a token for each command that runs or waits on the host's quota; shells counts the former.
 	slots  chan struct{}
 	shells atomic.Int32
+	// freed wakes a command that waits on the quota when another's shell has been closed.
+	freed chan struct{}
 	// sendSize is the most input that goes into one request; it shrinks if the host refuses that.
 	sendSize atomic.Int32
 
@@ -34,7 +39,7 @@ type conn struct {
 }
 
 func newConn(d *dialer, client *client) *conn {
-	c := &conn{dialer: d, client: client, slots: make(chan struct{}, maxShells)}
+	c := &conn{dialer: d, client: client, slots: make(chan struct{}, maxShells), freed: make(chan struct{}, maxShells)}
 	c.Exec = c.exec
 	c.sendSize.Store(largestSend)
 	c.life, c.end = context.WithCancelCause(context.Background())
@@ -113,9 +118,17 @@ func (c *conn) execInShell(ctx context.Context, line string, stdin io.Reader, st
 		return 0, err
 	}
 	c.shells.Add(1)
-	defer c.shells.Add(-1)
+	defer c.release()
 	defer s.close(ctx)
 	return s.run(ctx, line, stdin, stdout, stderr)
+}
+
+func (c *conn) release() {
+	c.shells.Add(-1)
+	select {
+	case c.freed <- struct{}{}:
+	default:
+	}
 }
 
 // create waits a little past the end of ctx for a request under way, whose shell must be closed.
@@ -145,14 +158,21 @@ func (c *conn) patiently(ctx context.Context, hopeful func() bool, attempt func(
 	since := time.Now()
 	for delay := 50 * time.Millisecond; ; delay = min(2*delay, time.Second) {
 		err := attempt()
+		wait, freed := delay, (chan struct{})(nil)
 		if hopeful != nil && hopeful() {
 			since = time.Now()
+			if isQuota(err) {
+				wait, freed = crowdedDelay, c.freed
+			}
 		}
 		if !isQuota(err) && !isFault(err, faultProfileLeaving) || time.Since(since) > c.client.config.Timeout {
 			return err
 		}
-		if err := pause(ctx, delay); err != nil {
-			return err
+		select {
+		case <-time.After(wait):
+		case <-freed:
+		case <-ctx.Done():
+			return context.Cause(ctx)
 		}
 	}
 }

@@ -175,6 +175,25 @@ func TestQuotasAreLivedWithin(t *testing.T) {
 	}
 }
 
+func TestCommandWaitsForOurOwnShellWithoutPolling(t *testing.T) {
+	shorten(t, &crowdedDelay, time.Hour)
+	host, conn := connect(t, winhost.Options{MaxShells: 1})
+	ctx, cancel := context.WithCancel(t.Context())
+	ended, _ := running(ctx, t, host, conn)
+	before, second := host.Stats().Requests["Create"], make(chan error, 1)
+	go func() {
+		_, err := tryRun(t.Context(), conn, lines("1"))
+		second <- err
+	}()
+	await(t, "a shell was refused", func() bool { return host.Stats().Requests["Create"] > before })
+	cancel()
+	<-ended
+	// The first command's tidying takes a shell too, and either may have to wait for the other.
+	if err, creates := <-second, host.Stats().Requests["Create"]-before; err != nil || creates > 10 {
+		t.Errorf("%d shells were asked for: %v", creates, err)
+	}
+}
+
 func TestQuotaThatOthersHoldIsNamed(t *testing.T) {
 	host := fleet.Start(t, winhost.Options{})
 	c := dial(t, configFor(host))
