@@ -60,12 +60,23 @@ func (b Batch) pieces(prefix []byte) iter.Seq[[]byte] {
 // decodeRecords calls put for each record of data, in order, and reports whether data was whole.
 // The records share data's memory.
 func decodeRecords(data []byte, put func(key string, record []byte)) bool {
+	return scanRecords(data, func(key, record []byte) { put(string(key), record) })
+}
+
+func countRecords(pieces [][]byte) (count int) {
+	for _, piece := range pieces {
+		scanRecords(piece, func(_, _ []byte) { count++ })
+	}
+	return count
+}
+
+func scanRecords(data []byte, put func(key, record []byte)) bool {
 	for len(data) > 0 {
 		length, n := binary.Uvarint(data)
 		if n <= 0 || length > uint64(len(data)-n) {
 			return false
 		}
-		key := string(data[n:][:length])
+		key := data[n:][:length]
 		data = data[n:][length:]
 		if length, n = binary.Uvarint(data); n <= 0 || length > uint64(len(data)-n)+1 {
 			return false

@@ -97,9 +97,8 @@ func (db *DB) head(ctx context.Context) (latest *head, err error) {
 
 // snapshot returns version i of h.
 func (db *DB) snapshot(ctx context.Context, h *head, i int) (*Snapshot, error) {
-	records := Batch{}
 	if i < 0 {
-		return &Snapshot{Records: records}, nil
+		return &Snapshot{Records: Batch{}}, nil
 	}
 	pieces, err := db.segments(ctx, h, segmentsOf(h.chain(i)))
 	if err != nil {
@@ -108,6 +107,8 @@ func (db *DB) snapshot(ctx context.Context, h *head, i int) (*Snapshot, error) {
 	if i == h.last() {
 		pieces = append(pieces, h.records)
 	}
+	// Growing the map would be half the cost of loading.
+	records := make(Batch, countRecords(pieces))
 	for _, piece := range pieces {
 		if !decodeRecords(piece, records.apply) {
 			return nil, fault.Damaged(db.subject(), "a record is cut short")

@@ -69,8 +69,9 @@ type journaled struct {
 	// pending is all that the store has not taken, and failure the reason.
 	pending Batch
 	failure error
-	// saved says that the file holds all of pending.
-	saved bool
+	// keptIn is the last file that took pending, and stale says that pending has grown since.
+	keptIn string
+	stale  bool
 }
 
 func (j *journaled) Commit(ctx context.Context, batch Batch) error {
@@ -88,22 +89,42 @@ func (j *journaled) Commit(ctx context.Context, batch Batch) error {
 	for key, record := range batch {
 		j.pending[key] = bytes.Clone(record)
 	}
-	path, err := j.save(j.db.options.RecoveryDir)
-	if j.saved = err == nil; !j.saved {
+	if err := j.keep(); err != nil {
 		return fault.WithHint(fmt.Errorf("%w; nor can the results be kept in a local file: %w", j.failure, err),
 			"make room, or mend the folder; the results are written once more when this run ends")
 	}
-	return fault.WithHint(fmt.Errorf("%w; the results are kept in %s", j.failure, path),
-		"keep that file: the next run in this folder recovers them")
+	return fault.WithHint(fmt.Errorf("%w; the results are kept in %s", j.failure, j.keptIn), j.advice())
 }
 
 func (j *journaled) path(dir string) string {
 	return filepath.Join(dir, j.head.envelope.ID+"-"+j.run+pendingSuffix)
 }
 
-func (j *journaled) save(dir string) (path string, err error) {
+// keep writes pending to the recovery folder or, since that is often on the disk that has just
+// filled, to the temporary one.
+func (j *journaled) keep() error {
 	file := journal{document[journalMeta]{j.head.envelope, journalMeta{j.run, j.holder}, j.pending.appendTo(nil)}}
-	return j.path(dir), file.save(j.path(dir))
+	path := j.path(j.db.options.RecoveryDir)
+	err := file.save(path)
+	if spare := j.path(os.TempDir()); err != nil && file.save(spare) == nil {
+		path, err = spare, nil
+	}
+	if j.stale = err != nil; j.stale {
+		return err
+	}
+	if j.keptIn != "" && j.keptIn != path {
+		_ = os.Remove(j.keptIn) // it holds only a part of what path does
+		defer func() { j.db.notify("this run's results are now kept in " + path + "; " + j.advice()) }()
+	}
+	j.keptIn = path
+	return nil
+}
+
+func (j *journaled) advice() string {
+	if dir := j.db.options.RecoveryDir; j.keptIn != j.path(dir) {
+		return "make room, and move that file into " + dir + ": the next run then recovers them"
+	}
+	return "keep that file: the next run in this folder recovers them"
 }
 
 func (j *journaled) Unlock(ctx context.Context) error {
@@ -118,24 +139,20 @@ func (j *journaled) Unlock(ctx context.Context) error {
 
 // flush gives the store a last chance, since others cannot see a local file.
 func (j *journaled) flush(ctx context.Context) error {
-	dir := j.db.options.RecoveryDir
 	if j.session.Commit(ctx, j.pending) == nil {
 		j.db.notify(j.db.subject() + " is back, and now holds all of this run's results")
-		_ = os.Remove(j.path(dir)) // if it stays, the next run finds nothing new in it
+		_ = os.Remove(j.keptIn) // if it stays, the next run finds nothing new in it
 		return nil
 	}
-	if j.saved {
+	if !j.stale {
 		return nil
 	}
-	if path, err := j.save(dir); err == nil {
-		j.db.notify("this run's results are kept in " + path + ", and the next run recovers them")
-		return nil
+	// The run has failed already, and its caller may show only that first error.
+	if err := j.keep(); err != nil {
+		err = fmt.Errorf("this run's last results could not be written anywhere: %w", err)
+		j.db.notify(err.Error())
+		return fault.WithHint(err, "the next plan shows what was under way")
 	}
-	path, err := j.save(os.TempDir())
-	if err != nil {
-		return fault.WithHint(fmt.Errorf("this run's last results could not be written anywhere: %w", err),
-			"the next plan shows what was under way")
-	}
-	return fault.WithHint(fmt.Errorf("this run's last results could only be written to %s", path),
-		"move that file into "+dir+", and the next run recovers them")
+	j.db.notify("this run's results are kept in " + j.keptIn + "; " + j.advice())
+	return nil
 }

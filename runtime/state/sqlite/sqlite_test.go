@@ -97,23 +97,33 @@ func TestDamagedFiles(t *testing.T) {
 	}
 }
 
-func manyRecords() state.Batch {
+func manyRecords(count int) state.Batch {
 	batch := state.Batch{}
-	for i := range 100_000 {
+	for i := range count {
 		batch["resource/null_resource.n"+strconv.Itoa(i)] = bytes.Repeat([]byte("1"), 300)
 	}
 	return batch
 }
 
-func BenchmarkCommit100000(b *testing.B) {
-	batch := manyRecords()
-	for b.Loop() {
-		commit(b, filepath.Join(b.TempDir(), "main.db"), batch)
+// BenchmarkFirstApply does all that an apply asks of a new state: lock, load, commit, unlock.
+func BenchmarkFirstApply(b *testing.B) {
+	for _, count := range []int{1000, 10_000, 100_000} {
+		b.Run(strconv.Itoa(count), func(b *testing.B) {
+			batch := manyRecords(count)
+			b.ReportAllocs()
+			for b.Loop() {
+				store := sqlite.Open(filepath.Join(b.TempDir(), "main.db"))
+				lock, err := store.Lock(b.Context(), state.Holder{}, 0)
+				must(b, err)
+				_, err = store.Load(b.Context())
+				must(b, errors.Join(err, lock.Commit(b.Context(), batch), lock.Unlock(b.Context())))
+			}
+		})
 	}
 }
 
 func BenchmarkLoad(b *testing.B) {
-	for name, batch := range map[string]state.Batch{"1": {"a": []byte("1")}, "100000": manyRecords()} {
+	for name, batch := range map[string]state.Batch{"1": {"a": []byte("1")}, "100000": manyRecords(100_000)} {
 		b.Run(name, func(b *testing.B) {
 			path := filepath.Join(b.TempDir(), "main.db")
 			commit(b, path, batch)
@@ -128,7 +138,7 @@ func BenchmarkLoad(b *testing.B) {
 func BenchmarkSmallCommit(b *testing.B) {
 	lock, err := sqlite.Open(filepath.Join(b.TempDir(), "main.db")).Lock(b.Context(), state.Holder{}, 0)
 	must(b, err)
-	must(b, lock.Commit(b.Context(), manyRecords()))
+	must(b, lock.Commit(b.Context(), manyRecords(100_000)))
 	for b.Loop() {
 		must(b, lock.Commit(b.Context(), state.Batch{"a": bytes.Repeat([]byte("1"), 300)}))
 	}
