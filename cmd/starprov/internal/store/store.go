@@ -42,15 +42,19 @@ func Open(config Config) (*state.DB, error) {
 		return nil, err
 	}
 	folder := filepath.Join(filepath.Dir(config.Script), ".starprov")
+	usual := filepath.Join(folder, strings.TrimSuffix(filepath.Base(config.Script), ".star")+".db")
 	switch {
 	case config.Override != "":
 		settings = runtime.StateSettings{Location: config.Override}
 	case settings.Location == "":
-		settings.Location = filepath.Join(folder, strings.TrimSuffix(filepath.Base(config.Script), ".star")+".db")
+		settings.Location = usual
 	}
 	backend, err := newBackend(settings.Location)
 	if err != nil {
 		return nil, at(settings.Pos, err)
+	}
+	if config.Override == "" && config.Notify != nil {
+		backend = warnIfLeftBehind(backend, usual, config.Notify)
 	}
 	return state.New(backend, state.Options{Keys: keys, RecoveryDir: folder, Notify: config.Notify}), nil
 }
