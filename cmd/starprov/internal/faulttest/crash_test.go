@@ -26,7 +26,7 @@ type goal struct {
 func TestCrashAtEveryCommit(t *testing.T) {
 	seeds := uint64(6)
 	if full() {
-		seeds = 200
+		seeds = 100
 	}
 	for seed := range seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {

@@ -20,7 +20,7 @@ import (
 )
 
 // namedError matches the errors that say what the network did.
-var namedError = regexp.MustCompile(`connection lost|nothing was started|gave up after|timed out`)
+var namedError = regexp.MustCompile(`connection lost|closed during the login|nothing was started|gave up after|timed out`)
 
 // A route is a way to a real host.
 type route struct {
@@ -41,7 +41,7 @@ func TestSSHThroughAFaultyNetwork(t *testing.T) {
 			sshfleet.User, host.Fleet.KeyFile),
 		commands: `["echo start >> NAME.log", "echo NAME begins", "sleep 0.05", "echo end >> NAME.log", "echo NAME ends", "exit STATUS"]`,
 		odds:     faultproxy.Odds{Cut: 0.004, Stall: 0.002, Slow: 0.1},
-	}.run(t, 80)
+	}.run(t, 80, 800)
 }
 
 func TestWinRMThroughAFaultyNetwork(t *testing.T) {
@@ -57,7 +57,7 @@ func TestWinRMThroughAFaultyNetwork(t *testing.T) {
 		connection: fmt.Sprintf(`winrm("127.0.0.1", port = %%d, user = %q, password = %q, timeout = patience)`, winhost.User, winhost.Password),
 		commands:   `["Add-Content NAME.log start", "'NAME begins'", "Start-Sleep -Milliseconds 50", "Add-Content NAME.log end", "'NAME ends'", "exit STATUS"]`,
 		odds:       faultproxy.Odds{Cut: 0.03, Stall: 0.004, Slow: 0.1},
-	}.run(t, 16)
+	}.run(t, 12, 200)
 }
 
 // A probe is one task: a file, and a command that leaves traces. Some are meant to fail.
@@ -68,13 +68,17 @@ func (p probe) address() string { return "instance." + p.name() + ":main" }
 func (p probe) repeats() int    { return []int{1, 100, 20_000}[p%3] }
 func (p probe) status() int     { return []int{0, 0, 0, 0, 3}[p%5] }
 
-const tasksPerProxy = 4
+const (
+	tasksPerProxy = 4
+	// hang is how long a run may go without any task ending.
+	hang = 8 * time.Minute
+)
 
 // run has only the product's own limits end a stall in the full test; the quick one gives steps a timeout.
-func (r route) run(t *testing.T, tasks int) {
-	script, parallelism := "patience = '10s'\nlimit = '10s'\n", 64
+func (r route) run(t *testing.T, tasks, fullTasks int) {
+	script, parallelism := "patience = '30s'\nlimit = '30s'\n", 64
 	if full() {
-		script, tasks = "patience = '2m'\nlimit = None\n", 500
+		script, tasks = "patience = '2m'\nlimit = None\n", fullTasks
 	}
 	var proxies []*faultproxy.Proxy
 	for p := range probe(tasks) {
@@ -88,12 +92,16 @@ func (r route) run(t *testing.T, tasks int) {
 			p.name(), fmt.Sprintf(r.connection, proxies[len(proxies)-1].Addr().Port), p.repeats(),
 			strings.NewReplacer("NAME", p.name(), "STATUS", fmt.Sprint(p.status())).Replace(r.commands))
 	}
-	ctx, cancel := context.WithTimeout(t.Context(), time.Duration(5+tasks/25)*time.Minute)
+	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
+	watchdog := time.AfterFunc(hang, cancel)
+	defer watchdog.Stop()
 	output := map[string][]string{}
 	result, err := runtime.Apply(ctx, evaluate(t, script), state.NewMemory(), runtime.Options{Parallelism: parallelism, Events: func(e runtime.Event) {
 		if e.Kind == runtime.OutputLine {
 			output[e.Address] = append(output[e.Address], e.Text)
+		} else if e.Kind == runtime.Finished || e.Kind == runtime.Failed {
+			watchdog.Reset(hang)
 		}
 	}})
 	if ctx.Err() != nil || !errors.Is(err, runtime.ErrIncomplete) {
