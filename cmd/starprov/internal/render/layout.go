@@ -221,8 +221,6 @@ func (l *layout) stepText(step runtime.StepChange, address string) {
 	switch {
 	case l.shownTexts == nil || lines < routineLines:
 		l.text(' ', step.Text)
-	case strings.HasPrefix(step.Pos.File, "@std//"):
-		l.add(2, ' ', fmt.Sprintf("(%d lines from @std)", lines))
 	case !step.Changed && !step.Removed && !step.OnDestroy:
 		l.add(2, ' ', fmt.Sprintf("(%d lines, as last time)", lines))
 	case l.shownTexts[step.Text] != "":

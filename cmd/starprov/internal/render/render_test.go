@@ -71,12 +71,11 @@ func TestRoutineTextsAreLeftOutUnlessFull(t *testing.T) {
 	text := strings.Repeat("line\n", 40)
 	change := task("a:t",
 		runtime.StepChange{Kind: runtime.File, Title: "same", Text: text},
-		runtime.StepChange{Kind: runtime.RemoteExec, Title: "package", Pos: runtime.Pos{File: "@std//x.star"}, Text: text, Changed: true},
 		runtime.StepChange{Kind: runtime.RemoteExec, Title: "one", Text: text, Changed: true},
 		runtime.StepChange{Kind: runtime.RemoteExec, Title: "two", Text: text, Changed: true})
 	folded := planText(t, false, change)
-	contains(t, folded, "(40 lines, as last time)", "(40 lines from @std)", "(40 lines, as in a:t)")
-	if few, all := strings.Count(folded, "| line"), strings.Count(planText(t, true, change), "| line"); few != 40 || all != 160 {
+	contains(t, folded, "(40 lines, as last time)", "(40 lines, as in a:t)")
+	if few, all := strings.Count(folded, "| line"), strings.Count(planText(t, true, change), "| line"); few != 40 || all != 120 {
 		t.Errorf("the plan has %d lines of text, and %d in full", few, all)
 	}
 }
