@@ -74,6 +74,8 @@ func (h *host) explain(err error, method plugin.Method) error {
 	case plugin.Apply:
 		failure.Detail += "\nit may have crashed over another resource that it was working on"
 		failure.Hint = "run the command again; if it crashes here again:\n" + failure.Hint
+	default: // so that an apply goes on without this resource
+		return unanswered(failure)
 	}
 	return failure
 }
