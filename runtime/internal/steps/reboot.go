@@ -11,11 +11,7 @@ import (
 	"github.com/starprov/starprov/comm"
 )
 
-const (
-	defaultRebootLimit = 10 * time.Minute
-	// probeLimit ends a question to a host that went down without closing its connection.
-	probeLimit = time.Minute
-)
+const defaultRebootLimit = 10 * time.Minute
 
 // Reboot restarts the host and waits until it has booted again.
 type Reboot struct {
@@ -27,11 +23,11 @@ type Reboot struct {
 func (b *Reboot) setting() comm.Command { return comm.Command{Sudo: b.Sudo} }
 
 func (b *Reboot) attempt(ctx context.Context, r *runner) error {
-	before, privileged, err := r.bootID(ctx)
+	limit := cmp.Or(r.step.Timeout, defaultRebootLimit)
+	before, privileged, err := r.bootID(ctx, limit)
 	if err != nil {
 		return fmt.Errorf("reading the boot id: %w", err)
 	}
-	limit := cmp.Or(r.step.Timeout, defaultRebootLimit)
 	return r.poll(ctx, limit, b.restartOnce(r, before, privileged))
 }
 
@@ -44,7 +40,7 @@ func (b *Reboot) restartOnce(r *runner, before string, privileged bool) func(con
 			asked = true
 			return notDown, b.restart(ctx, r, privileged)
 		}
-		switch now, _, err := r.bootID(ctx); {
+		switch now, _, err := r.bootID(ctx, 0); {
 		case err != nil:
 			return "the host is not back yet: " + withHint(err), nil
 		case now == before:
@@ -90,24 +86,23 @@ func (b *Reboot) restart(ctx context.Context, r *runner, privileged bool) error 
 }
 
 // bootID returns what tells this boot from every other, and whether the login may restart the host.
-func (r *runner) bootID(ctx context.Context) (id string, privileged bool, err error) {
-	err = r.connected(ctx, 0, func(ctx context.Context, conn comm.Conn) error {
-		return within(ctx, probeLimit, func(ctx context.Context) error {
-			var stdout, stderr tail
-			command := dialectOf(conn.Platform()).bootID()
-			command.Stdout, command.Stderr = &stdout, &stderr
-			code, err := conn.Run(ctx, command)
-			if err != nil {
-				r.host.Drop(conn)
-				return err
-			}
-			first, rest, _ := strings.Cut(strings.TrimSpace(stdout.String()), "\n")
-			if id = strings.TrimSpace(first); code != 0 || id == "" {
-				return fmt.Errorf("the host did not tell when it booted (%w): %s", &ExitError{code}, strings.TrimSpace(stderr.String()))
-			}
-			privileged = conn.Platform() == comm.Windows || strings.TrimSpace(rest) == "0"
-			return nil
-		})
+// A host that is busy booting may be slow to answer, and one that is dead is noticed by its connection.
+func (r *runner) bootID(ctx context.Context, limit time.Duration) (id string, privileged bool, err error) {
+	err = r.connected(ctx, limit, func(ctx context.Context, conn comm.Conn) error {
+		var stdout, stderr tail
+		command := dialectOf(conn.Platform()).bootID()
+		command.Stdout, command.Stderr = &stdout, &stderr
+		code, err := conn.Run(ctx, command)
+		if err != nil {
+			r.host.Drop(conn)
+			return err
+		}
+		first, rest, _ := strings.Cut(strings.TrimSpace(stdout.String()), "\n")
+		if id = strings.TrimSpace(first); code != 0 || id == "" {
+			return fmt.Errorf("the host did not tell when it booted (%w): %s", &ExitError{code}, strings.TrimSpace(stderr.String()))
+		}
+		privileged = conn.Platform() == comm.Windows || strings.TrimSpace(rest) == "0"
+		return nil
 	})
 	return id, privileged, err
 }

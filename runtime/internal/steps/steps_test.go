@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/starprov/starprov/comm"
@@ -18,6 +19,7 @@ type reply struct {
 	stdout string
 	code   int
 	err    error
+	takes  time.Duration
 }
 
 // scripted is a host, its connection and an observer in one. Its last reply repeats.
@@ -35,9 +37,14 @@ func (s *scripted) Waiting(reason string)                  { s.reasonsToWait = a
 func (s *scripted) Progress(_, _ int64)                    {}
 func (s *scripted) Output() (io.Writer, io.Writer, func()) { return io.Discard, io.Discard, func() {} }
 
-func (s *scripted) Run(_ context.Context, command comm.Command) (int, error) {
+func (s *scripted) Run(ctx context.Context, command comm.Command) (int, error) {
 	next := s.replies[min(s.runs, len(s.replies)-1)]
 	s.runs, s.lastCommandRun = s.runs+1, command
+	select {
+	case <-time.After(next.takes):
+	case <-ctx.Done():
+		return 0, ctx.Err()
+	}
 	if command.Stdout != nil {
 		_, _ = io.WriteString(command.Stdout, next.stdout)
 	}
@@ -103,4 +110,16 @@ func TestRebootSaysWhatToDoAboutAHostThatItCannotUse(t *testing.T) {
 	if want := "the host is not back yet: the host key has changed (run forget-key)"; err != nil || !slices.Contains(host.reasonsToWait, want) {
 		t.Fatalf("%v, saying %q", err, host.reasonsToWait)
 	}
+}
+
+func TestRebootWaitsForASlowHostUntilItsOwnLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		replies := []reply{{stdout: "boot-1\n0\n", takes: 3 * time.Minute}, broken, {stdout: "boot-2\n0\n", takes: 3 * time.Minute}}
+		if _, err := run(t, Step{Action: &Reboot{}}, replies...); err != nil {
+			t.Error(err)
+		}
+		if _, err := run(t, Step{Action: &Reboot{}, Timeout: 2 * time.Minute}, replies...); err == nil || !strings.Contains(err.Error(), "timed out after 2m") {
+			t.Errorf("got %v", err)
+		}
+	})
 }
