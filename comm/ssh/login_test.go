@@ -68,16 +68,16 @@ func TestConnectionThatBreaksDuringTheLoginIsNoRejection(t *testing.T) {
 		var connections atomic.Int32
 		config := serveTCP(t, "127.0.0.1:0", func(conn net.Conn) {
 			broken := connections.Add(1) <= breaks
-			answer := func(method string, err error) (*ssh.Permissions, error) {
+			answer := func(method string, err error) error {
 				if broken && method == round {
 					conn.Close()
 				}
-				return nil, err
+				return err
 			}
 			server := &ssh.ServerConfig{
 				NoClientAuth:         true,
-				NoClientAuthCallback: func(ssh.ConnMetadata) (*ssh.Permissions, error) { return answer("none", os.ErrPermission) },
-				PublicKeyCallback:    func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) { return answer("publickey", nil) },
+				NoClientAuthCallback: func(ssh.ConnMetadata) (*ssh.Permissions, error) { return nil, answer("none", os.ErrPermission) },
+				PublicKeyCallback:    func(ssh.ConnMetadata, ssh.PublicKey) (*ssh.Permissions, error) { return nil, answer("publickey", nil) },
 			}
 			server.AddHostKey(hostKey)
 			if client, _, _, err := ssh.NewServerConn(conn, server); err == nil {

@@ -61,12 +61,13 @@ func (h *Host) Run(ctx context.Context, cmd comm.Command) (int, error) {
 		h.discard(sh)
 		return 0, err
 	}
-	if !r.again {
+	switch {
+	case !r.again:
 		h.discard(sh)
 		h.startSpare()
-	} else if h.options.KeepShells && !sh.elevated && sh.turns < maxTurns && r.awaitFree(ctx, freeTime) {
+	case h.options.KeepShells && !sh.elevated && sh.turns < maxTurns && r.awaitFree(ctx, freeTime):
 		h.release(sh)
-	} else {
+	default:
 		h.discard(sh)
 	}
 	return r.result()

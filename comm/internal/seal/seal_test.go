@@ -11,7 +11,7 @@ func TestRangesAddUpAndEveryChangeShows(t *testing.T) {
 	random := rand.New(source)
 	for _, size := range []int{1, BlockSize - 1, BlockSize, BlockSize + 1, 3 * BlockSize, 5*BlockSize + 77} {
 		content := make([]byte, size)
-		source.Read(content)
+		_, _ = source.Read(content)
 		whole, sum := Of(content), uint64(0)
 		for offset := 0; offset < size; offset += 2 * BlockSize {
 			w := At(int64(offset))

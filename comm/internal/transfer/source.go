@@ -81,7 +81,7 @@ func (r *checkedReader) Read(p []byte) (int, error) {
 	}
 	p = p[:min(int64(len(p)), r.entry.Size-r.offset)]
 	if n, err := r.ReadAt(p, r.offset); n < len(p) {
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			err = changed(r.entry)
 		}
 		return 0, err
