@@ -175,7 +175,11 @@ func (e *evaluation) openModule(from *scriptFile, module string) (*scriptFile, e
 	if err := at.checkInside(); err != nil {
 		return nil, err
 	}
-	return e.open(at)
+	file, err := e.open(at)
+	if problem, ok := errors.AsType[*deferred.Problem](err); ok && problem.Diagnostic.Hint == "" {
+		problem.Diagnostic.Hint = `a load's path starts at the loading file's folder, or with "//" at the main script's`
+	}
+	return file, err
 }
 
 func (e *evaluation) openLibrary(module string) (*Library, string, error) {

@@ -138,6 +138,9 @@ func (p *project) cannotRead(at location, err error) *deferred.Problem {
 		reason = failure.Err
 	}
 	problem := deferred.Errorf("cannot read %s: %v", p.nameOf(at), reason)
+	if errors.Is(err, errNotAFile) {
+		problem = problem.Hint("name a file; glob(...) lists what is in a folder")
+	}
 	if problem.Cause = err; !errors.Is(err, fs.ErrNotExist) {
 		return problem
 	}

@@ -147,6 +147,8 @@ func withArticle(noun string) string {
 func (p *Param) typeHint(v starlark.Value) string {
 	kind := deferred.TypeOf(v)
 	switch {
+	case p.Name == "name" && p.Required && kind != "int":
+		return "the name comes first, before the other arguments"
 	case p.Type&TypeConnection != 0 && kind == "resource":
 		return "use its .connection"
 	case p.Type&TypeConnection != 0:

@@ -108,7 +108,7 @@ func TestOversizedScriptsAreRefused(t *testing.T) {
 		{name: "template loop", script: `template("loop.tmpl")`, want: "100 million steps"},
 		{name: "template size", script: `template("wide.tmpl")`, want: "limit of 32 MiB"},
 		{name: "template calls", script: `template("itself.tmpl")`, want: "more than 100 deep"},
-		{name: "deferred results", script: "id = null_resource('a').id\nfor i in range(1000):\n  null_resource(str(i), triggers = {'x': str(i) + id[:1] * 9000000})", want: "together take more than 256 MiB", slow: true},
+		{name: "deferred results", script: "id = null_resource('a').id\nfor i in range(1000):\n  null_resource(str(i), triggers = {'x': str(i) + id[:1] * 9000000})", want: "together take more than 128 MiB", slow: true},
 		{name: "converted data", script: "output('x', [list(range(999999)), list(range(999998))])", want: "384 MiB of memory", slow: true},
 		{name: "deferred chain", script: "x = len(null_resource('a').id)\nfor _ in range(1 << 30): x += 1", want: "deferred operations in a row", slow: true},
 		{name: "resources", script: "for i in range(1 << 30): null_resource(str(i))", want: "more than 200000 resources", slow: true},
@@ -136,7 +136,8 @@ func TestLargeScriptsFitUnderTheMemoryCap(t *testing.T) {
 		"a loop": fmt.Sprintf(`
 for i in range(%d):
     node = instance("n%%d" %% i, ssh("n%%d.invalid" %% i))
-    node.provision("setup", [file("id", content = "%%s\n" %% node.id), remote_exec("cat id")])`, count),
+    node.provision("setup", [file("id", content = "%%s\n" %% node.id), remote_exec("cat id")])`, count/5),
+		"a graph":           fmt.Sprintf("for i in range(%d): null_resource('b%%d' %% i, triggers = {'a': null_resource('a%%d' %% i).id})", count/2),
 		"the longest chain": fmt.Sprintf("x = len(secret('a'))\nfor _ in range(%d): x += 1\noutput('x', x)", count-10),
 		"a table of 2 MB":   "x = [" + strings.Repeat("1,", count*10) + "]",
 	} {

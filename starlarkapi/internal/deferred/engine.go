@@ -36,6 +36,7 @@ type Engine struct {
 	halted               error
 	calls                int // the Exprs made so far
 
+	units     map[string]*Unit // by file
 	values    map[digest]*Value
 	nodes     map[digest]*node
 	snapshots snapshotCache

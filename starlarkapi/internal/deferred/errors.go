@@ -120,14 +120,16 @@ func (e *Engine) Diagnose(err error) []*runtime.Diagnostic {
 			frames = append(frames, PosOf(frame.Pos))
 		}
 	}
-	if own := slices.DeleteFunc(slices.Clone(frames), IsStandard); len(own) > 0 {
-		frames = own
-	}
 	diagnostics := runtime.Diagnostics(err)
 	for i, original := range diagnostics {
 		diagnostic := *original
-		if diagnostic.Hint == "" {
+		frames := frames
+		if diagnostic.Hint == "" && diagnostic.Pos.File == "" && !isScriptsOwn(err) {
 			diagnostic.Hint = interpreterHint(diagnostic.Summary)
+			frames = e.explainCall(&diagnostic, frames)
+		}
+		if own := slices.DeleteFunc(slices.Clone(frames), IsStandard); len(own) > 0 {
+			frames = own
 		}
 		for depth, pos := range frames {
 			if depth == 0 && (diagnostic.Pos.File == "" || IsStandard(diagnostic.Pos) && !IsStandard(pos)) {
@@ -141,19 +143,10 @@ func (e *Engine) Diagnose(err error) []*runtime.Diagnostic {
 	return diagnostics
 }
 
-// interpreterHint explains the errors that the interpreter words itself.
-func interpreterHint(message string) string {
-	switch {
-	case strings.Contains(message, typeName):
-		return "a " + typeName + " is not known until apply;\n" + waitHint("value")
-	case strings.Contains(message, "frozen"):
-		return "a value cannot change once its file is loaded, or once deferred work holds it;\nchange a copy, such as list(x) or dict(x)"
-	case strings.Contains(message, "called recursively"):
-		return "Starlark has no recursion; use a loop"
-	case strings.Contains(message, "unknown binary op: string + "), strings.HasSuffix(message, " + string"):
-		return `use str(x), or "%s" % x`
-	}
-	return ""
+// isScriptsOwn reports whether err may be the text of a fail(...), which no hint of ours fits.
+func isScriptsOwn(err error) bool {
+	problem, ok := errors.AsType[*Problem](err)
+	return ok && problem.fatal
 }
 
 // namesOnlyTypes matches the interpreter's errors that quote no value.

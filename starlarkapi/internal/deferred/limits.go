@@ -21,7 +21,7 @@ const (
 	// MaxChain bounds the deferred operations that lead to one value.
 	MaxChain = 100_000
 	// MaxResults bounds the results of all of a script's deferred operations together.
-	MaxResults = 256 << 20
+	MaxResults = 128 << 20
 )
 
 const (

@@ -170,8 +170,17 @@ func (c *call) run(e *Engine, inputs []runtime.Value, with filler) (starlark.Val
 	return c.op.Run(e, args, kwargs)
 }
 
+// turns bounds the computations that run at once, since each may allocate much before it is counted.
+var turns = make(chan struct{}, 4)
+
 // compute is the call's runtime.Func.
 func (c *call) compute(ctx context.Context, inputs []runtime.Value) (value runtime.Value, err error) {
+	select {
+	case turns <- struct{}{}:
+		defer func() { <-turns }()
+	case <-ctx.Done():
+		return runtime.Value{}, ctx.Err()
+	}
 	e := c.engine(ctx, c.op.Secret || slices.ContainsFunc(inputs, runtime.Value.HasSecret))
 	err = e.Run(func() error {
 		result, err := c.run(e, inputs, fillWithResult)

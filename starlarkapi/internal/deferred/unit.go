@@ -31,8 +31,8 @@ type Unit struct {
 	Undefined []*runtime.Diagnostic
 }
 
-// uses lists the names that a function, and the functions in it, read from outside.
-type uses struct{ globals, predeclared []string }
+// uses lists a function's parameters, and the names that it and the functions in it read from outside.
+type uses struct{ parameters, globals, predeclared []string }
 
 // Compile rewrites and compiles a file, which sees builtins beside Starlark's own.
 func Compile(file *syntax.File, builtins starlark.StringDict) (*Unit, error) {
@@ -68,7 +68,7 @@ func (u *Unit) index(file *syntax.File) {
 		before := len(open)
 		switch n := n.(type) {
 		case *syntax.DefStmt, *syntax.LambdaExpr:
-			open = append(open, &uses{})
+			open = append(open, &uses{parameters: parameterNames(n)})
 			u.uses[rewrite.PlaceOf(syntax.Start(n))] = open[before]
 		case *syntax.LoadStmt:
 			u.Imports[n.ModuleName()] = append(u.Imports[n.ModuleName()], n.From...)
@@ -90,6 +90,25 @@ func (u *Unit) index(file *syntax.File) {
 		return true
 	})
 	u.reportUndefined(undefined, defined)
+}
+
+func parameterNames(function syntax.Node) (names []string) {
+	var parameters []syntax.Expr
+	switch function := function.(type) {
+	case *syntax.DefStmt:
+		parameters = function.Params
+	case *syntax.LambdaExpr:
+		parameters = function.Params
+	}
+	for _, parameter := range parameters {
+		if withDefault, ok := parameter.(*syntax.BinaryExpr); ok {
+			parameter = withDefault.X
+		}
+		if name, ok := parameter.(*syntax.Ident); ok {
+			names = append(names, name.Name)
+		}
+	}
+	return names
 }
 
 func (u *uses) add(name *syntax.Ident, binding *resolve.Binding) {
@@ -148,6 +167,10 @@ func (u *Unit) CallAt(pos runtime.Pos) rewrite.CallSite {
 
 // Execute runs the file on e's thread, and returns its globals.
 func (u *Unit) Execute(e *Engine) (starlark.StringDict, error) {
+	if e.units == nil {
+		e.units = map[string]*Unit{}
+	}
+	e.units[u.program.Filename()] = u
 	globals, err := u.program.Init(e.Thread, u.predeclared)
 	maps.DeleteFunc(globals, func(name string, _ starlark.Value) bool { return strings.HasPrefix(name, "$") })
 	return globals, err

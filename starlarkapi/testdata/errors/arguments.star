@@ -71,3 +71,29 @@ def helper(port):
     return wait_for(port = port) ### port number, not 0.*called from here ### port number, not -1.*called from here
 helper(0)
 helper(-1)
+---
+def server(name, port = 80):
+    pass
+server("a", prot = 1) ### unexpected keyword argument "prot" hint: did you mean port\? note: main.star:\d+:1 it is defined here$
+---
+(lambda name, port: 1)("a") ### missing 1 argument \(port\) hint: it takes name, port
+---
+load("@std//http.star", "fetch")
+fetch() ### function fetch missing .* hint: it takes url[^@]*$
+---
+# The interpreter's own errors get hints too.
+[1][3] ### hint: indexes start at 0
+"%02d" % 1 ### hint: .*no widths
+"{".format() ### hint: .*braces
+{} + {} ### hint: .*a \| b
+[remote_exec("a")] + remote_exec("b") ### hint: join steps
+"ip " + null_resource("a") ### hint: use one of its attributes
+1 < "a" ### hint: convert one side
+range("3") ### hint: convert it
+int("x") ### hint: the text must be a number
+print().x ### hint: a value is None
+null_resource([1]) ### hint: the name comes first
+for c in "abc": ### hint: use text.split
+    pass
+---
+fail("list index 3 out of range") ### range hint: $

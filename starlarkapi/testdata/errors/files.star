@@ -24,3 +24,5 @@ load("lib/sub/cycle.star", "a") ### lib/sub/cycle.star:1:1: these files load eac
 ---
 load("@std//packages.star", "package")
 package("a b") ### ^"a b" is not a valid package name[^@]*$
+---
+load("nowhere.star", "a") ### hint: a load's path starts at
