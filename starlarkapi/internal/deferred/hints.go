@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/starprov/starprov/runtime"
-	"github.com/starprov/starprov/starlarkapi/internal/rewrite"
 )
 
 // interpreterHints explains the errors that the interpreter words itself. The first match counts.
@@ -46,34 +45,42 @@ func interpreterHint(message string) string {
 	return ""
 }
 
-// explainCall handles arguments that do not fit a script's function, which the interpreter places at
+// explainCall handles arguments that do not fit a script's function, which the interpreter places in
 // the function. It returns the frames from the call on.
 func (e *Engine) explainCall(diagnostic *runtime.Diagnostic, frames []runtime.Pos) []runtime.Pos {
-	misfit := regexp.MustCompile(`^function \S+ (?:accepts|missing|got multiple|got an unexpected keyword argument "(.*?)")`).FindStringSubmatch(diagnostic.Summary)
+	misfit := regexp.MustCompile(`^function (\S+) (?:accepts|missing|got multiple|got an unexpected keyword argument "(.*?)")`).FindStringSubmatch(diagnostic.Summary)
 	if misfit == nil || len(frames) < 2 {
 		return frames
 	}
-	function := e.usesAt(frames[0])
+	function, start := e.functionAround(misfit[1], frames[0])
 	if function == nil {
 		return frames
 	}
 	diagnostic.Summary, _, _ = strings.Cut(diagnostic.Summary, " (did you mean")
 	diagnostic.Hint = "it takes " + cmp.Or(strings.Join(function.parameters, ", "), "nothing")
-	if misfit[1] != "" {
-		diagnostic.Hint = cmp.Or(runtime.DidYouMean(misfit[1], function.parameters), diagnostic.Hint)
+	if misfit[2] != "" {
+		diagnostic.Hint = cmp.Or(runtime.DidYouMean(misfit[2], function.parameters), diagnostic.Hint)
 	}
 	if !IsStandard(frames[0]) {
-		diagnostic.Notes = append(diagnostic.Notes, runtime.Note{Pos: frames[0], Text: "it is defined here"})
+		diagnostic.Notes = append(diagnostic.Notes, runtime.Note{Pos: start, Text: "it is defined here"})
 	}
 	return frames[1:]
 }
 
-// usesAt finds the function that starts at pos, in the files that e or its parents have run.
-func (e *Engine) usesAt(pos runtime.Pos) *uses {
-	for ; e != nil; e = e.parent {
-		if unit := e.units[pos.File]; unit != nil {
-			return unit.uses[rewrite.Place{Line: int32(pos.Line), Column: int32(pos.Column)}]
+// functionAround finds the last function of a name that starts by pos, in the files that e or its
+// parents have run, and where it starts.
+func (e *Engine) functionAround(name string, pos runtime.Pos) (found *uses, start runtime.Pos) {
+	for ; e != nil && e.units[pos.File] == nil; e = e.parent {
+	}
+	if e == nil {
+		return nil, start
+	}
+	order := func(a, b runtime.Pos) int { return cmp.Or(a.Line-b.Line, a.Column-b.Column) }
+	for place, function := range e.units[pos.File].uses {
+		at := runtime.Pos{File: pos.File, Line: int(place.Line), Column: int(place.Column)}
+		if function.name == name && order(at, pos) <= 0 && order(at, start) > 0 {
+			found, start = function, at
 		}
 	}
-	return nil
+	return found, start
 }

@@ -32,7 +32,10 @@ type Unit struct {
 }
 
 // uses lists a function's parameters, and the names that it and the functions in it read from outside.
-type uses struct{ parameters, globals, predeclared []string }
+type uses struct {
+	name                             string
+	parameters, globals, predeclared []string
+}
 
 // Compile rewrites and compiles a file, which sees builtins beside Starlark's own.
 func Compile(file *syntax.File, builtins starlark.StringDict) (*Unit, error) {
@@ -68,7 +71,7 @@ func (u *Unit) index(file *syntax.File) {
 		before := len(open)
 		switch n := n.(type) {
 		case *syntax.DefStmt, *syntax.LambdaExpr:
-			open = append(open, &uses{parameters: parameterNames(n)})
+			open = append(open, signatureOf(n))
 			u.uses[rewrite.PlaceOf(syntax.Start(n))] = open[before]
 		case *syntax.LoadStmt:
 			u.Imports[n.ModuleName()] = append(u.Imports[n.ModuleName()], n.From...)
@@ -92,11 +95,12 @@ func (u *Unit) index(file *syntax.File) {
 	u.reportUndefined(undefined, defined)
 }
 
-func parameterNames(function syntax.Node) (names []string) {
+func signatureOf(function syntax.Node) *uses {
+	u := &uses{name: "lambda"}
 	var parameters []syntax.Expr
 	switch function := function.(type) {
 	case *syntax.DefStmt:
-		parameters = function.Params
+		u.name, parameters = function.Name.Name, function.Params
 	case *syntax.LambdaExpr:
 		parameters = function.Params
 	}
@@ -105,10 +109,10 @@ func parameterNames(function syntax.Node) (names []string) {
 			parameter = withDefault.X
 		}
 		if name, ok := parameter.(*syntax.Ident); ok {
-			names = append(names, name.Name)
+			u.parameters = append(u.parameters, name.Name)
 		}
 	}
-	return names
+	return u
 }
 
 func (u *uses) add(name *syntax.Ident, binding *resolve.Binding) {

@@ -73,7 +73,7 @@ helper(0)
 helper(-1)
 ---
 def server(name, port = 80):
-    pass
+    return name + str(port)
 server("a", prot = 1) ### unexpected keyword argument "prot" hint: did you mean port\? note: main.star:\d+:1 it is defined here$
 ---
 (lambda name, port: 1)("a") ### missing 1 argument \(port\) hint: it takes name, port
