@@ -3,6 +3,7 @@ package deferred
 import (
 	"context"
 	"errors"
+	goruntime "runtime"
 	"slices"
 
 	"go.starlark.net/starlark"
@@ -215,6 +216,7 @@ func (c *call) keep(size int) error {
 		return nil
 	}
 	c.maker.Results.Set(c.maker.Scope, c.number, 0)
+	goruntime.GC() // other computations follow, and the heap has no room left for their garbage
 	return limitf("the script's deferred values together take more than %d MiB, which is the limit", MaxResults>>20).
 		Hint(`make a large value once and share it; instead of adding to a string in a loop, use "".join(parts)`)
 }
