@@ -144,7 +144,11 @@ func (s *scene) converge(g goal, repeated bool, before *world) {
 	if err != nil {
 		s.failf("%v", err)
 	} else if !plan.Empty() {
-		s.failf("the plan after it changes %+v and %v", plan.Changes[:min(1, len(plan.Changes))], plan.Outputs)
+		var changes []string
+		for _, change := range plan.Changes {
+			changes = append(changes, fmt.Sprintf("%s %s: %s", change.Action, change.Address, change.Reason))
+		}
+		s.failf("the plan after it has %q and the outputs %v", changes, plan.Outputs)
 	}
 	for key, runs := range finished {
 		if t := s.things[key[0]]; repeated && t != nil && t.runs[key[1]] != runs {
