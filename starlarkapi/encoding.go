@@ -40,10 +40,16 @@ func encodeJSON(c *Call) (starlark.Value, error) {
 		return nil, err
 	}
 	encoded, err := c.callJSON("encode", c.Argument("value"))
-	if err != nil || c.Argument("indent") == nil {
-		return encoded, err
+	if err != nil {
+		return nil, err
 	}
 	compact, width := string(encoded.(starlark.String)), c.number("indent", 0)
+	if strings.Contains(compact, `\x7f`) { // the encoder writes DEL as Go does, which JSON lacks
+		compact = strings.NewReplacer(`\\`, `\\`, `\x7f`, `\u007f`).Replace(compact)
+	}
+	if c.Argument("indent") == nil {
+		return starlark.String(compact), nil
+	}
 	if width > 16 {
 		return nil, c.errorf("indent", "indent is more than 16").Hint("use 2 or 4")
 	}

@@ -90,7 +90,7 @@ func inUTF16(text string, order binary.AppendByteOrder) (data []byte) {
 func FuzzEncodings(f *testing.F) {
 	for _, seed := range []string{
 		"", "yes", "1:30", "<<", "~", " a\nb", "\n", "\ta\nb", "a \n\n", "a\u2028b\n", "- a: &x [1, *x]", `{"a": [1e3, "\ud83d"]}`, "1, 2,",
-		"123456789012345678901234567890123", "2001-12-14t21:59:43.100000-05:00", "a\r\nb", "\xff",
+		"123456789012345678901234567890123", "2001-12-14t21:59:43.100000-05:00", "a\r\nb", "\xff", "\x7f", `\x7f`,
 	} {
 		f.Add(seed)
 	}

@@ -37,7 +37,11 @@ func (e *Engine) Binary(op syntax.Token, x, y starlark.Value) (starlark.Value, e
 		if err != nil {
 			return nil, err
 		}
-		return e.deferOn(operatorName(op), result, result != "string", binaryLater(op), x, y)
+		v, err := e.deferOn(operatorName(op), result, result != "string", binaryLater(op), x, y)
+		if later, ok := v.(*Value); ok && later != Failed && !later.numeric && op != syntax.STAR && op != syntax.PERCENT && (isNumeric(x) || isNumeric(y)) {
+			later.numeric = true // it is new
+		}
+		return v, err
 	}
 	if err := e.reserveBinary(op, x, y); err != nil {
 		return nil, err
@@ -163,21 +167,21 @@ func (e *Engine) augmented(op syntax.Token, x, y starlark.Value) (starlark.Value
 	if op == syntax.PIPE {
 		changesInPlace = "dict"
 	}
-	if !isDeferred(x) || TypeOf(x) != "" && TypeOf(x) != changesInPlace {
+	if !isDeferred(x) || TypeOf(x) != "" && TypeOf(x) != changesInPlace || isNumeric(x) || isNumeric(y) || TypeOf(y) == "string" {
 		return e.Survive(e.Binary(op, x, y))
 	}
 	// Other names for the same list or dict would not see the change.
-	refusal := Errorf("%s= cannot change a deferred %s", op, changesInPlace).Safe().Hint("write x = x " + op.String() + " y")
-	if TypeOf(x) == changesInPlace || TypeOf(y) == changesInPlace {
-		return nil, refusal
+	what := "a deferred " + changesInPlace
+	if TypeOf(x) == "" {
+		what = "a deferred value, which may be a " + changesInPlace
 	}
-	result, _ := binaryType(op, "", TypeOf(y))
-	return e.deferOn("`"+op.String()+"=`", result, true, func(e *Engine, args starlark.Tuple) (starlark.Value, error) {
-		if args[0].Type() == changesInPlace {
-			return nil, refusal
-		}
-		return e.Binary(op, args[0], args[1])
-	}, x, y)
+	return nil, Errorf("%s= cannot change %s", op, what).Safe().Hint("write x = x " + op.String() + " y")
+}
+
+// isNumeric reports whether v is certain to be an int or a float, if not which.
+func isNumeric(v starlark.Value) bool {
+	later, ok := v.(*Value)
+	return isNumber(TypeOf(v)) || ok && later.numeric
 }
 
 func (e *Engine) unary(op syntax.Token, x starlark.Value) (starlark.Value, error) {

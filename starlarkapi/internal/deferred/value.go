@@ -27,6 +27,8 @@ type Value struct {
 	reads string // the first thing that it waits for, as a user knows it
 	// kind is the Starlark type that it will have, if that is certain.
 	kind string
+	// numeric says that it will be an int or a float.
+	numeric bool
 	// known is the frozen result, if evaluation has it already.
 	known starlark.Value
 	// receiver and method are set for x.method, which may be called.

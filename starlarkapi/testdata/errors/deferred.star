@@ -73,3 +73,12 @@ declare()
 seen = []
 compute(lambda id: id in seen, null_resource("a").id)
 seen.append("x") ### frozen list
+---
+# Were it a list, the other name would not see the change.
+box = provider("example/cloud").box("b")
+total = 0
+total += box.cores
+total += box.threads
+other = box.disks
+x = other
+x += box.volumes ### may be a list hint: write x = x \+ y
