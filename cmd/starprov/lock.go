@@ -96,7 +96,7 @@ func testsSharingLock(dir string) ([]string, error) {
 	paths, err := findScripts([]string{dir})
 	return slices.DeleteFunc(paths, func(path string) bool {
 		for within := filepath.Dir(path); within != dir && within != filepath.Dir(within); within = filepath.Dir(within) {
-			if exists(filepath.Join(within, defaultScript)) || exists(filepath.Join(within, lockfile.Name)) {
+			if exists(filepath.Join(within, defaultScript)) || exists(filepath.Join(within, lockfile.Name)) || exists(filepath.Join(within, ".git")) {
 				return true
 			}
 		}

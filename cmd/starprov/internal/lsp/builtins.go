@@ -3,16 +3,19 @@ package lsp
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"go.starlark.net/starlark"
 
 	"github.com/starprov/starprov/starlarkapi"
 )
 
+var allBuiltins = sync.OnceValue(starlarkapi.Builtins)
+
 // globalBuiltins lists the predeclared names. One such as cidr has the dotted builtins as members.
 func globalBuiltins(doc *document) (found []symbol) {
 	inTest := strings.HasSuffix(doc.path, "_test.star")
-	for _, builtin := range starlarkapi.Builtins() {
+	for _, builtin := range allBuiltins() {
 		family, _, dotted := strings.Cut(builtin.Name, ".")
 		switch _, listed := find(found, family); {
 		case builtin.Method || builtin.TestOnly && !inTest || listed:
@@ -26,7 +29,7 @@ func globalBuiltins(doc *document) (found []symbol) {
 }
 
 func builtinFamily(family string) (found []symbol) {
-	for _, builtin := range starlarkapi.Builtins() {
+	for _, builtin := range allBuiltins() {
 		if strings.HasPrefix(builtin.Name, family+".") {
 			found = append(found, builtinSymbol(builtin))
 		}

@@ -66,6 +66,9 @@ func (s *server) check(ctx context.Context, doc *document, overlay map[string][]
 	}()
 	script, name := entryFor(doc, overlay)
 	dir := filepath.Dir(script)
+	if strings.HasSuffix(script, "_test.star") {
+		dir = doc.root()
+	}
 	lock := lockfile.Open(dir, lockfile.Record)
 	options := runtime.Options{
 		Providers: s.providers,

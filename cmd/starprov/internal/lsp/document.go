@@ -2,7 +2,6 @@ package lsp
 
 import (
 	"net/url"
-	"os"
 	"path/filepath"
 	"sort"
 	"strings"
@@ -12,7 +11,7 @@ import (
 
 	"go.starlark.net/syntax"
 
-	"github.com/starprov/starprov/runtime/lockfile"
+	"github.com/starprov/starprov/starlarkapi"
 )
 
 // document is one version of a script's text. Within the server, a place in it is a byte offset.
@@ -53,17 +52,10 @@ func uriOf(path string) string {
 
 // root guesses the main script's folder: the nearest one that looks like a project's.
 func (d *document) root() string {
-	for dir := filepath.Dir(d.path); d.library == "" && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		for _, marker := range []string{"main.star", lockfile.Name, ".git"} {
-			if _, err := os.Stat(filepath.Join(dir, marker)); err == nil {
-				return dir
-			}
-		}
-	}
 	if d.library != "" {
 		return d.library
 	}
-	return filepath.Dir(d.path)
+	return starlarkapi.ProjectRoot(d.path)
 }
 
 // line returns a line, counted from 0, without its end. Past the text there is an empty one.
