@@ -37,6 +37,19 @@ func TestCreateBeforeDestroyKeepsTheOldLifeUntilNothingReadsIt(t *testing.T) {
 	expect(t, w.apply(fmt.Sprintf(webScript, "2", first)), "web#3: start; update dns#2; web#1: stop; delete web#1")
 }
 
+func TestLeftOverLifeIsNotMistakenForTheReplacement(t *testing.T) {
+	const script = `fake.box("web", label = "web", image = "%s", lifecycle = {"create_before_destroy": %s})`
+	w := newWorld(t)
+	w.apply(fmt.Sprintf(script, "1", "True"))
+	w.failWhen = func(entry string) bool { return entry == "delete web#1" }
+	if _, err := w.tryApply(fmt.Sprintf(script, "2", "True"), runtime.Options{}); !errors.Is(err, runtime.ErrIncomplete) {
+		t.Fatal(err)
+	}
+	w.failWhen = nil
+	expect(t, w.apply(fmt.Sprintf(script, "1", "False")), "delete web#2; create web#3; delete web#1")
+	expect(t, w.plan(fmt.Sprintf(script, "1", "False"), runtime.Options{}), "")
+}
+
 func TestReplacementThatTurnsOutNeedlessCostsNoMachine(t *testing.T) {
 	w := newWorld(t)
 	w.apply(fmt.Sprintf(webScript, "1", "{}"))

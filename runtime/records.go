@@ -189,8 +189,8 @@ func (r *records) forget(l *life) {
 	for name := range l.tasks {
 		batch[l.taskKey(name)] = nil
 	}
+	r.putAll(batch) // first, as a new life may take the key once this one is out of the index
 	r.unindex(l)
-	r.putAll(batch)
 }
 
 // sweep removes the shared records that nothing refers to any more. Nothing else may be running.

@@ -85,7 +85,7 @@ func (r *round) findRemovals() {
 
 // isUnwanted reports whether the script has no place for a life.
 func (r *round) isUnwanted(l *life) bool {
-	if _, ended := r.report.hasEnded(l.key()); ended || l.Status == statusCreating {
+	if _, ended := r.report.hasEnded(l.Life); ended || l.Status == statusCreating {
 		return false
 	}
 	_, declared := r.byAddress[l.Address].(*resourceNode)

@@ -157,8 +157,18 @@ func (w *walk) assumeResource(n *resourceNode, d *resourceDecision) {
 	d.proposal = &Proposal{Object: Object{Attributes: d.arguments}}
 }
 
+// presentLife returns the life that n stands for, or nil. Once a replacement has deleted the life that
+// was planned with, an earlier one does not step in: the same plan deletes that too.
+func (w *walk) presentLife(n *resourceNode) *life {
+	l := w.records.current(n.address)
+	if w.acting && l != n.planned.life {
+		return nil
+	}
+	return l
+}
+
 func (w *walk) decideManaged(ctx context.Context, n *resourceNode, d *resourceDecision, m *mark) (err error) {
-	if d.life = w.records.current(n.address); d.life != nil {
+	if d.life = w.presentLife(n); d.life != nil {
 		if _, err = w.refresh(ctx, d.life, d.provider); err != nil {
 			return err
 		} else if !d.life.gone {

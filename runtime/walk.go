@@ -186,7 +186,7 @@ func (w *walk) afterActing(n node, m *mark) {
 		}
 	case *removal:
 		if !m.postponed {
-			w.report.end(n.life.key(), m.failure)
+			w.report.end(n.life.Life, m.failure)
 		}
 		return
 	case *destroyStepsNode, *turnNode:
