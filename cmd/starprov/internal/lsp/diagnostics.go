@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -20,7 +22,7 @@ import (
 const (
 	typingPause  = 150 * time.Millisecond
 	checkTimeout = time.Minute
-	// loaderName is a script that exists only in memory. See entryFor.
+	// loaderName is a script that exists only in memory. See checkAs.
 	loaderName = "(editor).star"
 )
 
@@ -42,7 +44,7 @@ func (s *server) checkAll(ctx context.Context, changed string, open map[string]*
 		others := slices.DeleteFunc(slices.Sorted(maps.Keys(open)), func(uri string) bool { return uri == changed })
 		for _, uri := range append([]string{changed}, others...) {
 			if doc := open[uri]; doc != nil && doc.library == "" && ctx.Err() == nil {
-				if found := s.check(ctx, doc, maps.Clone(overlay)); ctx.Err() == nil {
+				if found := s.check(ctx, doc, overlay); ctx.Err() == nil {
 					s.publish(doc, found)
 				}
 			}
@@ -64,7 +66,30 @@ func (s *server) check(ctx context.Context, doc *document, overlay map[string][]
 			found = append(found, diagnostic{Severity: severityError, Source: "starprov", Message: fmt.Sprint("internal error: ", fault)})
 		}
 	}()
-	script, name := entryFor(doc, overlay)
+	asModule := mayBeModule(doc) && (strings.Contains(doc.text, `"//`) || strings.Contains(doc.text, `"git::`))
+	found, lacksFile := s.checkAs(ctx, doc, overlay, asModule)
+	// Nothing marks a script as main or as loaded, yet its paths start elsewhere in each case.
+	if lacksFile && mayBeModule(doc) {
+		if other, lacksFile := s.checkAs(ctx, doc, overlay, !asModule); !lacksFile {
+			return other
+		}
+	}
+	return found
+}
+
+// mayBeModule reports whether doc is below the main script's folder, and is no test.
+func mayBeModule(doc *document) bool {
+	return doc.root() != filepath.Dir(doc.path) && !strings.HasSuffix(doc.path, "_test.star")
+}
+
+// checkAs checks doc as a main script, or as a module that a script in the main script's folder loads.
+// lacksFile says that a file to load or read is not there; one that a step names does not count.
+func (s *server) checkAs(ctx context.Context, doc *document, overlay map[string][]byte, module bool) (found []diagnostic, lacksFile bool) {
+	script, name := doc.path, filepath.Base(doc.path)
+	if relative, err := filepath.Rel(doc.root(), doc.path); module && err == nil {
+		script, name, overlay = filepath.Join(doc.root(), loaderName), filepath.ToSlash(relative), maps.Clone(overlay)
+		overlay[script] = fmt.Appendf(nil, "load(%q, \"anything\")", "//"+name)
+	}
 	dir := filepath.Dir(script)
 	if strings.HasSuffix(script, "_test.star") {
 		dir = doc.root()
@@ -79,30 +104,20 @@ func (s *server) check(ctx context.Context, doc *document, overlay map[string][]
 			}
 		},
 	}
+	var checked error
 	_, err := starlarkapi.Evaluate(ctx, script, starlarkapi.Options{
 		Overlay: overlay, UnknownInputs: true, Libraries: starlarkapi.CachedLibraries(lock),
-		Check: func(program *runtime.Program) error { return runtime.Check(ctx, program, options) },
+		Check: func(program *runtime.Program) error {
+			checked = runtime.Check(ctx, program, options)
+			return checked
+		},
 	})
 	for _, problem := range runtime.Diagnostics(err) {
 		if problem.Pos.File != loaderName {
 			found = append(found, place(doc, name, problem, severityError))
 		}
 	}
-	return found
-}
-
-// entryFor returns the script to evaluate for doc, and what positions then call doc. A file below the
-// main script's folder that loads from that folder is reached through a script there.
-func entryFor(doc *document, overlay map[string][]byte) (script, name string) {
-	root := doc.root()
-	relative, err := filepath.Rel(root, doc.path)
-	if err != nil || root == filepath.Dir(doc.path) || !strings.Contains(doc.text, `"//`) && !strings.Contains(doc.text, `"git::`) ||
-		strings.HasSuffix(doc.path, "_test.star") {
-		return doc.path, filepath.Base(doc.path)
-	}
-	script, name = filepath.Join(root, loaderName), filepath.ToSlash(relative)
-	overlay[script] = fmt.Appendf(nil, "load(%q, \"anything\")", "//"+name)
-	return script, name
+	return found, errors.Is(err, fs.ErrNotExist) && !errors.Is(checked, fs.ErrNotExist)
 }
 
 // place shows a problem in another file at the line of doc that leads there.

@@ -2,9 +2,11 @@ package lsp
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 )
 
 // The features are tested with a real editor, by the command's script test lsp_neovim.
@@ -47,6 +49,25 @@ func FuzzAnyPlace(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestScriptInSubfolderIsCheckedAsWhatItIs(t *testing.T) {
+	root := t.TempDir()
+	err := os.CopyFS(root, fstest.MapFS{"main.star": {}, "top.txt": {}, "sub/common.star": {Data: []byte("c = 1")}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]int{
+		`x = read_file("top.txt")`:                                         0, // a module
+		`load("//common.star", "c")`:                                       0, // a main script
+		`x = read_file("none.txt")`:                                        1,
+		`null_resource("a", provision = [local_exec(script = "none.sh")])`: 1,
+	} {
+		doc := newDocument(uriOf(filepath.Join(root, "sub", "a.star")), text, 1)
+		if found := new(server).check(t.Context(), doc, map[string][]byte{doc.path: []byte(text)}); len(found) != want {
+			t.Errorf("%s: got %v", text, found)
+		}
+	}
 }
 
 func BenchmarkCompletionIn5000Lines(b *testing.B) {
