@@ -6,7 +6,6 @@ import (
 	"io"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -188,11 +187,9 @@ func (r *yamlReader) scalar(node *yaml.Node) (runtime.Value, error) {
 	case plainNumber.MatchString(text):
 		return r.decimal(r.pos(node), text)
 	case node.Tag == "!!int" || node.Tag == "!!float" || otherNumber.MatchString(text):
-		hint := fmt.Sprintf("write %q for the text", text)
-		if number, err := strconv.ParseFloat(text, 64); err == nil && len(text) < 16 && number < 1e15 && number > -1e15 {
-			hint += ", or " + strconv.FormatFloat(number, 'f', -1, 64) + " for the number"
-		}
-		return runtime.Value{}, r.fail(r.pos(node), text+" could be text or a number, and as a number it would not stay as it is written", hint)
+		// The value is not shown: it may be a password.
+		return runtime.Value{}, r.fail(r.pos(node), "this could be text or a number, and as a number it would not stay as it is written",
+			"put text in quotes; write a number in decimal, with no sign +, exponent or needless zero")
 	}
 	return runtime.String(text), nil
 }
