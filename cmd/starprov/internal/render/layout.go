@@ -190,7 +190,7 @@ func (l *layout) step(step runtime.StepChange, address string, nameHost bool) {
 		title = strings.TrimSpace(string(step.Kind) + " " + title)
 	}
 	// A one-line command is its own title.
-	titleSaysAll := mark != '~' && strings.HasSuffix(title, " "+step.Text)
+	titleSaysAll := mark != '~' && step.Kind != runtime.File && title == string(step.Kind)+" "+step.Text
 	if nameHost && step.Host != "" {
 		title += "  # on " + step.Host
 	}

@@ -187,6 +187,17 @@ func TestFailuresFoldAcrossHostsButNotAcrossCauses(t *testing.T) {
 	contains(t, text.String(), "failed: n0, n2, n4\n", "failed: n1\n", "failed: n3\n", "held back: lb\n", "5 failed, 1 held back.")
 }
 
+func TestFailuresFoldAcrossNamedHosts(t *testing.T) {
+	groups := Fold([]string{
+		"cannot connect to w1.example.com:2222: refused", "cannot connect to w2.example.com:2222: refused",
+		"cannot log in to web1 (10.0.0.1:22) as u", "cannot log in to web2 (w2.example.com:2222) as u",
+		"cannot connect to db:5432", "cannot connect to cache:6379",
+	}, func(text string) string { return text })
+	if sizes := fmt.Sprint(convert(groups, func(group []string) int { return len(group) })); sizes != "[2 2 1 1]" {
+		t.Errorf("got %q", groups)
+	}
+}
+
 func TestGraphLabelsStayText(t *testing.T) {
 	graph := &runtime.Graph{Nodes: []runtime.GraphNode{{Address: `instance.a"]<b>\`, Kind: "resource"}}}
 	contains(t, rendered(t, func(w io.Writer) error { return DOT(w, graph) }), `label="instance.a\"]<b>\\"`)

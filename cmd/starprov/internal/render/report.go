@@ -27,7 +27,7 @@ func Summary(w io.Writer, result *runtime.Result, complete bool) {
 		fmt.Fprintf(w, "\n%s\n", palette.Paint(terminal.Yellow, "Applied in part: "+cmp.Or(changed, "nothing was completed")+"."))
 		return
 	}
-	fmt.Fprintf(w, "\n%s\n", palette.Paint(terminal.Green, "Applied: "+cmp.Or(changed, "nothing changed")+"."))
+	fmt.Fprintf(w, "\n%s\n", palette.Paint(terminal.Green, "Applied: "+cmp.Or(changed, "no resource changed, and no task ran")+"."))
 	if len(result.Outputs) > 0 {
 		fmt.Fprint(w, "\nOutputs:\n")
 	}
@@ -114,6 +114,10 @@ func heldBackBy(failures []runtime.Failure) []string {
 // host's name before a port.
 var endpoint = regexp.MustCompile(`\b\d{1,3}(\.\d{1,3}){3}(:\d+)?\b|\[[0-9a-f:]+\]:\d+|\b[\w.-]+:(22|5985|5986)\b`)
 
+// namedHost matches a host where a connection's error names it: with any other port, or by its alias
+// in ~/.ssh/config.
+var namedHost = regexp.MustCompile(`(cannot connect to|cannot log in to|host key of) [\w.-]+(?:(:\d+)| \([^)\s]*\))`)
+
 // Fold groups the items whose texts differ only in their hosts' addresses.
 func Fold[T any](items []T, text func(T) string) [][]T {
 	var groups [][]T
@@ -122,7 +126,7 @@ func Fold[T any](items []T, text func(T) string) [][]T {
 		whole := text(item)
 		place, seen := exact[whole] // thousands may wait for one reason, ten times a second
 		if !seen {
-			key := endpoint.ReplaceAllString(whole, "")
+			key := namedHost.ReplaceAllString(endpoint.ReplaceAllString(whole, ""), "$1 $2")
 			if place, seen = places[key]; !seen {
 				place, places[key] = len(groups), len(groups)
 				groups = append(groups, nil)

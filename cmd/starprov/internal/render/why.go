@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/starprov/starprov/runtime"
 )
@@ -14,10 +15,12 @@ const waitsShown = 20
 // Why explains each address that matches pattern: what it waits for, and what the plan does to it.
 func Why(w io.Writer, pattern string, graph *runtime.Graph, plan *runtime.Plan) error {
 	changes := map[string][]*runtime.Change{}
+	kinds, outputs := map[string]string{}, map[string]runtime.AttributeChange{}
 	var addresses []string
 	for _, node := range graph.Nodes {
 		if _, listed := changes[node.Address]; !listed && node.Kind != joinKind {
 			addresses, changes[node.Address] = append(addresses, node.Address), nil
+			kinds[node.Address] = node.Kind
 		}
 	}
 	// What is no longer declared, or is declared by a late module, is in the plan alone.
@@ -28,6 +31,12 @@ func Why(w io.Writer, pattern string, graph *runtime.Graph, plan *runtime.Plan) 
 		}
 		changes[change.Address] = append(changes[change.Address], change)
 	}
+	for _, output := range plan.Outputs {
+		address := "output." + output.Path
+		if outputs[address] = output; kinds[address] == "" {
+			addresses = append(addresses, address)
+		}
+	}
 	out, layout, matched := newLineWriter(w), newLayout(false), 0
 	for i, address := range addresses {
 		if !runtime.MatchAddress(pattern, address) {
@@ -36,7 +45,15 @@ func Why(w io.Writer, pattern string, graph *runtime.Graph, plan *runtime.Plan) 
 		if matched++; matched > 1 {
 			out.WriteByte('\n')
 		}
-		if len(changes[address]) == 0 {
+		switch output, changed := outputs[address]; {
+		case changed:
+			layout.add(0, '~', address+" changes")
+			layout.attribute(output)
+			out.write(layout.take()...)
+		case len(changes[address]) > 0:
+		case kinds[address] == "module" || kinds[address] == "provider": // state does not hold these
+			out.write(layout.line(0, ' ', address+" is a "+kinds[address]))
+		default:
 			out.write(layout.line(0, '=', address+" is up to date"))
 		}
 		for _, change := range changes[address] {
@@ -55,7 +72,11 @@ func Why(w io.Writer, pattern string, graph *runtime.Graph, plan *runtime.Plan) 
 
 // NoMatch is the error for a pattern that matches none of the addresses that there are.
 func NoMatch(where, pattern string, addresses []string) error {
-	return &runtime.Diagnostic{Summary: fmt.Sprintf("nothing %s matches %q", where, pattern), Hint: runtime.DidYouMean(pattern, addresses)}
+	hint := runtime.DidYouMean(pattern, addresses)
+	if i := slices.IndexFunc(addresses, func(address string) bool { return strings.HasSuffix(address, "."+pattern) }); i >= 0 {
+		hint = "did you mean " + addresses[i] + "?" // a name without its type
+	}
+	return &runtime.Diagnostic{Summary: fmt.Sprintf("nothing %s matches %q", where, pattern), Hint: hint}
 }
 
 func (l *layout) waits(graph *runtime.Graph, address string) []line {
