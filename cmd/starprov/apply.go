@@ -65,7 +65,7 @@ func (f *applyFlags) apply(ctx context.Context, w *watcher, operands []string) (
 	if err := f.validate(w.con); err != nil {
 		return nil, err
 	}
-	savedInputs, err := f.loadPlan(w.con)
+	savedInputs, err := f.loadPlan(ctx, w.con)
 	if err != nil {
 		return nil, err
 	}
@@ -98,11 +98,11 @@ func (f *applyFlags) validate(con *console) error {
 }
 
 // loadPlan reads the plan of --plan, if any, and returns the inputs that it was made with.
-func (f *applyFlags) loadPlan(con *console) ([]starlarkapi.Input, error) {
+func (f *applyFlags) loadPlan(ctx context.Context, con *console) ([]starlarkapi.Input, error) {
 	if f.planFile == "" {
 		return nil, nil
 	}
-	saved, err := loadPlan(con, f.planFile)
+	saved, err := loadPlan(ctx, con, f.planFile)
 	if err != nil {
 		return nil, err
 	}
@@ -148,18 +148,12 @@ func (f *applyFlags) approve(ctx context.Context, w *watcher, plan *runtime.Plan
 func ask(ctx context.Context, con *console, question string) error {
 	fmt.Fprintf(con.stderr, "\n%s [y/N] ", question)
 	defer fmt.Fprintln(con.stderr)
-	answered := make(chan string, 1)
-	go func() { // a read of a terminal cannot be cancelled; it ends with the process
-		answer, _ := bufio.NewReader(con.stdin).ReadString('\n')
-		answered <- strings.ToLower(strings.TrimSpace(answer))
-	}()
-	select {
-	case <-ctx.Done():
+	answer, _ := unlessInterrupted(ctx, func() (string, error) { return bufio.NewReader(con.stdin).ReadString('\n') })
+	switch answer = strings.ToLower(strings.TrimSpace(answer)); {
+	case ctx.Err() != nil:
 		return ctx.Err()
-	case answer := <-answered:
-		if answer == "y" || answer == "yes" {
-			return nil
-		}
-		return runtime.ErrDeclined
+	case answer == "y" || answer == "yes":
+		return nil
 	}
+	return runtime.ErrDeclined
 }

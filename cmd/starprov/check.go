@@ -37,7 +37,7 @@ func defineCheck(flags *pflag.FlagSet) action {
 			program  *runtime.Program
 			warnings []*runtime.Diagnostic
 		)
-		s, invalid := source.open(con, operands)
+		s, invalid := source.open(ctx, con, operands)
 		if invalid == nil {
 			program, warnings, invalid = s.check(ctx)
 		}

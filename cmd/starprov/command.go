@@ -193,9 +193,9 @@ func unknownName(kind, name string, candidates []string, help string) error {
 // parseFlags parses args, and obeys -C.
 func parseFlags(flags *pflag.FlagSet, args []string, help string) error {
 	if err := flags.Parse(args); err != nil {
-		return explainFlagError(err, flags, help)
+		return explainFlagError(err, flags, args, help)
 	}
-	if err := refuseEmptyValues(flags); err != nil {
+	if err := refuseMissingValues(flags); err != nil {
 		return err
 	}
 	if dir, _ := flags.GetString("chdir"); dir != "" {
@@ -206,11 +206,18 @@ func parseFlags(flags *pflag.FlagSet, args []string, help string) error {
 	return nil
 }
 
-func explainFlagError(err error, flags *pflag.FlagSet, help string) error {
+func explainFlagError(err error, flags *pflag.FlagSet, args []string, help string) error {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 		var names []string
 		flags.VisitAll(func(flag *pflag.Flag) { names = append(names, "--"+flag.Name) })
-		if letters, _, _ := strings.Cut(unknown.GetSpecifiedShortnames(), "="); letters != "" {
+		if rest := unknown.GetSpecifiedShortnames(); rest != "" {
+			// Of -yes, the error holds only what follows -y.
+			if i := slices.IndexFunc(args, func(arg string) bool {
+				return strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.HasSuffix(arg, rest)
+			}); i >= 0 {
+				rest = args[i][1:]
+			}
+			letters, _, _ := strings.Cut(rest, "=")
 			if hint := otherNames["--"+letters]; hint != "" {
 				return &runtime.Diagnostic{Summary: fmt.Sprintf("unknown flag %q", "-"+letters), Hint: hint}
 			}
@@ -232,12 +239,18 @@ func explainFlagError(err error, flags *pflag.FlagSet, help string) error {
 
 func (c command) checkOperands(given []string) error {
 	words := slices.DeleteFunc(strings.Fields(c.operands), func(word string) bool { return word == "--" })
+	named := given
+	if strings.Contains(c.operands, " -- ") { // the arguments of a user's command may be empty
+		named = given[:min(len(given), len(words))]
+	}
 	var summary string
 	switch {
 	case len(given) < len(words) && !strings.HasPrefix(words[len(given)], "["):
 		summary = fmt.Sprintf("`starprov %s` needs %s", c.name, strings.TrimSuffix(words[len(given)], "..."))
 	case len(given) > len(words) && !strings.Contains(c.operands, "..."):
 		summary = fmt.Sprintf("`starprov %s` did not expect %q", c.name, given[len(words)])
+	case slices.Contains(named, ""):
+		summary = fmt.Sprintf("`starprov %s` was given an empty argument", c.name)
 	default:
 		return nil
 	}

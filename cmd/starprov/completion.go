@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"embed"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/lockfile"
 	"github.com/starprov/starprov/starlarkapi"
 )
@@ -32,7 +34,7 @@ fish:  starprov completion fish | source`,
 			return func(_ context.Context, con *console, operands []string) error {
 				text, err := completionScripts.ReadFile("embedded/completion." + operands[0])
 				if err != nil {
-					return unknownName("shell", operands[0], shells, "starprov help completion")
+					return &runtime.Diagnostic{Summary: fmt.Sprintf("unknown shell %q", operands[0]), Hint: "use one of " + strings.Join(shells, ", ")}
 				}
 				return con.printf("%s", text)
 			}
@@ -91,6 +93,9 @@ func candidates(ctx context.Context, before []string, typed string) []string {
 			wanted, _ = pflag.UnquoteUsage(flag)
 		}
 	}
+	if dir, _ := flags.GetString("chdir"); dir != "" && os.Chdir(dir) != nil {
+		return nil
+	}
 	return valueCandidates(ctx, cmd.name, wanted, flags)
 }
 
@@ -122,6 +127,9 @@ func valueCandidates(ctx context.Context, commandName, placeholder string, flags
 	case placeholder == "NAME" && commandName == "doc":
 		for _, builtin := range starlarkapi.Builtins() {
 			names = append(names, builtin.Name)
+		}
+		for _, function := range stdFunctions() {
+			names = append(names, function.name)
 		}
 		return names
 	case !slices.Contains([]string{"ADDRESS", "NAME", "NAME=VALUE"}, placeholder):

@@ -17,8 +17,8 @@ func docCommand() command {
 	return command{
 		name:     "doc",
 		operands: "[NAME]",
-		summary:  "Describe a builtin, or a type of one of the script's providers",
-		details:  "NAME is such as file, cidr.host, provision, aws_instance or data.aws_ami.",
+		summary:  "Describe a builtin, a function of @std, or a provider's type",
+		details:  "NAME is such as file, cidr.host, provision, package, aws_instance or\ndata.aws_ami. The providers are those of the script.",
 		define:   defineDoc,
 	}
 }
@@ -41,10 +41,16 @@ func defineDoc(flags *pflag.FlagSet) action {
 			}
 			known = append(known, builtin.Name)
 		}
+		for _, function := range stdFunctions() {
+			if function.name == name {
+				helps = append(helps, function.help)
+			}
+			known = append(known, function.name)
+		}
 		if len(helps) > 0 {
 			return con.printf("%s\n", strings.Join(helps, "\n\n"))
 		}
-		s, err := source.open(con, nil)
+		s, err := source.open(ctx, con, nil)
 		if err != nil {
 			return err
 		}
@@ -60,17 +66,25 @@ func builtinIndex() []string {
 			group = builtin.Group
 			lines = append(lines, "", group)
 		}
-		sentence, _, _ := strings.Cut(strings.Join(strings.Fields(builtin.Doc), " "), ". ")
-		line := fmt.Sprintf("  %-20s", builtin.Name)
-		for word := range strings.FieldsSeq(strings.TrimSuffix(sentence, ".")) {
-			if len(line)+1+len(word) > helpWidth {
-				lines, line = append(lines, line), fmt.Sprintf("  %-20s", "")
-			}
-			line += " " + word
-		}
-		lines = append(lines, line)
+		lines = append(lines, indexEntry(builtin.Name, builtin.Doc)...)
+	}
+	lines = append(lines, "", "To load from @std")
+	for _, function := range stdFunctions() {
+		lines = append(lines, indexEntry(function.name, function.doc)...)
 	}
 	return append(lines[1:], "", "`starprov doc NAME` describes one.")
+}
+
+func indexEntry(name, doc string) (lines []string) {
+	sentence, _, _ := strings.Cut(strings.Join(strings.Fields(doc), " "), ". ")
+	line := fmt.Sprintf("  %-20s", name)
+	for word := range strings.FieldsSeq(strings.TrimSuffix(sentence, ".")) {
+		if len(line)+1+len(word) > helpWidth {
+			lines, line = append(lines, line), fmt.Sprintf("  %-20s", "")
+		}
+		line += " " + word
+	}
+	return append(lines, line)
 }
 
 // describeType looks for name among the types of the script's providers; known are other names to suggest.
@@ -80,7 +94,7 @@ func (s *script) describeType(ctx context.Context, name string, known []string) 
 	program, err := starlarkapi.Evaluate(ctx, s.path, language)
 	if err != nil {
 		unknown := runtime.Diagnostics(unknownName("builtin", name, known, "starprov doc"))[0]
-		if strings.Contains(name, "_") {
+		if strings.Contains(name, "_") && !s.isMissing() {
 			unknown.Detail = "a provider's types are known only from a script that passes `starprov check`"
 		}
 		return unknown

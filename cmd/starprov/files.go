@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -22,9 +23,17 @@ func fileError(verb, path string, err error) error {
 	return fmt.Errorf("cannot %s %s: %w", verb, path, err)
 }
 
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 // readInput reads a file, or the standard input for "-".
-func readInput(con *console, path string) ([]byte, error) {
-	reader := con.stdin
+func readInput(ctx context.Context, con *console, path string) ([]byte, error) {
+	return unlessInterrupted(ctx, func() ([]byte, error) { return readFileOr(con.stdin, path) })
+}
+
+func readFileOr(reader io.Reader, path string) ([]byte, error) {
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
@@ -43,14 +52,22 @@ func readInput(con *console, path string) ([]byte, error) {
 	return data, nil
 }
 
+// refuseToOverwriteScript catches a flag that took the script for the file to write.
+func refuseToOverwriteScript(flag, path string) error {
+	if filepath.Ext(path) != scriptSuffix {
+		return nil
+	}
+	return &runtime.Diagnostic{Summary: path + " is a script's name, and is not written over", Hint: flag + " takes the file to write"}
+}
+
 // writePrivate gives path the content data and mode 0600, wholly or not at all.
 func writePrivate(path string, data []byte) error {
-	if filepath.Ext(path) == ".star" {
-		return &runtime.Diagnostic{Summary: path + " is a script's name, and is not written over", Hint: "--out takes the file to write"}
+	if err := refuseToOverwriteScript("--out", path); err != nil {
+		return err
 	}
 	var err error
 	if info, statErr := os.Lstat(path); statErr == nil && !info.Mode().IsRegular() {
-		err = os.WriteFile(path, data, 0o600) // a link, a pipe or a device stays what it is
+		err = writeThrough(path, data)
 	} else {
 		err = replaceFile(path, data)
 	}
@@ -58,6 +75,16 @@ func writePrivate(path string, data []byte) error {
 		return fileError("write", path, err)
 	}
 	return nil
+}
+
+// writeThrough leaves a link, a pipe or a device what it is.
+func writeThrough(path string, data []byte) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if err := os.Chmod(path, 0o600); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(path, data, 0o600)
 }
 
 func replaceFile(path string, data []byte) error {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -41,16 +42,22 @@ func refuseTogether(flags *pflag.FlagSet, name string, others ...string) error {
 	return nil
 }
 
-// refuseEmptyValues catches `--plan "$UNSET"` and the like, which must not mean that the flag was left out.
-func refuseEmptyValues(flags *pflag.FlagSet) (err error) {
+// refuseMissingValues catches `--plan "$UNSET"`, which must not mean that the flag was left out, and
+// `--state $UNSET --json`, which must not start a new state named "--json".
+func refuseMissingValues(flags *pflag.FlagSet) (err error) {
 	flags.Visit(func(flag *pflag.Flag) {
 		values := []string{flag.Value.String()}
 		if list, ok := flag.Value.(pflag.SliceValue); ok {
 			values = list.GetSlice()
 		}
 		for _, value := range values {
-			if value == "" {
+			word, _, _ := strings.Cut(value, "=")
+			switch {
+			case value == "":
 				err = fmt.Errorf("--%s was given an empty value", flag.Name)
+			case strings.HasPrefix(word, "--") && flags.Lookup(word[2:]) != nil,
+				len(word) == 2 && word[0] == '-' && flags.ShorthandLookup(word[1:]) != nil:
+				err = fmt.Errorf("--%s needs a value, but %s follows it", flag.Name, word)
 			}
 		}
 	})

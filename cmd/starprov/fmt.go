@@ -38,7 +38,7 @@ func defineFmt(flags *pflag.FlagSet) action {
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			differs, err := formatScript(con, path, *check)
+			differs, err := formatScript(ctx, con, path, *check)
 			unformatted, failure = unformatted || differs, errors.Join(failure, err)
 		}
 		if failure == nil && unformatted && *check {
@@ -61,7 +61,7 @@ func findScripts(operands []string) (paths []string, failure error) {
 				failure = errors.Join(failure, fileError("read", path, err))
 			case entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), "."):
 				return fs.SkipDir
-			case entry.Type().IsRegular() && filepath.Ext(name) == ".star":
+			case entry.Type().IsRegular() && filepath.Ext(name) == scriptSuffix:
 				paths = append(paths, path)
 			}
 			return nil
@@ -71,8 +71,8 @@ func findScripts(operands []string) (paths []string, failure error) {
 	return slices.Compact(paths), failure
 }
 
-func formatScript(con *console, path string, check bool) (differs bool, err error) {
-	before, err := readInput(con, path)
+func formatScript(ctx context.Context, con *console, path string, check bool) (differs bool, err error) {
+	before, err := readInput(ctx, con, path)
 	if err != nil {
 		return false, err
 	}

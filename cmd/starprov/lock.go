@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,7 +37,7 @@ func defineLock(flags *pflag.FlagSet) action {
 		if err := refuseTogether(flags, "upgrade", "frozen"); err != nil {
 			return err
 		}
-		s, err := source.open(con, operands)
+		s, err := source.open(ctx, con, operands)
 		if err != nil {
 			return err
 		}
@@ -104,13 +103,11 @@ func testsSharingLock(dir string) ([]string, error) {
 	}), err
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 // pinScript does without the variables that have no value, since they are often secrets.
 func (s *script) pinScript(ctx context.Context, path string, language starlarkapi.Options, whole bool) error {
+	if err := refuseOtherFiles(path); err != nil {
+		return err
+	}
 	program, err := starlarkapi.Evaluate(ctx, path, language)
 	if err != nil && !whole {
 		lacking := runtime.Diagnostics(err)[0]

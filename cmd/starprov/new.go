@@ -29,7 +29,7 @@ func newCommand() command {
 func runNew(_ context.Context, con *console, operands []string) error {
 	path, next := defaultScript, "starprov apply"
 	if len(operands) == 1 {
-		if path, next = operands[0], next+" "+operands[0]; filepath.Ext(path) != ".star" {
+		if path, next = operands[0], next+" "+operands[0]; filepath.Ext(path) != scriptSuffix {
 			path = filepath.Join(path, defaultScript)
 		}
 	}

@@ -26,7 +26,7 @@ func defineOutput(flags *pflag.FlagSet) action {
 	asJSON := flags.Bool("json", false, "print JSON: {name: value}, or the value of NAME")
 	showSecrets := flags.Bool("show-secrets", false, "print secret values too")
 	return withState(flags, func(ctx context.Context, s *openState, operands []string) error {
-		inventory, err := s.inspect(ctx)
+		inventory, err := s.inspect(ctx, *showSecrets)
 		if err != nil {
 			return err
 		}
@@ -82,7 +82,7 @@ func reveal(subject string, value runtime.Value) (runtime.Value, error) {
 	if !value.IsKnown() {
 		return value, &runtime.Diagnostic{
 			Summary: subject + " is made from a secret variable, whose value state does not keep",
-			Hint:    "give that variable again, with " + variablePrefix + "NAME, --var-file or --var",
+			Hint:    "give it the value that the last apply had, with " + variablePrefix + "NAME, --var-file or --var",
 		}
 	}
 	return value.Reveal(), nil

@@ -101,8 +101,8 @@ func savePlan(ctx context.Context, plan *runtime.Plan, db *state.DB, path string
 	return writePrivate(path, data)
 }
 
-func loadPlan(con *console, path string) (*runtime.SavedPlan, error) {
-	data, err := readSealed(con, path)
+func loadPlan(ctx context.Context, con *console, path string) (*runtime.SavedPlan, error) {
+	data, err := readSealed(ctx, con, path)
 	if err != nil {
 		return nil, err
 	}

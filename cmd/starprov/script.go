@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/pflag"
 
@@ -24,7 +25,10 @@ import (
 
 const (
 	defaultScript  = "main.star"
+	scriptSuffix   = ".star"
 	variablePrefix = "STARPROV_VAR_"
+
+	missingScriptHint = "name the script or its folder, or write one with `starprov new`"
 )
 
 // scriptPath returns the script that the first operand names. A folder stands for its main.star.
@@ -36,6 +40,25 @@ func scriptPath(operands []string) string {
 		return filepath.Join(operands[0], defaultScript)
 	}
 	return operands[0]
+}
+
+// refuseOtherFiles keeps a saved plan or a variable file from being taken for a script. JSON and TOML
+// are often valid Starlark that declares nothing, and to apply that is to delete everything.
+func refuseOtherFiles(path string) error {
+	if filepath.Ext(path) == scriptSuffix {
+		return nil
+	}
+	hint := "a saved plan goes after --plan, and a variable file after --var-file"
+	switch {
+	case exists(path + scriptSuffix):
+		hint = "did you mean " + path + scriptSuffix + "?"
+	case strings.Contains(path, "=") && !exists(path):
+		// The text is not shown: it may hold a secret.
+		return &runtime.Diagnostic{Summary: "NAME=VALUE stands where the script's name belongs", Hint: "give each variable its own --var"}
+	case !exists(path):
+		return &runtime.Diagnostic{Summary: "there is no script or folder " + path, Hint: missingScriptHint}
+	}
+	return &runtime.Diagnostic{Summary: path + " is not a script, whose name ends in " + scriptSuffix, Hint: hint}
 }
 
 // scriptFlags are the flags of every command that evaluates a script.
@@ -58,6 +81,13 @@ func (f *scriptFlags) addFrozen(flags *pflag.FlagSet) {
 	flags.BoolVar(&f.frozen, "frozen", false, "fail rather than change starprov.lock")
 }
 
+func (f *scriptFlags) lockMode() lockfile.Mode {
+	if f.frozen {
+		return lockfile.Frozen
+	}
+	return lockfile.Record
+}
+
 // withPath adds --script.
 func (f *scriptFlags) withPath(flags *pflag.FlagSet) *scriptFlags {
 	flags.StringVar(&f.path, "script", "", "use the script `FILE` instead of main.star")
@@ -65,7 +95,7 @@ func (f *scriptFlags) withPath(flags *pflag.FlagSet) *scriptFlags {
 }
 
 // inputs lists the variables' values, the weakest first: the environment, saved, files, --var.
-func (f *scriptFlags) inputs(saved []starlarkapi.Input) ([]starlarkapi.Input, error) {
+func (f *scriptFlags) inputs(ctx context.Context, saved []starlarkapi.Input) ([]starlarkapi.Input, error) {
 	var inputs []starlarkapi.Input
 	for _, setting := range os.Environ() {
 		key, value, _ := strings.Cut(setting, "=")
@@ -77,7 +107,7 @@ func (f *scriptFlags) inputs(saved []starlarkapi.Input) ([]starlarkapi.Input, er
 	}
 	inputs = append(inputs, saved...)
 	for _, path := range f.variableFiles {
-		read, err := varfile.Read(path)
+		read, err := unlessInterrupted(ctx, func() ([]starlarkapi.Input, error) { return varfile.Read(path) })
 		if err != nil {
 			return nil, err
 		}
@@ -104,25 +134,36 @@ type script struct {
 	con    *console
 	inputs []starlarkapi.Input
 	lock   *lockfile.Lock
+	// display is set once a run is shown.
+	display atomic.Pointer[progress.Display]
+}
+
+// interject makes room for a message that is no event of the run, until done is called. The live view
+// would draw over it.
+func (s *script) interject() (done func()) {
+	if display := s.display.Load(); display != nil {
+		return display.Pause()
+	}
+	return func() {}
 }
 
 // open finds the script, which operands name unless --script does, and reads its inputs.
-func (f *scriptFlags) open(con *console, operands []string, saved ...starlarkapi.Input) (*script, error) {
+func (f *scriptFlags) open(ctx context.Context, con *console, operands []string, saved ...starlarkapi.Input) (*script, error) {
 	if f.path != "" {
 		operands = []string{f.path}
 	}
-	mode := lockfile.Record
-	if f.frozen {
-		mode = lockfile.Frozen
+	s := &script{path: scriptPath(operands), con: con}
+	s.lock = lockfile.Open(filepath.Dir(s.path), f.lockMode())
+	err := refuseOtherFiles(s.path)
+	if err == nil {
+		s.inputs, err = f.inputs(ctx, saved)
 	}
-	path := scriptPath(operands)
-	inputs, err := f.inputs(saved)
-	return &script{path: path, con: con, inputs: inputs, lock: lockfile.Open(filepath.Dir(path), mode)}, err
+	return s, err
 }
 
 // evaluate opens the script and evaluates it.
 func (f *scriptFlags) evaluate(ctx context.Context, con *console, operands []string, saved ...starlarkapi.Input) (*script, *runtime.Program, error) {
-	s, err := f.open(con, operands, saved...)
+	s, err := f.open(ctx, con, operands, saved...)
 	if err != nil {
 		return s, nil, err
 	}
@@ -137,7 +178,7 @@ func (s *script) isMissing() bool {
 
 func (s *script) hintIfMissing(err error) error {
 	if diagnostic, ok := errors.AsType[*runtime.Diagnostic](err); ok && diagnostic.Hint == "" && s.isMissing() {
-		diagnostic.Hint = "name the script or its folder, or write one with `starprov new`"
+		diagnostic.Hint = missingScriptHint
 	}
 	return err
 }
@@ -147,6 +188,7 @@ func (s *script) languageOptions() starlarkapi.Options {
 		Inputs:    s.inputs,
 		Libraries: starlarkapi.Libraries(s.lock),
 		Print: func(pos runtime.Pos, text string) {
+			defer s.interject()()
 			fmt.Fprintf(s.con.stderr, "%s:%d: %s\n", pos.File, pos.Line, terminal.EscapeLines(text))
 		},
 	}
@@ -162,11 +204,7 @@ func (s *script) pluginOptions() tfplugin.Options {
 func (s *script) equip(options runtime.Options) runtime.Options {
 	options.Providers = builtInProviders
 	options.Plugins = tfplugin.Factory(s.pluginOptions())
-	texts := s.inputTexts()
-	options.Undeclared = func(name string) (string, bool) {
-		text, given := texts[name]
-		return text, given
-	}
+	options.Undeclared = s.inputText
 	if options.Events == nil {
 		options.Events = func(e runtime.Event) {
 			if e.Kind == runtime.Warning {
@@ -181,7 +219,7 @@ func (s *script) equip(options runtime.Options) runtime.Options {
 func (s *script) ownFolder() string { return filepath.Join(filepath.Dir(s.path), ".starprov") }
 
 // name tells the script's files from those of its neighbours.
-func (s *script) name() string { return strings.TrimSuffix(filepath.Base(s.path), ".star") }
+func (s *script) name() string { return strings.TrimSuffix(filepath.Base(s.path), scriptSuffix) }
 
 // makeLogFolder makes the folder of the script's logs, out of git's sight.
 func (s *script) makeLogFolder() (string, error) {

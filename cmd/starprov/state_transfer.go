@@ -120,7 +120,7 @@ func defineStateImport(flags *pflag.FlagSet) action {
 
 func (f *importFlags) run(ctx context.Context, s *openState, operands []string) error {
 	name := operands[0]
-	data, err := readInput(s.con, name)
+	data, err := readInput(ctx, s.con, name)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -25,6 +26,7 @@ func addStoreFlags(flags *pflag.FlagSet) *storeFlags {
 // open returns a script's state, which the caller closes. It creates nothing.
 func (f *storeFlags) open(s *script, settings *runtime.StateSettings) (*state.DB, error) {
 	return store.Open(store.Config{Script: s.path, Settings: settings, Override: f.override, Notify: func(message string) {
+		defer s.interject()()
 		render.Warning(s.con.stderr, &runtime.Diagnostic{Summary: message})
 	}})
 }
@@ -40,7 +42,7 @@ type openState struct {
 func withState(flags *pflag.FlagSet, use func(ctx context.Context, s *openState, operands []string) error) action {
 	source, location := addScriptFlags(flags).withPath(flags), addStoreFlags(flags)
 	return func(ctx context.Context, con *console, operands []string) error {
-		s, err := source.open(con, nil)
+		s, err := source.open(ctx, con, nil)
 		if err != nil {
 			return err
 		}
@@ -59,30 +61,61 @@ func withState(flags *pflag.FlagSet, use func(ctx context.Context, s *openState,
 	}
 }
 
-func (s *openState) inspect(ctx context.Context) (*runtime.Inventory, error) {
-	return runtime.Inspect(ctx, s.db, s.inputTexts())
-}
-
-// inputTexts maps names to the values given for them, for the secret variables that state keeps by name.
-func (s *script) inputTexts() map[string]string {
+// inspect reads the state, with the values at hand for the secret variables that it keeps by name.
+func (s *openState) inspect(ctx context.Context, showSecrets bool) (*runtime.Inventory, error) {
 	texts := map[string]string{}
 	for _, input := range s.inputs {
-		text := input.Value.AsString()
-		if input.Value.Kind() != runtime.KindString {
-			encoded, _ := input.Value.Reveal().MarshalJSON()
-			text = string(encoded)
-		}
-		texts[input.Name] = text
-		if input.Optional && input.Name == strings.ToUpper(input.Name) {
-			texts[strings.ToLower(input.Name)] = text
+		texts[input.Name] = textOf(input.Value)
+		if lower := strings.ToLower(input.Name); isFor(input, lower) {
+			texts[lower] = texts[input.Name]
 		}
 	}
-	return texts
+	if showSecrets {
+		s.addDeclaredNames(ctx, texts)
+	}
+	return runtime.Inspect(ctx, s.db, texts)
+}
+
+// addDeclaredNames asks the script, if it can be evaluated, since only it can tell that DBPASS stands
+// for dbPass. A default is not taken: the last apply may have had another value.
+func (s *script) addDeclaredNames(ctx context.Context, texts map[string]string) {
+	language := s.languageOptions()
+	language.UnknownInputs, language.Print = true, nil
+	if program, err := starlarkapi.Evaluate(ctx, s.path, language); err == nil {
+		for _, variable := range program.Variables {
+			if text, given := s.inputText(variable.Name); given {
+				texts[variable.Name] = text
+			}
+		}
+	}
+}
+
+// isFor follows the rule of [starlarkapi.Input].
+func isFor(input starlarkapi.Input, variable string) bool {
+	return input.Name == variable || input.Name == strings.ToUpper(variable) && (input.Optional || input.Text)
+}
+
+// inputText returns the value given for a variable.
+func (s *script) inputText(name string) (text string, given bool) {
+	for _, input := range slices.Backward(s.inputs) {
+		if isFor(input, name) {
+			return textOf(input.Value), true
+		}
+	}
+	return "", false
+}
+
+func textOf(value runtime.Value) string {
+	if value.Kind() == runtime.KindString {
+		return value.AsString()
+	}
+	encoded, _ := value.Reveal().MarshalJSON()
+	return string(encoded)
 }
 
 // readSealed reads a file that may be encrypted as a state is.
-func readSealed(con *console, path string) ([]byte, error) {
-	data, err := readInput(con, path)
+func readSealed(ctx context.Context, con *console, path string) ([]byte, error) {
+	data, err := readInput(ctx, con, path)
 	if err != nil {
 		return nil, err
 	}

@@ -32,16 +32,15 @@ func defineTest(flags *pflag.FlagSet) action {
 	source := &scriptFlags{}
 	source.addFrozen(flags)
 	return func(ctx context.Context, con *console, paths []string) error {
+		if err := refuseToOverwriteScript("--junit", *junit); err != nil {
+			return err
+		}
 		pattern, err := regexp.Compile(*only)
 		if err != nil {
 			return &runtime.Diagnostic{Summary: fmt.Sprintf("--run %q is not a regular expression", *only), Detail: err.Error()}
 		}
-		mode := lockfile.Record
-		if source.frozen {
-			mode = lockfile.Frozen
-		}
 		report, err := scripttest.Run(ctx, paths, scripttest.Options{Run: pattern, Libraries: func(root string) starlarkapi.LibraryLoader {
-			return starlarkapi.Libraries(lockfile.Open(root, mode))
+			return starlarkapi.Libraries(lockfile.Open(root, source.lockMode()))
 		}})
 		if err == nil {
 			err = report.WriteText(con.stdout, *verbose)

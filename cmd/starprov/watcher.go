@@ -36,6 +36,7 @@ func (w *watcher) start(ctx context.Context, s *script, program *runtime.Program
 		views = append(views, w.logs)
 	}
 	w.display = progress.Start(views...)
+	s.display.Store(w.display)
 	forget := context.AfterFunc(ctx, func() {
 		w.display.Event(runtime.Event{Kind: runtime.Warning, Time: time.Now(), Diagnostic: &runtime.Diagnostic{
 			Summary: "stopping, and recording what was done; Ctrl-C again quits at once",
@@ -43,6 +44,7 @@ func (w *watcher) start(ctx context.Context, s *script, program *runtime.Program
 	})
 	return func() {
 		forget()
+		s.display.Store(nil)
 		w.display.Close()
 	}
 }

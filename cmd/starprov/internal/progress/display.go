@@ -28,7 +28,7 @@ type View interface {
 type Display struct {
 	mu     sync.Mutex
 	views  []View
-	paused bool
+	pauses int
 
 	stop    chan struct{}
 	stopped sync.WaitGroup
@@ -50,7 +50,7 @@ func (d *Display) keepFresh() {
 			return
 		case now := <-ticker.C:
 			d.each(func(view View) {
-				if !d.paused {
+				if d.pauses == 0 {
 					view.refresh(now)
 				}
 			})
@@ -71,11 +71,15 @@ func (d *Display) Event(e runtime.Event) { d.each(func(view View) { view.event(e
 
 // Pause leaves the terminal to the caller until resume is called. The run goes on meanwhile.
 func (d *Display) Pause() (resume func()) {
-	d.each(func(view View) {
-		d.paused = true
-		view.settle()
-	})
-	return func() { d.each(func(View) { d.paused = false }) }
+	d.countPause(1)
+	d.each(View.settle)
+	return func() { d.countPause(-1) }
+}
+
+func (d *Display) countPause(change int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.pauses += change
 }
 
 // Close writes all that is pending.
