@@ -150,6 +150,9 @@ func (c *Catalog) suggest(of runtime.ResourceType) string {
 	}
 	// All the names start alike, which would make any two of them seem near.
 	prefix, rest, _ := strings.Cut(of.Name, "_")
+	if _, twice := c.types[runtime.ResourceType{Name: rest, Data: of.Data}]; twice {
+		return "leave the provider's name out: write ." + strings.TrimPrefix(rest, prefix+"_")
+	}
 	var whole, rests []string
 	for t := range c.types {
 		if t.Data != of.Data {

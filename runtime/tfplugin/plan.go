@@ -88,7 +88,7 @@ func (t *resourceType) propose(prior, planned snapshot, replace []string) (*runt
 
 func keepSecrets(attributes runtime.Value, request runtime.PlanRequest) runtime.Value {
 	if request.Prior != nil {
-		attributes = schema.KeepSecretText(attributes, request.Prior.Attributes)
+		attributes = schema.InheritSecrets(attributes, request.Prior.Attributes, false)
 	}
 	return schema.KeepSecret(attributes, request.Arguments)
 }

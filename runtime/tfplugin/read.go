@@ -22,7 +22,7 @@ func (p *provider) Read(ctx context.Context, resourceType string, prior *runtime
 	}
 	current, err := p.read(ctx, t, stored)
 	if current != nil {
-		current.Attributes = schema.KeepSecret(current.Attributes, prior.Attributes)
+		current.Attributes = schema.InheritSecrets(current.Attributes, prior.Attributes, true)
 	}
 	return current, err
 }

@@ -27,6 +27,8 @@ func TestRandom(t *testing.T) {
 	c.wantSettled(password, `{"length": 20, "keepers": {"a": "1"}}`)
 	want(t, c.plan(password, `{"length": 21, "keepers": {"a": 2}}`).Replace, "[keepers length]")
 	wantError(t, c.Validate(t.Context(), runtime.ResourceType{Name: c.kind}, parse(`{"length": 0}`)), "length:", "at least 1")
+	wantError(t, c.Validate(t.Context(), runtime.ResourceType{Name: c.kind}, parse(`{"length": 1, "count": 2}`)), "`for` loop")
+	wantError(t, c.Validate(t.Context(), runtime.ResourceType{Name: "random_random_pet"}, parse(`{}`)), "write .pet")
 
 	// As version 2 of the provider recorded it.
 	c.kind = "random_string"
@@ -49,6 +51,24 @@ func TestTLS(t *testing.T) {
 	want(t, certificate.Attributes.Get("subject").Index(0).Get("common_name"), `"example.com"`)
 	want(t, certificate.Attributes.Get("private_key_pem"), "(secret)")
 	c.wantSettled(certificate, declared)
+}
+
+// A refresh that made more of an object secret would replace or rerun whatever reads it.
+func TestSecrecyIsSettledAtCreation(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct{ kind, declared, attribute, want string }{
+		{"local_sensitive_file", `{"filename": "postgres", "content": "postgres"}`, "filename", `"postgres"`},
+		{"random_id", `{"byte_length": 2, "prefix": "!sesame"}`, "hex", "(secret)"},
+		{"random_pet", `{"prefix": "not-abc", "keepers": {"short": "!abc"}}`, "prefix", `"not-abc"`},
+		{"random_shuffle", `{"input": ["!hidden", "open"]}`, "input", "(secret)"},
+	} {
+		c := openReal(t, test.kind)
+		created := c.apply(nil, test.declared)
+		want(t, created.Attributes.Get(test.attribute), test.want)
+		refreshed := c.read(created)
+		want(t, refreshed.Attributes, created.Attributes.String())
+		want(t, c.plan(refreshed, test.declared).Attributes, created.Attributes.String())
+	}
 }
 
 func TestLocal(t *testing.T) {

@@ -79,6 +79,9 @@ func (c *converter) checkNames(o *Object, v runtime.Value, path string) (hints [
 		if o.Field(name) == nil {
 			settable := slices.DeleteFunc(o.Names(), func(name string) bool { return !o.Field(name).Settable() })
 			hint := runtime.DidYouMean(name, settable)
+			if path == "" && (name == "count" || name == "for_each") {
+				hint = "declare each in a `for` loop, under a name of its own"
+			}
 			c.fail(join(path, name), hint, "%s has no argument %s", c.owner, join(path, name))
 			hints = append(hints, hint)
 		}

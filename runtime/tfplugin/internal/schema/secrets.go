@@ -2,6 +2,7 @@ package schema
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -38,30 +39,106 @@ func MapParts(v runtime.Value, replace func(index int, key string, part runtime.
 	return result
 }
 
-// KeepSecret makes attributes secret where source is, and wherever they repeat one of its secret
+// KeepSecret makes attributes secret where arguments are, and wherever they repeat one of their secret
 // strings, as tags_all does of tags.
-func KeepSecret(attributes, source runtime.Value) runtime.Value {
-	return KeepSecretText(secretWhere(attributes, []runtime.Value{source}), source)
-}
-
-// KeepSecretText makes those strings secret that are secret somewhere in source.
-func KeepSecretText(attributes, source runtime.Value) runtime.Value {
-	if !source.HasSecret() {
+func KeepSecret(attributes, arguments runtime.Value) runtime.Value {
+	if !arguments.HasSecret() {
 		return attributes
 	}
-	secrets := map[string]bool{}
-	Rewrite(source, func(part runtime.Value) runtime.Value {
+	secrets := secretsOf(arguments)
+	return Rewrite(secretWhere(attributes, []runtime.Value{arguments}), func(part runtime.Value) runtime.Value {
+		if secrets.foundIn(part) {
+			return part.Secret()
+		}
+		return part
+	})
+}
+
+// secretTexts holds the secret strings of a value.
+type secretTexts map[string]bool
+
+func secretsOf(v runtime.Value) secretTexts {
+	secrets := secretTexts{}
+	Rewrite(v, func(part runtime.Value) runtime.Value {
 		if part.IsSecret() && part.AsString() != "" {
 			secrets[part.AsString()] = true
 		}
 		return part
 	})
-	return Rewrite(attributes, func(part runtime.Value) runtime.Value {
-		if secrets[part.AsString()] {
-			return part.Secret()
+	return secrets
+}
+
+// foundIn reports whether v is one of the secrets, or holds one that is too long to be there by chance.
+func (s secretTexts) foundIn(v runtime.Value) bool {
+	const shortestDistinct = 6
+	text := v.AsString()
+	if s[text] || len(text) <= shortestDistinct {
+		return s[text]
+	}
+	for secret := range s {
+		if len(secret) >= shortestDistinct && strings.Contains(text, secret) {
+			return true
 		}
-		return part
+	}
+	return false
+}
+
+// InheritSecrets makes secret what was so in prior, and whatever is new and repeats one of its secrets.
+// With byPlace, so is whatever has taken a secret's place.
+//
+// Nothing that was open and has not changed becomes secret, even if it reads like one, as a database's
+// name and password may. Whatever reads it would take that for a change.
+func InheritSecrets(attributes, prior runtime.Value, byPlace bool) runtime.Value {
+	if !prior.HasSecret() {
+		return attributes
+	}
+	return inheritance{secretsOf(prior), byPlace}.mark(attributes, []runtime.Value{prior})
+}
+
+type inheritance struct {
+	secrets secretTexts
+	byPlace bool
+}
+
+// mark takes all that stood in v's place: a provider may reorder a list.
+func (h inheritance) mark(v runtime.Value, before []runtime.Value) runtime.Value {
+	if v.IsNull() {
+		return v
+	} else if h.isSecret(v, before) {
+		return v.Secret()
+	}
+	var items []runtime.Value
+	if v.Kind() == runtime.KindList {
+		for _, list := range before {
+			items = slices.AppendSeq(items, list.Items())
+		}
+	}
+	return MapParts(v, func(_ int, key string, part runtime.Value) runtime.Value {
+		if v.Kind() == runtime.KindList {
+			return h.mark(part, items)
+		}
+		return h.mark(part, under(key, before))
 	})
+}
+
+func (h inheritance) isSecret(v runtime.Value, before []runtime.Value) bool {
+	repeats, secretPlace := h.secrets.foundIn(v), slices.ContainsFunc(before, runtime.Value.IsSecret)
+	if !repeats && !secretPlace {
+		return false
+	}
+	same := func(old runtime.Value) bool { return old.AsString() == v.AsString() && old.Equal(v) }
+	if slices.ContainsFunc(before, same) {
+		return slices.ContainsFunc(before, func(old runtime.Value) bool { return old.IsSecret() && same(old) })
+	}
+	return repeats || h.byPlace
+}
+
+func under(key string, dicts []runtime.Value) []runtime.Value {
+	values := make([]runtime.Value, len(dicts))
+	for i, dict := range dicts {
+		values[i] = dict.Get(key)
+	}
+	return values
 }
 
 // secretWhere marks v wherever any of the sources is secret. A provider may reorder a list, so what
@@ -87,11 +164,7 @@ func secretWhere(v runtime.Value, sources []runtime.Value) runtime.Value {
 		if v.Kind() == runtime.KindList {
 			return secretWhere(item, parts)
 		}
-		inner := make([]runtime.Value, len(parts))
-		for i, part := range parts {
-			inner[i] = part.Get(key)
-		}
-		return secretWhere(item, inner)
+		return secretWhere(item, under(key, parts))
 	})
 }
 
