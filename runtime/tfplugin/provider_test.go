@@ -90,8 +90,8 @@ func TestIgnoreChanges(t *testing.T) {
 	updated := c.apply(created, `{"name": "a", "label": "new", "tags": {"n": "1"}}`, "label", "tags.example.com/role")
 	want(t, updated.Attributes.Get("label"), `"old"`)
 	want(t, updated.Attributes.Get("tags"), `{"example.com/role": "web", "n": "1"}`)
-	_, err := c.Plan(t.Context(), c.request(nil, `{"name": "a"}`, "lable", "rule.cidr"))
-	wantError(t, err, "did you mean label?", "ignore the whole set")
+	_, err := c.Plan(t.Context(), c.request(nil, `{"name": "a"}`, "lable", "rule.cidr", "", "tags.k8s*", "all", `tags["n"]`))
+	wantError(t, err, "did you mean label?", "ignore the whole set", "that is no argument", "no wildcard", "every argument", "with dots")
 }
 
 func TestUpgrade(t *testing.T) {

@@ -15,16 +15,31 @@ import (
 func (o *Object) CheckIgnored(paths []string) error {
 	var faults []error
 	for _, path := range paths {
-		if path == "*" {
-			continue
-		}
-		if problem, hint := checkPath(o.Type, path); problem != "" {
+		if problem, hint := o.checkIgnored(path); problem != "" {
 			faults = append(faults, &runtime.Diagnostic{
 				Summary: fmt.Sprintf("ignore_changes names %q, but %s", path, problem), Hint: hint, Argument: "lifecycle",
 			})
 		}
 	}
 	return errors.Join(faults...)
+}
+
+func (o *Object) checkIgnored(path string) (problem, hint string) {
+	switch {
+	case path == "*":
+		return "", ""
+	case path == "": // it would stand for the whole object
+		return "that is no argument", "leave it out"
+	case strings.HasSuffix(path, "*"): // it would pass for a key that no map has
+		return "a path takes no wildcard", `name each key, or the whole argument`
+	}
+	switch problem, hint = checkPath(o.Type, path); {
+	case path == "all":
+		hint = `"*" stands for every argument`
+	case strings.Contains(path, "["):
+		hint = `join the steps with dots, as in "tags.Name"`
+	}
+	return problem, hint
 }
 
 func checkPath(t cty.Type, path string) (problem, hint string) {
