@@ -86,7 +86,7 @@ func (h *host) startFailure(ctx context.Context, err error) error {
 	}
 	failure := &runtime.Diagnostic{
 		Summary: fmt.Sprintf("cannot start the provider %s %s: %v", h.catalog.Source, h.catalog.Version, err),
-		Hint:    "check that " + h.catalog.installed.Executable + " is a provider that this machine can run",
+		Hint:    "check that " + h.catalog.installed.Executable + " is a provider that this machine can run,\nand that it can make its socket in " + os.TempDir(),
 		Cause:   err,
 	}
 	if crash, ok := errors.AsType[*plugin.Crash](err); ok {
