@@ -8,14 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/state"
-	"github.com/starprov/starprov/runtime/state/postgres"
-	"github.com/starprov/starprov/runtime/state/s3"
 	"github.com/starprov/starprov/runtime/state/sqlite"
 )
 
@@ -43,15 +40,14 @@ func Open(config Config) (*state.DB, error) {
 	}
 	folder := filepath.Join(filepath.Dir(config.Script), ".starprov")
 	usual := filepath.Join(folder, strings.TrimSuffix(filepath.Base(config.Script), ".star")+".db")
-	switch {
-	case config.Override != "":
+	if config.Override != "" {
 		settings = runtime.StateSettings{Location: config.Override}
-	case settings.Location == "":
-		settings.Location = usual
 	}
-	backend, err := newBackend(settings.Location)
-	if err != nil {
-		return nil, at(settings.Pos, err)
+	backend := sqlite.NewBackend(usual)
+	if settings.Location != "" {
+		if backend, err = newBackend(settings.Location); err != nil {
+			return nil, at(settings.Pos, err)
+		}
 	}
 	if config.Override == "" && config.Notify != nil {
 		backend = warnIfLeftBehind(backend, usual, config.Notify)
@@ -78,29 +74,6 @@ func at(pos runtime.Pos, err error) error {
 	diagnostic := runtime.Diagnostics(err)[0]
 	diagnostic.Pos = pos
 	return diagnostic
-}
-
-// schemePattern also takes "s3:/bucket" for a URL: as a path, it would silently be an empty state.
-var schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+]+):(/?/?)`)
-
-func newBackend(location string) (state.Backend, error) {
-	if strings.Contains(location, "dbname=") && !strings.Contains(location, "://") {
-		return nil, comm.WithHint(errors.New("the state's location is a list of PostgreSQL settings, not a URL"), "write it as postgres://USER@HOST/DATABASE")
-	}
-	match := schemePattern.FindStringSubmatch(location)
-	if match == nil || match[2] == "" {
-		return sqlite.NewBackend(location), nil
-	}
-	switch scheme := strings.ToLower(match[1]); {
-	case match[2] != "//":
-		return nil, comm.WithHint(errors.New("the state's URL is not valid"), "it must start with "+scheme+"://")
-	case scheme == "postgres" || scheme == "postgresql":
-		return postgres.NewBackend(location)
-	case scheme == "s3":
-		return s3.NewBackend(location)
-	default:
-		return nil, comm.WithHint(fmt.Errorf("state cannot be kept at a %s:// URL", scheme), "give a file's path, a postgres:// URL or an s3:// URL")
-	}
 }
 
 // Keys returns the keys in the environment, with the recipients of settings, which may be nil.

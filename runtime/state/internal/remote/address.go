@@ -35,6 +35,15 @@ func ParseURL(location string) (*url.URL, url.Values, Timing, error) {
 	if err != nil {
 		return nil, nil, timing, invalid
 	}
+	for name, values := range query {
+		if len(values) > 1 {
+			return nil, nil, timing, fmt.Errorf("the state's URL has the parameter %q twice", name)
+		}
+	}
+	// After state=NAME, a second ? would become part of the name.
+	if strings.Contains(address.RawQuery, "?") {
+		return nil, nil, timing, fault.WithHint(errors.New("the state's URL is not valid: join its parameters with &"), "in a parameter, write ? as %3F")
+	}
 	address.RawQuery = ""
 	for name, duration := range map[string]*time.Duration{"timeout": &timing.Timeout, "lease": &timing.Lease} {
 		if !query.Has(name) {
