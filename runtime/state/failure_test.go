@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -59,6 +60,19 @@ func TestNoResultIsLost(t *testing.T) {
 			check(t, lock.Unlock(t.Context()))
 			wantRecords(t, db, model)
 		}
+	}
+}
+
+func TestResultsOfALostStateAreNamed(t *testing.T) {
+	var told []string
+	options, writes := Options{RecoveryDir: t.TempDir(), Notify: func(message string) { told = append(told, message) }}, 0
+	lock := must(New(flaky{&memory{}, func() (bool, bool) { writes++; return writes == 1, writes > 1 }}, options).Lock(t.Context(), Holder{}, 0))
+	check(t, lock.Commit(t.Context(), Batch{"a": []byte("1")}))
+	wantError(t, lock.Commit(t.Context(), Batch{"a": []byte("2")}), "the results are kept in")
+	check(t, lock.Unlock(t.Context()))
+	wantRecords(t, New(&memory{}, options), Batch{})
+	if len(told) != 1 || !strings.Contains(told[0], ".recovery holds results for another state") {
+		t.Errorf("the user was told %q", told)
 	}
 }
 

@@ -124,7 +124,7 @@ func (j *journaled) advice() string {
 	if dir := j.db.options.RecoveryDir; j.keptIn != j.path(dir) {
 		return "make room, and move that file into " + dir + ": the next run then recovers them"
 	}
-	return "keep that file: the next run in this folder recovers them"
+	return "keep that file: the next run in this folder recovers them, or says why it cannot"
 }
 
 func (j *journaled) Unlock(ctx context.Context) error {

@@ -17,22 +17,25 @@ import (
 	"github.com/starprov/starprov/runtime/state/internal/fault"
 )
 
-// journalFiles returns the paths of h's journals that end in suffix.
-func (db *DB) journalFiles(h *head, suffix string) ([]string, error) {
-	if db.options.RecoveryDir == "" || h.last() < 0 {
-		return nil, nil
+// journalFiles returns the paths of the journals that end in suffix: h's own, and those of other states.
+func (db *DB) journalFiles(h *head, suffix string) (own, others []string, err error) {
+	if db.options.RecoveryDir == "" {
+		return nil, nil, nil
 	}
 	entries, err := os.ReadDir(db.options.RecoveryDir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
-		return nil, fmt.Errorf("cannot look for results to recover: %w", err)
+		return nil, nil, fmt.Errorf("cannot look for results to recover: %w", err)
 	}
-	var paths []string
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), h.envelope.ID+"-") && strings.HasSuffix(entry.Name(), suffix) {
-			paths = append(paths, filepath.Join(db.options.RecoveryDir, entry.Name()))
+		switch path := filepath.Join(db.options.RecoveryDir, entry.Name()); {
+		case !strings.HasSuffix(path, suffix):
+		case h.last() >= 0 && strings.HasPrefix(entry.Name(), h.envelope.ID+"-"):
+			own = append(own, path)
+		default:
+			others = append(others, path)
 		}
 	}
-	return paths, nil
+	return own, others, nil
 }
 
 // recovery is what the pending journals come to.
@@ -84,9 +87,11 @@ func explains(batch, base, current Batch) bool {
 	return true
 }
 
+const lookAndDelete = "look in it for what may be left behind, with `starprov state export --recovery FILE`, and then delete it"
+
 // includeJournals makes snapshot what it will be once the next holder has recovered the journals.
 func (db *DB) includeJournals(ctx context.Context, h *head, snapshot *Snapshot) error {
-	paths, err := db.journalFiles(h, pendingSuffix)
+	paths, strays, err := db.journalFiles(h, pendingSuffix)
 	if err != nil {
 		return err
 	}
@@ -98,17 +103,19 @@ func (db *DB) includeJournals(ctx context.Context, h *head, snapshot *Snapshot) 
 		snapshot.Serial++
 		db.notify(fmt.Sprintf("including results that %s lacks, from %s; the next apply stores them", db.subject(), strings.Join(r.merged, ", ")))
 	}
-	setAside, err := db.journalFiles(h, unmergedSuffix)
+	for _, path := range strays {
+		db.notify(fmt.Sprintf("%s holds results for another state than %s; if that one is gone, "+lookAndDelete, path, db.Location()))
+	}
+	setAside, _, err := db.journalFiles(h, unmergedSuffix)
 	for _, path := range append(setAside, r.unmerged...) {
-		db.notify(fmt.Sprintf("%s holds results that were not recovered, since another run has changed the state since; "+
-			"look in it for what may be left behind, with `starprov state export --recovery FILE`, and then delete it", path))
+		db.notify(fmt.Sprintf("%s holds results that were not recovered, since another run has changed the state since; "+lookAndDelete, path))
 	}
 	return err
 }
 
 // recoverJournals commits the pending journals, as a version of their own, and removes them.
 func (s *session) recoverJournals(ctx context.Context) error {
-	paths, err := s.db.journalFiles(s.head, pendingSuffix)
+	paths, _, err := s.db.journalFiles(s.head, pendingSuffix)
 	if err != nil || len(paths) == 0 {
 		return err
 	}
@@ -140,7 +147,7 @@ func (s *session) recoverJournals(ctx context.Context) error {
 
 // resealJournals moves the local journals into the state's present envelope.
 func (s *session) resealJournals() error {
-	paths, err := s.db.journalFiles(s.head, "")
+	paths, _, err := s.db.journalFiles(s.head, "")
 	if err != nil {
 		return err
 	}
