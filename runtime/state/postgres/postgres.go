@@ -88,6 +88,9 @@ func (b *backend) Head(ctx context.Context) (head []byte, err error) {
 			b.name).Scan(&head, &headless)
 		if sqlState(err) == undefinedTable {
 			err = conn.QueryRow(ctx, `SELECT (to_regclass('starprov_heads') IS NULL) <> (to_regclass('starprov_segments') IS NULL)`).Scan(&headless)
+			if err == nil && !headless {
+				return b.checkSchema(ctx, conn)
+			}
 		}
 		if headless {
 			return fault.Damaged("state "+b.location, "its head or one of its tables is missing")
@@ -95,6 +98,29 @@ func (b *backend) Head(ctx context.Context) (head []byte, err error) {
 		return err
 	})
 	return head, err
+}
+
+// checkSchema keeps tables that this user does not see from passing for a new state. The server leaves
+// out of the search path, in silence, a schema that is missing or closed to the user, and by default it
+// gives each user who has a schema tables of their own.
+func (b *backend) checkSchema(ctx context.Context, conn *pgx.Conn) error {
+	var homeless bool
+	var unseen []string
+	// Whoever chose a search path means no schema but those in it.
+	err := conn.QueryRow(ctx, `SELECT current_schema() IS NULL, ARRAY (
+		SELECT nspname::text FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace,
+			regexp_split_to_array(current_setting('search_path'), '[", ]+') AS path
+		WHERE relname = 'starprov_heads' AND NOT pg_table_is_visible(pg_class.oid) AND path && ARRAY['$user', nspname::text] ORDER BY 1)`).Scan(&homeless, &unseen)
+	switch {
+	case err != nil:
+		return err
+	case len(unseen) > 0:
+		return fault.WithHint(fmt.Errorf("starprov's tables are in the schema %s, which this user does not see", strings.Join(unseen, " and ")),
+			"name this state's schema with search_path=SCHEMA in its URL; the user needs USAGE on it")
+	case homeless:
+		return fault.WithHint(errors.New("its search_path has no schema that this user may use"), "create the schema, or grant USAGE on it")
+	}
+	return nil
 }
 
 func (b *backend) Segments(ctx context.Context, names []string) ([][]byte, error) {
