@@ -62,6 +62,20 @@ func TestValuesSurviveState(t *testing.T) {
 	want(t, c.warnings, "[fake_thing: size: sizes are going away]")
 }
 
+// This is an object as the first release recorded it, and is never to be made again.
+func TestObjectOfFormat1(t *testing.T) {
+	t.Parallel()
+	stored := &runtime.Object{
+		SchemaVersion: 1,
+		Attributes: parse(`{"extra": {"n": [1, "two"]}, "id": "KLAEICZKGM4OIRKMUSVF5MQWT4", "label": null, "name": "a", "password": null, "ports": null,
+			"rule": [], "size": 3.141592653589793, "tags": null, "tags_all": null, "token": "!7IUFW2LCISJQC7ITL2BI6ZGXPA"}`),
+		Private: []byte(`{"format":1,"provider":"c3RvcmVk","identity":{"name":"label:a"},"identity_version":1,"shape":"18e3eab79e18804d",
+			"types":{"\"extra\"":["object",{"n":["tuple",["number","string"]]}]},"numbers":{"\"size\"":3.14159265358979323846264338327950288}}`),
+	}
+	const declared = `{"name": "a", "size": "3.14159265358979323846264338327950288", "extra": {"n": [1, "two"]}}`
+	want(t, openFake(t, t.TempDir(), "2.0.0").plan(stored, declared).Changed, "false")
+}
+
 func TestSecretsAndWriteOnly(t *testing.T) {
 	t.Parallel()
 	c := openFake(t, t.TempDir(), "2.0.0")

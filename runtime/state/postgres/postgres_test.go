@@ -2,6 +2,7 @@ package postgres_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -38,6 +39,23 @@ func TestServer(t *testing.T) {
 			t.Errorf("there are %d tables", tables)
 		}
 	})
+	t.Run("UnseenTablesAreNoEmptyState", func(t *testing.T) {
+		must(t, server.SQL(t.Context(), `CREATE USER ada PASSWORD '`+stateserver.Password+`'; CREATE SCHEMA AUTHORIZATION ada;
+			CREATE USER bob PASSWORD '`+stateserver.Password+`'; CREATE SCHEMA AUTHORIZATION bob`))
+		as := func(user, parameters string) *state.DB {
+			return store.Open(t, strings.Replace(location, stateserver.User, user, 1)+parameters, state.Options{})
+		}
+		must(t, as("ada", "").Import(t.Context(), state.Holder{}, 0, &state.Snapshot{}, false))
+		_, err := as("bob", "").Lock(t.Context(), state.Holder{}, 0)
+		refuses(t, err, "in the schema ada")
+		_, err = as("bob", "&search_path=ada,bob").Load(t.Context())
+		refuses(t, err, "in the schema ada")
+		_, err = as("bob", "&search_path=adda").Load(t.Context())
+		refuses(t, err, "no schema that this user may use")
+		_, err = as("bob", "&search_path=bob").Load(t.Context())
+		must(t, err)
+		must(t, server.SQL(t.Context(), `DROP SCHEMA ada CASCADE`))
+	})
 	t.Run("Restart", func(t *testing.T) {
 		db := store.Open(t, location, state.Options{})
 		lock, err := db.Lock(t.Context(), state.Holder{}, 0)
@@ -73,6 +91,20 @@ func TestServer(t *testing.T) {
 		must(t, err)
 		_, err = db.Lock(t.Context(), state.Holder{}, 0)
 		refuses(t, err, "permission denied")
+	})
+	// testdata/format1.sql was dumped from the first release, and is never to be made again.
+	t.Run("Format1", func(t *testing.T) {
+		dump, err := os.ReadFile("testdata/format1.sql")
+		must(t, err)
+		must(t, server.SQL(t.Context(), `CREATE SCHEMA format1; SET search_path = format1;`+string(dump)))
+		db := store.Open(t, location+"&search_path=format1", state.Options{})
+		lock := remotetest.LockFormat1(t, db)
+		// Releases that chose different keys would not keep each other out.
+		var free bool
+		must(t, server.SQL(t.Context(), `SELECT pg_try_advisory_lock(x'6754af9632a2745e'::bigint # 'format1.starprov_heads'::regclass::oid::bigint)`, &free))
+		if must(t, lock.Unlock(t.Context())); free {
+			t.Error("the lock has another key")
+		}
 	})
 	t.Run("Suite", store.Run)
 }

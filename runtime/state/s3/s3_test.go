@@ -6,6 +6,8 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -105,6 +107,26 @@ func TestServer(t *testing.T) {
 		_, err = server.Request(t.Context(), http.MethodDelete, "/prod/head", nil)
 		must(t, err)
 		refuses(t, load(t, location), "prod/head is missing")
+	})
+	// The objects in testdata/format1 were written by the first release, and are never to be made again.
+	t.Run("Format1", func(t *testing.T) {
+		put := func(file, object string) {
+			data, err := os.ReadFile(file)
+			must(t, err)
+			_, err = server.Request(t.Context(), http.MethodPut, "/format1/"+object, data)
+			must(t, err)
+		}
+		segments, err := filepath.Glob("testdata/format1/segments/*")
+		must(t, err)
+		for _, file := range segments {
+			put(file, "segments/"+filepath.Base(file))
+		}
+		db := store.Open(t, stateserver.S3URL(server.Address, "format1"), state.Options{})
+		put("testdata/format1/head.locked", "head")
+		_, err = db.Lock(t.Context(), state.Holder{}, 0)
+		refuses(t, err, "locked by ada@laptop (apply, pid 4242)")
+		put("testdata/format1/head", "head")
+		must(t, remotetest.LockFormat1(t, db).Unlock(t.Context()))
 	})
 	t.Run("Suite", store.Run)
 }

@@ -3,6 +3,7 @@ package remotetest
 
 import (
 	"crypto/rand"
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -45,6 +46,19 @@ func (s Store) Open(t *testing.T, location string, options state.Options) *state
 	db := state.New(s.backend(t, location), options)
 	t.Cleanup(func() { Must(t, db.Close()) })
 	return db
+}
+
+// LockFormat1 checks what a store's fixture of format 1 holds, and that a commit adds to it.
+func LockFormat1(t *testing.T, db *state.DB) state.Lock {
+	lock, err := db.Lock(t.Context(), state.Holder{}, 0)
+	Must(t, err)
+	Must(t, lock.Commit(t.Context(), state.Batch{"later": []byte("4")}))
+	snapshot, err := db.Load(t.Context())
+	Must(t, err)
+	if got := fmt.Sprintf("%d %s", snapshot.Serial, snapshot.Records); got != "3 map[changed:2 kept:1 later:4]" {
+		t.Errorf("got %s", got)
+	}
+	return lock
 }
 
 func (s Store) backend(t *testing.T, location string) state.Backend {
