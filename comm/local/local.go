@@ -18,8 +18,8 @@ import (
 	"github.com/starprov/starprov/comm"
 )
 
-// New returns a connection to this machine, where dir plays the part of the login's home.
-// It holds nothing between calls.
+// New returns a connection to this machine, where relative paths start at dir. In a command's Dir,
+// ~ is the user's own home. It holds nothing between calls.
 func New(dir string) comm.Conn { return newConn(machine{dir}) }
 
 // machine starts processes in dir.

@@ -61,6 +61,14 @@ func TestCommandsAreOutOfTheTerminalsReach(t *testing.T) {
 	}
 }
 
+func TestTildeIsTheUsersHome(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", filepath.Dir(home))
+	if _, got := output(t, t.TempDir(), comm.Command{Argv: []string{"pwd"}, Dir: "~/" + filepath.Base(home)}); got != home+"\n" {
+		t.Errorf("ran in %q, want %s", got, home)
+	}
+}
+
 func TestMissingFolder(t *testing.T) {
 	_, err := local.New(filepath.Join(t.TempDir(), "gone")).Run(t.Context(), comm.Command{Lines: []string{"true"}})
 	if err == nil || !strings.Contains(err.Error(), "gone") {

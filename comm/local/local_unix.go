@@ -5,6 +5,7 @@ package local
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -28,6 +29,13 @@ type conn struct {
 func newConn(m machine) comm.Conn { return conn{posix.New(m, posix.Options{}), m} }
 
 func (c conn) Run(ctx context.Context, cmd comm.Command) (int, error) {
+	if cmd.Dir == "~" || strings.HasPrefix(cmd.Dir, "~/") {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return 0, fmt.Errorf("cannot tell where ~ is: %w", err)
+		}
+		cmd.Dir = home + cmd.Dir[1:]
+	}
 	if !powershell.IsInterpreter(cmd.Interpreter) || cmd.Sudo != "" || cmd.PTY {
 		return c.Host.Run(ctx, cmd)
 	}

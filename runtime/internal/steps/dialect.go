@@ -1,11 +1,20 @@
 package steps
 
-import "github.com/starprov/starprov/comm"
+import (
+	"strings"
+
+	"github.com/starprov/starprov/comm"
+)
 
 // dialect gives the commands that steps need on one platform. Users' text reaches them through the
 // environment, so it is never read as code.
 type dialect interface {
-	// pathExists exits with 0 if path exists. A relative one starts at dir, which need not exist.
+	// condition returns a user's lines, so that they exit with 0 only if what they test holds.
+	condition(lines []string) []string
+	// saysNo reports whether the output of a test that exited with 0 means no all the same.
+	saysNo(stdout string) bool
+	// pathExists exits with 0 if path exists, or with statusHidden. A relative one starts at dir,
+	// which need not exist.
 	pathExists(dir, path string) comm.Command
 	// portOpen exits with 0 if something on the host listens on a TCP port.
 	portOpen(port int) comm.Command
@@ -22,4 +31,8 @@ func dialectOf(platform comm.Platform) dialect {
 		return windows{}
 	}
 	return unix{}
+}
+
+func startsAtHome(path, separators string) bool {
+	return path == "~" || len(path) > 1 && path[0] == '~' && strings.Contains(separators, path[1:2])
 }

@@ -42,54 +42,11 @@ func Run(ctx context.Context, step *Step, host Host, observer Observer) (Result,
 	}
 }
 
-func (r *runner) attempt(ctx context.Context) error {
-	if r.step.Creates != "" {
-		skip, err := r.holds(ctx, r.step.Timeout, r.pathProbe(r.step.Creates))
-		if err != nil {
-			return fmt.Errorf("checking `creates`: %w", err)
-		} else if skip {
-			r.result.Skipped = r.step.Creates + " exists"
-			return nil
-		}
-	}
-	if r.step.Unless != "" {
-		skip, err := r.holds(ctx, r.step.Timeout, r.commandProbe([]string{r.step.Unless}))
-		if err != nil {
-			return fmt.Errorf("checking `unless`: %w", err)
-		} else if skip {
-			r.result.Skipped = "`unless` succeeded"
-			return nil
-		}
+func (r *runner) attempt(ctx context.Context) (err error) {
+	if r.result.Skipped, err = r.reasonToSkip(ctx); err != nil || r.result.Skipped != "" {
+		return err
 	}
 	return r.step.Action.attempt(ctx, r)
-}
-
-// probe gives the command that tests a condition on a platform. It exits with 0 if that holds.
-type probe func(comm.Platform) comm.Command
-
-func (r *runner) pathProbe(path string) probe {
-	return func(platform comm.Platform) comm.Command {
-		setting := r.step.Action.setting()
-		command := dialectOf(platform).pathExists(setting.Dir, path)
-		command.Sudo = setting.Sudo
-		return command
-	}
-}
-
-func (r *runner) commandProbe(lines []string) probe {
-	return func(comm.Platform) comm.Command {
-		setting := r.step.Action.setting()
-		return comm.Command{Lines: lines, Sudo: setting.Sudo, Dir: setting.Dir, Env: setting.Env}
-	}
-}
-
-func (r *runner) holds(ctx context.Context, limit time.Duration, test probe) (bool, error) {
-	var code int
-	err := r.connected(ctx, limit, func(ctx context.Context, conn comm.Conn) (err error) {
-		code, err = conn.Run(ctx, test(conn.Platform()))
-		return err
-	})
-	return err == nil && code == 0, err
 }
 
 // connected runs operation on the host's connection, within limit if that is not zero. Connecting

@@ -25,13 +25,14 @@ type reply struct {
 // scripted is a host, its connection and an observer in one. Its last reply repeats.
 type scripted struct {
 	comm.Conn
+	platform       comm.Platform
 	replies        []reply
 	runs, drops    int
 	reasonsToWait  []string
 	lastCommandRun comm.Command
 }
 
-func (s *scripted) Platform() comm.Platform                { return comm.Unix }
+func (s *scripted) Platform() comm.Platform                { return s.platform }
 func (s *scripted) Drop(comm.Conn)                         { s.drops++ }
 func (s *scripted) Waiting(reason string)                  { s.reasonsToWait = append(s.reasonsToWait, reason) }
 func (s *scripted) Progress(_, _ int64)                    {}

@@ -4,20 +4,37 @@ import (
 	"fmt"
 	"path"
 	"strconv"
-	"strings"
 
 	"github.com/starprov/starprov/comm"
 )
 
 type unix struct{}
 
+func (unix) condition(lines []string) []string { return lines }
+
+func (unix) saysNo(string) bool { return false }
+
 func (unix) pathExists(dir, name string) comm.Command {
-	if rest, ok := strings.CutPrefix(name, "~/"); ok {
-		name = rest
-	} else if dir != "" && !path.IsAbs(name) {
-		name = strings.TrimPrefix(dir+"/", "~/") + name
+	if dir != "" && !path.IsAbs(name) && !startsAtHome(name, "/") {
+		name = dir + "/" + name
 	}
-	return comm.Command{Lines: []string{`test -e "$STARPROV_PATH"`}, Env: map[string]string{"STARPROV_PATH": name}}
+	var start string
+	if startsAtHome(name, "/") {
+		start, name = "~", "."+name[1:]
+	} else if !path.IsAbs(name) {
+		name = "./" + name
+	}
+	return comm.Command{
+		Lines: []string{`at=$STARPROV_PATH
+[ ! -e "$at" ] || exit 0
+while [ "$at" != "${at%/*}" ]; do
+  at=${at%/*}
+  if [ -d "$at" ] && [ ! -x "$at" ]; then exit ` + strconv.Itoa(statusHidden) + `; fi
+done
+exit 1`},
+		Env: map[string]string{"STARPROV_PATH": name},
+		Dir: start,
+	}
 }
 
 // portOpen reads the kernel's table of listeners, which needs no nc and also finds a service that

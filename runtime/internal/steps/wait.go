@@ -32,7 +32,7 @@ func (w *Wait) setting() comm.Command { return comm.Command{Sudo: w.Sudo} }
 func (w *Wait) condition(r *runner) (test probe, unmet string) {
 	switch {
 	case w.Port != 0:
-		return func(p comm.Platform) comm.Command { return dialectOf(p).portOpen(w.Port) }, fmt.Sprintf("nothing listens on port %d", w.Port)
+		return func(d dialect) comm.Command { return d.portOpen(w.Port) }, fmt.Sprintf("nothing listens on port %d", w.Port)
 	case w.Path != "":
 		return r.pathProbe(w.Path), w.Path + " does not exist"
 	}
@@ -47,21 +47,20 @@ func (w *Wait) attempt(ctx context.Context, r *runner) error {
 	var last *tail
 	err := r.poll(ctx, cmp.Or(r.step.Timeout, defaultWaitLimit), func(ctx context.Context) (string, error) {
 		output := &tail{}
-		held, err := r.holds(ctx, 0, func(platform comm.Platform) comm.Command {
-			command := test(platform)
-			command.Stdout, command.Stderr = output, output
-			return command
-		})
-		switch {
-		case held:
-			return "", nil
+		switch status, err := r.test(ctx, 0, test, output); {
 		case errors.Is(err, comm.ErrLost):
 			return err.Error(), nil
-		case err == nil:
-			last = output
+		case err != nil || status == 0:
+			return "", err
+		case w.Path != "" && status == statusHidden:
+			return hidden(w.Path), nil
 		}
-		return unmet, err
+		last = output
+		return unmet, nil
 	})
+	if timeout, ok := errors.AsType[*TimeoutError](err); ok && timeout.Detail == "" {
+		timeout.Detail = "its first try had not ended"
+	}
 	if err != nil && last != nil {
 		_, stderr, done := r.observer.Output()
 		_, _ = stderr.Write([]byte(last.String()))

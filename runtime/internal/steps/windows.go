@@ -1,8 +1,10 @@
 package steps
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/starprov/starprov/comm"
 )
@@ -17,7 +19,26 @@ const (
 
 type windows struct{}
 
+var callsExit = regexp.MustCompile(`(?i)\bexit\b`)
+
+// condition fails where the last command was told to fail quietly, as `powershell -Command` does.
+// Lines that choose their own status are left alone.
+func (windows) condition(lines []string) []string {
+	if slices.ContainsFunc(lines, callsExit.MatchString) {
+		return lines
+	}
+	return append(slices.Clip(lines), `if (!$?) { exit 1 }`)
+}
+
+// saysNo is for Test-Path and comparisons, which print their answer and always exit with 0.
+func (windows) saysNo(stdout string) bool {
+	return strings.HasSuffix("\n"+strings.TrimSpace(stdout), "\nFalse")
+}
+
 func (windows) pathExists(dir, path string) comm.Command {
+	if startsAtHome(path, `/\`) {
+		dir = ""
+	}
 	return comm.Command{
 		Lines: []string{`if (Test-Path -LiteralPath ([IO.Path]::Combine("$env:STARPROV_DIR", $env:STARPROV_PATH))) { exit 0 } else { exit 1 }`},
 		Env:   map[string]string{"STARPROV_DIR": dir, "STARPROV_PATH": path},

@@ -1,0 +1,75 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/starprov/starprov/comm"
+)
+
+// statusHidden is how a test of a path says that a folder on the way is closed to the user.
+const statusHidden = 13
+
+// probe gives the command that tests a condition. It exits with 0 if that holds.
+type probe func(dialect) comm.Command
+
+func (r *runner) pathProbe(path string) probe {
+	return func(d dialect) comm.Command {
+		setting := r.step.Action.setting()
+		command := d.pathExists(setting.Dir, path)
+		command.Sudo = setting.Sudo
+		return command
+	}
+}
+
+func (r *runner) commandProbe(lines []string) probe {
+	return func(d dialect) comm.Command {
+		setting := r.step.Action.setting()
+		return comm.Command{Lines: d.condition(lines), Sudo: setting.Sudo, Dir: setting.Dir, Env: setting.Env}
+	}
+}
+
+// test returns a probe's status, and copies both of its outputs to output.
+func (r *runner) test(ctx context.Context, limit time.Duration, p probe, output io.Writer) (status int, err error) {
+	err = r.connected(ctx, limit, func(ctx context.Context, conn comm.Conn) (err error) {
+		var stdout tail
+		d := dialectOf(conn.Platform())
+		command := p(d)
+		command.Stdout, command.Stderr = io.MultiWriter(&stdout, output), output
+		if status, err = conn.Run(ctx, command); status == 0 && d.saysNo(stdout.String()) {
+			status = 1
+		}
+		return err
+	})
+	return status, err
+}
+
+func hidden(path string) string {
+	return "a folder on the way to " + path + " is closed to this user"
+}
+
+// reasonToSkip checks the step's guards, and returns "" if the step is to run.
+func (r *runner) reasonToSkip(ctx context.Context) (string, error) {
+	if path := r.step.Creates; path != "" {
+		status, err := r.test(ctx, r.step.Timeout, r.pathProbe(path), io.Discard)
+		if err == nil && status == statusHidden { // taken for missing, it would repeat what must happen once
+			err = comm.WithHint(errors.New(hidden(path)), "give the step sudo = True, which `creates` is checked with too")
+		}
+		if err != nil {
+			return "", fmt.Errorf("checking `creates`: %w", err)
+		} else if status == 0 {
+			return path + " exists", nil
+		}
+	}
+	if r.step.Unless != "" {
+		if status, err := r.test(ctx, r.step.Timeout, r.commandProbe([]string{r.step.Unless}), io.Discard); err != nil {
+			return "", fmt.Errorf("checking `unless`: %w", err)
+		} else if status == 0 {
+			return "`unless` succeeded", nil
+		}
+	}
+	return "", nil
+}
