@@ -3,6 +3,7 @@ package ssh
 import (
 	"context"
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -68,9 +69,9 @@ func TestProxyJumpFromTheUsersConfig(t *testing.T) {
 		HostName wrong
 	Host web*
 		HostName %s
-		ProxyJump gate,ssh://deploy@%s:%d
+		ProxyJump gate,ssh://%%r@%s:%%p
 	Host circle
-		ProxyJump circle`, outer.Address, target.Name, inner.Name, inner.Port))
+		ProxyJump circle`, outer.Address, target.Name, inner.Name))
 	pool, gate := newPool(t), outer.Endpoint()
 	for _, name := range []string{"web1", "web2"} {
 		pins := &testPins{scope: name}
@@ -122,6 +123,16 @@ func TestTunnel(t *testing.T) {
 		conn.Close()
 	}
 	wantLogins(t, bastion, 1)
+
+	_, err = tunnel(t.Context(), "tcp", "127.0.0.1:1")
+	if _, final := errors.AsType[permanent](err); err == nil || final {
+		t.Errorf("a port that may yet open gave %#v", err)
+	}
+	tunnel, err = newPool(t).Tunnel(with(direct(bastion), func(c *Config) { c.PrivateKeyFile += ".missing" }))
+	must(t, err)
+	if _, err = tunnel(t.Context(), "tcp", "127.0.0.1:1"); !errors.As(err, new(permanent)) {
+		t.Errorf("a missing key gave %#v", err)
+	}
 }
 
 // lightHost serves logins and nothing else, with a host key of its own.

@@ -88,6 +88,7 @@ func (d *dialer) Dial(ctx context.Context, waiting func(reason string)) (comm.Co
 
 // Tunnel checks config as Dialer does, and returns a function that makes TCP connections from its
 // machine. That function retries the machine itself as Dial would, but tries the address only once.
+// An error that a further call would not mend has a method Permanent, which returns true.
 func (p *Pool) Tunnel(config Config) (func(ctx context.Context, network, address string) (net.Conn, error), error) {
 	checked, err := config.checked(0)
 	if err != nil {
@@ -96,16 +97,24 @@ func (p *Pool) Tunnel(config Config) (func(ctx context.Context, network, address
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		ctx, cancel := p.bound(ctx, checked)
 		defer cancel()
-		hop, err := p.route(ctx, checked, 0)
-		if err != nil {
-			return nil, err
+		conn, err := p.tunnel(ctx, checked, network, address)
+		if s, passing := errors.AsType[*setback](err); err != nil && ctx.Err() == nil && (!passing || s.rejected) {
+			err = permanent{err}
 		}
-		link, err := retry(ctx, nil, hop.shared)
-		if err != nil {
-			return nil, fmt.Errorf("bastion: %w", err)
-		}
-		return link.tunnel(ctx, network, address)
+		return conn, err
 	}, nil
+}
+
+func (p *Pool) tunnel(ctx context.Context, config *Config, network, address string) (net.Conn, error) {
+	hop, err := p.route(ctx, config, 0)
+	if err != nil {
+		return nil, err
+	}
+	link, err := retry(ctx, nil, hop.shared)
+	if err != nil {
+		return nil, fmt.Errorf("bastion: %w", err)
+	}
+	return link.tunnel(ctx, network, address)
 }
 
 // bound returns a context that also ends with the pool, and after config's timeout.

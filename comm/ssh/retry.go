@@ -21,6 +21,12 @@ func (s *setback) Unwrap() error { return s.error }
 
 func setbackf(format string, args ...any) error { return &setback{error: fmt.Errorf(format, args...)} }
 
+// permanent tells a caller with retries of its own to stop: a server bans a source that keeps failing.
+type permanent struct{ error }
+
+func (p permanent) Unwrap() error { return p.error }
+func (permanent) Permanent() bool { return true }
+
 // gaveUp is the end of a dial's own time.
 type gaveUp time.Duration
 

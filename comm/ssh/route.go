@@ -99,7 +99,11 @@ func (h *hop) followProxyJump(ctx context.Context, jumps string, depth int) erro
 			Jump: last, SSHConfig: h.config.SSHConfig, Dir: h.config.Dir,
 			Passphrase: h.config.Passphrase, Timeout: h.config.Timeout, Pins: h.config.Pins,
 		}
-		if err := next.parseJump(jump); err != nil {
+		jump, err := h.settings.Expand(jump)
+		if err == nil {
+			err = next.parseJump(jump)
+		}
+		if err != nil {
 			return fmt.Errorf("the SSH configuration for %s: ProxyJump %s: %w", h.config.Host, jumps, err)
 		}
 		last = next

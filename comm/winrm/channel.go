@@ -9,7 +9,10 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"syscall"
 	"time"
+
+	"github.com/starprov/starprov/comm"
 )
 
 const (
@@ -20,6 +23,8 @@ const (
 	// request never crosses that closing.
 	idleLimit = 20 * time.Second
 )
+
+var errClosed = errors.New("the host closed the connection")
 
 // channel is one TCP connection, which carries one request at a time. NTLM and Kerberos log in a
 // connection, and net/http's client would neither keep to one nor say whether a request was sent.
@@ -114,8 +119,8 @@ func (c *channel) post(ctx context.Context, header http.Header, body []byte, sil
 		err = context.Cause(ctx)
 	case err = <-done:
 	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		err = errors.New("the host closed the connection")
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) {
+		err = errClosed
 	}
 	if err != nil {
 		c.spent = true
@@ -132,6 +137,9 @@ func (c *channel) roundTrip(request *http.Request, moved func()) (response, erro
 	cutShort := request.Write(writer) != nil || writer.Flush() != nil
 	if err := <-c.readable; err != nil {
 		return response{}, err
+	}
+	if start, _ := c.reader.Peek(4); string(start) == "SSH-" {
+		return response{}, permanent{comm.WithHint(errors.New("that is an SSH server"), `leave port out, or use ssh(..., platform = "windows")`)}
 	}
 	reply, err := http.ReadResponse(c.reader, request)
 	if err != nil {

@@ -35,7 +35,8 @@ type Config struct {
 	Insecure bool
 	// Timeout bounds connecting, retries included; five minutes if zero.
 	Timeout time.Duration
-	// Dial, if not nil, opens each TCP connection to the machine, as through an SSH jump host.
+	// Dial, if not nil, opens each TCP connection to the machine, as through an SSH jump host. An
+	// error of it whose method Permanent returns true is not retried.
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 }
 

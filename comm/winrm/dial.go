@@ -30,6 +30,12 @@ type permanent struct{ error }
 
 func (p permanent) Unwrap() error { return p.error }
 
+// jumpError is an error of [Config.Dial] that knows whether waiting may help.
+type jumpError interface {
+	error
+	Permanent() bool
+}
+
 // errRefused is wrapped when the host does not accept the login.
 var errRefused = errors.New("the login was refused")
 
@@ -61,6 +67,9 @@ func (d *dialer) retry(caller context.Context, attempt func(context.Context) err
 		}
 		if lost, ok := errors.AsType[*lostError](err); ok {
 			err = lost.cause
+		}
+		if errors.Is(err, errClosed) && !d.config.HTTPS && d.config.Port == httpsPort {
+			err = fmt.Errorf("%w; this port usually needs https = True", err)
 		}
 		reason, delay = err, min(2*delay, 3*time.Second)
 		wait := delay
@@ -111,6 +120,9 @@ func explainNetwork(err error) error {
 	const hint = "check that WinRM listens on this port (winrm quickconfig), and that the firewall lets it in"
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		return fmt.Errorf("the name %s is not known: %s", lookup.Name, lookup.Err)
+	}
+	if jump, ok := errors.AsType[jumpError](err); ok && jump.Permanent() {
+		return permanent{err}
 	}
 	switch timeout, ok := errors.AsType[net.Error](err); {
 	case comm.Hint(err) != "": // from a jump host

@@ -148,6 +148,35 @@ func TestDialWaitsForABootingHost(t *testing.T) {
 	}
 }
 
+type refusedJump struct{ error }
+
+func (refusedJump) Permanent() bool { return true }
+
+func TestDialNamesTheWrongWayIn(t *testing.T) {
+	server := func(says string) func(context.Context, string, string) (net.Conn, error) {
+		return func(context.Context, string, string) (net.Conn, error) {
+			near, far := net.Pipe()
+			go func() {
+				defer far.Close()
+				_, _ = far.Read(make([]byte, 4<<10))
+				_, _ = far.Write([]byte(says))
+			}()
+			return near, nil
+		}
+	}
+	for want, config := range map[string]Config{
+		"winrm host:22: that is an SSH server": {Port: 22, Dial: server("SSH-2.0-OpenSSH\r\n")},
+		"winrm host:5985: the key was refused": {Dial: func(context.Context, string, string) (net.Conn, error) {
+			return nil, refusedJump{errors.New("the key was refused")}
+		}},
+		"closed the connection; this port usually needs https = True": {Port: 5986, Dial: server(""), Timeout: time.Second},
+	} {
+		config.Host, config.Password = "host", "x"
+		_, err := tryDial(t.Context(), config)
+		wantError(t, err, want)
+	}
+}
+
 func TestDialEndsWithAHostThatSaysNothing(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

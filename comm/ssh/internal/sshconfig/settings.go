@@ -175,6 +175,9 @@ func Path(path, home, dir string) string {
 	return filepath.Join(dir, path)
 }
 
+// Expand replaces the % tokens and ${NAME} in text that no shell reads.
+func (s *Settings) Expand(text string) (string, error) { return s.expand(text, false) }
+
 // Command expands the % tokens of a shell command.
 func (s *Settings) Command(command string) (string, error) { return s.expand(command, true) }
 
