@@ -80,14 +80,15 @@ func (s *Sink) File(name string, content io.Reader) error {
 		_, err := io.Copy(io.Discard, content)
 		return err
 	}
-	return s.replace(name, "file", func(temporary, local string) (bool, error) {
+	source := &watchedReader{Reader: content}
+	err := s.replace(name, "file", func(temporary, local string) (bool, error) {
 		file, err := s.root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {
 			return false, err
 		}
 		defer file.Close()
 		hash := sha256.New()
-		size, err := io.Copy(io.MultiWriter(file, hash, s.meter), content)
+		size, err := io.Copy(io.MultiWriter(file, hash, s.meter), source)
 		if err != nil {
 			return false, err
 		}
@@ -97,6 +98,27 @@ func (s *Sink) File(name string, content io.Reader) error {
 		}
 		return true, errors.Join(file.Chmod(s.fileMode()), file.Close())
 	})
+	switch {
+	case source.err == nil:
+		return err
+	case name == ".":
+		return source.err
+	}
+	return fmt.Errorf("reading %q: %w", name, source.err)
+}
+
+// watchedReader notes a failure of its own, so that the other machine's is not blamed on this one.
+type watchedReader struct {
+	io.Reader
+	err error
+}
+
+func (r *watchedReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if err != io.EOF {
+		r.err = err
+	}
+	return n, err
 }
 
 // Link replaces a symbolic link. Nothing is ever written through it.

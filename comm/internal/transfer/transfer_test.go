@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/internal/seal"
@@ -34,6 +35,15 @@ func TestSinkStaysInsideItsDestination(t *testing.T) {
 	}
 	if names, _ := os.ReadDir(parent); len(names) != 1 {
 		t.Errorf("beside the destination: %v", names)
+	}
+}
+
+func TestSinkBlamesTheSourceForAFailedRead(t *testing.T) {
+	sink := NewSink(comm.Download{Destination: t.TempDir()}, 0)
+	defer sink.Close()
+	err := errors.Join(sink.Folder("."), sink.File("a", iotest.ErrReader(comm.ErrLost)))
+	if !errors.Is(err, comm.ErrLost) || err.Error() != `reading "a": connection lost` {
+		t.Errorf("got %v", err)
 	}
 }
 
