@@ -108,7 +108,7 @@ func TestDeleteNeverFollowsLinks(t *testing.T) {
 	host, conn := connect(t, winhost.Options{})
 	tree{
 		"outside/keep": "k", "app/way out": "-> ../outside", "app/sub": "-> ../outside", "app/old/x": "x",
-		"app/logs/a.log": "l", "app/logs/junk": "j", "app/was folder/y": "y", "app/link": "-> ../outside/keep",
+		"app/logs/a.log": "l", "app/B.LOG": "l", "app/logs/junk": "j", "app/was folder/y": "y", "app/link": "-> ../outside/keep",
 	}.write(t, host.Home)
 	up := comm.Upload{Destination: "app", Entries: tree{"sub/keep": "k", "was folder": "file", "link": "mine"}.entries(t), Exclude: []string{"*.log"}}
 	_, err := conn.Upload(t.Context(), up)
@@ -117,7 +117,7 @@ func TestDeleteNeverFollowsLinks(t *testing.T) {
 	if _, err := conn.Upload(t.Context(), up); err != nil {
 		t.Fatal(err)
 	}
-	tree{"outside/keep": "k", "app/sub/keep": "k", "app/was folder": "file", "app/link": "mine", "app/logs/a.log": "l"}.want(t, host.Home)
+	tree{"outside/keep": "k", "app/sub/keep": "k", "app/was folder": "file", "app/link": "mine", "app/logs/a.log": "l", "app/B.LOG": "l"}.want(t, host.Home)
 }
 
 func TestPrivateFileIsProtectedBeforeItHoldsAnything(t *testing.T) {
@@ -143,6 +143,7 @@ func TestTransfersThatCannotBeDone(t *testing.T) {
 		`"a:b" cannot be a name`:        {Destination: "x", Entries: tree{"a:b": ""}.entries(t)},
 		`"d/NUL.txt" cannot be a name`:  {Destination: "x", Entries: tree{"d/NUL.txt": ""}.entries(t)},
 		`"..\\up" cannot be a name`:     {Destination: "x", Entries: tree{`..\up`: ""}.entries(t)},
+		`"nul" cannot be a name`:        {Destination: `C:\logs\nul\`, Entries: comm.Bytes(nil)},
 		`"Read" and "read" are one`:     {Destination: "x", Entries: tree{"Read": "", "read": ""}.entries(t)},
 		"has no group":                  {Destination: "x", Entries: comm.Bytes(nil), Group: "g"},
 		"sudo is not available":         {Destination: "x", Entries: comm.Bytes(nil), Sudo: "root"},

@@ -21,9 +21,7 @@ const (
 // parentheses counts as one command, and a command is not checked if the next looks at its status.
 func checkedBatch(text string) string {
 	commands := batchCommands(text)
-	readsStatus := func(i int) bool {
-		return i < len(commands) && strings.Contains(strings.ToLower(commands[i]), "errorlevel")
-	}
+	readsStatus := func(text string) bool { return strings.Contains(strings.ToLower(text), "errorlevel") }
 	lines, ends := []string{"@echo off", "set STARPROV_STATUS=0"}, regexp.MustCompile(`(?i)\bexit\b|\bgoto[\s:]*eof\b`)
 	for i, command := range commands {
 		if i == len(commands)-1 || ends.MatchString(command) {
@@ -32,8 +30,8 @@ func checkedBatch(text string) string {
 			lines = append(lines, batchGoesOn, command)
 		}
 		switch {
-		case readsStatus(i + 1), strings.HasPrefix(strings.TrimSpace(command), ":"):
-		case readsStatus(i):
+		case i+1 < len(commands) && readsStatus(opening(commands[i+1])), strings.HasPrefix(strings.TrimSpace(command), ":"):
+		case readsStatus(command):
 			lines = append(lines, batchReset)
 		default:
 			lines = append(lines, batchCheck)
@@ -41,6 +39,10 @@ func checkedBatch(text string) string {
 	}
 	return strings.Join(append(lines, batchMayEnd, "exit /b %STARPROV_STATUS%\n"), "\n")
 }
+
+// opening returns the part of a command that comes before any program of it has run. In
+// `make || exit /b %errorlevel%`, the status that the writer means is make's.
+func opening(command string) string { return command[:strings.IndexAny(command+"\n", "&|\n")] }
 
 // batchCommands splits text at the line ends that are neither escaped nor inside a block.
 func batchCommands(text string) []string {

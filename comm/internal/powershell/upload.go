@@ -70,6 +70,10 @@ func checkUpload(up comm.Upload) error {
 		return errors.New("the destination or the owner is not UTF-8")
 	}
 	illegal := regexp.MustCompile(`(?i)[\x00-\x1f<>:"\\|?*]|[. ]$|^(con|prn|aux|nul|com[1-9]|lpt[1-9])(\.|$)`)
+	// The last part of the destination is a name too, unless it is a drive or dots.
+	if name := path.Base(strings.ReplaceAll(up.Destination, `\`, "/")); illegal.MatchString(name) && !matches(`^(\w+:|\.\.?)$`, name) {
+		return comm.WithHint(fmt.Errorf("%q cannot be a name on Windows", name), "choose another destination")
+	}
 	names := map[string]string{}
 	for _, entry := range up.Entries[1:] {
 		if !isText(entry.Path, entry.Target) || illegal.MatchString(path.Base(entry.Path)) {
@@ -129,8 +133,13 @@ func (u *upload) survey() error {
 func (u *upload) clearWay() error {
 	var doomed []string
 	kept := map[string]bool{}
+	// To Windows, Web.config is the web.config that was to be spared.
+	folded := make([]string, len(u.Exclude))
+	for i, pattern := range u.Exclude {
+		folded[i] = strings.ToUpper(pattern)
+	}
 	for _, name := range u.extras {
-		if kept[name] || comm.Excluded(u.Exclude, name) {
+		if kept[name] || comm.Excluded(u.Exclude, name) || comm.Excluded(folded, strings.ToUpper(name)) {
 			kept[path.Dir(name)] = true
 		} else {
 			doomed = append(doomed, name)

@@ -22,24 +22,53 @@ function Get-StarprovCommands($node) {
     }
 }
 
+# Gives the commands in parentheses that a statement is sure to run, as in (git describe).Trim().
+function Get-StarprovOperands($node, [bool]$inside) {
+    if ($inside -and $node -is [Management.Automation.Language.CommandAst] -and $node.GetCommandName()) { $node }
+    $parts = switch ($node.GetType().Name) {
+        AssignmentStatementAst { $node.Right }
+        PipelineAst { $node.PipelineElements }
+        CommandAst { $node.CommandElements }
+        ParenExpressionAst { $inside = $true; $node.Pipeline }
+        IndexExpressionAst { $node.Target }
+        ConvertExpressionAst { $node.Child }
+        BinaryExpressionAst { $node.Left; if ("$($node.Operator)" -notin 'And', 'Or', 'QuestionQuestion') { $node.Right } }
+        { $_ -in 'CommandExpressionAst', 'MemberExpressionAst', 'InvokeMemberExpressionAst' } { $node.Expression }
+    }
+    foreach ($part in $parts) { Get-StarprovOperands $part $inside }
+}
+
+# Whether a statement reads a status before a command of its own can have set another.
+function Test-StarprovReadsStatus($statement) {
+    if ($statement -is [Management.Automation.Language.FunctionDefinitionAst]) { return $false }
+    $read = $statement.Find({ $args[0] -is [Management.Automation.Language.VariableExpressionAst] -and $args[0].VariablePath.UserPath -match '^((global:)?LASTEXITCODE|\?)$' }, $true)
+    $read -and !$statement.Find({
+        $args[0] -is [Management.Automation.Language.CommandAst] -and $args[0].Extent.EndOffset -le $read.Extent.StartOffset -and
+        $args[0].Parent.Parent -isnot [Management.Automation.Language.ParenExpressionAst] -and (Test-StarprovCode $args[0])
+    }, $true)
+}
+
 # A script that looks at a status itself, in the very next statement, is left to do so.
 function Test-StarprovHandled($statement) {
     for ($node = $statement; $node.Parent -and $node -isnot [Management.Automation.Language.ScriptBlockAst]; $node = $node.Parent) {
         if ($node.Parent.GetType().Name -notin 'StatementBlockAst', 'NamedBlockAst') { continue }
         $siblings = $node.Parent.Statements
         $next = $siblings.IndexOf($node) + 1
-        if ($next -gt 0 -and $next -lt $siblings.Count) { return $siblings[$next].Extent.Text -match '\$\{?(global:)?LASTEXITCODE|\$\?' }
+        if ($next -gt 0 -and $next -lt $siblings.Count) { return Test-StarprovReadsStatus $siblings[$next] }
     }
     $false
 }
 
-function Get-StarprovCheck($commands) {
-    $failed = '!$? -and $global:LASTEXITCODE'
+# After parentheses $? tells nothing, but a program in them has surely set the status.
+function Get-StarprovCheck($commands, [switch]$operands) {
+    if (!$commands) { return '' }
+    $failed, $orScript = '!$? -and $global:LASTEXITCODE', ' -or $_.CommandType -eq "ExternalScript"'
+    if ($operands) { $failed, $orScript = '$global:LASTEXITCODE', '' }
     # A cmdlet that was told to carry on also clears $?, while an old status is still around.
     $names = @(foreach ($command in $commands) { "$($command.GetCommandName())" })
     if ($names -notcontains '') {
         $patterns = foreach ($name in $names) { "'$([Management.Automation.Language.CodeGeneration]::EscapeSingleQuotedStringContent($name))'" }
-        $failed += " -and @(Get-Command $($patterns -join ',') -ErrorAction Ignore).Where({ `$(if (`$_.CommandType -eq 'Alias') { `$_.ResolvedCommand } else { `$_ }) -is [Management.Automation.ApplicationInfo] -or `$_.CommandType -eq 'ExternalScript' })"
+        $failed += " -and @(Get-Command $($patterns -join ',') -ErrorAction Ignore).Where({ `$(if (`$_.CommandType -eq 'Alias') { `$_.ResolvedCommand } else { `$_ }) -is [Management.Automation.ApplicationInfo]$orScript })"
     }
     # These two statuses count as success, so stopping at one would skip the rest unseen.
     "; if ($failed) { if (`$global:LASTEXITCODE -in 1641, 3010) { `$global:starprovRestart = `$global:LASTEXITCODE } else { exit `$global:LASTEXITCODE } }"
@@ -51,13 +80,14 @@ function Get-StarprovInsertions($tree) {
     foreach ($block in $tree.FindAll({ $args[0].GetType().Name -in 'StatementBlockAst', 'NamedBlockAst' }, $true)) {
         foreach ($statement in $block.Statements) {
             $commands = @(Get-StarprovCommands $statement)
-            if (!$commands -or !(Test-StarprovCode $statement)) { continue }
+            $operands = @(if ($statement.Extent.Text.Contains('(')) { Get-StarprovOperands $statement $false })
+            if (!($commands + $operands) -or !(Test-StarprovCode $statement)) { continue }
             # PowerShell waits for a windowed program only if its output goes on to another command.
-            if ($commands[-1].GetCommandName() -match '(^|[\\/])(msiexec|wusa)(\.exe)?$') { $insertions[$commands[-1].Extent.EndOffset] += ' | Write-Output' }
+            if ($commands -and $commands[-1].GetCommandName() -match '(^|[\\/])(msiexec|wusa)(\.exe)?$') { $insertions[$commands[-1].Extent.EndOffset] += ' | Write-Output' }
             if (Test-StarprovHandled $statement) { continue }
             # After --% the rest of a line belongs to the program, so that check needs a line of its own.
             if ($statement.Extent.Text -match '--%.*\z') { $insertions[$statement.Extent.EndOffset] += "`n" }
-            $insertions[$statement.Extent.EndOffset] += Get-StarprovCheck $commands
+            $insertions[$statement.Extent.EndOffset] += (Get-StarprovCheck $commands) + (Get-StarprovCheck $operands -operands)
         }
     }
     $insertions
