@@ -9,12 +9,8 @@ import (
 	"github.com/starprov/starprov/runtime/internal/sources"
 )
 
-const (
-	// maxDestroyFiles bounds the files of one destroy step, since state holds them.
-	maxDestroyFiles = 32 << 20
-	// checkoutMarker stands for the script's folder in a recorded local command.
-	checkoutMarker = "${starprov:dir}"
-)
+// maxDestroyFiles bounds the files of one destroy step, since state holds them.
+const maxDestroyFiles = 32 << 20
 
 // destroyDigest covers what a task's destroy steps do, and where.
 func destroyDigest(list []*step) string {
@@ -36,13 +32,12 @@ func (s *session) destroyRecords(list []*step) ([]destroyRecord, error) {
 			continue
 		}
 		record := destroyRecord{Kind: st.kind, Endpoint: s.endpointRecord(st.endpoint), Standard: st.standard}
-		arguments := st.arguments
-		if st.kind == LocalExec {
-			arguments = mapText(arguments, func(text string) string { return replaceFolder(text, s.program.Dir, checkoutMarker) })
-		}
-		record.Arguments = s.codec.encode(arguments)
+		record.Arguments = s.codec.encode(mapLocalText(st.kind, st.arguments, func(text string) string {
+			return s.folders.replace(text, record.noteFolder)
+		}))
 		if st.tree != nil {
 			var err error
+			record.Private = isPrivateFile(st.source)
 			if record.Files, err = s.fileRecords(st); err != nil {
 				return nil, locate(err, "", st.pos, nil)
 			}
@@ -50,6 +45,28 @@ func (s *session) destroyRecords(list []*step) ([]destroyRecord, error) {
 		stored = append(stored, record)
 	}
 	return stored, nil
+}
+
+// mapLocalText rewrites the arguments of a step that may hold paths on this machine.
+func mapLocalText(kind StepKind, arguments Value, rewrite func(string) string) Value {
+	for name, value := range arguments.Fields() {
+		if kind == LocalExec || isLocalPath(kind, name) {
+			arguments = arguments.with(name, mapText(value, rewrite))
+		}
+	}
+	return arguments
+}
+
+// noteFolder returns the marker of a folder that the step mentions.
+func (r *destroyRecord) noteFolder(f folder) string {
+	noted := folderRecord{Name: f.name}
+	if f.isLibrary() {
+		noted.Path = f.path
+	}
+	if f.name != "." && !slices.Contains(r.Folders, noted) {
+		r.Folders = append(r.Folders, noted)
+	}
+	return f.marker()
 }
 
 // checkDestroyFiles refuses a destroy step whose files state should not hold.
@@ -113,13 +130,19 @@ func (s *session) storedStep(record destroyRecord) (*step, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.vault.hide(arguments); record.Kind == LocalExec {
-		arguments = mapText(arguments, func(text string) string { return strings.ReplaceAll(text, checkoutMarker, s.program.Dir) })
+	s.vault.hide(arguments)
+	mentioned := []folder{{s.program.Dir, "."}}
+	for _, noted := range record.Folders {
+		mentioned = append(mentioned, s.relocated(folder{noted.Path, noted.Name}))
+	}
+	for _, f := range mentioned {
+		arguments = mapLocalText(record.Kind, arguments, func(text string) string { return strings.ReplaceAll(text, f.marker(), f.path) })
 	}
 	st, err := s.decodeStep(record.Kind, Pos{}, arguments)
 	if err != nil {
 		return nil, err
 	}
+	st.folders, st.private = st.folders.with(mentioned), record.Private
 	if st.onDestroy, st.standard = true, record.Standard; len(record.Files) > 0 {
 		if st.tree, err = s.storedTree(record.Files); err != nil {
 			return nil, err

@@ -45,7 +45,7 @@ func MoveInState(ctx context.Context, store state.Store, from, to string, option
 		} else if strings.ContainsAny(to, "*?[") || slices.Contains(strings.Split(to, "/"), "") || strings.HasSuffix(to, ".") || to == from {
 			return diagnose(Pos{}, "%q is not an address to move to", to).hint("an address is type.name, type.name:task or module/type.name")
 		}
-		renamed, err := s.records.move(from, to)
+		renamed, err := s.records.move(from, to, func(string) bool { return false })
 		moved = slices.Sorted(maps.Keys(renamed))
 		return err
 	})

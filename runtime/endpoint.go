@@ -146,7 +146,7 @@ func (r *round) resourcesRead(root *Expr) []*resourceNode {
 			}
 		case *Module:
 			if expansion := r.graph.expansions[target]; expansion != nil && x.op == opModuleResult {
-				stack = append(stack, expansion.Result)
+				stack = append(stack, expansion.Results[x.name])
 			}
 		}
 	}

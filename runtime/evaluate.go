@@ -1,8 +1,11 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 )
 
@@ -69,7 +72,7 @@ func (e *evaluator) compute(ctx context.Context, x *Expr) (Value, error) {
 		return e.taskResult(x)
 	case opModuleResult:
 		if expansion := e.graph.expansions[x.target.(*Module)]; expansion != nil {
-			return e.value(ctx, expansion.Result)
+			return e.moduleResult(ctx, x, expansion.Results)
 		}
 	case opCall, opReadFiles:
 		if known && (x.op == opCall || !e.facts.filesPending(x)) {
@@ -102,7 +105,8 @@ func (e *evaluator) call(ctx context.Context, x *Expr, inputs []Value) (Value, e
 		e.vault.hideRoot(result)
 	}
 	result = e.vault.derive(result, inputs)
-	if e.vault.hide(result); x.op == opReadFiles {
+	// The observer reads a file as it is, even if a task is still to write it.
+	if e.vault.hide(result); x.op == opReadFiles && e != e.observed {
 		e.fileReads.Store(read, result)
 	}
 	return result, nil
@@ -125,6 +129,15 @@ func (e *evaluator) attribute(ctx context.Context, x *Expr) Value {
 	}
 	e.vault.hide(value)
 	return value
+}
+
+func (e *evaluator) moduleResult(ctx context.Context, x *Expr, results map[string]*Expr) (Value, error) {
+	if result, found := results[x.name]; found {
+		return e.value(ctx, result)
+	}
+	names := slices.Sorted(maps.Keys(results))
+	return Value{}, diagnose(x.pos, "module %s has no attribute %s", x.target.Address(), x.name).
+		hint(cmp.Or(DidYouMean(x.name, names), "its function returned "+cmp.Or(listPaths(names), "nothing")))
 }
 
 func (e *evaluator) taskResult(x *Expr) (Value, error) {

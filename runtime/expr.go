@@ -103,9 +103,9 @@ func ModuleField(pos Pos, m *Module, value *Expr) *Expr {
 	return &Expr{op: opModuleField, pos: pos, target: m, inputs: []*Expr{value}}
 }
 
-// ModuleResult returns the result of a late module's [Expansion]. Its users wait for the whole of m.
-func ModuleResult(pos Pos, m *Module) *Expr {
-	return &Expr{op: opModuleResult, pos: pos, target: m}
+// ModuleResult returns a result of a late module's [Expansion]. Its users wait for the whole of m.
+func ModuleResult(pos Pos, m *Module, name string) *Expr {
+	return &Expr{op: opModuleResult, pos: pos, target: m, name: name}
 }
 
 // Constant returns the value of an Expr that needs no computing.

@@ -230,7 +230,7 @@ func (b *builder) ownReads(e *Expr) []dag.Edge {
 	case *moduleNode:
 		edges := []dag.Edge{{From: b.moduleEnd(n, true), Label: label}}
 		if expansion := b.expansions[n.Module]; expansion != nil && e.op == opModuleResult {
-			edges = append(edges, b.reads(expansion.Result)...)
+			edges = append(edges, b.reads(expansion.Results[e.name])...)
 		}
 		return edges
 	}

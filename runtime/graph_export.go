@@ -43,17 +43,17 @@ func MakeGraph(program *Program) (*Graph, error) {
 	if err != nil {
 		return nil, presentErrors(program, err)
 	}
-	return g.export(), nil
+	return g.export(g.declared), nil
 }
 
-func (g *graph) export() *Graph {
-	out := &Graph{Nodes: make([]GraphNode, g.declared.Len()), index: map[string]int{}}
-	for v := range dag.Vertex(g.declared.Len()) {
+func (g *graph) export(waits *dag.Graph) *Graph {
+	out := &Graph{Nodes: make([]GraphNode, waits.Len()), index: map[string]int{}}
+	for v := range dag.Vertex(waits.Len()) {
 		if out.Nodes[v].Kind = kindOf(g.nodes[v]); g.nodes[v] != nil {
 			out.Nodes[v].Address, out.Nodes[v].Pos = g.nodes[v].base().address, g.nodes[v].base().pos
 			out.index[out.Nodes[v].Address] = int(v)
 		}
-		for _, edge := range g.declared.Waits(v) {
+		for _, edge := range waits.Waits(v) {
 			label := g.labels[edge.Label]
 			out.Edges = append(out.Edges, GraphEdge{From: int(edge.From), To: int(v), Reason: label.String(), Pos: label.pos})
 		}

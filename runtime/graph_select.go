@@ -47,7 +47,7 @@ func (s *session) excludes(address string) bool {
 }
 
 // checkPatterns refuses a pattern that matches nothing: a misspelt --exclude would let through the
-// very thing that it was to protect.
+// very thing that it was to protect. One that a late module may yet match is checked in a later round.
 func (r *round) checkPatterns() error {
 	if len(r.options.Targets)+len(r.options.Excludes)+len(r.options.Replace) == 0 {
 		return nil
@@ -56,8 +56,9 @@ func (r *round) checkPatterns() error {
 	var errs []error
 	check := func(flag string, patterns []string) {
 		for _, pattern := range patterns {
-			if !slices.ContainsFunc(addresses, func(address string) bool { return MatchAddress(pattern, address) }) &&
-				!slices.ContainsFunc(r.late, func(n *moduleNode) bool { return mayMatchInside(pattern, n.address) }) {
+			if slices.ContainsFunc(addresses, func(address string) bool { return MatchAddress(pattern, address) }) {
+				r.matched[pattern] = true
+			} else if !r.matched[pattern] && !slices.ContainsFunc(r.late, func(n *moduleNode) bool { return mayMatchInside(pattern, n.address) }) {
 				errs = append(errs, noMatch(flag+" "+pattern, pattern, addresses))
 			}
 		}

@@ -13,7 +13,7 @@ import (
 func (r *round) applyMoves(moves []Move) error {
 	var errs []error
 	for _, move := range moves {
-		if n := r.byAddress[move.From]; n != nil && !isModuleNode(n) {
+		if n := r.byAddress[move.From]; n != nil && (!isModuleNode(n) || !isInside(move.To, move.From)) {
 			errs = append(errs, diagnose(move.Pos, "%s cannot have moved, since it is still declared", move.From).
 				note(n.base().pos, "it is declared here").hint("remove one of the two"))
 		}
@@ -47,7 +47,10 @@ func (r *round) applyMove(move Move, all []Move) error {
 		return diagnose(move.Pos, "%s would move to %s, which is not declared", move.From, move.To).
 			hint(cmp.Or(DidYouMean(move.To, addresses), "declare it, or remove this moved(...)"))
 	}
-	renamed, err := r.records.move(move.From, move.To)
+	renamed, err := r.records.move(move.From, move.To, func(address string) bool {
+		// A module that moves into itself may have resources of its own.
+		return isInside(move.To, move.From) && r.byAddress[address] != nil
+	})
 	for to, from := range renamed {
 		r.movedFrom[to] = cmp.Or(r.movedFrom[from], from)
 		delete(r.movedFrom, from)
@@ -70,12 +73,16 @@ func (r *records) holds(address string) bool {
 	return false
 }
 
-// move renames a resource, a task or a module, all at once. It maps the new addresses to the old.
-func (r *records) move(from, to string) (map[string]string, error) {
+// move renames a resource, a task or a module, all at once, less the addresses that stay. It maps the
+// new addresses to the old.
+func (r *records) move(from, to string, stays func(address string) bool) (map[string]string, error) {
 	if strings.Contains(from+to, ":") {
 		return map[string]string{to: from}, r.moveTask(from, to)
 	}
 	rename := func(address string) string {
+		if stays(address) {
+			return address
+		}
 		if address == from || isInside(address, from) && !isInside(address, to) || isInside(address, from) && isInside(from, to) {
 			return to + address[len(from):]
 		}

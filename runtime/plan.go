@@ -82,10 +82,11 @@ func (s *session) newRound(ctx context.Context) (*round, error) {
 	if err := r.applyMoves(all.Moves); err != nil {
 		return nil, err
 	}
-	if !s.acted {
-		if err := errors.Join(r.checkPatterns(), r.recoverUnanswered(ctx)); err != nil {
-			return nil, err
-		}
+	if err = r.checkPatterns(); !s.acted {
+		err = errors.Join(err, r.recoverUnanswered(ctx))
+	}
+	if err != nil {
+		return nil, err
 	}
 	if r.selectNodes(); s.options.Destroy {
 		for _, n := range r.nodes {

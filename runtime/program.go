@@ -28,6 +28,9 @@ type Declarations struct {
 	Moves     []Move
 	// Secrets lists the values that were made secret, to be masked even where no Expr holds them.
 	Secrets []Value
+	// NearbyPaths lists the absolute paths outside Dir that the script reaches from its own folders.
+	// They move with the checkout, so plans and fingerprints name them from Dir.
+	NearbyPaths []string
 }
 
 // Declaration is a *Resource, a *Task or a *Module: something to wait for.
@@ -194,7 +197,8 @@ type Module struct {
 // Expansion is what a late module turned out to declare.
 type Expansion struct {
 	Declarations
-	Result *Expr
+	// Results holds the module's attributes.
+	Results map[string]*Expr
 	// Sources holds the files that only the expansion read.
 	Sources map[string]Source
 }

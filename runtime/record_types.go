@@ -116,6 +116,16 @@ type destroyRecord struct {
 	Endpoint  *endpointRecord `json:"connection,omitempty"`
 	Files     []fileRecord    `json:"files,omitempty"`
 	Standard  string          `json:"standard,omitempty"`
+	// Folders lists the folders, beside the script's own, that markers in Arguments stand for.
+	Folders []folderRecord `json:"folders,omitempty"`
+	// Private keeps the text of Files out of plans.
+	Private bool `json:"private,omitempty"`
+}
+
+type folderRecord struct {
+	Name string `json:"name"`
+	// Path is where a library was cached, for when the script no longer loads it.
+	Path string `json:"path,omitempty"`
 }
 
 type endpointRecord struct {

@@ -108,7 +108,7 @@ func (r *round) changeValue(change *Change) Value {
 	case *taskNode:
 		if d := n.planned; d != nil {
 			for _, st := range slices.Concat(d.steps, d.destroySteps) {
-				if parts = append(parts, String(st.machine)); !st.built {
+				if parts = append(parts, String(st.machine)); !st.built || st.source == "" {
 					parts = append(parts, String(st.digest))
 				}
 			}

@@ -24,6 +24,7 @@ type session struct {
 	vault   *vault
 	codec   *codec
 	sources map[string]Source
+	folders folders
 	files   sources.Cache
 	plugins plugins
 	hosts   *hosts
@@ -35,6 +36,8 @@ type session struct {
 	treeTexts  sync.Map // treeText to Value
 	// movedFrom maps new addresses to those that state had at the start.
 	movedFrom map[string]string
+	// matched holds the patterns of the options that have matched something, which may since be deleted.
+	matched map[string]bool
 	// withheld holds deferred work that turned out to delete or replace and was not approved, and
 	// resources that their provider crashed over. crashes says why, until that has been reported.
 	withheld map[string]bool
@@ -49,8 +52,8 @@ func newSession(program *Program, snapshot *state.Snapshot, options Options) (*s
 		options.Parallelism = DefaultParallelism
 	}
 	s := &session{
-		program: program, options: options, sources: map[string]Source{},
-		expansions: map[*Module]*Expansion{}, movedFrom: map[string]string{}, withheld: map[string]bool{}, gates: map[*Rollout]*gate{},
+		program: program, options: options, sources: map[string]Source{}, folders: foldersOf(program),
+		expansions: map[*Module]*Expansion{}, movedFrom: map[string]string{}, matched: map[string]bool{}, withheld: map[string]bool{}, gates: map[*Rollout]*gate{},
 	}
 	maps.Copy(s.sources, program.Sources)
 	var err error
@@ -102,6 +105,7 @@ func (s *session) expand(ctx context.Context, n *moduleNode) error {
 		s.vault.hideRoot(secret)
 	}
 	maps.Copy(s.sources, expansion.Sources)
+	s.folders = s.folders.with(foldersNearby(s.program.Dir, expansion.NearbyPaths))
 	s.expansions[n.Module] = expansion
 	return nil
 }

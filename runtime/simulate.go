@@ -18,7 +18,8 @@ type Mocks struct {
 
 // Simulation is a first apply, as far as it can be worked out from mocks.
 type Simulation struct {
-	Plan  *Plan
+	Plan *Plan
+	// Graph is as apply would walk it: groups are in their waves, so it has no cycle.
 	Graph *Graph
 	// Resources and Tasks are in an order that apply could take.
 	Resources []SimulatedResource
@@ -56,7 +57,7 @@ func Simulate(ctx context.Context, program *Program, mocks Mocks) (*Simulation, 
 	if err != nil {
 		return nil, s.finish(ctx, err)
 	}
-	simulation := &Simulation{Plan: plan, Graph: r.export()}
+	simulation := &Simulation{Plan: plan, Graph: r.export(&r.Graph)}
 	for _, v := range r.Order(nil) {
 		switch n := r.nodes[v].(type) {
 		case *resourceNode:

@@ -24,6 +24,7 @@ type step struct {
 	onDestroy bool
 	standard  string
 	arguments Value
+	folders   folders
 	endpoint  *endpoint // nil for this machine
 
 	run               steps.Step
@@ -35,6 +36,8 @@ type step struct {
 	source  string
 	exclude []string
 	tree    *sources.Tree
+	// private says that a recorded source was closed to others. Its file may be gone by now.
+	private bool
 	// built says that an earlier step of the same task may still write the source.
 	built bool
 	// provisional says that the source was read before the tasks that the step waits for had run.
@@ -47,7 +50,7 @@ type step struct {
 // decodeStep checks a step's arguments and gives them their types.
 func (s *session) decodeStep(kind StepKind, pos Pos, values Value) (*step, error) {
 	a := &arguments{Value: orEmptyMap(values), of: string(kind)}
-	st := &step{kind: kind, pos: pos, arguments: a.Value, secretOutput: a.flag("secret"), exclude: a.texts("exclude")}
+	st := &step{kind: kind, pos: pos, arguments: a.Value, folders: s.folders, secretOutput: a.flag("secret"), exclude: a.texts("exclude")}
 	st.run = steps.Step{
 		Creates: a.word("creates"), Unless: a.word("unless"), Timeout: a.duration("timeout", 0),
 		Retries: a.number("retries", 0, math.MaxInt32), RetryDelay: a.duration("retry_delay", defaultRetryDelay),
@@ -61,7 +64,10 @@ func (s *session) decodeStep(kind StepKind, pos Pos, values Value) (*step, error
 	switch kind {
 	case RemoteExec, LocalExec:
 		a.needOne("commands", "script", "argv")
-		st.run.Action, st.source = decodeExec(a), s.localPath(a.word("script"))
+		exec := decodeExec(a)
+		if st.run.Action, st.source = exec, s.localPath(a.word("script")); kind == LocalExec {
+			exec.Dir, st.run.Creates = fromHome(exec.Dir), fromHome(st.run.Creates)
+		}
 	case File:
 		a.needOne("destination")
 		a.needOne("source", "content")
@@ -91,13 +97,6 @@ func (a *arguments) needOne(names ...string) {
 	if given != 1 && a.Kind() != KindUnknown {
 		a.errs = append(a.errs, diagnose(Pos{}, "%s needs exactly one of %s, and it must not be None", a.of, listPaths(names)))
 	}
-}
-
-func (s *session) localPath(path string) string {
-	if path == "" {
-		return ""
-	}
-	return absoluteFrom(s.program.Dir, path)
 }
 
 func decodeExec(a *arguments) *steps.Exec {

@@ -102,7 +102,7 @@ func (s *session) stepText(st *step, essentials Value) Value {
 	case st.standard != "" && st.kind == RemoteExec:
 		return String("")
 	case st.tree != nil:
-		return s.treeText(st, private)
+		return s.treeText(st, private || st.private)
 	case st.source != "", essentials.Get("script").Kind() == KindUnknown, st.kind == File && content.IsNull():
 		return String(unknownText)
 	case content.IsNull():
@@ -235,14 +235,22 @@ func (s *session) stepChanges(now []*step, before []stepRecord) []StepChange {
 			old, found = take(func(old stepRecord) bool { return old.Kind == st.kind })
 		}
 		if changes[i].Changed = changes[i].Changed || !found; changes[i].Changed {
-			changes[i].Before, changes[i].OptionsBefore = s.codec.show(old.Text).AsString(), old.Options
+			changes[i].Before, changes[i].OptionsBefore = s.describeRecorded(old)
 		}
 	}
 	for _, old := range left {
-		text := s.codec.show(old.Text).AsString()
-		changes = append(changes, StepChange{Kind: old.Kind, Title: old.Title, Before: text, OptionsBefore: old.Options, Changed: true, Removed: true})
+		text, options := s.describeRecorded(old)
+		changes = append(changes, StepChange{Kind: old.Kind, Title: s.vault.masker.Text(old.Title), Before: text, OptionsBefore: options, Changed: true, Removed: true})
 	}
 	return changes
+}
+
+// describeRecorded masks a step's last description anew, since more may have been made secret by now.
+func (s *session) describeRecorded(old stepRecord) (text string, options []string) {
+	for _, option := range old.Options {
+		options = append(options, s.vault.masker.Text(option))
+	}
+	return s.vault.masker.Text(s.codec.show(old.Text).AsString()), options
 }
 
 func (s *session) stepRecord(st *step) stepRecord {

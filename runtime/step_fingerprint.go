@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -53,15 +52,21 @@ func (s *session) canonical(st *step, name string, v Value) Value {
 		return String("root")
 	case name == "mode":
 		return Int(int64(*a.mode()))
-	case name == "script", name == "source" && st.kind == File, name == "destination" && st.kind == Download:
-		return String(s.portablePath(s.localPath(v.AsString()))).SecretLike(v)
+	case isLocalPath(st.kind, name) && startsAtHome(v.AsString()):
+		return v
+	case isLocalPath(st.kind, name):
+		return String(st.folders.portable(s.program.Dir, s.localPath(v.AsString()))).SecretLike(v)
 	case name == "destination" && len(v.AsString()) > 1:
 		return String(strings.TrimRight(v.AsString(), `/\`)).SecretLike(v)
 	}
 	if st.kind == LocalExec {
-		return mapText(v, s.withoutCheckout)
+		return mapText(v, st.folders.named)
 	}
 	return v
+}
+
+func isLocalPath(kind StepKind, argument string) bool {
+	return argument == "script" || argument == "source" && kind == File || argument == "destination" && kind == Download
 }
 
 func withoutNulls(fields Value) Value {
@@ -82,46 +87,6 @@ func mapText(v Value, rewrite func(string) string) Value {
 		return String(text).SecretLike(v)
 	}
 	return v
-}
-
-// withoutCheckout replaces the folders of the script and its libraries in text by names that are the
-// same wherever they are checked out.
-func (s *session) withoutCheckout(text string) string {
-	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(s.program.Libraries))) {
-		text = replaceFolder(text, dir, s.program.Libraries[dir]+"/")
-	}
-	return replaceFolder(text, s.program.Dir, ".")
-}
-
-// replaceFolder replaces dir where it stands as a whole path, or as the start of one.
-func replaceFolder(text, dir, name string) string {
-	if len(dir) < 2 || !strings.Contains(text, dir) {
-		return text
-	}
-	inName := func(b byte) bool {
-		return b >= 0x80 || b == '_' || b == '-' || b == '.' || '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z'
-	}
-	parts := strings.Split(text, dir)
-	var out strings.Builder
-	for i, part := range parts[:len(parts)-1] {
-		next := parts[i+1]
-		if out.WriteString(part); part != "" && inName(part[len(part)-1]) || next != "" && inName(next[0]) {
-			out.WriteString(dir)
-		} else {
-			out.WriteString(name)
-		}
-	}
-	out.WriteString(parts[len(parts)-1])
-	return out.String()
-}
-
-func (s *session) portablePath(path string) string {
-	if named := s.withoutCheckout(path); named != path {
-		return strings.TrimPrefix(filepath.ToSlash(named), "./")
-	} else if relative, err := filepath.Rel(s.program.Dir, path); err == nil && strings.Count(relative, "..") < strings.Count(s.program.Dir, string(filepath.Separator)) {
-		return filepath.ToSlash(relative) // beside the script's folder, as in a repository
-	}
-	return path
 }
 
 // fingerprint sets a step's digest, if all that it does is known. A source counts by its content.

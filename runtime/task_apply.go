@@ -66,10 +66,14 @@ func (s *session) stepChangedSincePlan(st *step) error {
 // keepTask brings the record of a task that does not run up to date.
 func (w *walk) keepTask(n *taskNode, d *taskDecision) error {
 	record, err := w.taskRecord(n, d)
-	if err == nil {
-		w.records.saveTask(d.life, n.Name, record)
+	if err != nil {
+		return err
 	}
-	return err
+	if len(n.reads) > 0 && hidesResults(n.Task) {
+		record.Results = w.resultRecords(n)
+	}
+	w.records.saveTask(d.life, n.Name, record)
+	return nil
 }
 
 // taskRecord returns the task's record, with what comes from the script brought up to date.

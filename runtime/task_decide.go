@@ -41,6 +41,9 @@ func (w *walk) visitTask(ctx context.Context, n *taskNode, m *mark) error {
 		if n.results, _ = w.storedResults(d.record); n.results == nil {
 			n.results = map[TaskField]Value{}
 		}
+		if hidesResults(n.Task) {
+			makeSecret(n.results, n.reads...)
+		}
 	} else if w.mocks != nil {
 		n.results = w.mocks.resultsOf(n.Task)
 	}
@@ -56,6 +59,18 @@ func (w *walk) visitTask(ctx context.Context, n *taskNode, m *mark) error {
 		}
 	}
 	return nil
+}
+
+// hidesResults reports whether a task's last command has secret = True. Adding that runs nothing
+// again, and must hide what was kept all the same.
+func hidesResults(t *Task) bool {
+	for _, st := range slices.Backward(t.Steps) {
+		if !st.OnDestroy && (st.Kind == RemoteExec || st.Kind == LocalExec) {
+			secret, _ := st.Arguments.field("secret").Constant()
+			return secret.AsBool()
+		}
+	}
+	return false
 }
 
 // resumeTask takes a task that an earlier round ran as it is, with any result that is read only now.

@@ -174,12 +174,18 @@ func (r *taskRun) results(needed []TaskField) (map[TaskField]Value, error) {
 				hint("write it to a file, and fetch that with download(...)"))
 		}
 	}
-	for field, value := range results {
-		if r.secret && !value.IsNull() {
+	if r.secret {
+		makeSecret(results, Stdout, Stderr, ExitCode)
+	}
+	return results, errors.Join(errs...)
+}
+
+func makeSecret(results map[TaskField]Value, fields ...TaskField) {
+	for _, field := range fields {
+		if value := results[field]; !value.IsNull() {
 			results[field] = value.Secret()
 		}
 	}
-	return results, errors.Join(errs...)
 }
 
 // capture keeps a stream that the script reads.

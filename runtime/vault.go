@@ -126,7 +126,7 @@ func (v *vault) classify(value Value) Value {
 	defer v.mu.Unlock()
 	for name, variable := range v.variables {
 		known := value.secrecy != nil && slices.Contains(value.secrecy.variables, name)
-		if secret := strings.TrimSpace(variable.AsString()); !known && secret != "" && strings.Contains(text, secret) {
+		if !known && mask.Holds(text, variable.AsString()) {
 			value = value.marked(&secrecy{[]string{name}, true})
 		}
 	}

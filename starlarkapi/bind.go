@@ -95,6 +95,12 @@ func (c *Call) unknownKeyword(name string) error {
 		}
 	}
 	problem := c.errorf(name, "there is no argument %s", name).Hint("it takes " + cmp.Or(strings.Join(names, ", "), "none by name"))
+	if deferred.IsStandard(c.pos) { // the function that the script called has passed on what it did not know
+		_, callee := c.engine.StandardCall()
+		own := deferred.ParametersOf(callee)
+		problem.Summary, names = callee.Name()+": there is no argument "+name, append(own, names...)
+		problem.Diagnostic.Hint = "it takes " + strings.Join(own, ", ") + ", and the options of " + c.function.name
+	}
 	if slices.Contains(names, synonyms[name]) {
 		name = synonyms[name]
 	} else if name == "count" || name == "for_each" {

@@ -130,7 +130,8 @@ func (c *Call) Value(expr *runtime.Expr) (starlark.Value, error) {
 func (c *Call) Step(kind runtime.StepKind, arguments *runtime.Expr) (starlark.Value, error) {
 	step := &runtime.Step{Pos: c.pos, Kind: kind, Arguments: arguments, Connection: c.connection("connection"), OnDestroy: c.text("when") == "destroy"}
 	if deferred.IsStandard(c.pos) {
-		step.Pos, step.Standard = c.engine.StandardCall()
+		pos, callee := c.engine.StandardCall()
+		step.Pos, step.Standard = pos, callee.Position().Filename()+":"+callee.Name()
 	}
 	return &stepHandle{handle{"step", string(kind) + "(...)"}, step}, nil
 }

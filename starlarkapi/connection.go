@@ -28,8 +28,9 @@ func connectionBuiltins() []Builtin {
 	host := Param{Name: "host", Type: TypeString, Required: true, Doc: "The machine's name or address."}
 	jump := option("jump", TypeConnection, "An SSH connection to go through.")
 	timeout := option("timeout", TypeDuration, "The time limit of connecting, retries included.").withDefault(`"5m"`)
+	standIn := func(pos runtime.Pos) starlark.Value { return newConnectionHandle(standInConnection(pos)) }
 	return []Builtin{{
-		Name: "ssh", Returns: "a connection", Run: newConnection,
+		Name: "ssh", Returns: "a connection", Run: newConnection, standIn: standIn,
 		Doc: "Says how to reach a machine over SSH. What is left out comes from `~/.ssh/config`, the agent and the default keys, as for `ssh`.",
 		Params: []Param{
 			host,
@@ -54,7 +55,7 @@ func connectionBuiltins() []Builtin {
 		},
 		Example: `ssh("10.0.1.5", user = "deploy", jump = ssh("bastion.example.com"))`,
 	}, {
-		Name: "winrm", Returns: "a connection", Run: newConnection,
+		Name: "winrm", Returns: "a connection", Run: newConnection, standIn: standIn,
 		Doc: "Says how to reach a Windows machine over WinRM. Commands are PowerShell unless `interpreter = [\"cmd\"]`.",
 		Params: []Param{
 			host,

@@ -39,7 +39,6 @@ type project struct {
 	// files holds the scripts by their names in positions, and libraries by their folders.
 	files     map[string]*scriptFile
 	libraries map[string]*Library
-	unpacked  []*Library
 	// These add up the script and its late modules.
 	results, resourceCounts, moduleCounts deferred.Tally
 
@@ -72,6 +71,7 @@ type evaluation struct {
 	loading []*scriptFile
 	sources map[string]runtime.Source
 	texts   map[string]*textFile
+	nearby  map[string]bool // the declared NearbyPaths
 
 	problems []*runtime.Diagnostic
 	reports  map[string]int
@@ -105,7 +105,7 @@ func newEvaluation(ctx context.Context, script string, options Options) (*evalua
 func (p *project) start(ctx context.Context, parent *evaluation) *evaluation {
 	e := &evaluation{
 		project: p, parent: parent, addresses: map[string]runtime.Pos{}, providers: map[string]*providerHandle{},
-		sources: map[string]runtime.Source{}, texts: map[string]*textFile{}, reports: map[string]int{},
+		sources: map[string]runtime.Source{}, texts: map[string]*textFile{}, nearby: map[string]bool{}, reports: map[string]int{},
 	}
 	if parent == nil {
 		e.engine = deferred.NewEngine(ctx, nil)

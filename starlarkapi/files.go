@@ -57,7 +57,14 @@ func pathBeside(c *Call) (starlark.Value, error) {
 	if filepath.IsAbs(relative) || strings.HasPrefix(relative, "~") {
 		return deferred.Path(at.path), nil
 	}
+	c.e.noteNearby(at)
 	return deferred.Path(at.path), at.checkInside()
+}
+
+func (e *evaluation) noteNearby(at location) {
+	if _, inside := within(e.dir, at.path); !inside && at.library == nil && !e.nearby[at.path] {
+		e.nearby[at.path], e.declared.NearbyPaths = true, append(e.declared.NearbyPaths, at.path)
+	}
 }
 
 // textFile is a file that read_file or template has read.
@@ -126,11 +133,11 @@ func readFile(c *Call) (starlark.Value, error) {
 		key += " " + strconv.Quote(wait.Address())
 	}
 	return deferred.Intern(c.engine, c.e.project, key, func() *deferred.Value {
-		return deferred.New(runtime.ReadFiles(c.pos, c.e.readLater(c.pos), waits, name), "read_file(...)", "string")
+		return deferred.New(runtime.ReadFiles(c.pos, c.e.readLater(c.pos, waits), waits, name), "read_file(...)", "string")
 	}), nil
 }
 
-func (p *project) readLater(pos runtime.Pos) runtime.Func {
+func (p *project) readLater(pos runtime.Pos, waits []runtime.Declaration) runtime.Func {
 	return func(_ context.Context, inputs []runtime.Value) (runtime.Value, error) {
 		if kindName(inputs[0]) != "string" {
 			return runtime.Value{}, fmt.Errorf("read_file: path must be a string, not %s", inputs[0])
@@ -141,6 +148,8 @@ func (p *project) readLater(pos runtime.Pos) runtime.Func {
 			return runtime.String(text), nil
 		case inputs[0].HasSecret():
 			problem = deferred.Errorf("read_file cannot read the file, whose path is secret")
+		case errors.Is(problem.Cause, fs.ErrNotExist) && len(waits) > 0:
+			problem = problem.Hint(cmp.Or(problem.Diagnostic.Hint, "if it was made in another checkout, or removed since, use --replace on the task that makes it"))
 		}
 		return runtime.Value{}, &problem.At(pos).Diagnostic
 	}
@@ -168,6 +177,9 @@ func glob(c *Call) (starlark.Value, error) {
 		return nil, err
 	}
 	slices.Sort(matches)
+	// A saved plan is bound to what was found, as to a file that was read.
+	listed := location{filepath.Join(start.path, pattern), at.library}
+	c.e.sources["what matches "+c.e.nameOf(listed)] = runtime.Source{SHA256: hashText(strings.Join(matches, "\x00"))}
 	items := make([]starlark.Value, len(matches))
 	for i, match := range matches {
 		if items[i] = deferred.Path(filepath.Join(start.path, match)); !filepath.IsAbs(given) && !strings.HasPrefix(given, "~") {

@@ -27,10 +27,8 @@ type Library struct {
 	Name string
 	// Dir is the absolute path of the folder, and tells the library from others.
 	Dir string
-	// Files, if not nil, is read instead of Dir, which then need not exist.
+	// Files, if not nil, is read instead of Dir, which then need not exist. Steps cannot take paths into it.
 	Files fs.FS
-	// Unpack, if not nil, makes Dir hold Files. It is called before a step is given a path in Dir.
-	Unpack func() error
 }
 
 // scriptFile is a script that has been read.

@@ -191,7 +191,6 @@ func (c *Call) postpone(h *moduleHandle) error {
 	h.module.Expand = func(ctx context.Context, known runtime.Value) (*runtime.Expansion, error) {
 		return e.expand(ctx, h.module, fn, inputs.Fill(known))
 	}
-	h.result = deferred.New(runtime.ModuleResult(c.pos, h.module), "the result of module "+h.label, "")
 	return nil
 }
 
@@ -202,7 +201,7 @@ func (e *evaluation) expand(ctx context.Context, module *runtime.Module, fn, inp
 	late := e.start(ctx, e)
 	late.late, late.engine.Scope = true, module.Address()
 	late.countDeclarations(module.Address())
-	expansion := &runtime.Expansion{Sources: late.sources}
+	expansion := &runtime.Expansion{Sources: late.sources, Results: map[string]*runtime.Expr{}}
 	err := late.finish(late.engine.Run(func() error {
 		inputs, err := late.engine.Transform(inputs, late.noteSecret)
 		if err != nil {
@@ -213,7 +212,10 @@ func (e *evaluation) expand(ctx context.Context, module *runtime.Module, fn, inp
 		if err != nil {
 			return err
 		}
-		expansion.Result, err = late.engine.ToExpr(result)
+		fields, _ := fieldsOf(result)
+		for i := 0; i < len(fields) && err == nil; i++ {
+			expansion.Results[string(fields[i][0].(starlark.String))], err = late.exactExpr(fields[i][1])
+		}
 		if problem, ok := errors.AsType[*deferred.Problem](err); ok {
 			problem.Summary = "the result of late module " + module.Address() + ": " + problem.Summary
 			return problem.At(module.Pos)
@@ -228,11 +230,27 @@ func (e *evaluation) expand(ctx context.Context, module *runtime.Module, fn, inp
 	return expansion, nil
 }
 
+// exactExpr is ToExpr for data that a script reads again, to which a tuple is no list and 80 no "80".
+func (e *evaluation) exactExpr(v starlark.Value) (*runtime.Expr, error) {
+	expr, err := e.engine.ToExpr(v)
+	if _, isWhole := v.(*deferred.Value); isWhole || err != nil {
+		return expr, err
+	}
+	if isDeferred, _, _ := e.engine.Holds(v); !isDeferred { // ToExpr has checked its size
+		value, err := e.engine.ToValue(v)
+		return runtime.Const(value), err
+	}
+	whole, err := e.engine.Defer(deferred.Operation{Name: "return", Run: firstArgument}, starlark.Tuple{v}, nil)
+	if err != nil {
+		return nil, err
+	}
+	return e.engine.ToExpr(whole)
+}
+
 type moduleHandle struct {
 	handle
 	module *runtime.Module
-	fields *starlark.Dict
-	result *deferred.Value // instead of fields, if the module is late
+	fields *starlark.Dict // nil if the module is late
 }
 
 func (h *moduleHandle) declaration() runtime.Declaration { return h.module }
@@ -253,7 +271,9 @@ func (h *moduleHandle) Field(engine *deferred.Engine, name string) (starlark.Val
 
 func (h *moduleHandle) Item(engine *deferred.Engine, name string) (starlark.Value, error) {
 	if h.fields == nil {
-		return engine.Index(h.result, starlark.String(name))
+		return deferred.Intern(engine, h.module, name, func() *deferred.Value {
+			return deferred.New(runtime.ModuleResult(engine.Pos(), h.module, name), h.label+"."+name, "")
+		}), nil
 	}
 	if value, found, _ := h.fields.Get(starlark.String(name)); found {
 		return value, nil

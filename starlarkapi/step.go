@@ -2,7 +2,6 @@ package starlarkapi
 
 import (
 	"errors"
-	"slices"
 
 	"go.starlark.net/starlark"
 
@@ -127,14 +126,11 @@ func stepBuiltins() []Builtin {
 
 func newStep(check func(*Call) error) func(*Call) (starlark.Value, error) {
 	return func(c *Call) (starlark.Value, error) {
-		if err := errors.Join(check(c), c.notEmpty("creates", "unless")); err != nil {
+		if err := errors.Join(check(c), c.notEmpty("creates", "unless"), c.checkOnDisk()); err != nil {
 			return nil, err
 		}
 		arguments, err := c.Arguments("connection", "when")
 		if err != nil {
-			return nil, err
-		}
-		if err := c.unpackLibraries(); err != nil {
 			return nil, err
 		}
 		return c.Step(runtime.StepKind(c.function.builtin.Name), arguments)
@@ -167,22 +163,13 @@ func checkWait(c *Call) error {
 	return errors.Join(c.exactlyOne("command", "port", "path"), c.notEmpty("command", "path"))
 }
 
-// unpackLibraries puts on disk each embedded library that the step has a path into.
-func (c *Call) unpackLibraries() error {
+// checkOnDisk refuses a path into an embedded library.
+func (c *Call) checkOnDisk() error {
 	for _, name := range []string{"source", "script", "cwd"} {
-		path, isPath := c.Argument(name).(deferred.Path)
-		if !isPath {
-			continue
-		}
-		switch library := c.e.locate(string(path)).library; {
-		case library == nil || library.Files == nil || slices.Contains(c.e.unpacked, library):
-		case library.Unpack == nil:
-			return c.errorf(name, "the files of %s are not on disk", library.Name).Hint("pass their text instead, from read_file(path(...))")
-		default:
-			if err := library.Unpack(); err != nil {
-				return err
+		if path, isPath := c.Argument(name).(deferred.Path); isPath {
+			if library := c.e.locate(string(path)).library; library != nil && library.Files != nil {
+				return c.errorf(name, "the files of %s are not on disk", library.Name).Hint("pass their text instead, from read_file(path(...))")
 			}
-			c.e.unpacked = append(c.e.unpacked, library)
 		}
 	}
 	return nil

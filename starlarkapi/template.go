@@ -16,7 +16,7 @@ import (
 func templateBuiltins() []Builtin {
 	return []Builtin{{
 		Name: "template", Returns: "a string, deferred if any value is", Run: renderTemplate,
-		Doc: "Renders a file written as a Go `text/template`. A missing value is an error, and `None` is empty. Beside Go's functions it has `join SEPARATOR LIST`, `json VALUE` and `shell_quote TEXT`.",
+		Doc: "Renders a file written as a Go `text/template`. A missing value is an error, and `None` is empty. Beside Go's functions it has `join SEPARATOR LIST`, `json VALUE` and `shell_quote VALUE`.",
 		Params: []Param{
 			{Name: "path", Type: TypeString, Passing: Positional, Required: true, Immediate: true, Doc: "The template."},
 			{Name: "values", Passing: RestKeywords, Doc: "What the template reads, as `{{.name}}`."},

@@ -52,6 +52,10 @@ func LoadTests(ctx context.Context, file string, options Options) ([]Test, error
 // Run runs the test, and returns why it failed. The tests of one file must run one at a time.
 func (t Test) Run(ctx context.Context) error {
 	e := t.file.start(ctx, t.file)
+	if places := deferred.UnitOf(t.function).Definitions(t.Name); len(places) > 1 {
+		return e.finish(deferred.Errorf("%s is defined twice, so the first would never run", t.Name).
+			At(places[1]).Note(places[0], "first defined here").Hint("give each a name of its own"))
+	}
 	e.inputs, e.engine.Report = newInputs(nil), nil // the first error ends a test
 	return e.finish(e.engine.Run(func() error {
 		_, err := starlark.Call(e.engine.Thread, t.function, nil, nil)

@@ -155,6 +155,8 @@ func (p *Param) typeHint(v starlark.Value) string {
 		return `write ssh("host", ...) or winrm("host", ...)`
 	case p.Type&typeWaits != 0:
 		return "name the resource or task itself, not its address or an attribute"
+	case p.Type&typeSteps != 0 && kind == "NoneType":
+		return "look for a function that makes steps and does not return them"
 	case p.Type&typeSteps != 0:
 		return `write steps such as [remote_exec("uptime")]; what is deferred cannot choose steps, except in module(..., late = True)`
 	case kind == "resource" || kind == "task":

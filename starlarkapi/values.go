@@ -1,6 +1,7 @@
 package starlarkapi
 
 import (
+	"errors"
 	"strings"
 	"sync"
 
@@ -54,6 +55,8 @@ func compute(c *Call) (starlark.Value, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case !isDeferred && deferred.IsStandard(c.pos):
+		return checkInStandard(c)
 	case !isDeferred:
 		return callWithCopies(c.engine, c.args, c.kwargs)
 	case hasHandle:
@@ -63,6 +66,18 @@ func compute(c *Call) (starlark.Value, error) {
 		return nil, err
 	}
 	return c.engine.Defer(deferred.Operation{Name: "compute", Run: callWithCopies}, c.args, c.kwargs)
+}
+
+// checkInStandard is compute as the built-in library uses it, to check an argument. A fail(...) there is
+// a faulty call like any other, after which evaluation goes on.
+func checkInStandard(c *Call) (starlark.Value, error) {
+	result, err := callWithCopies(c.engine, c.args, c.kwargs)
+	if problem, ok := errors.AsType[*deferred.Problem](err); ok {
+		return nil, &deferred.Problem{Diagnostic: problem.Diagnostic}
+	} else if errors.Is(err, deferred.ErrReported) {
+		return nil, deferred.ErrReported
+	}
+	return result, err
 }
 
 // checkArity finds the commonest wrong call now, rather than in the middle of an apply.

@@ -108,6 +108,30 @@ def test_a_late_modules_errors():
     assert.fails(lambda: plan(lambda: module("m", lambda: {"n": null_resource("n")}, late = True)), "the result of late module m: got a resource")
     assert.fails(lambda: plan(lambda: module("m", lambda: var("v", 1), late = True)), "cannot declare a variable")
 
+def test_a_late_modules_attributes_are_as_it_returned_them():
+    def script():
+        node = null_resource("node")
+        m = module("m", lambda: {"ports": {80: "web"}, "pair": (node.id, 2), "token": secret("t0ken"), "later": null_resource("x").id}, late = True)
+        output("read", [80 in m.ports, "%s:%d" % m.pair])
+        node.provision("use", [local_exec("echo " + m.ports[80]), local_exec("echo " + m.token)])
+
+    p = plan(script, mocks = {"*.node": {"id": "n1"}})
+    assert.eq(p.outputs["read"], [True, "n1:2"])
+    assert.eq([step.secrets for step in p.task("null_resource.node:use").steps], [[], ["commands"]])
+    assert.fails(lambda: plan(lambda: output("n", module("m", lambda: {"count": 1}, late = True).cuont)), "did you mean count?")
+
+def test_order_within_a_group_is_that_of_its_waves():
+    def script():
+        nodes = [loopback.instance(name) for name in ["a", "b"]]
+        for node in nodes:
+            for task in ["one", "two"]:
+                node.provision(task, [file("peers", content = " ".join([peer.private_ip for peer in nodes]))])
+
+    p = plan(script)
+    assert.before(p, "loopback_instance.a:one", "loopback_instance.b:two")
+    assert.not_before(p, "loopback_instance.a:two", "loopback_instance.b:one")
+    assert.not_before(p, "loopback_instance.a:two", "loopback_instance.b:two")
+
 def endless():
     module("m", endless, late = True)
 

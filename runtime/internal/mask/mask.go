@@ -40,11 +40,22 @@ func (m *Masker) Add(secret string) {
 			m.insert(line)
 		}
 	}
-	asJSON, _ := json.Marshal(secret)
-	for _, quoted := range []string{string(asJSON), strconv.Quote(secret)} {
-		m.insert(quoted[1 : len(quoted)-1])
+	for _, spelling := range spellings(secret) {
+		m.insert(spelling)
 	}
-	m.insert(strings.ReplaceAll(secret, "'", `'\''`))
+}
+
+// spellings returns secret as it is, and as it stands between the quotes of JSON, Go and a shell.
+func spellings(secret string) []string {
+	asJSON, _ := json.Marshal(secret)
+	asGo := strconv.Quote(secret)
+	return []string{secret, string(asJSON[1 : len(asJSON)-1]), asGo[1 : len(asGo)-1], strings.ReplaceAll(secret, "'", `'\''`)}
+}
+
+// Holds reports whether the whole of secret stands in text, as it is or quoted.
+func Holds(text, secret string) bool {
+	secret = strings.TrimSpace(secret)
+	return secret != "" && slices.ContainsFunc(spellings(secret), func(spelling string) bool { return strings.Contains(text, spelling) })
 }
 
 // AddDerived hides a text that was computed from secrets. One that merely surrounds a known secret,

@@ -125,13 +125,13 @@ func (e *Engine) Pos() runtime.Pos {
 }
 
 // StandardCall returns the innermost place of the call stack that is outside the standard library,
-// and what it calls in that library, if anything, as "file:function".
-func (e *Engine) StandardCall() (pos runtime.Pos, callee string) {
+// and what it calls in that library, or nil.
+func (e *Engine) StandardCall() (pos runtime.Pos, callee *starlark.Function) {
 	for depth := range e.Thread.CallStackDepth() {
 		frame := e.Thread.DebugFrame(depth)
 		switch pos = PosOf(frame.Position()); {
 		case IsStandard(pos):
-			callee = pos.File + ":" + frame.Callable().Name()
+			callee, _ = frame.Callable().(*starlark.Function)
 		case pos.File != hiddenFile:
 			return pos, callee
 		}

@@ -164,6 +164,11 @@ func (u *Unit) usesOf(function *starlark.Function) *uses {
 	return u.uses[rewrite.PlaceOf(function.Position())]
 }
 
+// ParametersOf returns the names under which function takes arguments.
+func ParametersOf(function *starlark.Function) []string {
+	return slices.Clone(UnitOf(function).usesOf(function).parameters)
+}
+
 // CallAt says where the arguments of the call at pos were written.
 func (u *Unit) CallAt(pos runtime.Pos) rewrite.CallSite {
 	return u.calls[rewrite.Place{Line: int32(pos.Line), Column: int32(pos.Column)}]
@@ -193,6 +198,17 @@ func SyntaxErrors(err error) (diagnostics []*runtime.Diagnostic) {
 		diagnostics = append(diagnostics, &runtime.Diagnostic{Pos: PosOf(problem.Pos), Summary: problem.Msg})
 	}
 	return diagnostics
+}
+
+// Definitions returns where the file defines functions of a name, in order.
+func (u *Unit) Definitions(name string) (places []runtime.Pos) {
+	for place, function := range u.uses {
+		if function.name == name {
+			places = append(places, runtime.Pos{File: u.program.Filename(), Line: int(place.Line), Column: int(place.Column)})
+		}
+	}
+	slices.SortFunc(places, func(a, b runtime.Pos) int { return a.Line - b.Line })
+	return places
 }
 
 // Mentions reports whether the file names a predeclared value anywhere.

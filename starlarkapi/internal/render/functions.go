@@ -22,7 +22,7 @@ func functions(meter Meter) template.FuncMap {
 	return template.FuncMap{
 		"print": bounded(fmt.Sprint), "println": bounded(fmt.Sprintln),
 		"html": bounded(template.HTMLEscaper), "js": bounded(template.JSEscaper), "urlquery": bounded(template.URLQueryEscaper),
-		"shell_quote": bounded(func(args ...any) string { return ShellQuote(fmt.Sprint(args...)) }),
+		"shell_quote": bounded(shellWords),
 		"index":       index,
 		"printf":      func(format string, args ...any) (string, error) { return printf(meter, format, args) },
 		"json":        func(value any) (string, error) { return encodeJSON(meter, value) },
@@ -128,6 +128,19 @@ func index(value any, keys ...any) (any, error) {
 		}
 	}
 	return value, nil
+}
+
+// shellWords gives one word for each value, and for each item of a list.
+func shellWords(values ...any) string {
+	var words []string
+	for _, value := range values {
+		if items, isList := value.([]any); !isList {
+			words = append(words, ShellQuote(fmt.Sprint(value)))
+		} else if len(items) > 0 {
+			words = append(words, shellWords(items...))
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // ShellQuote returns text as one word for a POSIX shell.

@@ -38,6 +38,7 @@ func rendered(text string) (string, error) {
 }
 
 var results = map[string]string{
+	`{{shell_quote .items "c d"}}`:                                                 "1 b 'c d'",
 	`{{define "i"}}<{{.}}>{{end}}{{range .items}}{{template "i" .}}{{end}}`:        "<1><b>",
 	`{{define "i"}}{{end}}{{range 500}}{{template "i"}}{{end}}`:                    "",
 	`{{printf "%3d%%|%-2s|" (index .items 0) (index .items 1)}}{{.none}}` + "\x00": "  1%|b |\x00",

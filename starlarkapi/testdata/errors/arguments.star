@@ -58,7 +58,7 @@ bad = ssh(1) ### host must be a string
 for i in range(50):
     node = instance("n%d" % i, bad)
     node.provision("a", [remote_exec("echo " + node.host.upper(), cdw = "/")]) ### did you mean cwd\?
-if node.id:
+if sha256(1).upper(): ### text must be a string
     fail("not reached")
 ---
 fail("stop", 1) ### ^stop 1
@@ -97,3 +97,14 @@ for c in "abc": ### hint: use text.split
     pass
 ---
 fail("list index 3 out of range") ### range hint: $
+---
+load("@std//files.star", "line_in_file")
+load("@std//packages.star", "package")
+package("a b") ### not a valid package name
+line_in_file("/x", "a", match = 1) ### match must be a string
+null_resource("a").provision("b", None) ### does not return them
+line_in_file("/x", "a", stat = "absent") ### line_in_file: there is no argument stat hint: did you mean state\?
+---
+# A faulty connection does not hide what else is wrong with its machine.
+web = instance("web", ssh("web", usr = "x")) ### did you mean user\?
+web.provison("a", []) ### did you mean provision\?
