@@ -22,8 +22,9 @@ as_root() {
 }
 
 # Runs a command as root in a network that has only loopback. Whatever it starts ends with it.
+# Tests send signals, which nohup or a background shell would leave ignored.
 offline() {
-  as_root unshare --net --mount --pid --fork --kill-child --mount-proc \
+  as_root env --default-signal unshare --net --mount --pid --fork --kill-child --mount-proc \
     sh -c 'ip link set lo up && { "$@"; exit; }' offline "$@"
 }
 

@@ -9,9 +9,9 @@ import (
 
 // Provider manages the resources of some types. One Provider serves one [ProviderConfig].
 //
-// Schema and Validate work before Configure, and need no credentials. The others are called only
-// after Configure, and concurrently. An error may be a *Diagnostic, or several joined; one without
-// a Pos is placed by its Argument. A provider marks sensitive attributes with [Value.Secret].
+// Schema and Validate need no credentials, and may be called before and during Configure. The others
+// are called only after it, and concurrently. An error may be a *Diagnostic, or several joined; one
+// without a Pos is placed by its Argument. A provider marks sensitive attributes with [Value.Secret].
 type Provider interface {
 	// Schema describes a type. For a type that it lacks, the error suggests the nearest.
 	Schema(ctx context.Context, of ResourceType) (*Schema, error)

@@ -175,18 +175,18 @@ type cloud struct {
 
 var boxArguments = []string{"label", "image", "size", "links"}
 
-func (cloud) Schema(context.Context, runtime.ResourceType) (*runtime.Schema, error) {
+func (*cloud) Schema(context.Context, runtime.ResourceType) (*runtime.Schema, error) {
 	return &runtime.Schema{Attributes: append([]string{"id", "ip"}, boxArguments...)}, nil
 }
-func (cloud) Validate(context.Context, runtime.ResourceType, runtime.Value) error { return nil }
-func (cloud) Close() error                                                        { return nil }
+func (*cloud) Validate(context.Context, runtime.ResourceType, runtime.Value) error { return nil }
+func (*cloud) Close() error                                                        { return nil }
 
 func (c *cloud) Configure(_ context.Context, config runtime.Value) error {
 	c.region = config.Get("region")
 	return nil
 }
 
-func (c cloud) Read(_ context.Context, _ string, prior *runtime.Object) (*runtime.Object, error) {
+func (c *cloud) Read(_ context.Context, _ string, prior *runtime.Object) (*runtime.Object, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if prior.Attributes.Get("label").AsString() == c.crashOver && c.crashOver != "" {
@@ -218,7 +218,7 @@ func (cloud) Plan(_ context.Context, request runtime.PlanRequest) (*runtime.Prop
 	return proposal, nil
 }
 
-func (c cloud) Apply(_ context.Context, request runtime.ApplyRequest) (*runtime.Object, error) {
+func (c *cloud) Apply(_ context.Context, request runtime.ApplyRequest) (*runtime.Object, error) {
 	if request.Proposal == nil {
 		id := request.Prior.Attributes.Get("id").AsString()
 		if string(request.Prior.Private) != c.region.AsString() {
