@@ -3,6 +3,7 @@ package runtime
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/starprov/starprov/runtime/internal/dag"
 )
@@ -83,14 +84,15 @@ func kindOf(n node) string {
 	return "join"
 }
 
-// WaitsFor returns what address waits for directly, looking through joins.
+// WaitsFor returns what address waits for directly, looking through joins. Within a group, a task
+// that is in no earlier wave is not waited for, and its resource stands in its place.
 func (g *Graph) WaitsFor(address string) []Wait {
 	start, found := g.index[address]
 	if !found {
 		return nil
 	}
 	var waits []Wait
-	seen := map[int]bool{start: true}
+	seen, notBefore := map[int]bool{start: true}, g.fromWaveOf(address)
 	for queue := []GraphEdge{{From: start}}; len(queue) > 0; queue = queue[1:] {
 		via := queue[0]
 		first, _ := slices.BinarySearchFunc(g.Edges, via.From, func(edge GraphEdge, to int) int { return cmp.Compare(edge.To, to) })
@@ -104,10 +106,25 @@ func (g *Graph) WaitsFor(address string) []Wait {
 			edge.Reason, edge.Pos = cmp.Or(via.Reason, edge.Reason), cmp.Or(via.Pos, edge.Pos)
 			if from := g.Nodes[edge.From]; from.Address == "" {
 				queue = append(queue, edge)
+			} else if resource, _, _ := strings.Cut(from.Address, ":"); notBefore[from.Address] {
+				waits = append(waits, Wait{resource, edge.Reason, edge.Pos})
 			} else {
 				waits = append(waits, Wait{from.Address, edge.Reason, edge.Pos})
 			}
 		}
 	}
 	return waits
+}
+
+// fromWaveOf returns the tasks in a task's own wave and in the later ones of its group.
+func (g *Graph) fromWaveOf(task string) map[string]bool {
+	tasks := map[string]bool{}
+	for _, group := range g.Groups {
+		if own := slices.IndexFunc(group.Waves, func(wave []string) bool { return slices.Contains(wave, task) }); own >= 0 {
+			for _, address := range slices.Concat(group.Waves[own:]...) {
+				tasks[address] = true
+			}
+		}
+	}
+	return tasks
 }

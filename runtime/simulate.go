@@ -18,7 +18,6 @@ type Mocks struct {
 
 // Simulation is a first apply, as far as it can be worked out from mocks.
 type Simulation struct {
-	Plan *Plan
 	// Graph is as apply would walk it: groups are in their waves, so it has no cycle.
 	Graph *Graph
 	// Resources and Tasks are in an order that apply could take.
@@ -53,11 +52,11 @@ func Simulate(ctx context.Context, program *Program, mocks Mocks) (*Simulation, 
 		return nil, err
 	}
 	s.offline, s.mocks = true, &mocks
-	r, plan, err := s.plan(ctx)
+	r, err := s.planRound(ctx)
 	if err != nil {
 		return nil, s.finish(ctx, err)
 	}
-	simulation := &Simulation{Plan: plan, Graph: r.export(&r.Graph)}
+	simulation := &Simulation{Graph: r.export(&r.Graph)}
 	for _, v := range r.Order(nil) {
 		switch n := r.nodes[v].(type) {
 		case *resourceNode:
