@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/starprov/starprov/internal/ansi"
 )
 
 // Placeholder stands where a secret was.
@@ -98,8 +100,17 @@ func (m *Masker) Empty() bool {
 	return len(secrets) == 0
 }
 
-// Text returns text with each secret replaced by [Placeholder].
+// Text returns text with each secret replaced by [Placeholder]. Where colours run through a secret,
+// as grep's do, the text loses them: on a screen the pieces would join again.
 func (m *Masker) Text(text string) string {
+	text = m.replace(text)
+	if plain := ansi.Strip(text); len(plain) < len(text) && len(m.find(plain)) > 0 {
+		return m.replace(plain)
+	}
+	return text
+}
+
+func (m *Masker) replace(text string) string {
 	spans := m.find(text)
 	if len(spans) == 0 {
 		return text

@@ -55,6 +55,9 @@ func TestText(t *testing.T) {
 		"> second }":       "> (secret) }",
 		`{"a":"qu\"ote"}`:  `{"a":"(secret)"}`,
 		"port = 80, or no": "port = 80, or no",
+
+		"\x1b[1m1 ab\x1b[01;31m\x1b[Kcd\x1b(B\x1b[mef": "1 (secret)",
+		"\x1b[1m1 abcdef": "\x1b[1m1 (secret)",
 	} {
 		if got := m.Text(text); got != want {
 			t.Errorf("%q gave %q", text, got)

@@ -3,12 +3,13 @@ package terminal
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/width"
+
+	"github.com/starprov/starprov/internal/ansi"
 )
 
 // Escape returns one line with whatever could move the cursor or reorder text spelt out, so that a
@@ -53,17 +54,10 @@ func isUnsafe(r rune) bool {
 	return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-// controlSequence matches CSI sequences (colours, cursor moves), OSC sequences (titles, the
-// clipboard) and character set switches.
-var controlSequence = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\][^\a\x1b]*(\a|\x1b\\)|[()][0-9A-Z]|[78=>])`)
-
 // Tame returns a line of a command's output as plain text: without its control sequences, and with
 // only the last drawing of a progress bar that redraws itself.
 func Tame(line string) string {
-	if strings.Contains(line, "\x1b") {
-		line = controlSequence.ReplaceAllString(line, "")
-	}
-	line = strings.TrimRight(line, "\r")
+	line = strings.TrimRight(ansi.Strip(line), "\r")
 	return Escape(line[strings.LastIndexByte(line, '\r')+1:])
 }
 
