@@ -133,7 +133,7 @@ func (c *Call) Step(kind runtime.StepKind, arguments *runtime.Expr) (starlark.Va
 		pos, callee := c.engine.StandardCall()
 		step.Pos, step.Standard = pos, callee.Position().Filename()+":"+callee.Name()
 	}
-	return &stepHandle{handle{"step", string(kind) + "(...)"}, step}, nil
+	return &stepHandle{handle{"step", string(kind) + "(...)"}, step, false}, nil
 }
 
 // Connection returns a connection of a kind that [runtime.Options] has a communicator for.

@@ -17,7 +17,7 @@ func standInStep(pos runtime.Pos, kind runtime.StepKind) *stepHandle {
 	} else if kind != runtime.LocalExec {
 		kind = runtime.RemoteExec
 	}
-	return &stepHandle{handle{"step", string(kind) + "(...)"}, &runtime.Step{Pos: pos, Kind: kind, Arguments: oneArgument("commands", "false")}}
+	return &stepHandle{handle{"step", string(kind) + "(...)"}, &runtime.Step{Pos: pos, Kind: kind, Arguments: oneArgument("commands", "false")}, true}
 }
 
 func standInConnection(pos runtime.Pos) *runtime.Connection {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -53,13 +54,14 @@ func TestReference(t *testing.T) {
 }
 
 func TestEachBuiltinIsDescribedAndItsExampleRuns(t *testing.T) {
-	dir := t.TempDir()
+	dir, bareStep := t.TempDir(), regexp.MustCompile(`(?m)^(remote_exec|local_exec|file|download|wait_for|reboot)\(`)
 	for _, builtin := range starlarkapi.Builtins() {
 		script := filepath.Join(dir, "main.star")
 		if builtin.TestOnly {
 			script = filepath.Join(dir, "main_test.star")
 		}
-		overlay := map[string][]byte{script: []byte(builtin.Example), filepath.Join(dir, "motd.tmpl"): []byte("{{.owner}}")}
+		example := bareStep.ReplaceAllString(builtin.Example, "step = $0")
+		overlay := map[string][]byte{script: []byte(example), filepath.Join(dir, "motd.tmpl"): []byte("{{.owner}}")}
 		if _, err := starlarkapi.Evaluate(t.Context(), script, starlarkapi.Options{Overlay: overlay}); err != nil || builtin.Example == "" || builtin.Doc == "" {
 			t.Errorf("%s: %v", builtin.Name, err)
 		}

@@ -12,6 +12,17 @@ import (
 type stepHandle struct {
 	handle
 	step *runtime.Step
+	// standIn is set in place of a step whose call was wrong.
+	standIn bool
+}
+
+// Dropped implements [deferred.Inert].
+func (s *stepHandle) Dropped() error {
+	if s.standIn {
+		return nil
+	}
+	return deferred.Errorf("this step is given to no task, so it would never run").
+		Hint(`put it in a task's list: host.provision("name", [...])`)
 }
 
 func option(name string, t Type, doc string) Param {

@@ -14,6 +14,23 @@ func condition(x starlark.Value, keyword string) (starlark.Value, error) {
 	return x, nil
 }
 
+// Inert is a value that does nothing until it is given to something else.
+type Inert interface {
+	// Dropped returns the error for a statement that makes it and keeps it nowhere.
+	Dropped() error
+}
+
+// drop checks the value of a call that is a statement of its own.
+func drop(x starlark.Value) error {
+	if list, ok := x.(*starlark.List); ok && list.Len() > 0 {
+		x = list.Index(0)
+	}
+	if inert, ok := x.(Inert); ok {
+		return inert.Dropped()
+	}
+	return nil
+}
+
 // Items returns x, ready to be looped over. A secret that is known gives its items, each secret.
 // If names is not zero, each item is unpacked into that many. user names the loop in errors.
 func (e *Engine) Items(x starlark.Value, names int, user string) (starlark.Value, error) {

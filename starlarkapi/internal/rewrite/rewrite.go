@@ -22,6 +22,7 @@ const (
 	Attribute = "$attribute" // (x, name): x.name
 	Index     = "$index"     // (x, i): x[i]
 	Slice     = "$slice"     // (x, low, high, step): x[low:high:step]
+	Drop      = "$drop"      // (x): None, unless x is of no use when nothing keeps it
 	None      = "$None"      // not a function: None, whatever the script has done with that name
 )
 
@@ -89,7 +90,7 @@ func (r *rewriter) statements(list []syntax.Stmt) []syntax.Stmt {
 			r.parameters(s.Params)
 			s.Body = r.statements(s.Body)
 		case *syntax.ExprStmt:
-			s.X = r.expression(s.X)
+			s.X = r.dropped(s.X)
 		case *syntax.IfStmt:
 			r.statement = s.If
 			s.Cond, s.True, s.False = r.condition(s.Cond, "if"), r.statements(s.True), r.statements(s.False)
@@ -103,6 +104,16 @@ func (r *rewriter) statements(list []syntax.Stmt) []syntax.Stmt {
 		out = append(out, statement)
 	}
 	return out
+}
+
+// dropped rewrites an expression whose value is not used. A method's is left alone: it may be pop's.
+func (r *rewriter) dropped(x syntax.Expr) syntax.Expr {
+	if made, ok := x.(*syntax.CallExpr); ok {
+		if function, ok := made.Fn.(*syntax.Ident); ok {
+			return call(Drop, function.NamePos, r.expression(x))
+		}
+	}
+	return r.expression(x)
 }
 
 // assignment makes s a plain assignment, and returns the statements that must come before it.
