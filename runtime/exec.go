@@ -38,7 +38,13 @@ func (s *session) exec(ctx context.Context, pattern string, command comm.Command
 		return !MatchAddress(pattern, n.address) || n.usualConnection() == nil || s.excludes(n.address)
 	})
 	if len(machines) == 0 {
-		return nil, noMatch("among the resources that have a connection, "+pattern, pattern, slices.Collect(maps.Keys(r.byAddress)))
+		var addresses []string
+		for _, n := range r.resources {
+			if n.usualConnection() != nil && !s.excludes(n.address) {
+				addresses = append(addresses, n.address)
+			}
+		}
+		return nil, noMatch("among the resources that have a connection, "+pattern, pattern, addresses)
 	}
 	w := &walk{evaluator: r.observed, acting: true}
 	dag.Each(ctx, len(machines), s.options.Parallelism, func(ctx context.Context, i int) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/starprov/starprov/runtime/internal/dag"
 )
@@ -71,7 +72,11 @@ func (r *round) checkPatterns() error {
 
 func noMatch(subject, pattern string, addresses []string) error {
 	hint := DidYouMean(pattern, addresses)
-	if hint == "" {
+	if named := slices.DeleteFunc(slices.Clone(addresses), func(address string) bool {
+		return !strings.HasSuffix(address, "."+pattern) && !strings.HasSuffix(address, ":"+pattern) && !strings.HasSuffix(address, "/"+pattern)
+	}); len(named) > 0 {
+		hint = "did you mean " + slices.Min(named) + "?"
+	} else if hint == "" {
 		hint = "an address is type.name, type.name:task or module/type.name, and * matches any text"
 	}
 	return &Diagnostic{Summary: subject + " matches nothing", Hint: hint}

@@ -101,7 +101,11 @@ func (r *taskRun) noteResult(st *step, result steps.Result) {
 }
 
 func describeTransfer(t comm.Transfer) string {
-	text := fmt.Sprintf("%d copied (%d bytes), %d unchanged", t.Copied, t.Bytes, t.Unchanged)
+	unit := "bytes"
+	if t.Bytes == 1 {
+		unit = "byte"
+	}
+	text := fmt.Sprintf("%d copied (%d %s), %d unchanged", t.Copied, t.Bytes, unit, t.Unchanged)
 	if t.Deleted > 0 {
 		text += fmt.Sprintf(", %d deleted", t.Deleted)
 	}

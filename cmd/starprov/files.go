@@ -52,17 +52,37 @@ func readFileOr(reader io.Reader, path string) ([]byte, error) {
 	return data, nil
 }
 
-// refuseToOverwriteScript catches a flag that took the script for the file to write.
-func refuseToOverwriteScript(flag, path string) error {
-	if filepath.Ext(path) != scriptSuffix {
+// refuseToOverwriteInput catches a flag that took the script, or the state, for the file to write.
+func refuseToOverwriteInput(flag, path string) error {
+	var what string
+	switch {
+	case filepath.Ext(path) == scriptSuffix:
+		what = "a script's name"
+	case isDatabase(path):
+		what = "a database"
+	default:
 		return nil
 	}
-	return &runtime.Diagnostic{Summary: path + " is a script's name, and is not written over", Hint: flag + " takes the file to write"}
+	return &runtime.Diagnostic{Summary: path + " is " + what + ", and is not written over", Hint: flag + " takes the file to write"}
+}
+
+func isDatabase(path string) bool {
+	const magic = "SQLite format 3\x00"
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	head, _ := io.ReadAll(io.LimitReader(file, int64(len(magic))))
+	return string(head) == magic
 }
 
 // writePrivate gives path the content data and mode 0600, wholly or not at all.
 func writePrivate(path string, data []byte) error {
-	if err := refuseToOverwriteScript("--out", path); err != nil {
+	if err := refuseToOverwriteInput("--out", path); err != nil {
 		return err
 	}
 	var err error

@@ -52,7 +52,7 @@ func defineLock(flags *pflag.FlagSet) action {
 			err = s.lock.Prune(ctx)
 		}
 		after, _ := s.lock.Contents() // it was read above
-		changes := pinChanges(pinsOf(before), pinsOf(after))
+		changes := append(pinChanges(pinsOf(before), pinsOf(after)), hashChanges(before, after)...)
 		if err == nil && len(changes) == 0 {
 			changes = []string{lockfile.Name + " is up to date."}
 		}
@@ -169,6 +169,18 @@ func pinChanges(before, after map[string]string) (lines []string) {
 			lines = append(lines, fmt.Sprintf("- %s %s", name, old))
 		case old != now:
 			lines = append(lines, fmt.Sprintf("~ %s %s -> %s", name, old, now))
+		}
+	}
+	return lines
+}
+
+// hashChanges tells of the providers that keep their version, and accept other packages than before.
+func hashChanges(before, after lockfile.Contents) (lines []string) {
+	for _, now := range after.Providers {
+		if slices.ContainsFunc(before.Providers, func(old lockfile.Provider) bool {
+			return old.Source == now.Source && old.Version == now.Version && !slices.Equal(old.Hashes, now.Hashes)
+		}) {
+			lines = append(lines, fmt.Sprintf("~ %s %s: its hashes changed", now.Source, now.Version))
 		}
 	}
 	return lines

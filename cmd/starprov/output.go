@@ -81,8 +81,8 @@ func pickOutput(outputs []runtime.Field, name string, showSecrets bool) ([]runti
 func reveal(subject string, value runtime.Value) (runtime.Value, error) {
 	if !value.IsKnown() {
 		return value, &runtime.Diagnostic{
-			Summary: subject + " is made from a secret variable, whose value state does not keep",
-			Hint:    "give it the value that the last apply had, with " + variablePrefix + "NAME, --var-file or --var",
+			Summary: subject + " is made from a secret variable that is not given, or not as the last apply had it",
+			Hint:    "state does not keep its value; give it with " + variablePrefix + "NAME, --var-file or --var",
 		}
 	}
 	return value.Reveal(), nil

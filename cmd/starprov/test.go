@@ -32,7 +32,7 @@ func defineTest(flags *pflag.FlagSet) action {
 	source := &scriptFlags{}
 	source.addFrozen(flags)
 	return func(ctx context.Context, con *console, paths []string) error {
-		if err := refuseToOverwriteScript("--junit", *junit); err != nil {
+		if err := refuseToOverwriteInput("--junit", *junit); err != nil {
 			return err
 		}
 		pattern, err := regexp.Compile(*only)
