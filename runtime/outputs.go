@@ -22,7 +22,8 @@ func (w *walk) visitOutput(ctx context.Context, n *outputNode, m *mark) error {
 	fingerprint := w.newTrigger(n.Name, value).digest
 	switch {
 	case w.acting && value.IsKnown():
-		w.records.put(outputPrefix+n.Name, encodeRecord(outputRecord{n.index, fingerprint, w.codec.encode(value)}))
+		value = w.vault.classifyAll(value)
+		w.records.put(outputPrefix+n.Name, encodeRecord(outputRecord{n.index, fingerprint, w.codec.encode(value), w.vault.variablesBehind(value)}))
 	case stored == nil:
 		n.planned = &AttributeChange{Path: n.Name, After: value}
 	case stored.Digest != fingerprint:
@@ -58,7 +59,9 @@ func (s *session) storedOutputs() []Field {
 	for _, key := range s.records.keys(outputPrefix) {
 		name, value := key[len(outputPrefix):], Unknown()
 		if record, err := readRecord[outputRecord](s.records.table, key); err == nil {
-			value, index[name] = s.codec.show(record.Value), record.Index
+			if value, index[name] = value.Secret(), record.Index; s.vault.hasVariables(record.Secrets) {
+				value = s.codec.show(record.Value)
+			}
 		}
 		outputs = append(outputs, Field{name, value})
 	}

@@ -151,6 +151,8 @@ type outputRecord struct {
 	Index  int         `json:"index"`
 	Digest string      `json:"digest"`
 	Value  storedValue `json:"value"`
+	// Secrets holds the fingerprint of each secret variable that Value names.
+	Secrets map[string]string `json:"secrets,omitempty"`
 }
 
 type hostKeyRecord struct {

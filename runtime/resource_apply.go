@@ -60,6 +60,9 @@ func (w *walk) keepResource(n *resourceNode, d *resourceDecision) {
 	if d.provider != nil {
 		w.recordProvider(l, d.provider)
 	}
+	if d.restated != nil {
+		l.Triggers, same = d.restated, false
+	}
 	if !same || l.Provider != "" && l.object != nil {
 		w.describeLife(n, l)
 		l.Intent = ""
@@ -150,7 +153,11 @@ func (w *walk) create(ctx context.Context, n *resourceNode, d *resourceDecision)
 func (w *walk) update(ctx context.Context, n *resourceNode, d *resourceDecision) error {
 	if d.life == nil { // imported
 		d.life = w.newLife(n, d)
-		w.saveObject(d.life, d.prior)
+		object := d.prior
+		if !d.proposal.Changed {
+			object = &d.proposal.Object // the same, with what the arguments make secret
+		}
+		w.saveObject(d.life, object)
 	}
 	l := d.life
 	defer w.commitResult(ctx, l)

@@ -27,6 +27,8 @@ type resourceDecision struct {
 	proposal       *Proposal
 	triggerChanges []AttributeChange
 	forcedBy       []string
+	// restated, if not nil, takes the place of the life's triggers, which it equals but for secrecy.
+	restated []triggerRecord
 	// uncertain is set on a replacement that only values not known yet call for.
 	uncertain bool
 }
@@ -216,7 +218,11 @@ func (w *walk) compare(ctx context.Context, n *resourceNode, d *resourceDecision
 	triggers, certain := d.triggers, false
 	if d.life != nil {
 		triggers = w.keepIgnored(d.triggers, d.life.Triggers, n.Lifecycle.IgnoreChanges)
-		d.triggerChanges, certain = w.triggerChanges(d.life.Triggers, triggers)
+		stored := d.life.Triggers
+		if d.restated = w.restated(stored, triggers); d.restated != nil {
+			stored = d.restated
+		}
+		d.triggerChanges, certain = w.triggerChanges(stored, triggers)
 	}
 	err := d.propose(ctx, PlanRequest{Type: n.Type, Prior: d.prior, Arguments: d.arguments, IgnoreChanges: n.Lifecycle.IgnoreChanges})
 	if err != nil {

@@ -82,7 +82,7 @@ func (s *session) bindInputs() savedBinding {
 	var plain []Field
 	for _, variable := range s.program.Variables {
 		if variable.Secret {
-			bound.Secrets[variable.Name] = s.vault.fingerprint(variable.Value.Secret()).short()
+			bound.Secrets[variable.Name] = s.vault.variableFingerprint(variable.Value)
 		} else if !variable.Value.HasSecret() && !variable.Value.content().hasPath {
 			plain = append(plain, Field{variable.Name, variable.Value})
 		}

@@ -132,6 +132,32 @@ func (s *session) keepIgnored(triggers []trigger, stored []triggerRecord, ignore
 	return kept
 }
 
+// restated returns stored with each trigger that has only become secret, or ceased to be, written as it
+// is now; or nil if there is none. Its digest differs, but that must not cost a machine.
+func (s *session) restated(stored []triggerRecord, triggers []trigger) (records []triggerRecord) {
+	for i, old := range stored {
+		at := i
+		if at >= len(triggers) || triggers[at].path != old.Path {
+			at = slices.IndexFunc(triggers, func(t trigger) bool { return t.path == old.Path })
+		}
+		if at < 0 || triggers[at].digest == "" || triggers[at].digest == old.Digest {
+			continue
+		}
+		now := triggers[at]
+		before, err := s.codec.decode(old.Value)
+		if err != nil { // it names a variable that is no longer secret
+			before = now.value.Secret()
+		}
+		if before.Equal(now.value) && s.newTrigger(old.Path, before).digest == old.Digest {
+			if records == nil {
+				records = slices.Clone(stored)
+			}
+			records[i] = s.triggerRecords([]trigger{now})[0]
+		}
+	}
+	return records
+}
+
 // triggerChanges compares triggers with their record. certain is false if only unknown ones differ.
 func (s *session) triggerChanges(stored []triggerRecord, triggers []trigger) (changes []AttributeChange, certain bool) {
 	if slices.EqualFunc(stored, triggers, func(old triggerRecord, t trigger) bool { return old.Path == t.path && old.Digest == t.digest }) {

@@ -133,6 +133,53 @@ func (v *vault) classify(value Value) Value {
 	return value.Secret()
 }
 
+// classifyAll classifies each string in value.
+func (v *vault) classifyAll(value Value) Value {
+	if v.masker.Empty() {
+		return value
+	} else if value.Kind() == KindString {
+		return v.classify(value)
+	}
+	value, _ = value.mapItems(func(item Value) (Value, error) { return v.classifyAll(item), nil })
+	return value
+}
+
+func (v *vault) variableFingerprint(value Value) string { return v.fingerprint(value.Secret()).short() }
+
+// variablesBehind returns the fingerprints of the secret variables that value was made from.
+func (v *vault) variablesBehind(value Value) map[string]string {
+	fingerprints := map[string]string{}
+	if marks := value.deepSecrecy(); marks != nil {
+		for _, name := range marks.variables {
+			if variable, err := v.variable(name); err == nil {
+				fingerprints[name] = v.variableFingerprint(variable)
+			}
+		}
+	}
+	return fingerprints
+}
+
+// hasVariables reports whether the secret variables have these fingerprints. One that was given as
+// text, with no script to say its type, becomes the number or list that the text spells if that fits.
+func (v *vault) hasVariables(fingerprints map[string]string) bool {
+	for name, wanted := range fingerprints {
+		given, err := v.variable(name)
+		if err != nil {
+			return false
+		} else if v.variableFingerprint(given) == wanted {
+			continue
+		}
+		var typed Value
+		if typed.UnmarshalJSON([]byte(given.AsString())) != nil || v.variableFingerprint(typed) != wanted {
+			return false
+		}
+		v.mu.Lock()
+		v.variables[name] = typed
+		v.mu.Unlock()
+	}
+	return true
+}
+
 // fingerprint returns a digest of value that state may keep: its secrets are salted and stretched.
 func (v *vault) fingerprint(value Value) digest {
 	switch {
