@@ -38,8 +38,9 @@ type Registry struct {
 	source, program string
 }
 
-// StartRegistry serves source, such as "example/fake", with the same program in every version.
-func StartRegistry(source, program string, versions ...string) *Registry {
+// NewRegistry serves source, such as "example/fake", with the same program in every version, once it
+// is started.
+func NewRegistry(source, program string, versions ...string) *Registry {
 	r := &Registry{source: source, program: program, Versions: versions, Signing: &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA}}
 	r.Signer = r.NewKey()
 	r.Claimed = r.Signer
@@ -60,7 +61,7 @@ func StartRegistry(source, program string, versions ...string) *Registry {
 		r.Downloads.Add(1)
 		return r.Archive(version)
 	})
-	r.Server = httptest.NewServer(routes)
+	r.Server = httptest.NewUnstartedServer(routes)
 	return r
 }
 

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -92,6 +93,8 @@ func StartPostgres() (*Server, error) {
 	}
 	initdb := exec.Command(filepath.Join(bin, "initdb"), "-D", "data", "-U", User, "--pwfile=password", "-A", "scram-sha-256", "--no-sync", "--no-locale", "-E", "UTF8")
 	initdb.Dir, initdb.SysProcAttr = s.Dir, attributes(true)
+	runtime.LockOSThread() // as in Start
+	defer runtime.UnlockOSThread()
 	if err := os.WriteFile(filepath.Join(s.Dir, "password"), []byte(Password), 0o644); err != nil {
 		return nil, err
 	}
@@ -191,13 +194,22 @@ func (s *Server) Start() error {
 	defer log.Close()
 	process, exited := s.command(), make(chan struct{})
 	process.Dir, process.Stdout, process.Stderr = s.Dir, log, log
-	if err := process.Start(); err != nil {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	defer cancel()
+	started := make(chan error)
+	go func() {
+		// The server ends with the thread that started it, so nothing else may take that thread and end it.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		started <- process.Start()
+		_ = process.Wait()
+		cancel()
+		close(exited)
+	}()
+	if err := <-started; err != nil {
 		return err
 	}
 	s.process, s.exited = process, exited
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
-	defer cancel()
-	go func() { _ = process.Wait(); cancel(); close(exited) }()
 	for err = s.ready(ctx); err != nil; err = s.ready(ctx) {
 		if ctx.Err() != nil {
 			s.Stop()

@@ -23,7 +23,7 @@ func registryCommand(ts *testscript.TestScript, negated bool, args []string) {
 	ts.Check(err)
 	programs, err := filepath.Glob(filepath.Join(mirror, "*/hashicorp/random/*/*/terraform-provider-random*"))
 	ts.Check(err)
-	registry := providertest.StartRegistry("hashicorp/random", ts.ReadFile(programs[0]), args...)
+	registry := providertest.NewRegistry("hashicorp/random", ts.ReadFile(programs[0]), args...)
 	ts.Defer(registry.Close)
 	if args[0] == "forged" {
 		registry.Versions, registry.Signer = args[1:], registry.NewKey()
@@ -43,5 +43,6 @@ func registryCommand(ts *testscript.TestScript, negated bool, args []string) {
 		_, _ = w.Write(archive[len(archive)/2:])
 		return true
 	}
+	registry.Start()
 	ts.Setenv("STARPROV_REGISTRY", registry.URL)
 }

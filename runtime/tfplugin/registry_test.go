@@ -30,7 +30,8 @@ type registry struct {
 
 func newRegistry(t *testing.T) *registry {
 	program := "#!/bin/sh\nexec " + providertest.FakePath(sharedMirror, "2.0.0")
-	r := &registry{providertest.StartRegistry(providertest.Fake, program, "1.0.0", "1.9.0", "1.10.0", "2.0.0-rc1"), t}
+	r := &registry{providertest.NewRegistry(providertest.Fake, program, "1.0.0", "1.9.0", "1.10.0", "2.0.0-rc1"), t}
+	r.Start()
 	t.Cleanup(r.Close)
 	return r
 }
