@@ -20,7 +20,7 @@ func TestPathExists(t *testing.T) {
 	home := t.TempDir()
 	_ = os.Chmod(filepath.Dir(home), 0o755)
 	for name, mode := range map[string]os.FileMode{"": 0o755, "/open": 0o755, "/open/in": 0o755, "/closed": 0} {
-		_ = os.Mkdir(home+name, 0o700)
+		_ = os.MkdirAll(home+name, 0o700)
 		if err := os.Chmod(home+name, mode); err != nil {
 			t.Fatal(err)
 		}
