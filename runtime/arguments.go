@@ -142,12 +142,12 @@ func (a *arguments) duration(name string, otherwise time.Duration) time.Duration
 	return duration
 }
 
-// user reads `sudo`.
-func (a *arguments) user(name string) string {
-	if v := a.Get(name); v.Kind() == KindBool {
+// sudo returns the user to become, or "".
+func (a *arguments) sudo() string {
+	if v := a.Get("sudo"); v.Kind() == KindBool {
 		return map[bool]string{true: "root"}[v.AsBool()]
 	}
-	return a.word(name)
+	return a.word("sudo")
 }
 
 func (a *arguments) mode() *uint32 {

@@ -50,6 +50,7 @@ func TestStoredValuesComeBackAsTheyWere(t *testing.T) {
 }
 
 func TestParseDuration(t *testing.T) {
+	//nolint:gocritic // the space before 1h30m is meant
 	for text, want := range map[string]time.Duration{"90s": 90 * time.Second, " 1h30m": 90 * time.Minute, "2": 2 * time.Second, "0.5": time.Second / 2} {
 		if got, err := ParseDuration(String(text)); err != nil || got != want {
 			t.Errorf("%q gave %v, %v", text, got, err)

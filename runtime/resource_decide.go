@@ -110,7 +110,7 @@ func (w *walk) resourceInputs(ctx context.Context, n *resourceNode, m *mark) (*r
 		if err != nil {
 			return nil, err
 		}
-		d.triggers = append(place, triggers...)
+		d.triggers = slices.Concat(place, triggers)
 	}
 	if err := w.validate(ctx, n, d); err != nil {
 		return nil, err

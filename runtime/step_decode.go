@@ -78,9 +78,9 @@ func (s *session) decodeStep(kind StepKind, pos Pos, values Value) (*step, error
 		st.run.Action = s.decodeDownload(a)
 	case WaitFor:
 		a.needOne("command", "port", "path")
-		st.run.Action = &steps.Wait{Lines: a.texts("command"), Port: a.port(), Path: a.word("path"), Sudo: a.user("sudo")}
+		st.run.Action = &steps.Wait{Lines: a.texts("command"), Port: a.port(), Path: a.word("path"), Sudo: a.sudo()}
 	case Reboot:
-		st.run.Action = &steps.Reboot{Lines: a.texts("command"), Sudo: a.user("sudo")}
+		st.run.Action = &steps.Reboot{Lines: a.texts("command"), Sudo: a.sudo()}
 	default:
 		return nil, diagnose(pos, "there is no kind of step %q", kind)
 	}
@@ -102,7 +102,7 @@ func (a *arguments) needOne(names ...string) {
 func decodeExec(a *arguments) *steps.Exec {
 	exec := &steps.Exec{Command: comm.Command{
 		Lines: a.texts("commands"), Args: a.texts("args"), Argv: a.texts("argv"), Interpreter: a.texts("interpreter"),
-		Env: a.environment(), Dir: a.word("cwd"), Sudo: a.user("sudo"), PTY: a.flag("pty"),
+		Env: a.environment(), Dir: a.word("cwd"), Sudo: a.sudo(), PTY: a.flag("pty"),
 	}}
 	if a.has("commands") && len(exec.Lines) == 0 {
 		exec.Lines = []string{""}
@@ -119,7 +119,7 @@ func decodeExec(a *arguments) *steps.Exec {
 
 func decodeUpload(a *arguments) *steps.Upload {
 	upload := &steps.Upload{Upload: comm.Upload{
-		Destination: a.word("destination"), Mode: a.mode(), Sudo: a.user("sudo"), Delete: a.flag("delete"), Exclude: a.texts("exclude"),
+		Destination: a.word("destination"), Mode: a.mode(), Sudo: a.sudo(), Delete: a.flag("delete"), Exclude: a.texts("exclude"),
 	}}
 	if a.has("owner") {
 		upload.Owner = a.scalar("owner", a.Get("owner"))
@@ -135,7 +135,7 @@ func decodeUpload(a *arguments) *steps.Upload {
 
 func (s *session) decodeDownload(a *arguments) *steps.Download {
 	download := &steps.Download{Download: comm.Download{
-		Source: a.word("source"), Destination: s.localPath(a.word("destination")), Mode: privateMode, Sudo: a.user("sudo"), Exclude: a.texts("exclude"),
+		Source: a.word("source"), Destination: s.localPath(a.word("destination")), Mode: privateMode, Sudo: a.sudo(), Exclude: a.texts("exclude"),
 	}}
 	if mode := a.mode(); mode != nil {
 		download.Mode = *mode

@@ -256,11 +256,12 @@ func (w *walk) whyRun(n *taskNode, d *taskDecision) (Action, string) {
 		return MayRun, listPaths(pathsOf(d.triggerChanges)) + " may change"
 	}
 	for i, st := range d.steps {
-		if st.machine == "" {
+		switch {
+		case st.machine == "":
 			return MayRun, fmt.Sprintf("the machine of step %d is not known until apply", i+1)
-		} else if st.digest == "" {
+		case st.digest == "":
 			return MayRun, fmt.Sprintf("step %d (%s) has inputs that are not known until apply", i+1, w.heading(st))
-		} else if st.provisional {
+		case st.provisional:
 			return MayRun, fmt.Sprintf("step %d (%s) reads local files after other tasks have run", i+1, w.heading(st))
 		}
 	}

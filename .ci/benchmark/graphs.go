@@ -8,9 +8,14 @@ import (
 
 // works makes each kind of work, at a size, in an empty folder.
 var works = map[string]func(dir string, size int) (*work, error){
-	"graph": graphWork, "peers": peersWork, "cluster": clusterWork, "check": checkWork,
+	"graph": scriptOnly(graphWork), "peers": scriptOnly(peersWork), "cluster": scriptOnly(clusterWork), "check": scriptOnly(checkWork),
 	"steps": stepsWork, "file": fileWork, "tree": treeWork, "stream": streamWork, "fanout": fanoutWork,
 	"ceiling": ceilingWork, "crowd": crowdWork,
+}
+
+// scriptOnly is for work that needs no files or servers.
+func scriptOnly(sized func(size int) *work) func(string, int) (*work, error) {
+	return func(_ string, size int) (*work, error) { return sized(size), nil }
 }
 
 const (
@@ -43,15 +48,15 @@ for i, node in enumerate(nodes):
 )
 
 // graphWork has resources of which half read one id each.
-func graphWork(_ string, size int) (*work, error) {
+func graphWork(size int) *work {
 	module := fmt.Sprintf(graphModule, size/2, "0", "terraform_data.a[count.index].id")
-	return stateWork(size/2*2, fmt.Sprintf(graphScript, size/2), module), nil
+	return stateWork(size/2*2, fmt.Sprintf(graphScript, size/2), module)
 }
 
 // peersWork has resources that each read as many other ids.
-func peersWork(_ string, size int) (*work, error) {
+func peersWork(size int) *work {
 	module := fmt.Sprintf(graphModule, size, `join(",", terraform_data.a[*].id)`, "local.ids")
-	return stateWork(2*size, fmt.Sprintf(peersScript, size), module), nil
+	return stateWork(2*size, fmt.Sprintf(peersScript, size), module)
 }
 
 func stateWork(resources int, script, module string) *work {
@@ -84,13 +89,13 @@ func recorded(tool string, resources int) func(dir, output string) error {
 }
 
 // clusterWork plans the first example with more members.
-func clusterWork(_ string, size int) (*work, error) {
+func clusterWork(size int) *work {
 	last := fmt.Sprintf("loopback_instance.zk%d:cluster", size-1)
-	return alone(fmt.Sprintf(clusterScript, size), phase{name: "plan", command: "starprov plan", check: says(last)}), nil
+	return alone(fmt.Sprintf(clusterScript, size), phase{name: "plan", command: "starprov plan", check: says(last)})
 }
 
-func checkWork(_ string, size int) (*work, error) {
-	return alone(fmt.Sprintf(clusterScript, size), phase{name: "check", command: "starprov check"}), nil
+func checkWork(size int) *work {
+	return alone(fmt.Sprintf(clusterScript, size), phase{name: "check", command: "starprov check"})
 }
 
 // alone is work for starprov only.

@@ -46,7 +46,7 @@ func BenchmarkWarmProviderPlan(b *testing.B) {
 	tofu, err := providertest.Tofu()
 	check(err)
 	moto, err := providertest.StartMoto(b.TempDir())
-	defer moto.Close()
+	b.Cleanup(moto.Close)
 	check(err)
 	check(os.WriteFile(filepath.Join(dir, "main.star"), []byte(threeInstancesStar), 0o644))
 	check(os.WriteFile(filepath.Join(dir, "main.tf"), []byte(threeInstancesHCL), 0o644))

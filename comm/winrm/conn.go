@@ -91,11 +91,12 @@ func (c *conn) exec(caller context.Context, argv []string, stdin io.Reader, stdo
 	defer cancel(nil)
 	defer context.AfterFunc(c.life, func() { cancel(context.Cause(c.life)) })()
 	status, err := c.execInShell(ctx, powershell.CommandLine(argv), stdin, stdout, stderr)
-	if err == nil {
+	switch {
+	case err == nil:
 		return status, nil
-	} else if caller.Err() != nil {
+	case caller.Err() != nil:
 		return 0, context.Cause(caller)
-	} else if ctx.Err() != nil {
+	case ctx.Err() != nil:
 		err = context.Cause(ctx)
 	}
 	return 0, c.dialer.name(err)

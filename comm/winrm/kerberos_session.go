@@ -119,7 +119,7 @@ func (s *kerberosSession) seal(message []byte) (signature, encrypted []byte, err
 	}
 	trailer := wrapHeaderSize + s.cipher.GetHMACBitLength()/8
 	binary.BigEndian.PutUint16(header[6:], uint16(trailer))
-	token := append(header, rotate(sealed, len(sealed)-trailer)...)
+	token := slices.Concat(header, rotate(sealed, len(sealed)-trailer))
 	return token[:len(token)-len(message)], token[len(token)-len(message):], nil
 }
 

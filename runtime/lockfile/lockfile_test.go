@@ -166,10 +166,10 @@ func TestDamageIsNamedAndNeverOverwritten(t *testing.T) {
 		"":                                                           "no `format` line",
 		"format = 'one'":                                             "a value has the wrong type",
 		"format = 1\ngit = 3":                                        "a value has the wrong type",
-		strings.Replace(good, "commit =", "comit =", 1):   `starprov.lock:8:1: the lock file is damaged: unknown key "git.comit"`,
-		strings.Replace(good, web.Commit, "../../etc", 1): "where a full commit id belongs",
-		strings.Replace(good, "6.46.0", "../x", 1):        "where a version belongs",
-		good + good[strings.Index(good, "[[git]]"):]:      "two entries for",
+		strings.Replace(good, "commit =", "comit =", 1):          `starprov.lock:8:1: the lock file is damaged: unknown key "git.comit"`,
+		strings.Replace(good, web.Commit, "../../etc", 1):        "where a full commit id belongs",
+		strings.Replace(good, "6.46.0", "../x", 1):               "where a version belongs",
+		good + "[[git]]" + strings.SplitN(good, "[[git]]", 2)[1]: "two entries for",
 		good[:len(good)-8]: "damaged",
 	} {
 		dir := folderWith(t, content)

@@ -28,7 +28,8 @@ type plainErrors struct {
 }
 
 func (w *plainErrors) Write(p []byte) (int, error) {
-	data := append(w.held, p...)
+	w.held = append(w.held, p...)
+	data := w.held
 	var text []byte
 	for len(data) > 0 {
 		plain, used := w.next(data)

@@ -27,7 +27,8 @@ func newMarkedOutput(mark string, target io.Writer) *markedOutput {
 func (o *markedOutput) Write(p []byte) (int, error) {
 	data := p
 	if len(o.held) > 0 {
-		data, o.held = append(o.held, p...), nil
+		o.held = append(o.held, p...)
+		data, o.held = o.held, nil
 	}
 	for o.marks < len(o.numbers) && len(data) > 0 {
 		at := o.find(data)

@@ -44,7 +44,10 @@ func entries(v starlark.Value) iter.Seq2[starlark.Value, starlark.Value] {
 		switch v := v.(type) {
 		case *starlark.List, starlark.Tuple:
 			sequence := v.(starlark.Indexable)
-			for i := 0; i < sequence.Len() && yield(nil, sequence.Index(i)); i++ {
+			for i := 0; i < sequence.Len(); i++ {
+				if !yield(nil, sequence.Index(i)) {
+					return
+				}
 			}
 		case *starlark.Set:
 			v.Elements()(func(item starlark.Value) bool { return yield(nil, item) })

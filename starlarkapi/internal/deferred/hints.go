@@ -70,7 +70,8 @@ func (e *Engine) explainCall(diagnostic *runtime.Diagnostic, frames []runtime.Po
 // functionAround finds the last function of a name that starts by pos, in the files that e or its
 // parents have run, and where it starts.
 func (e *Engine) functionAround(name string, pos runtime.Pos) (found *uses, start runtime.Pos) {
-	for ; e != nil && e.units[pos.File] == nil; e = e.parent {
+	for e != nil && e.units[pos.File] == nil {
+		e = e.parent
 	}
 	if e == nil {
 		return nil, start

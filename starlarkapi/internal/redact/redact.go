@@ -77,9 +77,9 @@ func (s *scanner) end(i int, stops string) int {
 			continue
 		}
 		switch mark := s.spelling(i); {
-		case strings.Contains("([{", mark):
+		case mark == "(", mark == "[", mark == "{":
 			depth++
-		case strings.Contains(")]}", mark):
+		case mark == ")", mark == "]", mark == "}":
 			if depth--; depth < 0 {
 				return i
 			}
@@ -102,7 +102,8 @@ func (s *scanner) hideUntil(i int, stops string) {
 
 // hideValue hides what is given to the name at i.
 func (s *scanner) hideValue(i int) {
-	for i += 2; s.is(i, "\n") || s.is(i, "="); i++ {
+	for i += 2; s.is(i, "\n") || s.is(i, "="); {
+		i++
 	}
 	s.hideUntil(i, ",;\n")
 }

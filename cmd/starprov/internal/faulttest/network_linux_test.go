@@ -98,9 +98,10 @@ func (r route) run(t *testing.T, tasks, fullTasks int) {
 	defer watchdog.Stop()
 	output := map[string][]string{}
 	result, err := runtime.Apply(ctx, evaluate(t, script), state.NewMemory(), runtime.Options{Parallelism: parallelism, Events: func(e runtime.Event) {
-		if e.Kind == runtime.OutputLine {
+		switch e.Kind {
+		case runtime.OutputLine:
 			output[e.Address] = append(output[e.Address], e.Text)
-		} else if e.Kind == runtime.Finished || e.Kind == runtime.Failed {
+		case runtime.Finished, runtime.Failed:
 			watchdog.Reset(hang)
 		}
 	}})

@@ -68,7 +68,7 @@ func (c *cursor) take(previous, token string, last bool) {
 		c.chain = append(slices.Clone(chain[:len(chain)-1]), token)
 		inner.item = inner.item || !last
 	case first == '.':
-		c.chain, inner.item = append(chain, ""), true
+		c.chain, inner.item = slices.Concat(chain, []string{""}), true
 	case first == '#':
 		c.inComment = last
 	case first == '"' || first == '\'':

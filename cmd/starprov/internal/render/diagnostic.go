@@ -42,7 +42,7 @@ func (f Finding) Text(palette terminal.Palette) string {
 	if f.Severity == SeverityWarning {
 		colour = terminal.Yellow
 	}
-	text := f.Diagnostic.Error()
+	text := f.Error()
 	if f.Address != "" && !strings.Contains(f.Summary, f.Address) {
 		named := *f.Diagnostic
 		named.Summary = f.Address + ": " + f.Summary

@@ -110,7 +110,7 @@ func (c client) fetchOnce(ctx context.Context, t transfer) error {
 	if err != nil {
 		return err
 	}
-	response, err := (&http.Client{Transport: c}).Do(request)
+	response, err := (&http.Client{Transport: c}).Do(request) //nolint:bodyclose // it is, by the defer below
 	if err != nil {
 		return cmp.Or(errors.Unwrap(err), err) // without the URL, which may hold credentials
 	}
