@@ -19,18 +19,21 @@ import (
 const ceilingScript = `for i in range(%d):
     address = "127.2.%%d.%%d" %% (i // 250, i %% 250 + 1)
     host = instance("h%%d" %% i, ssh(address, port = %d, private_key_file = %q, known_hosts = "known_hosts"))
-    host.provision("work", [file("name", content = address), remote_exec("cat name"), remote_exec("mv name done")])
+    host.provision("work", [%s])
 `
 
 // ceilingWork provisions many light hosts with the default parallelism.
-func ceilingWork(dir string, hosts int) (*work, error) { return lightWork(dir, hosts, 1, "") }
-
-// crowdWork is ceilingWork with every host connected at once: none answers until all have logged in.
-func crowdWork(dir string, hosts int) (*work, error) {
-	return lightWork(dir, hosts, hosts, fmt.Sprint(" --parallelism ", hosts))
+func ceilingWork(dir string, hosts int) (*work, error) {
+	return lightWork(dir, hosts, 1, `file("name", content = address), remote_exec("cat name"), remote_exec("mv name done")`, "")
 }
 
-func lightWork(dir string, hosts, quorum int, flags string) (*work, error) {
+// crowdWork has every host connected at once: none answers until all have logged in. Their shells share
+// this machine, and with more than one step the last would not start within a step's patience.
+func crowdWork(dir string, hosts int) (*work, error) {
+	return lightWork(dir, hosts, hosts, `remote_exec("printf " + address + " >done")`, fmt.Sprint(" --parallelism ", hosts))
+}
+
+func lightWork(dir string, hosts, quorum int, steps, flags string) (*work, error) {
 	keyFile := filepath.Join(dir, "key")
 	key, err := sshfleet.WriteKey(keyFile)
 	if err != nil {
@@ -50,7 +53,7 @@ func lightWork(dir string, hosts, quorum int, flags string) (*work, error) {
 	}
 	s.config.AddHostKey(key)
 	go s.accept(listener)
-	w := alone(fmt.Sprintf(ceilingScript, hosts, listener.Addr().(*net.TCPAddr).Port, keyFile),
+	w := alone(fmt.Sprintf(ceilingScript, hosts, listener.Addr().(*net.TCPAddr).Port, keyFile, steps),
 		phase{name: "apply", command: "starprov apply --yes" + flags, check: func(_, _ string) error { return s.check(hosts) }},
 		phase{name: "apply again", command: "starprov apply --yes", check: func(_, _ string) error { return s.check(hosts) }})
 	w.entrants[0].files["known_hosts"] = ""
