@@ -64,7 +64,7 @@ func (files tree) entries(t *testing.T) []comm.Entry {
 func (files tree) want(t *testing.T, root string) {
 	t.Helper()
 	got := tree{}
-	err := fs.WalkDir(os.DirFS(root), ".", func(name string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(os.DirFS(root), ".", func(name string, _ fs.DirEntry, err error) error {
 		if target, err := os.Readlink(filepath.Join(root, name)); err == nil {
 			got[name] = "-> " + target
 		} else if content, err := os.ReadFile(filepath.Join(root, name)); err == nil {
