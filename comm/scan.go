@@ -10,9 +10,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/starprov/starprov/comm/internal/seal"
 )
@@ -53,9 +50,12 @@ func HashFile(ctx context.Context, name string, info fs.FileInfo) (Sums, error) 
 	return Sums{}, context.Cause(ctx)
 }
 
-// Scan lists the file or folder at root for an upload, leaving out what exclude matches. It follows
-// root itself if that is a link, and keeps links below it as links.
+// Scan lists the file or folder at root for an upload, leaving out what exclude matches and any
+// [OwnFolder]. It follows root itself if that is a link, and keeps links below it as links.
 func Scan(ctx context.Context, root string, exclude []string, hash Hasher) ([]Entry, error) {
+	if err := CheckExclude(exclude, filepath.ToSlash(root)); err != nil {
+		return nil, err
+	}
 	root, err := filepath.EvalSymlinks(root)
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func Scan(ctx context.Context, root string, exclude []string, hash Hasher) ([]En
 			return err
 		}
 		entry := Entry{Path: filepath.ToSlash(relative)}
-		if Excluded(exclude, entry.Path) {
+		if path.Base(entry.Path) == OwnFolder || Excluded(exclude, entry.Path) {
 			if item.IsDir() {
 				return fs.SkipDir
 			}
@@ -108,22 +108,4 @@ func describe(ctx context.Context, entry *Entry, name string, item fs.DirEntry, 
 		err = WithHint(fmt.Errorf("%s is a socket, pipe or device, which cannot be copied", name), "leave it out with exclude")
 	}
 	return err
-}
-
-// Excluded reports whether a pattern matches the slash-separated relative path or a folder above
-// it. A pattern with no inner slash matches a name at any depth, and ** crosses folders.
-func Excluded(patterns []string, relative string) bool {
-	for _, pattern := range patterns {
-		pattern = strings.TrimSuffix(pattern, "/")
-		if !strings.Contains(pattern, "/") {
-			pattern = "**/" + pattern
-		}
-		pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, "./"), "/")
-		for at := relative; at != "." && at != "/"; at = path.Dir(at) {
-			if doublestar.MatchUnvalidated(pattern, at) {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -14,6 +14,8 @@ var attributeCases = []testCase{
 	{"upload modes", uploadModes, unix},
 	{"upload is atomic and private", uploadAtomicAndPrivate, unix},
 	{"upload onto links", uploadOntoLinks, unix},
+	{"dots after a link", dotsAfterLink, unix},
+	{"upload inherits a group", uploadInheritsGroup, unix},
 	{"upload owners", uploadOwners, unix | sudo},
 	{"files with sudo", filesWithSudo, unix | sudo | quick},
 }
@@ -86,6 +88,25 @@ func uploadOntoLinks(m *machine) {
 	m.wantTree(m.disk("."), tree{
 		"real/file": "real", "real/added": "a", "folder": linkTo + "real", "file": "own", "copy/sub/file": "real", "copy/current": linkTo + "sub",
 	})
+}
+
+func dotsAfterLink(m *machine) {
+	m.upload(comm.Upload{Destination: ".", Entries: m.entries(tree{
+		"releases/1/": "", "releases/shared/old": "o", "current": linkTo + "releases/1", "shared/other": "o",
+	})})
+	const name = "current/../shared"
+	m.upload(comm.Upload{Destination: name, Entries: m.entries(tree{"new": "n"}), Delete: true})
+	m.wantTree(m.disk("shared"), tree{"other": "o"})
+	local := m.TempDir()
+	_, err := m.download(comm.Download{Source: name, Destination: local})
+	m.check(err)
+	m.wantTree(local, tree{"new": "n"})
+}
+
+func uploadInheritsGroup(m *machine) {
+	m.expect(lines("mkdir shared", "chmod 2775 shared"), 0, "")
+	m.upload(comm.Upload{Destination: "shared", Entries: m.entries(tree{"sub/": ""})})
+	m.expect(lines("mkdir shared/usual", "[ ! -g shared/usual ] || [ -g shared/sub ]"), 0, "")
 }
 
 func uploadOwners(m *machine) {

@@ -108,6 +108,9 @@ func uploadDeletes(m *machine) {
 	maps.Copy(all, wanted)
 	m.wantTree(m.disk("copy"), all)
 
+	_, err := m.tryUpload(comm.Upload{Destination: "copy", Entries: up.Entries, Delete: true, Exclude: []string{"*.{log"}})
+	m.wantError(err, "not a valid glob")
+
 	up.Delete = true
 	m.wantTransfer(m.upload(up), comm.Transfer{Unchanged: 2, Deleted: 5})
 	maps.Copy(wanted, spared)

@@ -69,6 +69,19 @@ func TestTildeIsTheUsersHome(t *testing.T) {
 	}
 }
 
+func TestDeleteSparesTheWayInAndTheState(t *testing.T) {
+	home := t.TempDir()
+	output(t, home, comm.Command{Lines: []string{"mkdir .ssh .starprov", "touch .ssh/authorized_keys other"}})
+	up := comm.Upload{Destination: "~/", Entries: []comm.Entry{{Path: ".", Mode: os.ModeDir | 0o755}}, Delete: true}
+	if _, err := local.New(home).Upload(t.Context(), up); err == nil || !strings.Contains(err.Error(), "lock the login out") {
+		t.Errorf("got %v", err)
+	}
+	up.Exclude = []string{".ssh"}
+	if result, err := local.New(home).Upload(t.Context(), up); err != nil || result.Deleted != 1 {
+		t.Errorf("got %+v and %v, want one file deleted", result, err)
+	}
+}
+
 func TestMissingFolder(t *testing.T) {
 	_, err := local.New(filepath.Join(t.TempDir(), "gone")).Run(t.Context(), comm.Command{Lines: []string{"true"}})
 	if err == nil || !strings.Contains(err.Error(), "gone") {

@@ -82,7 +82,7 @@ exec 2>/dev/null`
 // as far as they can be read.
 func (sh *shell) fingerprints(ctx context.Context, folder string, files, links []string) (map[string]string, error) {
 	var s script
-	s.add("cd %s\n%s", quote(folder), hashScript)
+	s.add("%s\n%s", enter(folder), hashScript)
 	var plain, single []string
 	for _, name := range files {
 		if strings.ContainsAny(name, "\\\r\n") { // each tool prints these in its own way

@@ -36,7 +36,7 @@ func (sh *shell) list(ctx context.Context, root string, exclude []string) ([]ite
 	var items []item
 	for level := []string{"."}; len(level) > 0; {
 		var s script
-		s.add("cd %s\n%s", quote(root), listScript)
+		s.add("%s\n%s", enter(root), listScript)
 		s.each("sp_list {}", level)
 		answer, err := sh.ask(ctx, s.String())
 		if err != nil {

@@ -152,6 +152,9 @@ func (p *plan) prepare() string {
 			quote("./"+folder), quote(strings.TrimSuffix(path.Join(p.site.base, folder), "/")))
 	}
 	s.each("mkdir -m 700 {}", p.stages())
+	for _, folder := range slices.Sorted(maps.Keys(p.moves)) { // BusyBox's -m drops the bit that passes on a group
+		s.add("[ ! -g %s ] || [ -g %[2]s ] || chmod g+s %[2]s 2>/dev/null || :", quote("./"+folder), quote(p.stageIn(folder)))
+	}
 	s.each("mkdir {}", p.folders)
 	return s.String() + p.links.String()
 }

@@ -77,3 +77,11 @@ func TestParsePermissions(t *testing.T) {
 		}
 	}
 }
+
+func TestIsSystemFolder(t *testing.T) {
+	for name, want := range map[string]bool{"/": true, "//etc/.": true, "/home/me/./..": true, "/etc/nginx": false, "/var/www": false} {
+		if isSystemFolder(name) != want {
+			t.Errorf("%s: want %t", name, want)
+		}
+	}
+}

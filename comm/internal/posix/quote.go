@@ -73,3 +73,7 @@ func operand(name string) string {
 	}
 	return "./" + name
 }
+
+// enter returns a command that goes to the folder that programs find at name. A plain cd takes
+// link/.. for the folder that holds the link.
+func enter(name string) string { return "cd -P " + quote(name) }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/starprov/starprov/comm"
@@ -30,6 +29,14 @@ type site struct {
 // name returns an entry's path from base.
 func (s *site) name(entryPath string) string { return path.Join(s.root, entryPath) }
 
+// absoluteBase is not cleaned, since .. may follow a link.
+func (s *site) absoluteBase() string {
+	if path.IsAbs(s.base) {
+		return s.base
+	}
+	return s.home + "/" + s.base
+}
+
 // survey takes one round trip where there is nothing to compare, and two where there is.
 func (sh *shell) survey(ctx context.Context, up comm.Upload) (*site, error) {
 	s, err := sh.describeSite(ctx, up)
@@ -40,15 +47,16 @@ func (sh *shell) survey(ctx context.Context, up comm.Upload) (*site, error) {
 		return nil, transfer.Conflict(up.Destination, transfer.Kind(old.kind), transfer.Kind(up.Entries[0].Mode))
 	}
 	if up.Delete && s.root == "." {
-		items, err := sh.list(ctx, s.base, up.Exclude)
-		if err != nil {
+		if err := sh.findUnwanted(ctx, s, up); err != nil {
 			return nil, err
 		}
-		s.chooseUnwanted(up.Entries, items, up.Exclude)
 	}
 	for _, entry := range up.Entries {
 		if old, exists := s.existing[entry.Path]; exists && conflicts(old.kind, entry.Mode) {
 			err := transfer.Conflict(path.Join(up.Destination, entry.Path), transfer.Kind(old.kind), transfer.Kind(entry.Mode))
+			if old.kind == fs.ModeSymlink { // such as /lib, which is better not removed
+				return nil, comm.WithHint(err, "links inside the destination are not followed: to write where it leads, make it the destination of a step of its own")
+			}
 			return nil, comm.WithHint(err, "remove it; delete = True does, unless it holds something that exclude matches")
 		}
 	}
@@ -70,7 +78,7 @@ func (sh *shell) describeSite(ctx context.Context, up comm.Upload) (*site, error
 	text.add("pwd; sp_emit %[1]s; ! command -v tar; sp_emit %[1]s", sh.token)
 	text.add("if [ -e %[1]s ] || [ -L %[1]s ]; then", quote(destination))
 	text.add(describeScript, sh.token)
-	text.add("if [ -d %[1]s ]; then cd %[1]s", quote(destination))
+	text.add("if [ -d %s ]; then %s", quote(destination), enter(destination))
 	text.each("sp_describe {} 2>/dev/null || :", names)
 	text.add("else sp_describe %s; fi; fi", quote(destination))
 	answer, err := sh.ask(ctx, text.String())
@@ -93,30 +101,6 @@ func (sh *shell) describeSite(ctx context.Context, up comm.Upload) (*site, error
 		return nil, fs.ErrNotExist
 	}
 	return s, nil
-}
-
-// chooseUnwanted decides what Delete removes, and takes that out of existing.
-func (s *site) chooseUnwanted(entries []comm.Entry, items []item, exclude []string) {
-	wanted := make(map[string]fs.FileMode, len(entries))
-	for _, entry := range entries {
-		wanted[entry.Path] = entry.Mode
-	}
-	// Only a name that is listed as it is spelled counts as there: the file system may ignore case.
-	kept := map[string]bool{".": true}
-	for _, it := range slices.Backward(items) {
-		mode, isWanted := wanted[it.path]
-		if it.excluded || kept[it.path] || isWanted && !conflicts(it.kind, mode) {
-			kept[it.path], kept[path.Dir(it.path)] = true, true
-		} else {
-			s.unwanted = append(s.unwanted, it)
-		}
-	}
-	slices.Reverse(s.unwanted)
-	for name := range s.existing {
-		if !kept[name] && !comm.Excluded(exclude, name) {
-			delete(s.existing, name)
-		}
-	}
 }
 
 // compare finds out which files and links are already as they should be.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/internal/transfer"
@@ -69,7 +68,7 @@ func (u *upload) perform(ctx context.Context) (fit bool, err error) {
 	}
 	u.meter = transfer.NewMeter(u.up.Progress, u.result.Bytes)
 	// The shell cleans up by itself if anything fails, the connection included.
-	u.sh.preamble += fmt.Sprintf("sp_undo() ( cd %s || exit\n%s) 2>/dev/null\ntrap sp_undo EXIT; trap exit HUP PIPE TERM\n", quote(u.site.base), u.cleanup())
+	u.sh.preamble += fmt.Sprintf("sp_undo() ( %s || exit\n%s) 2>/dev/null\ntrap sp_undo EXIT; trap exit HUP PIPE TERM\n", enter(u.site.base), u.cleanup())
 	u.pending.add("%s", u.prepare())
 
 	parcels := u.parcels
@@ -99,7 +98,7 @@ func (u *upload) perform(ctx context.Context) (fit bool, err error) {
 // takePending returns the pending commands, to run in the base.
 func (u *upload) takePending() string {
 	defer u.pending.Reset()
-	return fmt.Sprintf("umask 022; [ -d %[1]s ] || mkdir -p %[1]s; cd %[1]s\n%s", quote(u.site.base), u.pending.String())
+	return fmt.Sprintf("umask 022; [ -d %[1]s ] || mkdir -p %[1]s; %s\n%s", quote(u.site.base), enter(u.site.base), u.pending.String())
 }
 
 func (u *upload) flush(ctx context.Context) error {
@@ -124,12 +123,8 @@ func (u *upload) sendByCourier(ctx context.Context) (left []parcel, err error) {
 	if err := u.flush(ctx); err != nil {
 		return nil, err
 	}
-	base := u.site.base
-	if !strings.HasPrefix(base, "/") {
-		base = u.site.home + "/" + base
-	}
 	for i, p := range chosen {
-		err := u.convoy.Carry(ctx, base+"/"+p.staged, p.Entry, u.meter)
+		err := u.convoy.Carry(ctx, u.site.absoluteBase()+"/"+p.staged, p.Entry, u.meter)
 		if errors.Is(err, errors.ErrUnsupported) {
 			return append(left, chosen[i:]...), nil
 		} else if err != nil {
@@ -153,7 +148,8 @@ func (u *upload) sendInline(ctx context.Context, p parcel) error {
 		if _, err := io.ReadFull(io.TeeReader(content, u.meter), piece); err != nil {
 			return err
 		}
-		u.pending.add("%s >>%s", emit(piece), quote(p.staged))
+		// BusyBox says nothing when it cannot write.
+		u.pending.add("%s >>%s || { echo 'I/O error in writing a file' >&2; exit 1; }", emit(piece), quote(p.staged))
 		if u.pending.Len() > maxRequest {
 			if err := u.flush(ctx); err != nil {
 				return err

@@ -167,6 +167,9 @@ func (s *Sink) replace(name, kind string, create func(temporary, local string) (
 // locate turns a name from the other machine into one below s.root.
 func (s *Sink) locate(name string) (string, error) {
 	if name == "." && s.root == nil {
+		if err := checkExclude(s.down.Exclude, s.down.Source); err != nil {
+			return "", err
+		}
 		parent := filepath.Dir(s.down.Destination)
 		err := os.MkdirAll(parent, 0o755)
 		if err == nil {

@@ -35,7 +35,12 @@ func Validate(up comm.Upload) error {
 		}
 		isFolder[entry.Path] = entry.Mode.IsDir()
 	}
-	return nil
+	return checkExclude(up.Exclude, up.Destination)
+}
+
+// checkExclude takes root as a user writes it for either platform.
+func checkExclude(patterns []string, root string) error {
+	return comm.CheckExclude(patterns, strings.ReplaceAll(root, `\`, "/"))
 }
 
 // inside is [fs.ValidPath] for names that need not be UTF-8.
