@@ -8,10 +8,8 @@ import (
 	"slices"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/comm/internal/transfer"
 )
-
-// copyItselfHint is for those who take the destination for the folder to copy into, as with scp.
-const copyItselfHint = "the destination is the path of the copy itself, so add the source's name to it"
 
 func isSystemFolder(name string) bool {
 	return slices.Contains([]string{
@@ -23,7 +21,7 @@ func isSystemFolder(name string) bool {
 func (sh *shell) findUnwanted(ctx context.Context, s *site, up comm.Upload) error {
 	base := s.absoluteBase()
 	if isSystemFolder(base) {
-		return comm.WithHint(fmt.Errorf("delete = True would remove the system's own files from %s", path.Clean(base)), copyItselfHint)
+		return comm.WithHint(fmt.Errorf("delete = True would remove the system's own files from %s", path.Clean(base)), transfer.CopyItselfHint)
 	}
 	exclude := append(slices.Clip(up.Exclude), comm.OwnFolder) // never sent, so always lacking
 	items, err := sh.list(ctx, s.base, exclude)
@@ -33,7 +31,7 @@ func (sh *shell) findUnwanted(ctx context.Context, s *site, up comm.Upload) erro
 	s.chooseUnwanted(up.Entries, items, exclude)
 	keys := path.Join(s.home, ".ssh/authorized_keys")
 	if slices.ContainsFunc(s.unwanted, func(it item) bool { return path.Join(base, it.path) == keys }) {
-		return comm.WithHint(fmt.Errorf("delete = True would remove %s, and lock the login out", keys), copyItselfHint+"; or spare the file with exclude")
+		return comm.WithHint(fmt.Errorf("delete = True would remove %s, and lock the login out", keys), transfer.CopyItselfHint+"; or spare the file with exclude")
 	}
 	return nil
 }

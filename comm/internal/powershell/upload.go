@@ -69,6 +69,9 @@ func checkUpload(up comm.Upload) error {
 	if !isText(up.Destination, up.Owner) {
 		return errors.New("the destination or the owner is not UTF-8")
 	}
+	if up.Delete && up.Entries[0].Mode.IsDir() && isSystemFolder(up.Destination) {
+		return comm.WithHint(fmt.Errorf("delete = True would remove the system's own files from %s", up.Destination), transfer.CopyItselfHint)
+	}
 	illegal := regexp.MustCompile(`(?i)[\x00-\x1f<>:"\\|?*]|[. ]$|^(con|prn|aux|nul|com[1-9]|lpt[1-9])(\.|$)`)
 	// The last part of the destination is a name too, unless it is a drive or dots.
 	if name := path.Base(strings.ReplaceAll(up.Destination, `\`, "/")); illegal.MatchString(name) && !matches(`^(\w+:|\.\.?)$`, name) {
@@ -86,6 +89,12 @@ func checkUpload(up comm.Upload) error {
 		names[folded] = entry.Path
 	}
 	return nil
+}
+
+// isSystemFolder knows where Windows is usually installed. Another drive's root may well be for data.
+func isSystemFolder(name string) bool {
+	return matches(`(?i)^(c:)?(|/|/windows|/windows/system32|/users|/programdata|/program files|/program files \(x86\))$`,
+		path.Clean(strings.ReplaceAll(name, `\`, "/")))
 }
 
 func (u *upload) private() bool { return u.Mode != nil && *u.Mode&0o077 == 0 }
@@ -134,9 +143,9 @@ func (u *upload) clearWay() error {
 	var doomed []string
 	kept := map[string]bool{}
 	// To Windows, Web.config is the web.config that was to be spared.
-	folded := make([]string, len(u.Exclude))
-	for i, pattern := range u.Exclude {
-		folded[i] = strings.ToUpper(pattern)
+	folded := []string{strings.ToUpper(comm.OwnFolder)}
+	for _, pattern := range u.Exclude {
+		folded = append(folded, strings.ToUpper(pattern))
 	}
 	for _, name := range u.extras {
 		if kept[name] || comm.Excluded(u.Exclude, name) || comm.Excluded(folded, strings.ToUpper(name)) {

@@ -38,6 +38,9 @@ func Validate(up comm.Upload) error {
 	return checkExclude(up.Exclude, up.Destination)
 }
 
+// CopyItselfHint is for those who take the destination for the folder to copy into, as with scp.
+const CopyItselfHint = "the destination is the path of the copy itself, so add the source's name to it"
+
 // checkExclude takes root as a user writes it for either platform.
 func checkExclude(patterns []string, root string) error {
 	return comm.CheckExclude(patterns, strings.ReplaceAll(root, `\`, "/"))
