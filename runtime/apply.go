@@ -134,6 +134,9 @@ func (r *round) act(ctx context.Context, plan *Plan) error {
 	for _, output := range r.staleOutputs() {
 		r.records.put(outputPrefix+output.Key, nil)
 	}
+	for _, rm := range r.removals {
+		rm.life.approvedToEnd = rm.life.approvedToEnd || !rm.postponed
+	}
 	r.noteWaits()
 	return r.walk(ctx, true)
 }
@@ -161,9 +164,7 @@ func (s *session) followUp(ctx context.Context, postponed []*Change) (r *round, 
 			}
 			return nil, nil, declined, err
 		}
-		destructive := slices.DeleteFunc(slices.Clone(plan.Changes), func(change *Change) bool {
-			return change.Action != Replace && change.Action != Delete || strings.Contains(change.Address, ":")
-		})
+		destructive := r.unapproved(plan)
 		if len(destructive) == 0 {
 			return r, plan, declined, nil
 		}
@@ -178,4 +179,19 @@ func (s *session) followUp(ctx context.Context, postponed []*Change) (r *round, 
 		}
 		declined = append(declined, destructive...)
 	}
+}
+
+// unapproved returns the replacements and deletions that no earlier plan of this run showed.
+func (r *round) unapproved(plan *Plan) []*Change {
+	approved := map[*Change]bool{}
+	for _, rm := range r.removals {
+		if rm.successor != nil {
+			approved[rm.successor.change] = rm.life.approvedToEnd
+		} else {
+			approved[rm.change] = rm.life.approvedToEnd
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(plan.Changes), func(change *Change) bool {
+		return change.Action != Replace && change.Action != Delete || strings.Contains(change.Address, ":") || approved[change]
+	})
 }

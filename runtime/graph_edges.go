@@ -30,6 +30,11 @@ func (b *builder) addEdges(all Declarations) {
 	for _, n := range b.late {
 		b.wait(n.vertex, b.moduleStart(n.Module))
 	}
+	for _, m := range all.Modules {
+		if b.expansions[m] != nil {
+			b.moduleStart(m) // even if it declared nothing, the next plan needs the results that it read
+		}
+	}
 	for _, n := range b.outputs {
 		b.wait(n.vertex, b.reads(n.Value))
 	}

@@ -48,8 +48,8 @@ func (r *round) applyMove(move Move, all []Move) error {
 			hint(cmp.Or(DidYouMean(move.To, addresses), "declare it, or remove this moved(...)"))
 	}
 	renamed, err := r.records.move(move.From, move.To, func(address string) bool {
-		// A module that moves into itself may have resources of its own.
-		return isInside(move.To, move.From) && r.byAddress[address] != nil
+		// A module that moves into itself may have resources of its own. Those of a late one are not known yet.
+		return isInside(move.To, move.From) && (r.byAddress[address] != nil || r.lateModuleAround(address) != nil)
 	})
 	for to, from := range renamed {
 		r.movedFrom[to] = cmp.Or(r.movedFrom[from], from)

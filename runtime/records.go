@@ -34,6 +34,8 @@ type life struct {
 	object    *Object
 	refreshed bool
 	gone      bool
+	// approvedToEnd is set once an approved plan of this run has deleted or replaced it.
+	approvedToEnd bool
 	// home, if not nil, is an earlier configuration of its provider, which alone can still see it.
 	home *boundProvider
 }

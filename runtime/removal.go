@@ -3,6 +3,7 @@ package runtime
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/starprov/starprov/runtime/internal/dag"
@@ -57,6 +58,30 @@ func (r *round) planRemovals(ctx context.Context) error {
 	})
 	r.postponeNeeded()
 	r.spreadCreateFirst()
+	return errors.Join(append(errs, r.checkImportsStay())...)
+}
+
+// checkImportsStay refuses to delete an object that a resource imports, as after a rename with no moved(...).
+func (r *round) checkImportsStay() error {
+	type object struct{ provider, kind, id string }
+	importers := map[object]*resourceNode{}
+	for _, n := range r.resources {
+		if d := n.planned; d != nil && d.importID != "" && d.prior != nil {
+			importers[object{d.provider.key, n.Type, d.prior.Attributes.Get("id").AsString()}] = n
+		}
+	}
+	var errs []error
+	for _, rm := range r.removals {
+		l := rm.life
+		if l.object == nil || l.gone || l.home != nil {
+			continue
+		}
+		id := l.object.Attributes.Get("id").AsString()
+		if n := importers[object{l.Provider, typeIn(l.Address), id}]; n != nil && id != "" {
+			errs = append(errs, diagnose(n.pos, "%s imports the object that would be deleted as %s", n.address, l.Address).
+				hint(fmt.Sprintf("if it was renamed, add moved(%q, %q)", l.Address, n.address)))
+		}
+	}
 	return errors.Join(errs...)
 }
 
@@ -231,8 +256,18 @@ func (r *records) needsOf(item string) []string {
 	return needs
 }
 
-// neededBy returns the addresses of lives, and all that they need.
-func (r *records) neededBy(lives []*life) map[string]bool { return closure(lives, r.needsOf) }
+// neededBy returns the addresses of lives, and all that they and their destroy steps need.
+func (r *records) neededBy(lives []*life) map[string]bool {
+	return closure(lives, func(item string) []string {
+		needs := r.needsOf(item)
+		for _, l := range r.lives(item) {
+			if slices.ContainsFunc(l.taskNames(), func(name string) bool { return len(l.tasks[name].Destroy) > 0 }) {
+				needs = append(needs, l.Uses...)
+			}
+		}
+		return needs
+	})
+}
 
 // needing returns the addresses of lives, and of all that needs them.
 func (r *records) needing(lives []*life) map[string]bool {

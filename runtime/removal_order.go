@@ -16,25 +16,24 @@ func (r *round) orderRemovals() {
 	o := &removalOrder{round: r, gates: map[gateKey]dag.Vertex{}}
 	for _, rm := range r.removals {
 		if !rm.inline {
-			o.active = append(o.active, rm)
 			o.place(rm)
 		}
+		if rm.postponed {
+			o.deferred = append(o.deferred, rm)
+		} else if !rm.inline {
+			o.active = append(o.active, rm)
+		}
 	}
-	for _, order := range []func(){o.dependentsFirst, o.stepsInReverse, o.inputsFirst, o.deleteBeforeCreate, o.detachFirst} {
+	for _, order := range []func(){o.dependentsFirst, o.stepsInReverse, o.deferredFirst, o.inputsFirst, o.earlierInputsFirst, o.deleteBeforeCreate, o.detachFirst} {
 		order()
 		r.Harden()
-	}
-	for _, rm := range o.active {
-		if !slices.ContainsFunc(r.Waits(rm.steps.vertex), func(edge dag.Edge) bool { return edge.From == rm.inputs }) {
-			rm.inputs = dag.None
-		}
 	}
 }
 
 type removalOrder struct {
 	*round
-	active []*removal
-	gates  map[gateKey]dag.Vertex
+	active, deferred []*removal
+	gates            map[gateKey]dag.Vertex
 }
 
 // gateKey names a join that waits for one kind of work on everything that depends on an item.
@@ -46,11 +45,12 @@ type gateKey struct {
 type gateKind uint8
 
 const (
-	neederDeleted gateKind = iota // what needs the item is deleted
-	userFinished                  // the destroy steps that use it have run
-	userDeleted                   // what has tasks that use it is deleted
-	neederUpdated                 // what needed it is updated
-	readerSettled                 // what read it is applied, with its tasks
+	neederDeleted   gateKind = iota // what needs the item is deleted
+	userFinished                    // the destroy steps that use it have run
+	userDeleted                     // what has tasks that use it is deleted
+	neederUpdated                   // what needed it is updated
+	readerSettled                   // what read it is applied, with its tasks
+	deferredDecided                 // the fate of each deferred life that needs or uses it is known
 )
 
 func (o *removalOrder) place(rm *removal) {
@@ -97,13 +97,17 @@ func (o *removalOrder) dependentsFirst() {
 		}
 	}
 	for _, rm := range o.removals {
-		end := rm.vertex
-		if rm.inline {
-			end = rm.successor.vertex
-		}
-		o.await(end, neederDeleted, rm.address, false)
-		o.await(end, userFinished, rm.address, false)
+		o.await(rm.end(), neederDeleted, rm.address, false)
+		o.await(rm.end(), userFinished, rm.address, false)
 	}
+}
+
+// end returns the vertex at which the life is forgotten.
+func (rm *removal) end() dag.Vertex {
+	if rm.inline {
+		return rm.successor.vertex
+	}
+	return rm.vertex
 }
 
 // stepsInReverse runs destroy steps in the reverse of the order that tasks ran in.
@@ -120,6 +124,39 @@ func (o *removalOrder) stepsInReverse() {
 	}
 }
 
+// deferredFirst keeps a replaced life for the deferred ones that need it. A replacement that deletes
+// first cannot wait for them if they are deferred until such a replacement is done.
+func (o *removalOrder) deferredFirst() {
+	if len(o.deferred) == 0 {
+		return
+	}
+	var causes []dag.Vertex
+	for _, n := range o.late {
+		causes = append(causes, n.vertex)
+	}
+	for _, n := range o.providerByKey {
+		if n.postponed {
+			causes = append(causes, n.vertex)
+		}
+	}
+	upstream := o.Upstream(causes, nil)
+	circular := slices.ContainsFunc(o.removals, func(rm *removal) bool {
+		return rm.successor != nil && (rm.inline || !rm.createFirst) && upstream[rm.successor.vertex]
+	})
+	for _, rm := range o.deferred {
+		o.feed(deferredDecided, slices.Concat(rm.life.Needs, rm.life.Uses), rm.vertex, true)
+	}
+	for _, rm := range o.removals {
+		switch {
+		case rm.successor == nil, circular && (rm.inline || !rm.createFirst):
+		case rm.inline:
+			o.await(rm.end(), deferredDecided, rm.address, false)
+		default:
+			o.await(rm.steps.vertex, deferredDecided, rm.address, false)
+		}
+	}
+}
+
 // inputsFirst keeps a life until its successor can be created, so that a failure upstream, or an
 // input that turns out as it was, costs no machine.
 func (o *removalOrder) inputsFirst() {
@@ -130,12 +167,49 @@ func (o *removalOrder) inputsFirst() {
 	}
 }
 
+// earlierInputsFirst is for a life that must go before its successor's inputs can be made, as a machine
+// before its image. It stays until all is done that those inputs need and that waits for no deletion.
+func (o *removalOrder) earlierInputsFirst() {
+	var starts, inputs []dag.Vertex
+	var early []*removal
+	for _, rm := range o.active {
+		starts = append(starts, rm.steps.vertex)
+		if rm.inputs != dag.None && !slices.ContainsFunc(o.Waits(rm.steps.vertex), func(edge dag.Edge) bool { return edge.From == rm.inputs }) {
+			early, inputs = append(early, rm), append(inputs, rm.inputs)
+		}
+	}
+	if len(early) == 0 {
+		return
+	}
+	blocked, wanted := o.Followers().Downstream(starts), o.Upstream(inputs, nil)
+	// before stands for the unblocked work upstream of a blocked vertex.
+	before := map[dag.Vertex]dag.Vertex{}
+	for _, v := range o.Order(nil) {
+		if !blocked[v] || !wanted[v] {
+			continue
+		}
+		before[v] = o.join()
+		for _, edge := range o.Waits(v) {
+			if blocked[edge.From] {
+				edge.From = before[edge.From]
+			}
+			o.Wait(before[v], edge)
+		}
+	}
+	for _, rm := range early {
+		if blocked[rm.inputs] {
+			o.After(rm.steps.vertex, before[rm.inputs])
+		}
+		rm.inputs = dag.None
+	}
+}
+
 // deleteBeforeCreate lets a resource that was renamed without moved(...) free its name first, and
 // deletes what needs a resource before that is updated.
 func (o *removalOrder) deleteBeforeCreate() {
 	deleted := map[string]dag.Vertex{}
 	for _, rm := range o.active {
-		if _, declared := o.byAddress[rm.address]; !declared && !rm.postponed {
+		if _, declared := o.byAddress[rm.address]; !declared {
 			resourceType := typeIn(rm.address)
 			if _, ok := deleted[resourceType]; !ok {
 				deleted[resourceType] = o.join()
@@ -157,10 +231,10 @@ func (o *removalOrder) deleteBeforeCreate() {
 // detachFirst lets what referred to a life be changed before that life is deleted.
 func (o *removalOrder) detachFirst() {
 	for _, n := range o.resources {
-		if n.planned == nil || n.planned.life == nil {
+		l := o.records.current(n.address)
+		if n.planned == nil || l == nil {
 			continue
 		}
-		l := n.planned.life
 		if o.feed(readerSettled, slices.Concat(l.Needs, l.Uses), n.settled(), false); n.planned.action == Update {
 			o.feed(neederUpdated, l.Needs, n.vertex, false)
 		}

@@ -17,6 +17,8 @@ type gate struct {
 
 	mu       sync.Mutex
 	failures []*Failure
+	// paused is set once a turn has ended with its task still to run. The others wait for the next round.
+	paused bool
 }
 
 // turnNode is the start of a member's turn, which lasts until its task has ended. A turn starts only
@@ -38,22 +40,27 @@ func (n *turnNode) take(ctx context.Context, w *walk, m *mark) error {
 	}
 	n.gate.mu.Lock()
 	defer n.gate.mu.Unlock()
-	if n.held = len(n.gate.failures) <= n.gate.MaxFailures; !n.held {
+	if len(n.gate.failures) > n.gate.MaxFailures {
 		m.failure = n.gate.failures[n.gate.MaxFailures]
+	}
+	m.postponed = n.gate.paused
+	if n.held = m.failure == nil && !m.postponed; !n.held {
 		n.gate.free <- struct{}{}
 	}
 	return nil
 }
 
 // release ends a turn, if it was taken; n may be nil.
-func (n *turnNode) release(failure *Failure) {
+func (n *turnNode) release(m *mark) {
 	if n == nil || !n.held {
 		return
 	}
 	n.gate.mu.Lock()
 	defer n.gate.mu.Unlock()
-	if failure != nil {
-		n.gate.failures = append(n.gate.failures, failure)
+	if m.failure != nil {
+		n.gate.failures = append(n.gate.failures, m.failure)
+	} else if m.postponed {
+		n.gate.paused = true
 	}
 	n.gate.free <- struct{}{}
 }
@@ -64,7 +71,7 @@ func (r *round) orderRollouts() error {
 	size := map[*Rollout]int{}
 	for _, resource := range r.resources {
 		for _, n := range resource.tasks {
-			if n.Rollout != nil && n.change != nil && (n.change.Action == Run || n.change.Action == MayRun) {
+			if n.needsTurn() {
 				members, size[n.Rollout] = append(members, n), size[n.Rollout]+1
 			}
 		}
@@ -77,9 +84,22 @@ func (r *round) orderRollouts() error {
 		return err
 	}
 	for i, n := range members {
-		r.addTurn(n, spans[i])
+		r.addTurn(n, spans[i].heads)
+	}
+	// Every turn is in place by now, so one that needs another to begin waits for it, or shows as a cycle.
+	for i, n := range members {
+		r.waitOutside(n.turn, spans[i].vertices)
 	}
 	return r.sequenceTurns()
+}
+
+// needsTurn reports whether n is in a rollout and may run, or is deferred while its machine is replaced.
+func (n *taskNode) needsTurn() bool {
+	if n.Rollout == nil || n.change == nil {
+		return false
+	}
+	action := n.change.Action
+	return action == Run || action == MayRun || action == Deferred && n.resource.removal != nil
 }
 
 // turnSpan is what a member's turn covers: the vertices from its heads to its task.
@@ -142,7 +162,7 @@ func cannotRoll(n, other *taskNode) error {
 		hint("give the members addresses that outlive their machines, or raise batch to cover them all")
 }
 
-func (r *round) addTurn(n *taskNode, span turnSpan) {
+func (r *round) addTurn(n *taskNode, heads []dag.Vertex) {
 	if r.gates[n.Rollout] == nil {
 		g := &gate{Rollout: n.Rollout, free: make(chan struct{}, max(1, n.Rollout.Batch))}
 		for range cap(g.free) {
@@ -150,17 +170,22 @@ func (r *round) addTurn(n *taskNode, span turnSpan) {
 		}
 		r.gates[n.Rollout] = g
 	}
+	r.gates[n.Rollout].paused = false
 	n.turn = &turnNode{nodeBase: nodeBase{pos: n.pos}, gate: r.gates[n.Rollout], task: n}
 	turn := r.add(n.turn)
-	for v := range span.vertices {
+	for _, head := range heads {
+		r.After(head, turn)
+	}
+}
+
+// waitOutside makes a turn wait for all that its span waits for.
+func (r *round) waitOutside(turn *turnNode, span dag.Set) {
+	for v := range span {
 		for _, edge := range r.Waits(v) {
-			if !span.vertices[edge.From] {
-				r.Wait(turn, edge)
+			if !span[edge.From] && edge.From != turn.vertex {
+				r.Wait(turn.vertex, edge)
 			}
 		}
-	}
-	for _, head := range span.heads {
-		r.After(head, turn)
 	}
 }
 

@@ -3,15 +3,14 @@ package runtime
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 )
 
 // applyTask carries out a decision made with known inputs.
 func (w *walk) applyTask(ctx context.Context, n *taskNode, d *taskDecision, m *mark) error {
-	if d.life == nil || slices.ContainsFunc(slices.Concat(d.steps, d.destroySteps), func(st *step) bool {
-		return !st.arguments.IsKnown() || !st.endpoint.known()
-	}) {
+	if d.life == nil || anyUnknown(d.steps) || anyUnknown(d.destroySteps) {
 		return errPostponed
 	}
 	if err := w.checkPlanKept(n.planned, d); err != nil {
@@ -43,6 +42,10 @@ func (w *walk) applyTask(ctx context.Context, n *taskNode, d *taskDecision, m *m
 	return nil
 }
 
+func anyUnknown(list []*step) bool {
+	return slices.ContainsFunc(list, func(st *step) bool { return !st.arguments.IsKnown() || !st.endpoint.known() })
+}
+
 // checkPlanKept refuses to do other than what the plan knew and showed.
 func (w *walk) checkPlanKept(planned, now *taskDecision) error {
 	if len(planned.steps) != len(now.steps) {
@@ -63,6 +66,19 @@ func (s *session) stepChangedSincePlan(st *step) error {
 	return changedSincePlan(st.pos, s.heading(st))
 }
 
+// keepUnchanged is keepTask where the plan had nothing to do. The address, bastion or password of its
+// destroy steps may be known only now, and the recorded ones may lead to another machine.
+func (w *walk) keepUnchanged(ctx context.Context, n *taskNode, m *mark) error {
+	d := n.planned
+	if anyUnknown(d.destroySteps) {
+		d = &taskDecision{life: d.life, record: d.record}
+		if err := w.taskInputs(ctx, n, d, m, true); err != nil {
+			return err
+		}
+	}
+	return w.keepTask(n, d)
+}
+
 // keepTask brings the record of a task that does not run up to date.
 func (w *walk) keepTask(n *taskNode, d *taskDecision) error {
 	record, err := w.taskRecord(n, d)
@@ -70,7 +86,12 @@ func (w *walk) keepTask(n *taskNode, d *taskDecision) error {
 		return err
 	}
 	if len(n.reads) > 0 && hidesResults(n.Task) {
-		record.Results = w.resultRecords(n)
+		results := map[TaskField]storedValue{}
+		if len(w.late) > 0 {
+			maps.Copy(results, record.Results) // a late module may yet read the others
+		}
+		maps.Copy(results, w.resultRecords(n))
+		record.Results = results
 	}
 	w.records.saveTask(d.life, n.Name, record)
 	return nil
@@ -85,7 +106,7 @@ func (w *walk) taskRecord(n *taskNode, d *taskDecision) (*taskRecord, error) {
 	if record.Index, record.Module = n.index, ""; n.Module != nil {
 		record.Module = n.Module.Address()
 	}
-	if slices.ContainsFunc(d.destroySteps, func(st *step) bool { return !st.arguments.IsKnown() || !st.endpoint.known() }) {
+	if anyUnknown(d.destroySteps) {
 		return &record, nil // only how they log in is unknown, so the recorded ones still hold
 	}
 	var err error

@@ -26,11 +26,12 @@ type taskDecision struct {
 }
 
 func (w *walk) visitTask(ctx context.Context, n *taskNode, m *mark) error {
-	if _, ended := w.report.hasEnded(n.address); ended {
+	replaced := n.resource.change != nil && n.resource.change.Action == Replace
+	if _, ended := w.report.hasEnded(n.address); ended && !replaced {
 		return w.resumeTask(n)
 	}
 	if w.acting && n.change == nil && n.resource.view.life == n.planned.life.Life {
-		return w.keepTask(n, n.planned)
+		return w.keepUnchanged(ctx, n, m)
 	}
 	n.results = nil
 	d, err := w.decideTask(ctx, n, m)

@@ -180,12 +180,12 @@ func (w *walk) act(ctx context.Context, n node, m *mark) {
 func (w *walk) afterActing(n node, m *mark) {
 	switch n := n.(type) {
 	case *taskNode:
-		n.turn.release(m.failure)
+		n.turn.release(m)
 		if n.vertex == n.resource.settled() {
 			w.hosts.release(n.resource.address)
 		}
 	case *removal:
-		if !m.postponed {
+		if !m.postponed || m.failure != nil {
 			w.report.end(n.life.Life, m.failure)
 		}
 		return
