@@ -37,6 +37,19 @@ func TestCreateBeforeDestroyKeepsTheOldLifeUntilNothingReadsIt(t *testing.T) {
 	expect(t, w.apply(fmt.Sprintf(webScript, "2", first)), "web#3: start; update dns#2; web#1: stop; delete web#1")
 }
 
+func TestCreateBeforeDestroyKeepsTheOldLifeForWhatIsLeftOut(t *testing.T) {
+	const first = `{"create_before_destroy": True}`
+	w := newWorld(t)
+	w.apply(fmt.Sprintf(webScript, "1", first))
+	for _, step := range [][2]string{{"fake_box.web:main", "ci: make 2; create web#3"}, {"fake_box.dns", "web#3: start"}} {
+		if _, err := w.tryApply(fmt.Sprintf(webScript, "2", first), runtime.Options{Excludes: step[:1]}); err != nil {
+			t.Fatal(err)
+		}
+		expect(t, strings.Join(w.log, "; "), step[1])
+	}
+	expect(t, w.apply(fmt.Sprintf(webScript, "2", first)), "update dns#2; web#1: stop; delete web#1")
+}
+
 func TestLeftOverLifeIsNotMistakenForTheReplacement(t *testing.T) {
 	const script = `fake.box("web", label = "web", image = "%s", lifecycle = {"create_before_destroy": %s})`
 	w := newWorld(t)

@@ -12,6 +12,10 @@ import (
 func (w *walk) stillNeeded(ctx context.Context, rm *removal, m *mark) (bool, error) {
 	n := rm.successor
 	switch {
+	case m.leftOut && !w.options.Destroy && w.isSuperseded(rm.life):
+		w.report.warn(&Diagnostic{Pos: rm.pos, Address: rm.address, Summary: "the earlier life of " + rm.address +
+			" is kept for now, because the new one's tasks or readers are left out", Hint: "an apply that includes them deletes it"})
+		return false, nil
 	case n == nil:
 		return true, nil
 	case rm.createFirst:
@@ -24,6 +28,11 @@ func (w *walk) stillNeeded(ctx context.Context, rm *removal, m *mark) (bool, err
 		return false, err
 	}
 	return d.action == Replace || d.action == Create, checkTriggersKept(n.planned.triggers, d.triggers)
+}
+
+// isSuperseded reports whether the script still declares l's resource, which now has a later life.
+func (r *round) isSuperseded(l *life) bool {
+	return r.byAddress[l.Address] != nil && l != r.records.current(l.Address)
 }
 
 func (w *walk) runDestroySteps(ctx context.Context, rm *removal, m *mark) error {
