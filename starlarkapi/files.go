@@ -15,6 +15,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"go.starlark.net/starlark"
 
+	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 	"github.com/starprov/starprov/starlarkapi/internal/render"
@@ -166,7 +167,7 @@ func glob(c *Call) (starlark.Value, error) {
 	start := location{absolute(root, base), at.library}
 	var matches []string
 	err := doublestar.GlobWalk(start.folder(), pattern, func(match string, _ fs.DirEntry) error {
-		if !slices.Contains(strings.Split(match, "/"), ".starprov") {
+		if !slices.Contains(strings.Split(match, "/"), comm.OwnFolder) {
 			matches = append(matches, match)
 		}
 		return cmp.Or(c.engine.Charge(100), c.engine.Context().Err())

@@ -16,6 +16,7 @@ import (
 	"github.com/starprov/starprov/cmd/starprov/internal/render"
 	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
 	"github.com/starprov/starprov/cmd/starprov/internal/varfile"
+	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/lockfile"
 	"github.com/starprov/starprov/runtime/loopback"
@@ -216,7 +217,7 @@ func (s *script) equip(options runtime.Options) runtime.Options {
 }
 
 // ownFolder is where the files of the scripts in one folder are kept.
-func (s *script) ownFolder() string { return filepath.Join(filepath.Dir(s.path), ".starprov") }
+func (s *script) ownFolder() string { return filepath.Join(filepath.Dir(s.path), comm.OwnFolder) }
 
 // name tells the script's files from those of its neighbours.
 func (s *script) name() string { return strings.TrimSuffix(filepath.Base(s.path), scriptSuffix) }

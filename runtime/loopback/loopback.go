@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/ssh"
 	"github.com/starprov/starprov/runtime"
 )
@@ -36,7 +37,7 @@ var (
 
 // New returns a provider that keeps its machines under .starprov/loopback in the script's folder.
 func New(_ context.Context, request runtime.ProviderRequest) (runtime.Provider, error) {
-	root, err := filepath.Abs(filepath.Join(request.Dir, ".starprov", "loopback"))
+	root, err := filepath.Abs(filepath.Join(request.Dir, comm.OwnFolder, "loopback"))
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func Open(config Config) (*state.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	folder := filepath.Join(filepath.Dir(config.Script), ".starprov")
+	folder := filepath.Join(filepath.Dir(config.Script), comm.OwnFolder)
 	usual := filepath.Join(folder, strings.TrimSuffix(filepath.Base(config.Script), ".star")+".db")
 	if config.Override != "" {
 		settings = runtime.StateSettings{Location: config.Override}
