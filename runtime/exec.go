@@ -34,16 +34,17 @@ func (s *session) exec(ctx context.Context, pattern string, command comm.Command
 	if err != nil {
 		return nil, err
 	}
-	machines := slices.DeleteFunc(slices.Clone(r.resources), func(n *resourceNode) bool {
-		return !MatchAddress(pattern, n.address) || n.usualConnection() == nil || s.excludes(n.address)
-	})
-	if len(machines) == 0 {
-		var addresses []string
-		for _, n := range r.resources {
-			if n.usualConnection() != nil && !s.excludes(n.address) {
-				addresses = append(addresses, n.address)
-			}
+	var machines []*resourceNode
+	var addresses []string
+	for _, n := range r.resources {
+		if n.usualConnection() == nil || s.excludes(n.address) {
+			continue
 		}
+		if addresses = append(addresses, n.address); MatchAddress(pattern, n.address) {
+			machines = append(machines, n)
+		}
+	}
+	if len(machines) == 0 {
 		return nil, noMatch("among the resources that have a connection, "+pattern, pattern, addresses)
 	}
 	w := &walk{evaluator: r.observed, acting: true}

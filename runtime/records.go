@@ -100,6 +100,15 @@ func (l *life) taskNames() []string {
 	})
 }
 
+func (l *life) hasDestroySteps() bool {
+	for _, task := range l.tasks {
+		if len(task.Destroy) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 func (l *life) taskKey(name string) string { return taskPrefix + l.Life + "/" + name }
 
 func randomID() string {

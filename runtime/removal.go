@@ -261,7 +261,7 @@ func (r *records) neededBy(lives []*life) map[string]bool {
 	return closure(lives, func(item string) []string {
 		needs := r.needsOf(item)
 		for _, l := range r.lives(item) {
-			if slices.ContainsFunc(l.taskNames(), func(name string) bool { return len(l.tasks[name].Destroy) > 0 }) {
+			if l.hasDestroySteps() {
 				needs = append(needs, l.Uses...)
 			}
 		}
