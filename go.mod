@@ -98,4 +98,4 @@ require (
 	modernc.org/memory v1.12.1 // indirect
 )
 
-tool github.com/starprov/starprov/.ci/providertest/fake
+tool github.com/starprov/starprov/internal/testenv/providertest/fake

@@ -4,10 +4,6 @@
 export STARPROV_TEST_TOOLS=${STARPROV_TEST_TOOLS:-/var/cache/starprov-test}
 project=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-# Every Go package. No pattern of Go's reaches into .ci, so each folder there is named.
-# shellcheck disable=SC2034
-mapfile -t all_packages < <(echo ./...; cd "$project" && find ./.ci -name testdata -prune -o -name '*.go' -printf '%h\n' | sort -u)
-
 # Runs a command as root, with this user's PATH, Go caches and STARPROV_ settings.
 as_root() {
   if ((EUID == 0)); then

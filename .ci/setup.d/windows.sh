@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# What stands in for Windows in .ci/winhost: PowerShell, pyspnego to accept logins, and a Kerberos
+# What stands in for Windows in internal/testenv/winhost: PowerShell, pyspnego to accept logins, and a Kerberos
 # KDC. pywinrm is the independent client that keeps it honest.
 set -euo pipefail
 source "$(dirname "$0")/../lib.sh"

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/starprov/starprov/.ci/sshfleet"
+	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
 func fullSize() bool { return os.Getenv("STARPROV_TEST_FULL") == "1" }

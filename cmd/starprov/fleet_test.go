@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/starprov/starprov/.ci/sshfleet"
+	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
 func init() {

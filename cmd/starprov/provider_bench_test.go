@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/starprov/starprov/.ci/providertest"
+	"github.com/starprov/starprov/internal/testenv/providertest"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/starprov/starprov/.ci/providertest"
+	"github.com/starprov/starprov/internal/testenv/providertest"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/tfplugin"
 )

@@ -13,8 +13,8 @@ import (
 	"filippo.io/age"
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/starprov/starprov/.ci/faultproxy"
-	"github.com/starprov/starprov/.ci/stateserver"
+	"github.com/starprov/starprov/internal/testenv/faultproxy"
+	"github.com/starprov/starprov/internal/testenv/stateserver"
 )
 
 func init() {

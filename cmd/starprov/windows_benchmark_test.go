@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/starprov/starprov/.ci/sshfleet"
-	"github.com/starprov/starprov/.ci/winhost"
+	"github.com/starprov/starprov/internal/testenv/sshfleet"
+	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
 // OpenTofu cannot encrypt NTLM, so both log in with Basic.

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/starprov/starprov/.ci/sshfleet"
-	"github.com/starprov/starprov/.ci/winhost"
+	"github.com/starprov/starprov/internal/testenv/sshfleet"
+	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
 func TestWindowsLogins(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/starprov/starprov/.ci/winhost"
+	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
 func init() { scriptCommands["windows"] = windowsCommand }

@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/starprov/starprov/.ci/sshfleet"
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
 func TestBadConfigs(t *testing.T) {

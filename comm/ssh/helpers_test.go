@@ -16,8 +16,8 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/starprov/starprov/.ci/sshfleet"
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
 func TestMain(m *testing.M) {

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/starprov/starprov/.ci/sshfleet"
+	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
 func rekey(t *testing.T, host *sshfleet.Host) {

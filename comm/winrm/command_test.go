@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/starprov/starprov/.ci/winhost"
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
 func script(name, content string, args ...string) comm.Command {

@@ -7,9 +7,9 @@ import (
 	"os"
 	"testing"
 
-	"github.com/starprov/starprov/.ci/winhost"
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
+	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
 var full = os.Getenv("STARPROV_TEST_FULL") == "1"

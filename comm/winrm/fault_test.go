@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/starprov/starprov/.ci/sshfleet"
-	"github.com/starprov/starprov/.ci/winhost"
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/testenv/sshfleet"
+	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
 // counted appends to a file each time it runs, and echoes its input, which takes several requests.

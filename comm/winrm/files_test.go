@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/starprov/starprov/.ci/winhost"
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
 func randomBytes(size int) []byte {

@@ -16,8 +16,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/starprov/starprov/.ci/winhost"
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
 // wantEcho sends more than one envelope each way.

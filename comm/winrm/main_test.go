@@ -12,8 +12,8 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/starprov/starprov/.ci/winhost"
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
 var fleet *winhost.Fleet

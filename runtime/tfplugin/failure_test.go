@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/starprov/starprov/.ci/providertest"
+	"github.com/starprov/starprov/internal/testenv/providertest"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/tfplugin"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/starprov/starprov/.ci/providertest"
+	"github.com/starprov/starprov/internal/testenv/providertest"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/tfplugin"
 )

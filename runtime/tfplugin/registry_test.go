@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/starprov/starprov/.ci/providertest"
+	"github.com/starprov/starprov/internal/testenv/providertest"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/lockfile"
 	"github.com/starprov/starprov/runtime/tfplugin"

@@ -8,7 +8,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/starprov/starprov/.ci/stateserver"
+	"github.com/starprov/starprov/internal/testenv/stateserver"
 	"github.com/starprov/starprov/runtime/state"
 	"github.com/starprov/starprov/runtime/state/internal/remotetest"
 	"github.com/starprov/starprov/runtime/state/postgres"

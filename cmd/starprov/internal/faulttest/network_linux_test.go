@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/starprov/starprov/.ci/faultproxy"
-	"github.com/starprov/starprov/.ci/sshfleet"
-	"github.com/starprov/starprov/.ci/winhost"
+	"github.com/starprov/starprov/internal/testenv/faultproxy"
+	"github.com/starprov/starprov/internal/testenv/sshfleet"
+	"github.com/starprov/starprov/internal/testenv/winhost"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/state"
 )

@@ -10,9 +10,9 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/starprov/starprov/.ci/sshfleet"
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
+	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

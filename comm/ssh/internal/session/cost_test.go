@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/starprov/starprov/.ci/sshfleet"
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/internal/posix"
+	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
 func upload(t testing.TB, conn comm.Conn, destination string, entries []comm.Entry) {

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/starprov/starprov/.ci/sshfleet"
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
 func run(t testing.TB, conn comm.Conn, cmd comm.Command) string {

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/starprov/starprov/.ci/sshfleet"
-	"github.com/starprov/starprov/.ci/winhost"
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
+	"github.com/starprov/starprov/internal/testenv/sshfleet"
+	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
 // windowsHost returns an sshd on which "powershell" starts the real pwsh.

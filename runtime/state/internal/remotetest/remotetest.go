@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/starprov/starprov/.ci/faultproxy"
-	"github.com/starprov/starprov/.ci/sshfleet"
-	"github.com/starprov/starprov/.ci/stateserver"
+	"github.com/starprov/starprov/internal/testenv/faultproxy"
+	"github.com/starprov/starprov/internal/testenv/sshfleet"
+	"github.com/starprov/starprov/internal/testenv/stateserver"
 	"github.com/starprov/starprov/runtime/state"
 	"github.com/starprov/starprov/runtime/state/statetest"
 )

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/starprov/starprov/.ci/sshfleet"
+	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
 const ceilingScript = `for i in range(%d):

@@ -9,7 +9,7 @@ import (
 	"os/exec"
 	"strconv"
 
-	"github.com/starprov/starprov/.ci/sshfleet"
+	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
 func main() {

@@ -2,7 +2,7 @@
 
 // Command serve runs stand-in Windows hosts for as long as a command does.
 //
-//	go run ./.ci/winhost/serve [-hosts N] [-shells N] [-https] [-basic] [-cold] COMMAND...
+//	go run ./internal/testenv/winhost/serve [-hosts N] [-shells N] [-https] [-basic] [-cold] COMMAND...
 //
 // The command gets STARPROV_VAR_hosts (a JSON list of addresses), STARPROV_VAR_password, and
 // WINHOST_DIR, below which each host has its files.
@@ -18,7 +18,7 @@ import (
 	"os/signal"
 	"path/filepath"
 
-	"github.com/starprov/starprov/.ci/winhost"
+	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
 func main() {

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/starprov/starprov/.ci/sshfleet"
+	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
 const roundTrip = 40 * time.Millisecond
