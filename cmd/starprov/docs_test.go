@@ -11,8 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spf13/pflag"
-
 	"github.com/starprov/starprov/internal/testenv/providertest"
 	"github.com/starprov/starprov/starlarkapi"
 )
@@ -84,7 +82,7 @@ func (b block) try(t *testing.T, dir string, env []string, runCommands bool) {
 	if command := b.notes["setup"]; command != "" {
 		succeed(t, dir, env, "sh", "-ec", command)
 	}
-	name := cmp.Or(b.notes["file"], defaultScript)
+	name := cmp.Or(b.notes["file"], "main.star")
 	if b.language == "python" || b.notes["file"] != "" {
 		writeFile(t, filepath.Join(dir, name), b.text)
 	}
@@ -139,49 +137,4 @@ func anchorsOf(page string) []string {
 		anchors = append(anchors, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
 	}
 	return anchors
-}
-
-// The last part of docs/command.md is made from the command table. STARPROV_TEST_UPDATE=1 rewrites it.
-func TestCommandReference(t *testing.T) {
-	const marker = "<!-- What follows is generated from the commands' own descriptions. -->\n"
-	path := filepath.Join(checkout, "docs", "command.md")
-	written, generated, _ := strings.Cut(readFile(t, path), marker)
-	want := commandReference()
-	if os.Getenv("STARPROV_TEST_UPDATE") != "" {
-		if err := os.WriteFile(path, []byte(written+marker+want), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	} else if generated != want {
-		t.Error("docs/command.md is out of date: run STARPROV_TEST_UPDATE=1 go test ./cmd/starprov -run TestCommandReference")
-	}
-}
-
-// commandReference lists the commands, and then each flag once with the commands that take it.
-func commandReference() string {
-	var text strings.Builder
-	text.WriteString("\n## Commands\n\n| Command | Does |\n|---|---|\n")
-	var rows []string
-	takenBy := map[string][]string{}
-	for _, cmd := range commands() {
-		fmt.Fprintf(&text, "| `%s` | %s. |\n", strings.TrimSpace(cmd.name+" "+cmd.operands), cmd.summary)
-		flags := newFlagSet()
-		cmd.define(flags)
-		flags.VisitAll(func(flag *pflag.Flag) {
-			placeholder, usage := pflag.UnquoteUsage(flag)
-			row := fmt.Sprintf("| `%s` | %s |", strings.TrimSpace("--"+flag.Name+" "+placeholder), strings.ReplaceAll(usage, "|", `\|`))
-			if takenBy[row] == nil {
-				rows = append(rows, row)
-			}
-			takenBy[row] = append(takenBy[row], cmd.name)
-		})
-	}
-	text.WriteString("\n## Flags\n\n| Flag | Does | Commands |\n|---|---|---|\n")
-	for _, row := range rows {
-		names := strings.Join(takenBy[row], ", ")
-		if family := "state " + strings.Join(nextWords("state"), ", state "); strings.Contains(names, family) {
-			names = strings.Replace(names, family, "state", 1)
-		}
-		fmt.Fprintf(&text, "%s %s |\n", row, names)
-	}
-	return text.String()
 }

@@ -76,7 +76,7 @@ func TestRunawayFunctionsAreStopped(t *testing.T) {
 
 func wantRefusal(t *testing.T, output string, status int, want string) {
 	t.Helper()
-	if status != statusError || !strings.Contains(output, want) || !strings.Contains(output, ".star:") || !strings.Contains(output, "hint: ") {
+	if status != 1 || !strings.Contains(output, want) || !strings.Contains(output, ".star:") || !strings.Contains(output, "hint: ") {
 		t.Errorf("got status %d, want a place, a hint and %q:\n%.1500s", status, want, output)
 	}
 }
@@ -142,7 +142,7 @@ for i in range(%d):
 		"a table of 2 MB":   "x = [" + strings.Repeat("1,", count*10) + "]",
 	} {
 		t.Run(name, func(t *testing.T) {
-			if output, status := underMemoryCap(t, map[string]string{"main.star": script}, "check"); status != statusDone {
+			if output, status := underMemoryCap(t, map[string]string{"main.star": script}, "check"); status != 0 {
 				t.Errorf("got status %d:\n%.1500s", status, output)
 			}
 		})

@@ -41,19 +41,39 @@ func TestExampleBuildsOutsideTheCheckoutAndApplies(t *testing.T) {
 	run("go", "mod", "edit", "-module", "example.com/outside", "-require", starprov+"@v0.0.0", "-replace", starprov+"="+checkout)
 	run("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", "embed", ".")
 
-	first := run("./embed", "main.star")
+	expect := func(commandLine string, wanted ...string) string {
+		t.Helper()
+		output := run("./embed", strings.Fields(commandLine)...)
+		for _, want := range wanted {
+			if !strings.Contains(output, want) {
+				t.Fatalf("embed %s: want %q in:\n%s", commandLine, want, output)
+			}
+		}
+		return output
+	}
+	expect("version", "embed-1.0")
+	expect("check", "main.star is valid: 2 resources, 1 task.")
+	expect("doc", "Added by this program\n  banner")
+	expect("doc banner", "Writes the message of the day.")
+	expect("__complete doc ban", "banner")
+	expect("__complete why inst", "instance.web")
+	expect("lock", "up to date")
+	expect("plan", "+ create tickets_ticket.change", "+ create instance.web", "* run instance.web:main")
+
+	first := expect("apply --yes", "Applied: 2 created, 1 ran.")
 	id := regexp.MustCompile(`T-[0-9a-f]+`).FindString(first)
-	outputs := `ticket = "` + id + "\"\n"
-	want := "plan: create tickets_ticket.change\nplan: create instance.web\nplan: run instance.web:main\n" +
-		"instance.web:main | Deployed under ticket " + id + "\n" + outputs
-	if first != want {
-		t.Fatalf("got:\n%swant:\n%s", first, want)
+	output := `ticket = "` + id + "\"\n"
+	if !strings.Contains(first, "| Deployed under ticket "+id+"\n") || !strings.Contains(first, output) {
+		t.Fatalf("the first apply printed:\n%s", first)
 	}
-	if again := run("./embed", "main.star"); again != outputs {
-		t.Fatalf("the second apply printed:\n%s", again)
-	}
+	expect("apply --yes", "No changes.")
+	expect("output", output)
+	expect("state list", "tickets_ticket.change")
+	expect("exec instance.web -- cat motd", id)
+
 	must(os.Remove(filepath.Join(dir, ".starprov", "tickets", id)))
-	if repaired := run("./embed", "main.star"); !strings.Contains(repaired, "Deployed under ticket T-") || strings.Contains(repaired, id) {
+	if repaired := expect("apply --yes"); !strings.Contains(repaired, "Deployed under ticket T-") || strings.Contains(repaired, "Deployed under ticket "+id) {
 		t.Fatalf("after the ticket was lost, the apply printed:\n%s", repaired)
 	}
+	expect("destroy --yes", "2 deleted")
 }

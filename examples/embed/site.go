@@ -17,7 +17,7 @@ import (
 // site is a kind of connection, as ssh(...) is. The argument named host says which machine it is.
 var site = starlarkapi.Builtin{
 	Name:   "site",
-	Doc:    "Connects to a folder of this machine.",
+	Doc:    "Connects to a folder below the working folder.",
 	Params: []starlarkapi.Param{{Name: "host", Type: starlarkapi.TypeString, Required: true}},
 	Run: func(call *starlarkapi.Call) (starlark.Value, error) {
 		arguments, err := call.Arguments()
@@ -28,14 +28,13 @@ var site = starlarkapi.Builtin{
 	},
 }
 
-func sitesIn(dir string) runtime.Communicator {
-	return func(arguments runtime.Value) (comm.Dialer, error) {
-		name := arguments.Get("host").AsString()
-		if !filepath.IsLocal(name) {
-			return nil, fmt.Errorf("%q is not the name of a site", name)
-		}
-		return folder(filepath.Join(dir, "sites", name)), nil
+func newSite(arguments runtime.Value) (comm.Dialer, error) {
+	name := arguments.Get("host").AsString()
+	if !filepath.IsLocal(name) {
+		return nil, fmt.Errorf("%q is not the name of a site", name)
 	}
+	path, err := filepath.Abs(filepath.Join(comm.OwnFolder, "sites", name))
+	return folder(path), err
 }
 
 // folder is a comm.Dialer. One for a real transport returns its own comm.Conn, which package

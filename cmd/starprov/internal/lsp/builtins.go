@@ -10,17 +10,18 @@ import (
 	"github.com/starprov/starprov/starlarkapi"
 )
 
-var allBuiltins = sync.OnceValue(starlarkapi.Builtins)
+var languageBuiltins = sync.OnceValue(starlarkapi.Builtins)
 
 // globalBuiltins lists the predeclared names. One such as cidr has the dotted builtins as members.
-func globalBuiltins(doc *document) (found []symbol) {
+func (l *lookup) globalBuiltins(doc *document) (found []symbol) {
+	builtins := slices.Concat(languageBuiltins(), l.server.extensions.Builtins)
 	inTest := strings.HasSuffix(doc.path, "_test.star")
-	for _, builtin := range allBuiltins() {
+	for _, builtin := range builtins {
 		family, _, dotted := strings.Cut(builtin.Name, ".")
 		switch _, listed := find(found, family); {
 		case builtin.Method || builtin.TestOnly && !inTest || listed:
 		case dotted:
-			found = append(found, symbol{name: family, kind: kindModule, members: func() []symbol { return builtinFamily(family) }})
+			found = append(found, symbol{name: family, kind: kindModule, members: func() []symbol { return builtinFamily(builtins, family) }})
 		default:
 			found = append(found, builtinSymbol(builtin))
 		}
@@ -28,8 +29,8 @@ func globalBuiltins(doc *document) (found []symbol) {
 	return append(found, universe()...)
 }
 
-func builtinFamily(family string) (found []symbol) {
-	for _, builtin := range allBuiltins() {
+func builtinFamily(builtins []starlarkapi.Builtin, family string) (found []symbol) {
+	for _, builtin := range builtins {
 		if strings.HasPrefix(builtin.Name, family+".") {
 			found = append(found, builtinSymbol(builtin))
 		}
@@ -37,7 +38,7 @@ func builtinFamily(family string) (found []symbol) {
 	return found
 }
 
-func resourceMethods() []symbol { return builtinFamily("resource") }
+func resourceMethods() []symbol { return builtinFamily(languageBuiltins(), "resource") }
 
 func builtinSymbol(builtin starlarkapi.Builtin) symbol {
 	return symbol{

@@ -95,18 +95,16 @@ func (s *server) checkAs(ctx context.Context, doc *document, overlay map[string]
 		dir = doc.root()
 	}
 	lock := lockfile.Open(dir, lockfile.Record)
-	options := runtime.Options{
-		Providers: s.providers,
-		Plugins:   tfplugin.Factory(tfplugin.Options{Lock: lock, Offline: true}),
-		Events: func(event runtime.Event) {
-			if event.Kind == runtime.Warning && event.Diagnostic != nil {
-				found = append(found, place(doc, name, event.Diagnostic, severityWarning))
-			}
-		},
+	options := s.extensions.Runtime
+	options.Plugins = tfplugin.Factory(tfplugin.Options{Lock: lock, Offline: true})
+	options.Events = func(event runtime.Event) {
+		if event.Kind == runtime.Warning && event.Diagnostic != nil {
+			found = append(found, place(doc, name, event.Diagnostic, severityWarning))
+		}
 	}
 	var checked error
 	_, err := starlarkapi.Evaluate(ctx, script, starlarkapi.Options{
-		Overlay: overlay, UnknownInputs: true, Libraries: starlarkapi.CachedLibraries(lock),
+		Overlay: overlay, UnknownInputs: true, Libraries: starlarkapi.CachedLibraries(lock), Builtins: s.extensions.Builtins,
 		Check: func(program *runtime.Program) error {
 			checked = runtime.Check(ctx, program, options)
 			return checked

@@ -27,7 +27,7 @@ func (l *lookup) candidates(doc *document, offset int, c *cursor) (symbols []sym
 	for _, b := range l.visible(doc, offset) {
 		symbols = append(symbols, l.bound(doc, b))
 	}
-	return append(symbols, globalBuiltins(doc)...), keywords
+	return append(symbols, l.globalBuiltins(doc)...), keywords
 }
 
 // argument returns the function around the cursor, or the argument or nested key whose value it is in.

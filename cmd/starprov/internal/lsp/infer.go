@@ -23,7 +23,7 @@ func (l *lookup) resolve(doc *document, offset int, chain []string) (current sym
 	} else if chain[0] == stringLiteral {
 		current, found = withMethodsOf(starlark.String("")), true
 	} else {
-		current, found = find(globalBuiltins(doc), chain[0])
+		current, found = find(l.globalBuiltins(doc), chain[0])
 	}
 	for _, part := range chain[1:] {
 		switch part {

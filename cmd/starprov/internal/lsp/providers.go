@@ -52,7 +52,7 @@ func stringArgument(call *syntax.CallExpr, index int, keyword string) string {
 }
 
 func typeSymbols(catalog *tfplugin.Catalog, data bool) (found []symbol) {
-	method, _ := find(builtinFamily("provider"), map[bool]string{false: "resource", true: "data"}[data])
+	method, _ := find(builtinFamily(languageBuiltins(), "provider"), map[bool]string{false: "resource", true: "data"}[data])
 	for _, t := range catalog.Types() {
 		if t.Data != data {
 			continue

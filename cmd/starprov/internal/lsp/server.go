@@ -18,29 +18,36 @@ import (
 
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/tfplugin"
+	"github.com/starprov/starprov/starlarkapi"
 	"github.com/starprov/starprov/starlarkapi/format"
 )
 
 // requestTimeout allows for a large provider whose schema is not cached yet.
 const requestTimeout = time.Minute
 
+// Extensions is what the program has beyond the language and Terraform's providers.
+type Extensions struct {
+	Builtins []starlarkapi.Builtin
+	// Runtime holds the providers and the other kinds that are compiled in.
+	Runtime runtime.Options
+}
+
 type server struct {
-	conn      connection
-	providers map[string]runtime.ProviderFactory
-	open      map[string]*document // by URI
-	catalogs  map[providerKey]*tfplugin.Catalog
-	libraries map[string]string // each library's folder that was met, to that of the project that loads it
-	stdCopy   string            // a temporary folder, once a definition in @std was asked for
+	conn       connection
+	extensions Extensions
+	open       map[string]*document // by URI
+	catalogs   map[providerKey]*tfplugin.Catalog
+	libraries  map[string]string // each library's folder that was met, to that of the project that loads it
+	stdCopy    string            // a temporary folder, once a definition in @std was asked for
 
 	stopChecking context.CancelFunc
 	checking     sync.WaitGroup
 }
 
-// Serve answers an editor until it says to exit, its input ends or ctx does. providers holds the
-// providers that are built in.
-func Serve(ctx context.Context, in io.Reader, out io.Writer, providers map[string]runtime.ProviderFactory) error {
+// Serve answers an editor until it says to exit, its input ends or ctx does.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, extensions Extensions) error {
 	s := &server{
-		conn: connection{in: bufio.NewReader(in), out: out}, providers: providers,
+		conn: connection{in: bufio.NewReader(in), out: out}, extensions: extensions,
 		open: map[string]*document{}, libraries: map[string]string{},
 		catalogs: map[providerKey]*tfplugin.Catalog{}, stopChecking: func() {},
 	}

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -33,11 +33,11 @@ func defineLock(flags *pflag.FlagSet) action {
 	upgrade := flags.Bool("upgrade", false, "pin what each ref names now, and the newest providers allowed")
 	prune := flags.Bool("prune", false, "drop the entries that the scripts do not use")
 	source := addScriptFlags(flags)
-	return func(ctx context.Context, con *console, operands []string) error {
+	return func(ctx context.Context, env *environment, operands []string) error {
 		if err := refuseTogether(flags, "upgrade", "frozen"); err != nil {
 			return err
 		}
-		s, err := source.open(ctx, con, operands)
+		s, err := source.open(ctx, env, operands)
 		if err != nil {
 			return err
 		}
@@ -56,7 +56,7 @@ func defineLock(flags *pflag.FlagSet) action {
 		if err == nil && len(changes) == 0 {
 			changes = []string{lockfile.Name + " is up to date."}
 		}
-		return errors.Join(err, con.printLines("", changes))
+		return errors.Join(err, env.printLines("", changes))
 	}
 }
 
@@ -113,7 +113,7 @@ func (s *script) pinScript(ctx context.Context, path string, language starlarkap
 		lacking := runtime.Diagnostics(err)[0]
 		language.UnknownInputs = true
 		if program, err = starlarkapi.Evaluate(ctx, path, language); err == nil {
-			render.Warning(s.con.stderr, &runtime.Diagnostic{
+			render.Warning(s.env.stderr, &runtime.Diagnostic{
 				Pos: lacking.Pos, Summary: lacking.Summary + ", so what depends on it may not be pinned", Hint: lacking.Hint,
 			})
 		}
@@ -127,12 +127,12 @@ func (s *script) pinScript(ctx context.Context, path string, language starlarkap
 func (s *script) pinProviders(ctx context.Context, program *runtime.Program) error {
 	plugins := tfplugin.Factory(s.pluginOptions())
 	for _, config := range program.Providers {
-		if _, builtIn := builtInProviders[config.Source]; builtIn {
+		if _, builtIn := s.env.program.providers()[config.Source]; builtIn {
 			continue
 		}
 		provider, err := plugins(ctx, runtime.ProviderRequest{
 			Source: config.Source, Version: config.Version, Dir: program.Dir,
-			Warn: func(warning *runtime.Diagnostic) { render.Warning(s.con.stderr, warning) },
+			Warn: func(warning *runtime.Diagnostic) { render.Warning(s.env.stderr, warning) },
 		})
 		if err == nil {
 			err = provider.Close()

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/starprov/starprov/cmd/starprov/internal/lsp"
+	"github.com/starprov/starprov/runtime"
 )
 
 func lspCommand() command {
@@ -14,8 +15,11 @@ func lspCommand() command {
 		summary: "Run the language server, for an editor",
 		define: func(flags *pflag.FlagSet) action {
 			flags.Bool("stdio", true, "use the standard input and output, which is the only way")
-			return func(ctx context.Context, con *console, _ []string) error {
-				return lsp.Serve(ctx, con.stdin, con.stdout, builtInProviders)
+			return func(ctx context.Context, env *environment, _ []string) error {
+				return lsp.Serve(ctx, env.stdin, env.stdout, lsp.Extensions{
+					Builtins: env.program.Builtins,
+					Runtime:  env.program.extend(runtime.Options{}),
+				})
 			}
 		},
 	}

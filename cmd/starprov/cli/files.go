@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -29,8 +29,8 @@ func exists(path string) bool {
 }
 
 // readInput reads a file, or the standard input for "-".
-func readInput(ctx context.Context, con *console, path string) ([]byte, error) {
-	return unlessInterrupted(ctx, func() ([]byte, error) { return readFileOr(con.stdin, path) })
+func readInput(ctx context.Context, env *environment, path string) ([]byte, error) {
+	return unlessInterrupted(ctx, func() ([]byte, error) { return readFileOr(env.stdin, path) })
 }
 
 func readFileOr(reader io.Reader, path string) ([]byte, error) {

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -20,18 +20,18 @@ func helpCommand() command {
 	}
 }
 
-func runHelp(_ context.Context, con *console, words []string) error {
+func runHelp(_ context.Context, env *environment, words []string) error {
 	if len(words) == 0 {
-		return writeOverview(con.stdout, "")
+		return writeOverview(env.stdout, "")
 	}
 	if len(words) == 1 && len(nextWords(words[0])) > 0 {
-		return writeOverview(con.stdout, words[0]+" ")
+		return writeOverview(env.stdout, words[0]+" ")
 	}
 	cmd, _, err := findCommand(words)
 	if err != nil {
 		return err
 	}
-	return cmd.writeHelp(con.stdout)
+	return cmd.writeHelp(env.stdout)
 }
 
 // writeOverview lists the commands whose names start with prefix.

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -25,15 +25,15 @@ func docCommand() command {
 
 func defineDoc(flags *pflag.FlagSet) action {
 	source := addScriptFlags(flags).withPath(flags)
-	return func(ctx context.Context, con *console, operands []string) error {
+	return func(ctx context.Context, env *environment, operands []string) error {
 		if len(operands) == 0 {
-			return con.printLines("", builtinIndex())
+			return env.printLines("", builtinIndex(env.program.allBuiltins()))
 		}
 		name := operands[0]
 		var known, helps []string
-		for _, builtin := range starlarkapi.Builtins() {
+		for _, builtin := range env.program.allBuiltins() {
 			if builtin.Name == name {
-				return con.printf("%s\n", strings.TrimSpace(builtin.Help()))
+				return env.printf("%s\n", strings.TrimSpace(builtin.Help()))
 			}
 			// "cidr" stands for its members, and "provision" for the method.
 			if strings.HasPrefix(builtin.Name, name+".") || strings.HasSuffix(builtin.Name, "."+name) {
@@ -48,9 +48,9 @@ func defineDoc(flags *pflag.FlagSet) action {
 			known = append(known, function.name)
 		}
 		if len(helps) > 0 {
-			return con.printf("%s\n", strings.Join(helps, "\n\n"))
+			return env.printf("%s\n", strings.Join(helps, "\n\n"))
 		}
-		s, err := source.open(ctx, con, nil)
+		s, err := source.open(ctx, env, nil)
 		if err != nil {
 			return err
 		}
@@ -58,10 +58,10 @@ func defineDoc(flags *pflag.FlagSet) action {
 	}
 }
 
-func builtinIndex() []string {
+func builtinIndex(builtins []starlarkapi.Builtin) []string {
 	var lines []string
 	group := ""
-	for _, builtin := range starlarkapi.Builtins() {
+	for _, builtin := range builtins {
 		if builtin.Group != group {
 			group = builtin.Group
 			lines = append(lines, "", group)
@@ -101,7 +101,7 @@ func (s *script) describeType(ctx context.Context, name string, known []string) 
 	}
 	typeName, isData := strings.CutPrefix(name, "data.")
 	for _, provider := range program.Providers {
-		if _, builtIn := builtInProviders[provider.Source]; builtIn {
+		if _, builtIn := s.env.program.providers()[provider.Source]; builtIn {
 			continue
 		}
 		request := runtime.ProviderRequest{Source: provider.Source, Version: provider.Version, Dir: program.Dir, Warn: func(*runtime.Diagnostic) {}}
@@ -115,7 +115,7 @@ func (s *script) describeType(ctx context.Context, name string, known []string) 
 				if err != nil {
 					return err
 				}
-				return render.Type(s.con.stdout, name+", of "+catalog.Source+" "+catalog.Version, description)
+				return render.Type(s.env.stdout, name+", of "+catalog.Source+" "+catalog.Version, description)
 			}
 			if offered.Data {
 				offered.Name = "data." + offered.Name

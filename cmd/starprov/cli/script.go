@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -19,7 +19,6 @@ import (
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/lockfile"
-	"github.com/starprov/starprov/runtime/loopback"
 	"github.com/starprov/starprov/runtime/tfplugin"
 	"github.com/starprov/starprov/starlarkapi"
 )
@@ -132,16 +131,16 @@ func textInput(name, value, origin string) starlarkapi.Input {
 // script is a script file, with all that it takes to evaluate and run it.
 type script struct {
 	path   string
-	con    *console
+	env    *environment
 	inputs []starlarkapi.Input
 	lock   *lockfile.Lock
 	// display is set once a run is shown.
 	display atomic.Pointer[progress.Display]
 }
 
-// interject makes room for a message that is no event of the run, until done is called. The live view
+// pauseDisplay makes room for a message that is no event of the run, until done is called. The live view
 // would draw over it.
-func (s *script) interject() (done func()) {
+func (s *script) pauseDisplay() (done func()) {
 	if display := s.display.Load(); display != nil {
 		return display.Pause()
 	}
@@ -149,11 +148,11 @@ func (s *script) interject() (done func()) {
 }
 
 // open finds the script, which operands name unless --script does, and reads its inputs.
-func (f *scriptFlags) open(ctx context.Context, con *console, operands []string, saved ...starlarkapi.Input) (*script, error) {
+func (f *scriptFlags) open(ctx context.Context, env *environment, operands []string, saved ...starlarkapi.Input) (*script, error) {
 	if f.path != "" {
 		operands = []string{f.path}
 	}
-	s := &script{path: scriptPath(operands), con: con}
+	s := &script{path: scriptPath(operands), env: env}
 	s.lock = lockfile.Open(filepath.Dir(s.path), f.lockMode())
 	err := refuseOtherFiles(s.path)
 	if err == nil {
@@ -163,8 +162,8 @@ func (f *scriptFlags) open(ctx context.Context, con *console, operands []string,
 }
 
 // evaluate opens the script and evaluates it.
-func (f *scriptFlags) evaluate(ctx context.Context, con *console, operands []string, saved ...starlarkapi.Input) (*script, *runtime.Program, error) {
-	s, err := f.open(ctx, con, operands, saved...)
+func (f *scriptFlags) evaluate(ctx context.Context, env *environment, operands []string, saved ...starlarkapi.Input) (*script, *runtime.Program, error) {
+	s, err := f.open(ctx, env, operands, saved...)
 	if err != nil {
 		return s, nil, err
 	}
@@ -187,29 +186,28 @@ func (s *script) hintIfMissing(err error) error {
 func (s *script) languageOptions() starlarkapi.Options {
 	return starlarkapi.Options{
 		Inputs:    s.inputs,
+		Builtins:  s.env.program.Builtins,
 		Libraries: starlarkapi.Libraries(s.lock),
 		Print: func(pos runtime.Pos, text string) {
-			defer s.interject()()
-			fmt.Fprintf(s.con.stderr, "%s:%d: %s\n", pos.File, pos.Line, terminal.EscapeLines(text))
+			defer s.pauseDisplay()()
+			fmt.Fprintf(s.env.stderr, "%s:%d: %s\n", pos.File, pos.Line, terminal.EscapeLines(text))
 		},
 	}
 }
 
-var builtInProviders = map[string]runtime.ProviderFactory{"loopback": loopback.New}
-
 func (s *script) pluginOptions() tfplugin.Options {
-	return tfplugin.Options{Lock: s.lock, Progress: progress.Downloads(s.con.stderr)}
+	return tfplugin.Options{Lock: s.lock, Progress: progress.Downloads(s.env.stderr)}
 }
 
-// equip adds the providers to options, and has warnings shown unless options takes the events.
-func (s *script) equip(options runtime.Options) runtime.Options {
-	options.Providers = builtInProviders
+// runtimeOptions adds the providers and kinds of connection to options, and has warnings shown unless options takes the events.
+func (s *script) runtimeOptions(options runtime.Options) runtime.Options {
+	options = s.env.program.extend(options)
 	options.Plugins = tfplugin.Factory(s.pluginOptions())
 	options.Undeclared = s.inputText
 	if options.Events == nil {
 		options.Events = func(e runtime.Event) {
 			if e.Kind == runtime.Warning {
-				render.Warning(s.con.stderr, e.Diagnostic)
+				render.Warning(s.env.stderr, e.Diagnostic)
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -29,7 +29,7 @@ func defineStateList(flags *pflag.FlagSet) action {
 		addresses := slices.DeleteFunc(storedAddresses(inventory, *withTasks), func(address string) bool {
 			return len(patterns) > 0 && !slices.ContainsFunc(patterns, func(pattern string) bool { return runtime.MatchAddress(pattern, address) })
 		})
-		return s.con.printLines("", addresses)
+		return s.env.printLines("", addresses)
 	})
 }
 
@@ -77,9 +77,9 @@ func defineStateShow(flags *pflag.FlagSet) action {
 			}
 		}
 		if *asJSON {
-			return render.ResourcesJSON(s.con.stdout, resources, inventory.HostKeys)
+			return render.ResourcesJSON(s.env.stdout, resources, inventory.HostKeys)
 		}
-		return render.ResourcesText(s.con.stdout, resources, inventory.HostKeys)
+		return render.ResourcesText(s.env.stdout, resources, inventory.HostKeys)
 	})
 }
 

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 
 // interruptible returns a context that ends at the first Ctrl-C, SIGTERM or SIGHUP, so that work
 // stops cleanly and is recorded. A second Ctrl-C quits at once.
-func interruptible(con *console) context.Context {
+func interruptible(env *environment) context.Context {
 	ctx, cancel := context.WithCancel(context.Background())
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
@@ -23,7 +23,7 @@ func interruptible(con *console) context.Context {
 		// CI runners and closing terminals repeat their signals; only a person's Ctrl-C means "now".
 		for received := range signals {
 			if received == os.Interrupt {
-				fmt.Fprintln(con.stderr, "\nQuit. Work that was running may go on, and the next apply runs it again.")
+				fmt.Fprintln(env.stderr, "\nQuit. Work that was running may go on, and the next apply runs it again.")
 				os.Exit(statusInterrupted)
 			}
 		}

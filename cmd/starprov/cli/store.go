@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -26,8 +26,8 @@ func addStoreFlags(flags *pflag.FlagSet) *storeFlags {
 // open returns a script's state, which the caller closes. It creates nothing.
 func (f *storeFlags) open(s *script, settings *runtime.StateSettings) (*state.DB, error) {
 	return store.Open(store.Config{Script: s.path, Settings: settings, Override: f.override, Notify: func(message string) {
-		defer s.interject()()
-		render.Warning(s.con.stderr, &runtime.Diagnostic{Summary: message})
+		defer s.pauseDisplay()()
+		render.Warning(s.env.stderr, &runtime.Diagnostic{Summary: message})
 	}})
 }
 
@@ -41,8 +41,8 @@ type openState struct {
 // withState adds the flags that find a state, and returns an action that calls use with it.
 func withState(flags *pflag.FlagSet, use func(ctx context.Context, s *openState, operands []string) error) action {
 	source, location := addScriptFlags(flags).withPath(flags), addStoreFlags(flags)
-	return func(ctx context.Context, con *console, operands []string) error {
-		s, err := source.open(ctx, con, nil)
+	return func(ctx context.Context, env *environment, operands []string) error {
+		s, err := source.open(ctx, env, nil)
 		if err != nil {
 			return err
 		}
@@ -114,8 +114,8 @@ func textOf(value runtime.Value) string {
 }
 
 // readSealed reads a file that may be encrypted as a state is.
-func readSealed(ctx context.Context, con *console, path string) ([]byte, error) {
-	data, err := readInput(ctx, con, path)
+func readSealed(ctx context.Context, env *environment, path string) ([]byte, error) {
+	data, err := readInput(ctx, env, path)
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"bufio"
@@ -54,22 +54,22 @@ func defineApply(flags *pflag.FlagSet, destroy bool) action {
 	addSelectionFlags(flags, &f.options)
 	addLockFlag(flags, &f.options.LockTimeout)
 	f.source, f.store = addScriptFlags(flags), addStoreFlags(flags)
-	return func(ctx context.Context, con *console, operands []string) error {
-		w := &watcher{con: con, asJSON: f.asJSON, plain: f.plain, parallelism: f.options.Parallelism}
+	return func(ctx context.Context, env *environment, operands []string) error {
+		w := &watcher{env: env, asJSON: f.asJSON, plain: f.plain, parallelism: f.options.Parallelism}
 		result, err := f.apply(ctx, w, operands)
 		return w.report(ctx, result, err)
 	}
 }
 
 func (f *applyFlags) apply(ctx context.Context, w *watcher, operands []string) (*runtime.Result, error) {
-	if err := f.validate(w.con); err != nil {
+	if err := f.validate(w.env); err != nil {
 		return nil, err
 	}
-	savedInputs, err := f.loadPlan(ctx, w.con)
+	savedInputs, err := f.loadPlan(ctx, w.env)
 	if err != nil {
 		return nil, err
 	}
-	s, program, err := f.source.evaluate(ctx, w.con, operands, savedInputs...)
+	s, program, err := f.source.evaluate(ctx, w.env, operands, savedInputs...)
 	if err != nil {
 		return nil, err
 	}
@@ -81,28 +81,28 @@ func (f *applyFlags) apply(ctx context.Context, w *watcher, operands []string) (
 	defer w.start(ctx, s, program)()
 	f.options.Events = w.display.Event
 	f.options.Approve = func(ctx context.Context, plan *runtime.Plan) error { return f.approve(ctx, w, plan) }
-	return runtime.Apply(ctx, program, db, s.equip(f.options))
+	return runtime.Apply(ctx, program, db, s.runtimeOptions(f.options))
 }
 
 func (f *applyFlags) asks() bool { return !f.yes && f.planFile == "" }
 
-func (f *applyFlags) validate(con *console) error {
+func (f *applyFlags) validate(env *environment) error {
 	const hint = "pass --yes to go ahead without asking, or --plan FILE to do what was reviewed"
 	switch {
 	case f.asks() && f.asJSON:
 		return &runtime.Diagnostic{Summary: "--json cannot ask for approval", Hint: hint}
-	case f.asks() && !terminal.IsInput(con.stdin):
+	case f.asks() && !terminal.IsInput(env.stdin):
 		return &runtime.Diagnostic{Summary: "there is no terminal to ask for approval on", Hint: hint}
 	}
 	return refuseTogether(f.set, "plan", "target", "exclude", "replace", "no-refresh")
 }
 
 // loadPlan reads the plan of --plan, if any, and returns the inputs that it was made with.
-func (f *applyFlags) loadPlan(ctx context.Context, con *console) ([]starlarkapi.Input, error) {
+func (f *applyFlags) loadPlan(ctx context.Context, env *environment) ([]starlarkapi.Input, error) {
 	if f.planFile == "" {
 		return nil, nil
 	}
-	saved, err := loadPlan(ctx, con, f.planFile)
+	saved, err := loadPlan(ctx, env, f.planFile)
 	if err != nil {
 		return nil, err
 	}
@@ -129,26 +129,26 @@ func (f *applyFlags) approve(ctx context.Context, w *watcher, plan *runtime.Plan
 		return nil // the plan follows as an event
 	}
 	defer w.display.Pause()()
-	err := showPlan(w.con, plan, false)
+	err := showPlan(w.env, plan, false)
 	switch {
 	case plan.Empty():
 		return nil
 	case !f.asks():
-		fmt.Fprintln(w.con.stdout)
+		fmt.Fprintln(w.env.stdout)
 		return nil
 	case err != nil:
 		return fmt.Errorf("cannot show the plan: %w", err)
 	case f.options.Destroy:
-		return ask(ctx, w.con, "Destroy all this?")
+		return ask(ctx, w.env, "Destroy all this?")
 	}
-	return ask(ctx, w.con, "Apply this plan?")
+	return ask(ctx, w.env, "Apply this plan?")
 }
 
 // ask returns nil for a yes, and runtime.ErrDeclined for anything else.
-func ask(ctx context.Context, con *console, question string) error {
-	fmt.Fprintf(con.stderr, "\n%s [y/N] ", question)
-	defer fmt.Fprintln(con.stderr)
-	answer, _ := unlessInterrupted(ctx, func() (string, error) { return bufio.NewReader(con.stdin).ReadString('\n') })
+func ask(ctx context.Context, env *environment, question string) error {
+	fmt.Fprintf(env.stderr, "\n%s [y/N] ", question)
+	defer fmt.Fprintln(env.stderr)
+	answer, _ := unlessInterrupted(ctx, func() (string, error) { return bufio.NewReader(env.stdin).ReadString('\n') })
 	switch answer = strings.ToLower(strings.TrimSpace(answer)); {
 	case ctx.Err() != nil:
 		return ctx.Err()

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -31,7 +31,7 @@ func defineStateHistory(flags *pflag.FlagSet) action {
 		case len(versions) == 0:
 			return s.neverWritten()
 		case *asJSON:
-			return render.JSON(s.con.stdout, struct {
+			return render.JSON(s.env.stdout, struct {
 				Format   int             `json:"format"`
 				Versions []state.Version `json:"versions"`
 			}{1, versions})
@@ -41,7 +41,7 @@ func defineStateHistory(flags *pflag.FlagSet) action {
 		for _, version := range versions {
 			lines = append(lines, fmt.Sprintf(row, strconv.FormatUint(version.Serial, 10), version.Time.UTC().Format(time.DateTime+" MST"), version.Holder))
 		}
-		return s.con.printLines("", lines)
+		return s.env.printLines("", lines)
 	})
 }
 
@@ -67,7 +67,7 @@ func defineStateRestore(flags *pflag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		return s.con.printf("Restored version %d, with %s.\n", snapshot.Serial, render.Count(resources, "resource"))
+		return s.env.printf("Restored version %d, with %s.\n", snapshot.Serial, render.Count(resources, "resource"))
 	})
 }
 

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -35,7 +35,7 @@ func defineExec(flags *pflag.FlagSet) action {
 		if *sudo {
 			remote.Sudo = "root"
 		}
-		s, program, err := source.evaluate(ctx, w.con, nil)
+		s, program, err := source.evaluate(ctx, w.env, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -46,14 +46,14 @@ func defineExec(flags *pflag.FlagSet) action {
 		defer db.Close()
 		defer w.start(ctx, s, program)()
 		options.Events = w.display.Event
-		return runtime.Exec(ctx, program, db, pattern, remote, s.equip(options))
+		return runtime.Exec(ctx, program, db, pattern, remote, s.runtimeOptions(options))
 	}
-	return func(ctx context.Context, con *console, operands []string) error {
+	return func(ctx context.Context, env *environment, operands []string) error {
 		// An unquoted glob that the shell expanded must not turn into the command.
 		if flags.ArgsLenAtDash() != 1 {
 			return &runtime.Diagnostic{Summary: "`starprov exec` takes one address, then --, then the command", Hint: "write starprov exec 'instance.web*' -- uptime"}
 		}
-		w := &watcher{con: con, asJSON: *asJSON, outputOnly: true}
+		w := &watcher{env: env, asJSON: *asJSON, outputOnly: true}
 		result, err := execute(ctx, w, operands[0], operands[1:])
 		return w.report(ctx, result, err)
 	}

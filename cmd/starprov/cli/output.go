@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -45,15 +45,15 @@ func defineOutput(flags *pflag.FlagSet) action {
 		}
 		switch {
 		case len(operands) == 1:
-			return printValue(s.con, outputs[0].Value, *asJSON)
+			return printValue(s.env, outputs[0].Value, *asJSON)
 		case *asJSON:
-			return render.JSON(s.con.stdout, runtime.Map(outputs...))
+			return render.JSON(s.env.stdout, runtime.Map(outputs...))
 		}
 		lines := make([]string, len(outputs))
 		for i, output := range outputs {
 			lines[i] = output.Key + " = " + output.Value.String()
 		}
-		return s.con.printLines("", lines)
+		return s.env.printLines("", lines)
 	})
 }
 
@@ -88,13 +88,13 @@ func reveal(subject string, value runtime.Value) (runtime.Value, error) {
 	return value.Reveal(), nil
 }
 
-func printValue(con *console, value runtime.Value, asJSON bool) error {
+func printValue(env *environment, value runtime.Value, asJSON bool) error {
 	if asJSON || value.Kind() != runtime.KindString && value.Kind() != runtime.KindPath {
-		return render.JSON(con.stdout, value)
+		return render.JSON(env.stdout, value)
 	}
 	text := strings.TrimSuffix(value.AsString(), "\n")
-	if terminal.IsScreen(con.stdout) {
+	if terminal.IsScreen(env.stdout) {
 		text = terminal.EscapeLines(text)
 	}
-	return con.printf("%s\n", text)
+	return env.printf("%s\n", text)
 }

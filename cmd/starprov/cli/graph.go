@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -22,8 +22,8 @@ func graphCommand() command {
 func defineGraph(flags *pflag.FlagSet) action {
 	asMermaid := flags.Bool("mermaid", false, "print Mermaid instead of DOT")
 	source := addScriptFlags(flags)
-	return func(ctx context.Context, con *console, operands []string) error {
-		_, program, err := source.evaluate(ctx, con, operands)
+	return func(ctx context.Context, env *environment, operands []string) error {
+		_, program, err := source.evaluate(ctx, env, operands)
 		if err != nil {
 			return err
 		}
@@ -32,8 +32,8 @@ func defineGraph(flags *pflag.FlagSet) action {
 			return err
 		}
 		if *asMermaid {
-			return render.Mermaid(con.stdout, graph)
+			return render.Mermaid(env.stdout, graph)
 		}
-		return render.DOT(con.stdout, graph)
+		return render.DOT(env.stdout, graph)
 	}
 }

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -49,11 +49,11 @@ func editState(report string, edit func(context.Context, *openState, []string, r
 		var options runtime.Options
 		addLockFlag(flags, &options.LockTimeout)
 		return withState(flags, func(ctx context.Context, s *openState, operands []string) error {
-			names, err := edit(ctx, s, operands, s.equip(options))
+			names, err := edit(ctx, s, operands, s.runtimeOptions(options))
 			if err != nil {
 				return err
 			}
-			return s.con.printLines(report, names)
+			return s.env.printLines(report, names)
 		})
 	}
 }

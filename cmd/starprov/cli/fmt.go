@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"bytes"
@@ -28,7 +28,7 @@ func fmtCommand() command {
 
 func defineFmt(flags *pflag.FlagSet) action {
 	check := flags.Bool("check", false, "change nothing, and exit with 1 if a script is not formatted")
-	return func(ctx context.Context, con *console, operands []string) error {
+	return func(ctx context.Context, env *environment, operands []string) error {
 		if len(operands) == 0 {
 			operands = []string{"."}
 		}
@@ -38,7 +38,7 @@ func defineFmt(flags *pflag.FlagSet) action {
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			differs, err := formatScript(ctx, con, path, *check)
+			differs, err := formatScript(ctx, env, path, *check)
 			unformatted, failure = unformatted || differs, errors.Join(failure, err)
 		}
 		if failure == nil && unformatted && *check {
@@ -71,8 +71,8 @@ func findScripts(operands []string) (paths []string, failure error) {
 	return slices.Compact(paths), failure
 }
 
-func formatScript(ctx context.Context, con *console, path string, check bool) (differs bool, err error) {
-	before, err := readInput(ctx, con, path)
+func formatScript(ctx context.Context, env *environment, path string, check bool) (differs bool, err error) {
+	before, err := readInput(ctx, env, path)
 	if err != nil {
 		return false, err
 	}
@@ -81,7 +81,7 @@ func formatScript(ctx context.Context, con *console, path string, check bool) (d
 	case err != nil:
 		return false, err
 	case path == "-" && !check:
-		return false, con.printf("%s", after)
+		return false, env.printf("%s", after)
 	case bytes.Equal(before, after):
 		return false, nil
 	case !check:
@@ -89,7 +89,7 @@ func formatScript(ctx context.Context, con *console, path string, check bool) (d
 			return true, fileError("write", path, err)
 		}
 	}
-	return true, con.printf("%s\n", terminal.EscapeLines(path))
+	return true, env.printf("%s\n", terminal.EscapeLines(path))
 }
 
 // overwrite keeps the file's owner, mode and links. It frees no space before the new text is

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -28,7 +28,7 @@ type command struct {
 }
 
 // action runs a command. Its error is shown to the user, unless it is an exitStatus.
-type action func(ctx context.Context, con *console, operands []string) error
+type action func(ctx context.Context, env *environment, operands []string) error
 
 // commands lists every command, in the order of the help.
 func commands() []command {
@@ -84,9 +84,9 @@ func addCommonFlags(flags *pflag.FlagSet) {
 }
 
 // dispatch finds the command that args name, and runs it.
-func dispatch(ctx context.Context, con *console, args []string) error {
+func dispatch(ctx context.Context, env *environment, args []string) error {
 	if len(args) > 0 && args[0] == completeRequest {
-		return complete(ctx, con, args[1:])
+		return complete(ctx, env, args[1:])
 	}
 	args, err := takeLeadingFlags(args)
 	if err != nil {
@@ -101,12 +101,12 @@ func dispatch(ctx context.Context, con *console, args []string) error {
 		return err
 	}
 	if help, _ := flags.GetBool("help"); help {
-		return cmd.writeHelp(con.stdout)
+		return cmd.writeHelp(env.stdout)
 	}
 	if err := cmd.checkOperands(flags.Args()); err != nil {
 		return err
 	}
-	return act(ctx, con, flags.Args())
+	return act(ctx, env, flags.Args())
 }
 
 // takeLeadingFlags obeys the flags before the command's name, and returns the rest.

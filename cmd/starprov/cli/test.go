@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"bytes"
@@ -31,7 +31,7 @@ func defineTest(flags *pflag.FlagSet) action {
 	verbose := flags.BoolP("verbose", "v", false, "list the tests that pass too")
 	source := &scriptFlags{}
 	source.addFrozen(flags)
-	return func(ctx context.Context, con *console, paths []string) error {
+	return func(ctx context.Context, env *environment, paths []string) error {
 		if err := refuseToOverwriteInput("--junit", *junit); err != nil {
 			return err
 		}
@@ -39,11 +39,15 @@ func defineTest(flags *pflag.FlagSet) action {
 		if err != nil {
 			return &runtime.Diagnostic{Summary: fmt.Sprintf("--run %q is not a regular expression", *only), Detail: err.Error()}
 		}
-		report, err := scripttest.Run(ctx, paths, scripttest.Options{Run: pattern, Libraries: func(root string) starlarkapi.LibraryLoader {
-			return starlarkapi.Libraries(lockfile.Open(root, source.lockMode()))
-		}})
+		report, err := scripttest.Run(ctx, paths, scripttest.Options{
+			Run:    pattern,
+			Script: starlarkapi.Options{Builtins: env.program.Builtins},
+			Libraries: func(root string) starlarkapi.LibraryLoader {
+				return starlarkapi.Libraries(lockfile.Open(root, source.lockMode()))
+			},
+		})
 		if err == nil {
-			err = report.WriteText(con.stdout, *verbose)
+			err = report.WriteText(env.stdout, *verbose)
 		}
 		if err == nil && *junit != "" {
 			err = writeJUnit(report, *junit)

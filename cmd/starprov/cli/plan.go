@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -42,7 +42,7 @@ func definePlan(flags *pflag.FlagSet) action {
 	return f.run
 }
 
-func (f *planFlags) run(ctx context.Context, con *console, operands []string) error {
+func (f *planFlags) run(ctx context.Context, env *environment, operands []string) error {
 	if err := refuseTogether(f.set, "markdown", "json", "full"); err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func (f *planFlags) run(ctx context.Context, con *console, operands []string) er
 	if f.out == "-" {
 		return &runtime.Diagnostic{Summary: "--out needs a file, since the plan is shown on the standard output", Hint: "write --out reviewed.plan"}
 	}
-	s, program, err := f.source.evaluate(ctx, con, operands)
+	s, program, err := f.source.evaluate(ctx, env, operands)
 	if err != nil {
 		return err
 	}
@@ -61,12 +61,12 @@ func (f *planFlags) run(ctx context.Context, con *console, operands []string) er
 		return err
 	}
 	defer db.Close()
-	plan, err := runtime.MakePlan(ctx, program, db, s.equip(f.options))
+	plan, err := runtime.MakePlan(ctx, program, db, s.runtimeOptions(f.options))
 	if err == nil && f.out != "" {
 		err = savePlan(ctx, plan, db, f.out)
 	}
 	if err == nil {
-		err = f.show(con, plan)
+		err = f.show(env, plan)
 	}
 	if err == nil && f.detailedStatus && !plan.Empty() {
 		return exitStatus(statusChanges)
@@ -74,19 +74,19 @@ func (f *planFlags) run(ctx context.Context, con *console, operands []string) er
 	return err
 }
 
-func (f *planFlags) show(con *console, plan *runtime.Plan) error {
+func (f *planFlags) show(env *environment, plan *runtime.Plan) error {
 	switch {
 	case f.asJSON:
-		return render.PlanJSON(con.stdout, plan)
+		return render.PlanJSON(env.stdout, plan)
 	case f.asMarkdown:
-		return render.PlanMarkdown(con.stdout, plan)
+		return render.PlanMarkdown(env.stdout, plan)
 	}
-	return showPlan(con, plan, f.full)
+	return showPlan(env, plan, f.full)
 }
 
-func showPlan(con *console, plan *runtime.Plan, full bool) error {
-	render.FindingsText(con.stderr, render.Findings(plan.Warnings, nil))
-	return render.PlanText(con.stdout, plan, full)
+func showPlan(env *environment, plan *runtime.Plan, full bool) error {
+	render.FindingsText(env.stderr, render.Findings(plan.Warnings, nil))
+	return render.PlanText(env.stdout, plan, full)
 }
 
 // savePlan writes a plan that is as well protected as its state.
@@ -101,8 +101,8 @@ func savePlan(ctx context.Context, plan *runtime.Plan, db *state.DB, path string
 	return writePrivate(path, data)
 }
 
-func loadPlan(ctx context.Context, con *console, path string) (*runtime.SavedPlan, error) {
-	data, err := readSealed(ctx, con, path)
+func loadPlan(ctx context.Context, env *environment, path string) (*runtime.SavedPlan, error) {
+	data, err := readSealed(ctx, env, path)
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -31,12 +31,12 @@ func completionCommand() command {
 zsh:   source <(starprov completion zsh), after compinit
 fish:  starprov completion fish | source`,
 		define: func(*pflag.FlagSet) action {
-			return func(_ context.Context, con *console, operands []string) error {
+			return func(_ context.Context, env *environment, operands []string) error {
 				text, err := completionScripts.ReadFile("embedded/completion." + operands[0])
 				if err != nil {
 					return &runtime.Diagnostic{Summary: fmt.Sprintf("unknown shell %q", operands[0]), Hint: "use one of " + strings.Join(shells, ", ")}
 				}
-				return con.printf("%s", text)
+				return env.printf("%s", text)
 			}
 		},
 	}
@@ -48,7 +48,7 @@ const completeRequest = "__complete"
 
 // complete prints each candidate for the last word on a line, with a tab before any description.
 // Where it prints none, the shell offers files.
-func complete(ctx context.Context, con *console, words []string) error {
+func complete(ctx context.Context, env *environment, words []string) error {
 	if len(words) == 0 {
 		return nil
 	}
@@ -59,12 +59,12 @@ func complete(ctx context.Context, con *console, words []string) error {
 		}
 		before = before[2:]
 	}
-	return con.printLines("", slices.DeleteFunc(candidates(ctx, before, typed), func(candidate string) bool {
+	return env.printLines("", slices.DeleteFunc(env.candidates(ctx, before, typed), func(candidate string) bool {
 		return !strings.HasPrefix(candidate, typed)
 	}))
 }
 
-func candidates(ctx context.Context, before []string, typed string) []string {
+func (env *environment) candidates(ctx context.Context, before []string, typed string) []string {
 	if len(before) > 0 && before[0] == "help" {
 		return commandCandidates(strings.Join(before[1:], " "))
 	}
@@ -77,7 +77,7 @@ func candidates(ctx context.Context, before []string, typed string) []string {
 	}
 	flags, _ := cmd.flagSet()
 	if name, _, hasValue := strings.Cut(typed, "="); hasValue && flags.Lookup(strings.TrimPrefix(name, "--")) != nil {
-		values := candidates(ctx, append(slices.Clip(before), name), "")
+		values := env.candidates(ctx, append(slices.Clip(before), name), "")
 		for i := range values {
 			values[i] = name + "=" + values[i]
 		}
@@ -96,7 +96,7 @@ func candidates(ctx context.Context, before []string, typed string) []string {
 	if dir, _ := flags.GetString("chdir"); dir != "" && os.Chdir(dir) != nil {
 		return nil
 	}
-	return valueCandidates(ctx, cmd.name, wanted, flags)
+	return env.valueCandidates(ctx, cmd.name, wanted, flags)
 }
 
 func commandCandidates(family string) []string {
@@ -119,13 +119,13 @@ func flagCandidates(flags *pflag.FlagSet) []string {
 }
 
 // valueCandidates lists what may stand for a placeholder of the help, such as ADDRESS.
-func valueCandidates(ctx context.Context, commandName, placeholder string, flags *pflag.FlagSet) []string {
+func (env *environment) valueCandidates(ctx context.Context, commandName, placeholder string, flags *pflag.FlagSet) []string {
 	var names []string
 	switch {
 	case placeholder == "SHELL":
 		return slices.Clone(shells)
 	case placeholder == "NAME" && commandName == "doc":
-		for _, builtin := range starlarkapi.Builtins() {
+		for _, builtin := range env.program.allBuiltins() {
 			names = append(names, builtin.Name)
 		}
 		for _, function := range stdFunctions() {
@@ -141,7 +141,7 @@ func valueCandidates(ctx context.Context, commandName, placeholder string, flags
 	}
 	// A press of Tab must not wait for the network, or write a lock file.
 	libraries := starlarkapi.CachedLibraries(lockfile.Open(filepath.Dir(path), lockfile.Frozen))
-	program, err := starlarkapi.Evaluate(ctx, path, starlarkapi.Options{UnknownInputs: true, Libraries: libraries})
+	program, err := starlarkapi.Evaluate(ctx, path, starlarkapi.Options{UnknownInputs: true, Libraries: libraries, Builtins: env.program.Builtins})
 	if err != nil {
 		return nil
 	}

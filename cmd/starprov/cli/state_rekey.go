@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -42,9 +42,9 @@ func defineStateRekey(flags *pflag.FlagSet) action {
 			return err
 		}
 		if *decrypt && os.Getenv(passphraseVariable) != "" {
-			render.Warning(s.con.stderr, &runtime.Diagnostic{Summary: "unset " + passphraseVariable + ", or the next apply encrypts the state again"})
+			render.Warning(s.env.stderr, &runtime.Diagnostic{Summary: "unset " + passphraseVariable + ", or the next apply encrypts the state again"})
 		}
-		return s.con.printLines("", []string{fmt.Sprintf("State %s and its history are now %s.", s.db.Location(), keys)})
+		return s.env.printLines("", []string{fmt.Sprintf("State %s and its history are now %s.", s.db.Location(), keys)})
 	})
 }
 

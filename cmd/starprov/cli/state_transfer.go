@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"bytes"
@@ -53,7 +53,7 @@ func (f *exportFlags) run(ctx context.Context, s *openState, _ []string) error {
 	if f.out != "" && f.out != "-" {
 		return writePrivate(f.out, data)
 	}
-	if _, err := s.con.stdout.Write(data); err != nil {
+	if _, err := s.env.stdout.Write(data); err != nil {
 		return fileError("write", "the export", err)
 	}
 	return nil
@@ -120,7 +120,7 @@ func defineStateImport(flags *pflag.FlagSet) action {
 
 func (f *importFlags) run(ctx context.Context, s *openState, operands []string) error {
 	name := operands[0]
-	data, err := readInput(ctx, s.con, name)
+	data, err := readInput(ctx, s.env, name)
 	if err != nil {
 		return err
 	}
@@ -144,7 +144,7 @@ func (f *importFlags) run(ctx context.Context, s *openState, operands []string) 
 	if err != nil {
 		return err
 	}
-	return s.con.printLines("", []string{fmt.Sprintf("Imported %s into %s.", render.Count(resources, "resource"), s.db.Location())})
+	return s.env.printLines("", []string{fmt.Sprintf("Imported %s into %s.", render.Count(resources, "resource"), s.db.Location())})
 }
 
 // unsealForImport decrypts data, unless the state would then keep it unencrypted.
@@ -175,18 +175,18 @@ func (f *importFlags) adopt(ctx context.Context, s *openState, tfstate []byte, n
 		diagnostic.Pos.File = name
 		return diagnostic
 	}
-	render.FindingsText(s.con.stderr, render.Findings(warnings, nil))
+	render.FindingsText(s.env.stderr, render.Findings(warnings, nil))
 	if len(adoptions) == 0 {
 		return &runtime.Diagnostic{Summary: name + " holds no resource to adopt", Hint: "with a remote backend, import what `terraform state pull` prints"}
 	}
-	if err := runtime.Adopt(ctx, s.db, adoptions, s.equip(runtime.Options{LockTimeout: f.lockTimeout})); err != nil {
+	if err := runtime.Adopt(ctx, s.db, adoptions, s.runtimeOptions(runtime.Options{LockTimeout: f.lockTimeout})); err != nil {
 		return err
 	}
 	var lines []string
 	for _, adoption := range adoptions {
 		lines = append(lines, "Adopted "+adoption.Address)
 	}
-	return s.con.printLines("", append(lines, "", "Run `starprov plan` next: what the script does not declare is planned for deletion."))
+	return s.env.printLines("", append(lines, "", "Run `starprov plan` next: what the script does not declare is planned for deletion."))
 }
 
 // replace makes snapshot the state, provided that the runtime can read it, and counts its resources.

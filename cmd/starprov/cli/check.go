@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -29,7 +29,7 @@ func defineCheck(flags *pflag.FlagSet) action {
 	asJSON := flags.Bool("json", false, "print the errors and warnings as JSON")
 	asAnnotations := flags.Bool("github", false, "print them as GitHub Actions annotations")
 	source := addScriptFlags(flags)
-	return func(ctx context.Context, con *console, operands []string) error {
+	return func(ctx context.Context, env *environment, operands []string) error {
 		if err := refuseTogether(flags, "json", "github"); err != nil {
 			return err
 		}
@@ -37,7 +37,7 @@ func defineCheck(flags *pflag.FlagSet) action {
 			program  *runtime.Program
 			warnings []*runtime.Diagnostic
 		)
-		s, invalid := source.open(ctx, con, operands)
+		s, invalid := source.open(ctx, env, operands)
 		if invalid == nil {
 			program, warnings, invalid = s.check(ctx)
 		}
@@ -47,12 +47,12 @@ func defineCheck(flags *pflag.FlagSet) action {
 		var err error
 		switch findings := render.Findings(warnings, invalid); {
 		case *asJSON:
-			err = render.FindingsJSON(con.stdout, findings)
+			err = render.FindingsJSON(env.stdout, findings)
 		case *asAnnotations:
-			err = render.Annotations(con.stdout, findings, s.pathInRepository)
+			err = render.Annotations(env.stdout, findings, s.pathInRepository)
 		default:
-			if render.FindingsText(con.stderr, findings); invalid == nil {
-				err = con.printf("%s is valid: %s, %s.\n", s.path, render.Count(len(program.Resources), "resource"), render.Count(len(program.Tasks), "task"))
+			if render.FindingsText(env.stderr, findings); invalid == nil {
+				err = env.printf("%s is valid: %s, %s.\n", s.path, render.Count(len(program.Resources), "resource"), render.Count(len(program.Tasks), "task"))
 			}
 		}
 		if err == nil && invalid != nil {
@@ -64,7 +64,7 @@ func defineCheck(flags *pflag.FlagSet) action {
 
 // check evaluates and validates the script. The error holds all that either finds.
 func (s *script) check(ctx context.Context) (program *runtime.Program, warnings []*runtime.Diagnostic, err error) {
-	options := s.equip(runtime.Options{Events: func(e runtime.Event) {
+	options := s.runtimeOptions(runtime.Options{Events: func(e runtime.Event) {
 		if e.Kind == runtime.Warning {
 			warnings = append(warnings, e.Diagnostic)
 		}

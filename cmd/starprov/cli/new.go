@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -26,7 +26,7 @@ func newCommand() command {
 	}
 }
 
-func runNew(_ context.Context, con *console, operands []string) error {
+func runNew(_ context.Context, env *environment, operands []string) error {
 	path, next := defaultScript, "starprov apply"
 	if len(operands) == 1 {
 		if path, next = operands[0], next+" "+operands[0]; filepath.Ext(path) != scriptSuffix {
@@ -47,5 +47,5 @@ func runNew(_ context.Context, con *console, operands []string) error {
 	if err != nil {
 		return fileError("write", path, err)
 	}
-	return con.printf("Wrote %s. Run `%s` to try it.\n", path, next)
+	return env.printf("Wrote %s. Run `%s` to try it.\n", path, next)
 }

@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -16,7 +16,7 @@ import (
 
 // watcher shows a run of apply, destroy or exec, and then how it ended.
 type watcher struct {
-	con           *console
+	env           *environment
 	asJSON, plain bool
 	parallelism   int
 	// outputOnly shows what commands print, and no summary.
@@ -52,11 +52,11 @@ func (w *watcher) start(ctx context.Context, s *script, program *runtime.Program
 func (w *watcher) view(program *runtime.Program) progress.View {
 	switch {
 	case w.asJSON:
-		return progress.JSON(w.con.stdout)
-	case w.plain || w.outputOnly || os.Getenv("CI") != "" || !terminal.IsScreen(w.con.stdout):
-		return progress.Plain(w.con.stdout, w.con.stderr, w.outputOnly)
+		return progress.JSON(w.env.stdout)
+	case w.plain || w.outputOnly || os.Getenv("CI") != "" || !terminal.IsScreen(w.env.stdout):
+		return progress.Plain(w.env.stdout, w.env.stderr, w.outputOnly)
 	}
-	return progress.Live(w.con.stdout, waitsIn(program), w.parallelism)
+	return progress.Live(w.env.stdout, waitsIn(program), w.parallelism)
 }
 
 // waitsIn returns a function that lists what an address waits for. The graph is made only if a run
@@ -79,22 +79,22 @@ func waitsIn(program *runtime.Program) func(address string) []string {
 // report says how a run ended, and returns the command's error. result is nil if nothing was started.
 func (w *watcher) report(ctx context.Context, result *runtime.Result, err error) error {
 	if w.logs != nil && w.logs.Err() != nil {
-		render.Warning(w.con.stderr, &runtime.Diagnostic{Summary: "the tasks' logs are not complete: " + w.logs.Err().Error()})
+		render.Warning(w.env.stderr, &runtime.Diagnostic{Summary: "the tasks' logs are not complete: " + w.logs.Err().Error()})
 	}
 	untold := untoldErrors(ctx, result, err)
 	switch {
 	case w.asJSON:
-		_ = render.ResultJSON(w.con.stdout, result, err == nil, untold) // a closed pipe does not undo the run
+		_ = render.ResultJSON(w.env.stdout, result, err == nil, untold) // a closed pipe does not undo the run
 	case result == nil && errors.Is(err, runtime.ErrDeclined):
-		fmt.Fprintln(w.con.stderr, "Nothing was done.")
+		fmt.Fprintln(w.env.stderr, "Nothing was done.")
 	default:
 		if result != nil {
 			if !w.outputOnly && (!w.nothingToDo || len(result.Done) > 0) {
-				render.Summary(w.con.stdout, result, err == nil)
+				render.Summary(w.env.stdout, result, err == nil)
 			}
-			render.Failures(w.con.stderr, result, w.logOf)
+			render.Failures(w.env.stderr, result, w.logOf)
 		}
-		render.FindingsText(w.con.stderr, untold)
+		render.FindingsText(w.env.stderr, untold)
 	}
 	if err != nil {
 		return exitStatus(statusError)

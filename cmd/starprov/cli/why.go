@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"context"
@@ -23,8 +23,8 @@ func defineWhy(flags *pflag.FlagSet) action {
 	var options runtime.Options
 	flags.BoolVar(&options.NoRefresh, "no-refresh", false, "trust state instead of reading each resource anew")
 	source, store := addScriptFlags(flags).withPath(flags), addStoreFlags(flags)
-	return func(ctx context.Context, con *console, operands []string) error {
-		s, program, err := source.evaluate(ctx, con, nil)
+	return func(ctx context.Context, env *environment, operands []string) error {
+		s, program, err := source.evaluate(ctx, env, nil)
 		if err != nil {
 			return err
 		}
@@ -37,10 +37,10 @@ func defineWhy(flags *pflag.FlagSet) action {
 			return err
 		}
 		defer db.Close()
-		plan, err := runtime.MakePlan(ctx, program, db, s.equip(options))
+		plan, err := runtime.MakePlan(ctx, program, db, s.runtimeOptions(options))
 		if err != nil {
 			return err
 		}
-		return render.Why(con.stdout, operands[0], graph, plan)
+		return render.Why(env.stdout, operands[0], graph, plan)
 	}
 }
