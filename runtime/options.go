@@ -2,12 +2,13 @@ package runtime
 
 import (
 	"context"
-	"errors"
 	"time"
+
+	"github.com/starprov/starprov/runtime/internal/engine"
 )
 
 // DefaultParallelism is the number of resources and tasks worked on at once, unless Options says.
-const DefaultParallelism = 256
+const DefaultParallelism = engine.DefaultParallelism
 
 // Options adjusts a run. The zero value plans and applies everything, and asks nobody.
 type Options struct {
@@ -46,7 +47,7 @@ type Options struct {
 
 var (
 	// ErrDeclined is what Approve returns for "no".
-	ErrDeclined = errors.New("the plan was not approved")
+	ErrDeclined = engine.ErrDeclined
 	// ErrIncomplete is returned beside a Result that lists failed or left-over work.
-	ErrIncomplete = errors.New("not everything was applied")
+	ErrIncomplete = engine.ErrIncomplete
 )

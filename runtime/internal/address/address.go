@@ -1,0 +1,81 @@
+package address
+
+import "strings"
+
+// Address names a resource ("type.name"), a task ("type.name:task") or a module ("name"), after the
+// modules around it ("outer/inner/type.name"). Outputs and providers have one too, for messages.
+type Address string
+
+// OfOutput returns the address of an output.
+func OfOutput(name string) Address { return Address("output." + name) }
+
+// OfProvider returns the address of the provider with that key.
+func OfProvider(key string) Address { return Address("provider." + key) }
+
+func (a Address) String() string { return string(a) }
+
+// Task returns the address of one of the resource a's tasks.
+func (a Address) Task(name string) Address { return a + ":" + Address(name) }
+
+// Child returns the address of something in the module a.
+func (a Address) Child(name string) Address { return a + "/" + Address(name) }
+
+// CutTask takes a task's address apart. Any other address comes back whole.
+func (a Address) CutTask() (resource Address, task string, isTask bool) {
+	before, task, isTask := strings.Cut(string(a), ":")
+	return Address(before), task, isTask
+}
+
+// IsTask reports whether a names a task.
+func (a Address) IsTask() bool { return strings.Contains(string(a), ":") }
+
+// HasType reports whether a is a resource's or a task's address, and not a module's.
+func (a Address) HasType() bool { return strings.Contains(a.withoutModules(), ".") }
+
+// Type returns the type in a resource's address.
+func (a Address) Type() string {
+	resourceType, _, _ := strings.Cut(a.withoutModules(), ".")
+	return resourceType
+}
+
+func (a Address) withoutModules() string {
+	return string(a[strings.LastIndexByte(string(a), '/')+1:])
+}
+
+// IsInside reports whether a is in module, however deep.
+func (a Address) IsInside(module Address) bool {
+	return len(a) > len(module) && a[len(module)] == '/' && a[:len(module)] == module
+}
+
+// Moved returns what becomes of a when the resource or module from is renamed to. Where a module
+// moves into itself, what is already in its new place stays.
+func (a Address) Moved(from, to Address) Address {
+	if a == from || a.IsInside(from) && (!a.IsInside(to) || from.IsInside(to)) {
+		return to + a[len(from):]
+	}
+	return a
+}
+
+// IsWellFormed reports whether a, as a user typed it, could name one thing: it is no glob, and has no empty part.
+func (a Address) IsWellFormed() bool {
+	text := string(a)
+	return !isGlob(text) && !strings.Contains("/"+text+"/", "//") && !strings.HasSuffix(text, ".")
+}
+
+// Strings returns addresses as text.
+func Strings(addresses []Address) []string {
+	var texts []string
+	for _, a := range addresses {
+		texts = append(texts, string(a))
+	}
+	return texts
+}
+
+// FromStrings is the reverse of [Strings].
+func FromStrings(texts []string) []Address {
+	var addresses []Address
+	for _, text := range texts {
+		addresses = append(addresses, Address(text))
+	}
+	return addresses
+}

@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+
+	"github.com/starprov/starprov/runtime/diag"
+	"github.com/starprov/starprov/runtime/internal/problem"
+	"github.com/starprov/starprov/runtime/value"
+)
+
+// claim is a value that only one resource may hold.
+type claim struct {
+	value value.Value
+	pos   diag.Pos
+}
+
+// key is the same for equal values, and for unknowns that come from the same place.
+func (c claim) key() string {
+	if c.value.Kind() == value.KindUnknown {
+		return "unknown " + value.OriginOf(c.value)
+	}
+	return value.DigestOf(c.value).Short()
+}
+
+func (c claim) String() string {
+	if origin := value.OriginOf(c.value); c.value.Kind() == value.KindUnknown && strings.Contains(origin, ".") {
+		return origin
+	} else if c.value.Kind() == value.KindUnknown {
+		return "the same value"
+	}
+	return c.value.String()
+}
+
+func (w *walk) claimsOf(ctx context.Context, n *resourceNode, d *resourceDecision) ([]claim, error) {
+	declared, err := w.value(ctx, n.Lifecycle.Claims)
+	if err != nil || n.Data {
+		return nil, err
+	}
+	found := appendClaims(nil, declared, nil, n.pos)
+	for _, path := range d.schema.Exclusive {
+		names := strings.Split(path, ".")
+		pos, placed := n.ArgumentPos[names[0]]
+		if !placed {
+			pos = n.pos
+		}
+		found = appendClaims(found, d.arguments, names, pos)
+	}
+	return found, nil
+}
+
+func appendClaims(found []claim, v value.Value, path []string, pos diag.Pos) []claim {
+	switch {
+	case v.Kind() == value.KindList:
+		for item := range v.Items() {
+			found = appendClaims(found, item, path, pos)
+		}
+	case len(path) > 0:
+		if v.Kind() == value.KindMap {
+			found = appendClaims(found, v.Get(path[0]), path[1:], pos)
+		}
+	case v.IsKnown() && !v.IsNull() && !v.Equal(value.String("")), v.Kind() == value.KindUnknown && value.OriginOf(v) != "":
+		found = append(found, claim{v, pos})
+	}
+	return found
+}
+
+// claims says which resource holds each claimed value.
+type claims struct {
+	mu      sync.Mutex
+	holders map[string]claimHolder
+}
+
+type claimHolder struct {
+	node *resourceNode
+	pos  diag.Pos
+}
+
+func (c *claims) take(n *resourceNode, wanted []claim) error {
+	if len(wanted) == 0 {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.holders == nil {
+		c.holders = map[string]claimHolder{}
+	}
+	var errs []error
+	for _, claim := range wanted {
+		holder, taken := c.holders[claim.key()]
+		if !taken {
+			c.holders[claim.key()] = claimHolder{n, claim.pos}
+		} else if holder.node != n {
+			errs = append(errs, problem.New(claim.pos, "%s and %s both claim %s, which only one resource can have", holder.node.address, n.address, claim).
+				WithNote(holder.pos, holder.node.address.String()+" claims it here").WithHint("give each its own"))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// checkClaims goes through the planned resources in their order, so that its errors are always the same.
+func (r *round) checkClaims() error {
+	var errs []error
+	for _, n := range r.resources {
+		if n.planned != nil {
+			errs = append(errs, r.claims.take(n, n.planned.claims))
+		}
+	}
+	return errors.Join(errs...)
+}

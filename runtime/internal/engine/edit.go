@@ -1,0 +1,137 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/starprov/starprov/runtime/diag"
+	"github.com/starprov/starprov/runtime/internal/address"
+	"github.com/starprov/starprov/runtime/internal/plugins"
+	"github.com/starprov/starprov/runtime/internal/problem"
+	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/inventory"
+	"github.com/starprov/starprov/runtime/program"
+	"github.com/starprov/starprov/runtime/provider"
+	"github.com/starprov/starprov/runtime/state"
+	"github.com/starprov/starprov/runtime/value"
+)
+
+// editState changes a state under its lock, all at once or not at all. Of options, it uses LockTimeout.
+func editState(ctx context.Context, store state.Store, command string, options Options, edit func(*session) error) error {
+	return withLock(ctx, store, command, options.LockTimeout, func(lock state.Lock) error {
+		s, err := openSession(ctx, &program.Program{}, store, options)
+		if err != nil {
+			return err
+		}
+		if err = edit(s); err == nil {
+			s.records.Sweep()
+			s.records.BeginWriting(lock)
+			err = s.records.EndWriting(ctx)
+		}
+		return s.finish(ctx, err)
+	})
+}
+
+// MoveInState renames a resource, a task or a module in a state, and returns the new addresses.
+func MoveInState(ctx context.Context, store state.Store, from, to string, options Options) (moved []string, err error) {
+	source, target := address.Address(from), address.Address(to)
+	err = editState(ctx, store, "state mv", options, func(s *session) error {
+		if !s.records.Holds(source) {
+			return address.NoMatch(from, from, s.records.Addresses())
+		} else if !target.IsWellFormed() || to == from {
+			return problem.New(diag.Pos{}, "%q is not an address to move to", to).WithHint("an address is type.name, type.name:task or module/type.name")
+		}
+		renamed, err := s.records.Move(source, target, func(address.Address) bool { return false })
+		moved = address.Strings(slices.Sorted(maps.Keys(renamed)))
+		return err
+	})
+	return moved, err
+}
+
+// RemoveFromState forgets what patterns match.
+func RemoveFromState(ctx context.Context, store state.Store, patterns []string, options Options) (removed []string, err error) {
+	err = editState(ctx, store, "state rm", options, func(s *session) error {
+		addresses := s.records.Addresses()
+		for _, pattern := range patterns {
+			if !address.AnyMatches(addresses, pattern) {
+				return address.NoMatch(pattern, pattern, addresses)
+			}
+		}
+		for _, l := range s.records.Filter(nil) {
+			if l.Address.MatchesAny(patterns) {
+				removed = append(removed, l.Address.String())
+				s.records.Forget(l)
+				continue
+			}
+			for _, name := range l.TaskNames() {
+				if addr := l.Address.Task(name); addr.MatchesAny(patterns) {
+					removed = append(removed, addr.String())
+					s.records.ForgetTask(l, name)
+				}
+			}
+		}
+		return nil
+	})
+	return slices.Compact(removed), err
+}
+
+// ForgetHostKeys removes the keys that are pinned for a host.
+func ForgetHostKeys(ctx context.Context, store state.Store, host string, options Options) (forgotten []string, err error) {
+	err = editState(ctx, store, "state forget-key", options, func(s *session) error {
+		pins, err := s.storedHostKeys()
+		if err != nil {
+			return err
+		}
+		var endpoints []string
+		for i, key := range s.records.Keys(record.HostKeyPrefix) {
+			endpoint := pins[i].Endpoint
+			last, _, _ := strings.Cut(endpoint, " via ")
+			name, _, _ := net.SplitHostPort(last)
+			if endpoints = append(endpoints, endpoint); strings.EqualFold(host, last) || strings.EqualFold(host, name) || slices.Contains(pins[i].Machines, host) {
+				forgotten = append(forgotten, endpoint)
+				s.records.Put(key, nil)
+			}
+		}
+		if len(forgotten) == 0 {
+			return problem.New(diag.Pos{}, "state has no key pinned for %s", host).WithHint(diag.DidYouMean(host, endpoints))
+		}
+		return nil
+	})
+	return sortedSet(forgotten), err
+}
+
+// Adopt puts objects into a state. It refuses them all if state has one of their addresses.
+func Adopt(ctx context.Context, store state.Store, adoptions []inventory.Adoption, options Options) error {
+	return editState(ctx, store, "state import", options, func(s *session) error {
+		for _, adoption := range adoptions {
+			addr := address.Address(adoption.Address)
+			if len(s.records.Lives(addr)) > 0 {
+				return problem.New(diag.Pos{}, "state already has %s", adoption.Address).WithHint("rename it with `starprov state mv`, or forget it with `starprov state rm`")
+			} else if addr.Type() != adoption.Type {
+				return problem.New(diag.Pos{}, "%s is not the address of a %s", adoption.Address, adoption.Type)
+			}
+			s.adopt(adoption)
+		}
+		return nil
+	})
+}
+
+func (s *session) adopt(adoption inventory.Adoption) {
+	l, object := s.records.Begin(address.Address(adoption.Address)), adoption.Object
+	if l.Needs = sortedSet(address.FromStrings(adoption.DependsOn)); adoption.Failed {
+		l.Status = record.StatusFailed
+	}
+	if adoption.ProviderSource != "" {
+		l.Provider = plugins.Key(adoption.ProviderSource, adoption.ProviderAlias)
+	} else {
+		var triggers []trigger
+		for key, v := range object.Attributes.Get(triggersName).Fields() {
+			triggers = append(triggers, s.newTrigger(triggersName+"."+key, v))
+		}
+		l.Triggers, object = s.triggerRecords(triggers), provider.Object{Attributes: value.Map(value.Field{Key: "id", Value: object.Attributes.Get("id")})}
+	}
+	s.saveObject(l, &object)
+}

@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/runtime/diag"
+	"github.com/starprov/starprov/runtime/event"
+	"github.com/starprov/starprov/runtime/internal/address"
+	"github.com/starprov/starprov/runtime/internal/dag"
+	"github.com/starprov/starprov/runtime/internal/problem"
+	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/steps"
+	"github.com/starprov/starprov/runtime/plan"
+	"github.com/starprov/starprov/runtime/program"
+	"github.com/starprov/starprov/runtime/state"
+	"github.com/starprov/starprov/runtime/value"
+)
+
+// Exec runs one command on the machines that pattern matches.
+func Exec(ctx context.Context, prog *program.Program, store state.Store, pattern string, command comm.Command, options Options) (*event.Result, error) {
+	s, err := openSession(ctx, prog, store, Options{
+		Providers: options.Providers, Plugins: options.Plugins, Communicators: options.Communicators,
+		Parallelism: options.Parallelism, Events: options.Events, Undeclared: options.Undeclared, Excludes: options.Excludes,
+	})
+	if err != nil {
+		return nil, err
+	}
+	result, err := s.exec(ctx, pattern, command)
+	s.keepHostKeys(ctx, store)
+	return result, s.finish(ctx, err)
+}
+
+func (s *session) exec(ctx context.Context, pattern string, command comm.Command) (*event.Result, error) {
+	r, err := s.observedRound(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var machines []*resourceNode
+	var addresses []address.Address
+	for _, n := range r.resources {
+		if n.usualConnection() == nil || s.excludes(n.address) {
+			continue
+		}
+		if addresses = append(addresses, n.address); n.address.Matches(pattern) {
+			machines = append(machines, n)
+		}
+	}
+	if len(machines) == 0 {
+		return nil, address.NoMatch("among the resources that have a connection, "+pattern, pattern, addresses)
+	}
+	w := &walk{evaluator: r.observed, acting: true}
+	dag.Each(ctx, len(machines), s.options.Parallelism, func(ctx context.Context, i int) {
+		n := machines[i]
+		run := &taskRun{walk: w, attempt: s.report.start(n.address, plan.Run), holder: n.address.String()}
+		defer s.hosts.release(run.holder)
+		if err := r.execOn(ctx, n, command, run); err != nil {
+			run.fail(err, run.lastLines())
+		} else {
+			run.finish()
+		}
+	})
+	result := s.report.result()
+	if len(result.Failed) > 0 && ctx.Err() == nil {
+		return result, ErrIncomplete
+	}
+	return result, ctx.Err()
+}
+
+// observedRound returns the graph with the late modules that state has the inputs for.
+func (s *session) observedRound(ctx context.Context) (*round, error) {
+	for depth := 0; ; depth++ {
+		r, err := s.newRound(ctx)
+		if err != nil {
+			return nil, err
+		}
+		r.observeLateModules(ctx)
+		if expanded, err := r.expandReady(ctx); !expanded || err != nil || depth == maxExpansions {
+			return r, err
+		}
+	}
+}
+
+// usualConnection returns the resource's own connection, or else the first that a task of it has.
+func (n *resourceNode) usualConnection() *program.Connection {
+	for _, task := range n.tasks {
+		if n.Connection == nil && task.Connection != nil {
+			return task.Connection
+		}
+	}
+	return n.Connection
+}
+
+func (r *round) execOn(ctx context.Context, n *resourceNode, command comm.Command, run *taskRun) error {
+	to, _, err := r.observed.resolve(ctx, n.usualConnection(), n)
+	if err != nil {
+		return err
+	}
+	if !to.known() && n.provider == nil && n.Type == program.TypeInstance {
+		to.machines = nil // it exists whether or not it was ever applied
+	}
+	if !to.known() {
+		return problem.New(n.pos, "it has not been created yet").WithHint("apply first")
+	}
+	shown := slices.Concat(command.Lines, command.Argv)
+	_, err = run.step(ctx, &step{
+		kind: program.RemoteExec, endpoint: to, run: steps.Step{Action: &steps.Exec{Command: command}},
+		arguments: value.Map(value.Field{Key: "commands", Value: value.String(strings.Join(shown, " "))}),
+	}, 1, 1)
+	if failure, ok := errors.AsType[*diag.Diagnostic](err); ok && ctx.Err() == nil {
+		return failure.Cause // there is only the one step, and no line of the script to point at
+	}
+	return err
+}
+
+// keepHostKeys commits the host keys that this session accepted, if the lock is free.
+func (s *session) keepHostKeys(ctx context.Context, store state.Store) {
+	pins := s.records.Staged(record.HostKeyPrefix)
+	if len(pins) == 0 {
+		return
+	}
+	err := editState(ctx, store, "exec", Options{}, func(now *session) error {
+		for key, data := range pins {
+			now.records.PutIfAbsent(key, data)
+		}
+		return nil
+	})
+	if err != nil && ctx.Err() == nil {
+		s.report.warn(&diag.Diagnostic{Summary: "new host keys were accepted, and could not be pinned in state", Detail: err.Error()})
+	}
+}

@@ -1,0 +1,25 @@
+package saved
+
+import "github.com/starprov/starprov/runtime/value"
+
+// Format is the version of the format that Marshal writes.
+const Format = 1
+
+// Binding is all that a saved plan is bound to, as its file has it.
+type Binding struct {
+	Format    int               `json:"starprov_plan"`
+	Lineage   string            `json:"lineage"`
+	Serial    uint64            `json:"serial"`
+	Salt      string            `json:"salt"`
+	Sources   map[string]string `json:"sources"`
+	Providers map[string]string `json:"providers,omitempty"`
+	Variables value.Value       `json:"variables"`
+	Secrets   map[string]string `json:"secret_variables,omitempty"`
+	Targets   []string          `json:"targets,omitempty"`
+	Excludes  []string          `json:"excludes,omitempty"`
+	Replace   []string          `json:"replace,omitempty"`
+	Destroy   bool              `json:"destroy,omitempty"`
+	NoRefresh bool              `json:"no_refresh,omitempty"`
+	// Changes maps each address to its action and the digest of all that it does.
+	Changes map[string]string `json:"changes"`
+}

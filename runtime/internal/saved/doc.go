@@ -1,0 +1,2 @@
+// Package saved is the file format of a saved plan.
+package saved

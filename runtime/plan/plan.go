@@ -1,0 +1,102 @@
+package plan
+
+import (
+	"github.com/starprov/starprov/runtime/diag"
+	"github.com/starprov/starprov/runtime/internal/saved"
+	"github.com/starprov/starprov/runtime/program"
+	"github.com/starprov/starprov/runtime/value"
+)
+
+// Action is what a change does.
+type Action string
+
+// The actions.
+const (
+	Create  Action = "create"
+	Update  Action = "update" // for a task: its destroy steps are recorded, and nothing runs
+	Replace Action = "replace"
+	Delete  Action = "delete" // for a task: it is forgotten, and nothing runs
+	Rename  Action = "move"
+	Read    Action = "read"
+	Run     Action = "run"
+	// MayRun is for a task that runs only if its inputs, not known yet, turn out to have changed.
+	MayRun Action = "may_run"
+	// Deferred is for work that cannot be planned until earlier work is done.
+	Deferred Action = "deferred"
+)
+
+// Plan says what an apply would do. It is the same from run to run and from one checkout to another,
+// and every text in it has its secrets masked.
+type Plan struct {
+	// Changes has one entry for each resource, task or late module that changes, each after what
+	// it waits for, and deletions last.
+	Changes []*Change
+	// Groups lists the tasks that run in waves, for the groups that have something to do.
+	Groups []Group
+	// Outputs lists the outputs that change; Path is the output's name.
+	Outputs  []AttributeChange
+	Warnings []*diag.Diagnostic
+	// FollowUp is set on a plan made in the middle of an apply, for work that was deferred.
+	FollowUp bool
+
+	binding func() saved.Binding
+}
+
+// Empty reports whether there is nothing to do.
+func (p *Plan) Empty() bool { return len(p.Changes) == 0 && len(p.Outputs) == 0 }
+
+// Change is what happens to one resource or task.
+type Change struct {
+	Address string
+	Action  Action
+	Reason  string
+	// Pos is zero for what the script no longer declares.
+	Pos diag.Pos
+	// MovedFrom is the address that state has it under, if that is another.
+	MovedFrom string
+	// ImportID is set when an existing object is adopted.
+	ImportID string
+	// CreateFirst says that a replacement is created before the old object is deleted.
+	CreateFirst bool
+	// Attributes lists what changes in a resource, or in a task's triggers.
+	Attributes []AttributeChange
+	// Steps lists a task's steps, or the destroy steps that run before a resource is deleted.
+	Steps []StepChange
+}
+
+// AttributeChange is the change of one value. Null stands for absent.
+type AttributeChange struct {
+	// Path is dotted: "tags.Name", "ebs_block_device.0.volume_size".
+	Path          string
+	Before, After value.Value
+	ForcesReplace bool
+}
+
+// StepChange describes a step, and how it differs from its last successful run.
+type StepChange struct {
+	Kind program.StepKind
+	Pos  diag.Pos
+	// Title is one line: the step's name, or what it works on.
+	Title string
+	// Host is where it runs, as far as that is known; it is empty for this machine.
+	Host      string
+	OnDestroy bool
+	// Options lists the other arguments that say what the step does, each as "name = value".
+	Options []string
+	// Text is the commands, the script or the small text file; for a folder or another file, a line
+	// with a hash for each file. It is a note in parentheses when secret or not known yet.
+	Text string
+	// Changed says that the step differs from its last run. Before and OptionsBefore are then as
+	// they were in that run, and empty for a step that is new.
+	Changed       bool
+	Before        string
+	OptionsBefore []string
+	// Removed says that the step ran last time and is no longer declared.
+	Removed bool
+}
+
+// Group is a set of tasks that read one another's resources, and so run in waves.
+type Group struct {
+	// Waves holds the addresses of the tasks in each wave.
+	Waves [][]string
+}

@@ -1,0 +1,64 @@
+package plan
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/starprov/starprov/runtime/diag"
+	"github.com/starprov/starprov/runtime/internal/saved"
+	"github.com/starprov/starprov/runtime/value"
+)
+
+// SavedPlan is a reviewed plan, kept to be applied later through runtime.Options.Saved. It holds no
+// command, attribute or secret: only digests of them. Apply plans again, and goes ahead only if the
+// state, the sources, the variables, the providers and every change are what they were.
+type SavedPlan struct {
+	// Variables holds the inputs that are not secret. Evaluate the script with these.
+	Variables []value.Field
+	// SecretVariables names the inputs that must be given again.
+	SecretVariables []string
+	Destroy         bool
+
+	bound saved.Binding
+}
+
+// Save returns the plan in the form that can be kept.
+func (p *Plan) Save() *SavedPlan { return newSavedPlan(p.binding()) }
+
+func newSavedPlan(bound saved.Binding) *SavedPlan {
+	kept := &SavedPlan{SecretVariables: slices.Sorted(maps.Keys(bound.Secrets)), Destroy: bound.Destroy, bound: bound}
+	for name, v := range bound.Variables.Fields() {
+		kept.Variables = append(kept.Variables, value.Field{Key: name, Value: v})
+	}
+	return kept
+}
+
+// Marshal returns the plan as a JSON document.
+func (p *SavedPlan) Marshal() ([]byte, error) { return json.MarshalIndent(p.bound, "", "  ") }
+
+// ParseSavedPlan reads what Marshal wrote.
+func ParseSavedPlan(data []byte) (*SavedPlan, error) {
+	const again = "make one with `starprov plan --out FILE`"
+	var version struct {
+		Format int `json:"starprov_plan"`
+	}
+	if err := json.Unmarshal(data, &version); err != nil || version.Format < 1 {
+		return nil, &diag.Diagnostic{Summary: "this is not a saved plan, or it is damaged", Hint: again}
+	} else if version.Format > saved.Format {
+		summary := fmt.Sprintf("this plan has format %d, and was saved by a newer starprov", version.Format)
+		return nil, &diag.Diagnostic{Summary: summary, Hint: "upgrade starprov, or " + again}
+	}
+	var bound saved.Binding
+	if err := json.Unmarshal(data, &bound); err != nil || bound.Salt == "" || bound.Changes == nil || bound.Variables.Kind() != value.KindMap {
+		return nil, &diag.Diagnostic{Summary: "this saved plan is damaged", Hint: again}
+	}
+	return newSavedPlan(bound), nil
+}
+
+// Bind is how the runtime makes a plan fit for [Plan.Save], which calls bind.
+func Bind(p *Plan, bind func() saved.Binding) { p.binding = bind }
+
+// BindingOf is how the runtime reads a saved plan.
+func BindingOf(p *SavedPlan) saved.Binding { return p.bound }

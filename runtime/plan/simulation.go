@@ -1,0 +1,44 @@
+package plan
+
+import (
+	"github.com/starprov/starprov/runtime/program"
+	"github.com/starprov/starprov/runtime/value"
+)
+
+// Mocks stands in for providers and hosts. Either function may be nil, and may return null.
+// What they leave out stays unknown.
+type Mocks struct {
+	// Attributes returns a map of a resource's attributes. Its arguments count as attributes too.
+	Attributes func(*program.Resource) value.Value
+	// Results returns a map of a task's "stdout", "stderr" and "exit_code".
+	Results func(*program.Task) value.Value
+}
+
+// Simulation is a first apply, as far as it can be worked out from mocks.
+type Simulation struct {
+	// Graph is as apply would walk it: groups are in their waves, so it has no cycle.
+	Graph *Graph
+	// Resources and Tasks are in an order that apply could take.
+	Resources []SimulatedResource
+	Tasks     []SimulatedTask
+	Outputs   []value.Field
+}
+
+// SimulatedResource is a resource with its values.
+type SimulatedResource struct {
+	Resource                        *program.Resource
+	Arguments, Triggers, Attributes value.Value
+}
+
+// SimulatedTask is a task with its values.
+type SimulatedTask struct {
+	Task     *program.Task
+	Triggers value.Value
+	Steps    []SimulatedStep
+}
+
+// SimulatedStep is a step with its arguments, and those of its connection if it has one.
+type SimulatedStep struct {
+	Step                  *program.Step
+	Arguments, Connection value.Value
+}

@@ -1,0 +1,147 @@
+package program
+
+import (
+	"context"
+
+	"github.com/starprov/starprov/runtime/diag"
+	"github.com/starprov/starprov/runtime/value"
+)
+
+// Expr is a value that may not be known until apply: what it reads, and how to compute it from that.
+// It is immutable. Whatever uses an Expr waits for all that it reads, and an Expr that many use is
+// computed once. Wherever a [Program] holds an Expr, nil stands for null.
+type Expr struct{ parts Parts }
+
+// Parts is what an [Expr] is made of: the arguments of the function that its Op names.
+type Parts struct {
+	Op      Op
+	Pos     diag.Pos
+	Value   value.Value
+	Inputs  []*Expr
+	Keys    []string
+	Compute Func
+	// Name is that of an attribute or a result, and Target what has it.
+	Name      string
+	Target    Declaration
+	DependsOn []Declaration
+}
+
+// PartsOf returns what e, which must not be nil, is made of. The caller must not change it.
+func PartsOf(e *Expr) *Parts { return &e.parts }
+
+// Op says which function made an [Expr].
+type Op uint8
+
+// The operations.
+const (
+	opConst Op = iota
+	OpList
+	OpMap
+	OpCall
+	OpReadFiles
+	OpAttribute
+	OpTaskResult
+	OpModuleField
+	OpModuleResult
+)
+
+// Func computes a value from known inputs. It may be called more than once, and concurrently with
+// others. An error that is not a *Diagnostic is reported at the Expr's position.
+type Func func(ctx context.Context, inputs []value.Value) (value.Value, error)
+
+// Const returns an Expr that is always v.
+func Const(v value.Value) *Expr { return &Expr{Parts{Op: opConst, Value: v}} }
+
+// ListOf returns a list, whose known items stay known while others are not.
+func ListOf(items ...*Expr) *Expr { return fold(&Expr{Parts{Op: OpList, Inputs: items}}) }
+
+// MapOf returns a map from keys to values, whose known values stay known while others are not.
+func MapOf(keys []string, values []*Expr) *Expr {
+	return fold(&Expr{Parts{Op: OpMap, Keys: keys, Inputs: values}})
+}
+
+func fold(e *Expr) *Expr {
+	items := make([]value.Value, len(e.parts.Inputs))
+	for i, input := range e.parts.Inputs {
+		var ok bool
+		if items[i], ok = input.Constant(); !ok {
+			return e
+		}
+	}
+	return Const(e.assemble(items))
+}
+
+func (e *Expr) assemble(items []value.Value) value.Value {
+	if e.parts.Op == OpMap {
+		return value.MapFrom(e.parts.Keys, items)
+	}
+	return value.List(items...)
+}
+
+// Call returns the result of a pure function, which is called once all its inputs are wholly known.
+// If anything in them is secret, so is the result.
+func Call(pos diag.Pos, compute Func, inputs ...*Expr) *Expr {
+	return &Expr{Parts{Op: OpCall, Pos: pos, Compute: compute, Inputs: inputs}}
+}
+
+// ReadFiles is like [Call] for a function that reads local files. It also waits for dependsOn, and
+// stays unknown while anything that it waits for may still write files.
+func ReadFiles(pos diag.Pos, compute Func, dependsOn []Declaration, inputs ...*Expr) *Expr {
+	return &Expr{Parts{Op: OpReadFiles, Pos: pos, Compute: compute, Inputs: inputs, DependsOn: dependsOn}}
+}
+
+// Attribute returns an attribute of r. Its name is checked against r's schema, and reported at pos.
+func Attribute(pos diag.Pos, r *Resource, name string) *Expr {
+	return &Expr{Parts{Op: OpAttribute, Pos: pos, Target: r, Name: name}}
+}
+
+// TaskField names something that a task's run gives.
+type TaskField string
+
+// The results of a task.
+const (
+	Stdout   TaskField = "stdout"
+	Stderr   TaskField = "stderr"
+	ExitCode TaskField = "exit_code"
+	// LatestRun changes each time the task runs. It is what a task stands for in triggers.
+	LatestRun TaskField = "run"
+)
+
+// TaskResult returns a result of t.
+func TaskResult(pos diag.Pos, t *Task, field TaskField) *Expr {
+	return &Expr{Parts{Op: OpTaskResult, Pos: pos, Target: t, Name: string(field)}}
+}
+
+// ModuleField returns value, read as an attribute of m: its users also wait for the whole of m.
+func ModuleField(pos diag.Pos, m *Module, v *Expr) *Expr {
+	return &Expr{Parts{Op: OpModuleField, Pos: pos, Target: m, Inputs: []*Expr{v}}}
+}
+
+// ModuleResult returns a result of a late module's [Expansion]. Its users wait for the whole of m.
+func ModuleResult(pos diag.Pos, m *Module, name string) *Expr {
+	return &Expr{Parts{Op: OpModuleResult, Pos: pos, Target: m, Name: name}}
+}
+
+// Constant returns the value of an Expr that needs no computing.
+func (e *Expr) Constant() (value.Value, bool) {
+	if e == nil {
+		return value.Value{}, true
+	}
+	return e.parts.Value, e.parts.Op == opConst
+}
+
+// FieldOf returns the Expr under key in a MapOf or a constant map, or nil.
+func FieldOf(e *Expr, key string) *Expr {
+	if v, ok := e.Constant(); ok {
+		if v = v.Get(key); v.IsNull() {
+			return nil
+		}
+		return Const(v)
+	}
+	for i := range e.parts.Keys {
+		if e.parts.Keys[i] == key {
+			return e.parts.Inputs[i]
+		}
+	}
+	return nil
+}

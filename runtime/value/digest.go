@@ -1,0 +1,69 @@
+package value
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"io"
+	"slices"
+	"strings"
+)
+
+// Digest identifies data. Digests are stored, so how they are computed is part of state's format.
+type Digest [sha256.Size]byte
+
+// Short returns the 128 bits of d that state keeps.
+func (d Digest) Short() string { return hex.EncodeToString(d[:16]) }
+
+// DigestOf returns the digest of v, whatever its secrecy. It is remembered, so a value that many share is hashed once.
+func DigestOf(v Value) Digest {
+	data := v.content()
+	if known := data.digest.Load(); known != nil {
+		return *known
+	}
+	sum := DigestWith(v, DigestOf)
+	data.digest.Store(&sum)
+	return sum
+}
+
+// DigestWith hashes the top level of v, and takes its elements' digests from element.
+func DigestWith(v Value, element func(Value) Digest) Digest {
+	data := v.content()
+	buffer := append(make([]byte, 0, 128), byte(data.kind))
+	switch data.kind {
+	case KindNull, KindUnknown:
+	case KindBool, KindFloat:
+		buffer, _ = binary.Append(buffer, binary.BigEndian, data.float)
+	case KindInt:
+		buffer = data.integer.Append(buffer, 10)
+	case KindString, KindPath:
+		if len(data.text) > 4096 {
+			hash := sha256.New()
+			hash.Write(buffer)
+			_, _ = io.WriteString(hash, data.text)
+			return Digest(hash.Sum(nil))
+		}
+		buffer = append(buffer, data.text...)
+	case KindList:
+		for item := range v.Items() {
+			sum := element(item)
+			buffer = append(buffer, sum[:]...)
+		}
+	case KindMap:
+		for _, i := range sortedIndexes(data.keys) {
+			sum := element(v.Index(i))
+			buffer = binary.AppendUvarint(buffer, uint64(len(data.keys[i])))
+			buffer = append(append(buffer, data.keys[i]...), sum[:]...)
+		}
+	}
+	return sha256.Sum256(buffer)
+}
+
+func sortedIndexes(keys []string) []int {
+	order := make([]int, len(keys))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(a, b int) int { return strings.Compare(keys[a], keys[b]) })
+	return order
+}
