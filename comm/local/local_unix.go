@@ -100,7 +100,8 @@ func connectPipes() (ours, theirs streams, err error) {
 	theirs[0], ours[0], errs[0] = os.Pipe()
 	ours[1], theirs[1], errs[1] = os.Pipe()
 	ours[2], theirs[2], errs[2] = os.Pipe()
-	if err = errors.Join(errs[:]...); err != nil {
+	err = errors.Join(errs[:]...)
+	if err != nil {
 		closeAll(ours)
 		closeAll(theirs)
 	}

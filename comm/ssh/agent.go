@@ -18,7 +18,7 @@ import (
 // person can be given up without the others.
 type keyAgent struct {
 	socket string
-	calls  gate
+	calls  semaphore
 }
 
 var errNoAgent = comm.WithHint(errors.New("there is no SSH agent"), "start ssh-agent, and see that SSH_AUTH_SOCK is set")
@@ -68,24 +68,25 @@ func (h *hop) agentToForward() (*keyAgent, error) {
 }
 
 func (a *keyAgent) call(ctx context.Context, request func(agent.ExtendedAgent) error) error {
-	if err := a.calls.enter(ctx); err != nil {
+	if err := a.calls.acquire(ctx); err != nil {
 		return err
 	}
-	defer a.calls.leave()
+	defer a.calls.release()
 	conn, err := dialAgent(ctx, a.socket)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	if err = request(agent.NewClient(conn)); err != nil && ctx.Err() != nil {
+	err = request(agent.NewClient(conn))
+	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return err
 }
 
 func (a *keyAgent) identities(ctx context.Context) ([]identity, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, firstPatience, errNoAnswer)
+	ctx, cancel := context.WithTimeoutCause(ctx, firstAnswerTimeout, errNoAnswer)
 	defer cancel()
 	var identities []identity
 	err := a.call(ctx, func(client agent.ExtendedAgent) error {

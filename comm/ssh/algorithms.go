@@ -22,7 +22,7 @@ var (
 	}
 )
 
-func (h *hop) clientConfig(trust *trust) *ssh.ClientConfig {
+func (h *hop) clientConfig(verifier *verifier) *ssh.ClientConfig {
 	secure, old := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms()
 	return &ssh.ClientConfig{
 		User: h.settings.User(),
@@ -31,7 +31,7 @@ func (h *hop) clientConfig(trust *trust) *ssh.ClientConfig {
 			Ciphers:      choose(h.settings.Text("ciphers"), secure.Ciphers, old.Ciphers),
 			MACs:         choose(h.settings.Text("macs"), secure.MACs, old.MACs),
 		},
-		HostKeyAlgorithms: trust.knownFirst(choose(h.settings.Text("hostkeyalgorithms"), hostKeyAlgorithms, old.HostKeys)),
+		HostKeyAlgorithms: verifier.knownFirst(choose(h.settings.Text("hostkeyalgorithms"), hostKeyAlgorithms, old.HostKeys)),
 	}
 }
 

@@ -12,55 +12,55 @@ import (
 // A bastion is the one connection that all hosts behind a machine share. They share each attempt at
 // it too, so that two hundred of them load it no more than one does.
 type bastion struct {
-	mu       sync.Mutex
-	current  *flight
-	patience time.Duration
-	pauses   backoff
+	mu            sync.Mutex
+	current       *bastionAttempt
+	answerTimeout time.Duration
+	pauses        backoff
 }
 
-// A flight is one attempt. Its other fields are set before done is closed.
-type flight struct {
+// A bastionAttempt is one attempt to connect to a bastion. Its other fields are set before done is closed.
+type bastionAttempt struct {
 	done chan struct{}
 	link *link
 	err  error
-	// retryAt is until when err stands.
+	// retryAt is when the next attempt may begin. Until then, callers get err.
 	retryAt time.Time
 }
 
 // shared returns the connection to h, making one attempt at it if there is none.
 func (h *hop) shared(ctx context.Context) (*link, error) {
-	flight := h.pool.bastions.get(h.sharingKey(), func() *bastion { return &bastion{} }).join(h)
+	attempt := h.pool.bastions.get(h.sharingKey(), func() *bastion { return &bastion{} }).join(h)
 	wait, cancel := context.WithTimeout(ctx, h.config.Timeout)
 	defer cancel()
 	select {
-	case <-flight.done:
+	case <-attempt.done:
 	case <-wait.Done():
-		return nil, &setback{error: fmt.Errorf("cannot connect to %s: no answer", h), timeout: h.config.Timeout}
+		return nil, &transientError{error: fmt.Errorf("cannot connect to %s: no answer", h), timeout: h.config.Timeout}
 	}
-	if flight.err != nil {
-		return nil, flight.err
+	if attempt.err != nil {
+		return nil, attempt.err
 	}
-	// Another host's pins may have vouched for this connection.
-	for hop, link := h, flight.link; hop != nil; hop, link = hop.via, link.via {
-		if !hop.borrowsPins {
+	// The connection may have been made for another host, and so checked against that one's pins only.
+	for hop, link := h, attempt.link; hop != nil; hop, link = hop.via, link.via {
+		if !hop.fromProxyJump {
 			continue
 		}
-		trust, err := hop.newTrust()
+		verifier, err := hop.newVerifier()
 		if err == nil {
-			err = trust.verify(ctx, *link.hostKey.Load())
+			err = verifier.verify(ctx, *link.hostKey.Load())
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	return flight.link, nil
+	return attempt.link, nil
 }
 
 // sharingKey is equal for hops that reach one machine in one way, and log in alike.
 func (h *hop) sharingKey() [32]byte {
 	c := *h.config
 	var scope string
-	if c.Pins != nil && !h.borrowsPins {
+	if c.Pins != nil && !h.fromProxyJump {
 		scope = c.Pins.Scope()
 	}
 	var via [32]byte
@@ -73,49 +73,53 @@ func (h *hop) sharingKey() [32]byte {
 	}, via, c.Agent == nil, c.Agent != nil && *c.Agent))
 }
 
-func (b *bastion) join(h *hop) *flight {
+func (b *bastion) join(h *hop) *bastionAttempt {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.current == nil || b.current.isOver() {
-		b.current = &flight{done: make(chan struct{})}
-		go b.fly(b.current, h)
+		b.current = &bastionAttempt{done: make(chan struct{})}
+		go b.run(b.current, h)
 	}
 	return b.current
 }
 
-// fly runs under the pool's context, as the caller that began it may leave while others wait.
-// Only one runs at a time.
-func (b *bastion) fly(f *flight, h *hop) {
-	defer close(f.done)
-	connector := &connector{h, b.patience}
-	f.link, f.err = connector.attempt(h.pool.ctx)
-	b.patience = connector.patience
+// run makes the attempt under the pool's context, as the caller that began it may leave while
+// others wait. Only one attempt runs at a time.
+func (b *bastion) run(a *bastionAttempt, h *hop) {
+	defer close(a.done)
+	connector := &connector{h, b.answerTimeout}
+	a.link, a.err = connector.attempt(h.pool.ctx)
+	b.answerTimeout = connector.answerTimeout
 	pause := rejectionPauses[0]
-	if s, ok := errors.AsType[*setback](f.err); ok {
+	if s, ok := errors.AsType[*transientError](a.err); ok {
 		pause, _ = b.pauses.next(s)
-	} else if f.err == nil {
+	} else if a.err == nil {
 		b.pauses = backoff{}
 	}
-	f.retryAt = time.Now().Add(pause)
+	a.retryAt = time.Now().Add(pause)
 }
 
-func (f *flight) isOver() bool {
+func (a *bastionAttempt) isOver() bool {
 	select {
-	case <-f.done:
-		return f.err != nil && !time.Now().Before(f.retryAt) || f.err == nil && f.link.ctx.Err() != nil
+	case <-a.done:
+		if a.err != nil {
+			return !time.Now().Before(a.retryAt)
+		}
+		return a.link.ctx.Err() != nil
 	default:
 		return false
 	}
 }
 
-// close follows the end of the pool's context, which ends a flight under way.
+// close follows the end of the pool's context, which ends an attempt under way.
 func (b *bastion) close() {
 	b.mu.Lock()
-	f := b.current
+	a := b.current
 	b.mu.Unlock()
-	if f != nil {
-		if <-f.done; f.link != nil {
-			f.link.close()
+	if a != nil {
+		<-a.done
+		if a.link != nil {
+			a.link.close()
 		}
 	}
 }

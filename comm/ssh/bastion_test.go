@@ -125,12 +125,12 @@ func TestTunnel(t *testing.T) {
 	wantLogins(t, bastion, 1)
 
 	_, err = tunnel(t.Context(), "tcp", "127.0.0.1:1")
-	if _, final := errors.AsType[permanent](err); err == nil || final {
+	if _, final := errors.AsType[permanentError](err); err == nil || final {
 		t.Errorf("a port that may yet open gave %#v", err)
 	}
 	tunnel, err = newPool(t).Tunnel(with(direct(bastion), func(c *Config) { c.PrivateKeyFile += ".missing" }))
 	must(t, err)
-	if _, err = tunnel(t.Context(), "tcp", "127.0.0.1:1"); !errors.As(err, new(permanent)) {
+	if _, err = tunnel(t.Context(), "tcp", "127.0.0.1:1"); !errors.As(err, new(permanentError)) {
 		t.Errorf("a missing key gave %#v", err)
 	}
 }

@@ -15,48 +15,49 @@ import (
 )
 
 const (
-	// firstPatience is how long a machine has to answer. It doubles each time it runs out, so that a
+	// firstAnswerTimeout is how long a machine has to answer. It doubles each time it runs out, so that a
 	// booting machine is soon tried again, and a slow one still gets through.
-	firstPatience = 10 * time.Second
-	// loginPatience leaves time to touch a key or to approve a push.
-	loginPatience = time.Minute
+	firstAnswerTimeout = 10 * time.Second
+	// loginTimeout leaves time to touch a key or to approve a push.
+	loginTimeout = time.Minute
 )
 
 var errNoAnswer = errors.New("no answer")
 
-// refusedKey carries the reason for refusing a host key out of the handshake.
-type refusedKey struct{ error }
+// hostKeyError carries the reason for refusing a host key out of the handshake.
+type hostKeyError struct{ error }
 
 // A connector makes one attempt after another at one hop.
 type connector struct {
-	*hop
-	patience time.Duration
+	hop           *hop
+	answerTimeout time.Duration
 }
 
 func (c *connector) attempt(ctx context.Context) (*link, error) {
 	link, err := c.connect(ctx)
-	if s, ok := errors.AsType[*setback](err); ok && s.timeout == 0 {
-		s.timeout = c.config.Timeout
+	if s, ok := errors.AsType[*transientError](err); ok && s.timeout == 0 {
+		s.timeout = c.hop.config.Timeout
 	}
 	return link, err
 }
 
 func (c *connector) connect(ctx context.Context) (*link, error) {
-	login, err := c.newLogin(ctx)
+	login, err := c.hop.newLogin(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var via *link
-	if c.via != nil {
-		if via, err = c.via.shared(ctx); err != nil {
+	if c.hop.via != nil {
+		via, err = c.hop.via.shared(ctx)
+		if err != nil {
 			return nil, fmt.Errorf("bastion: %w", err)
 		}
 	}
-	startups := c.pool.startups.get(c.endpoint(), func() gate { return make(gate, maxStartups) })
-	if startups.enter(ctx) != nil {
-		return nil, setbackf("cannot connect to %s: earlier connections to it have had no answer yet", c.hop)
+	startups := c.hop.pool.startups.get(c.hop.endpoint(), func() semaphore { return make(semaphore, maxStartups) })
+	if startups.acquire(ctx) != nil {
+		return nil, transientf("cannot connect to %s: earlier connections to it have had no answer yet", c.hop)
 	}
-	defer startups.leave()
+	defer startups.release()
 	for {
 		link, err := c.handshake(ctx, via, login)
 		if !errors.Is(err, errMoreKeys) {
@@ -67,18 +68,18 @@ func (c *connector) connect(ctx context.Context) (*link, error) {
 
 // handshake makes one connection and logs in on it.
 func (c *connector) handshake(ctx context.Context, via *link, login *login) (*link, error) {
-	trust, err := c.newTrust()
+	verifier, err := c.hop.newVerifier()
 	if err != nil {
 		return nil, err
 	}
-	c.patience = cmp.Or(c.patience, c.settings.Duration("connecttimeout"), firstPatience)
+	c.answerTimeout = cmp.Or(c.answerTimeout, c.hop.settings.Duration("connecttimeout"), firstAnswerTimeout)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	timer := time.AfterFunc(c.patience, func() { cancel(errNoAnswer) })
+	timer := time.AfterFunc(c.answerTimeout, func() { cancel(errNoAnswer) })
 	defer func() {
 		timer.Stop()
 		if errors.Is(context.Cause(ctx), errNoAnswer) {
-			c.patience = min(2*c.patience, max(c.patience, loginPatience))
+			c.answerTimeout = min(2*c.answerTimeout, max(c.answerTimeout, loginTimeout))
 		}
 	}()
 
@@ -86,21 +87,21 @@ func (c *connector) handshake(ctx context.Context, via *link, login *login) (*li
 	if err != nil {
 		return nil, fmt.Errorf("cannot connect to %s: %w", c.hop, err)
 	}
-	link := &link{conn: &watchedConn{Conn: conn}, name: c.String(), via: via}
+	link := &link{conn: &watchedConn{Conn: conn}, name: c.hop.String(), via: via}
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
-	config := c.clientConfig(trust)
+	config := c.hop.clientConfig(verifier)
 	login.prepare(ctx, config, link.conn)
 	config.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error {
 		if !link.hostKey.CompareAndSwap(nil, &key) {
 			return errors.New("the host key changed in the middle of the connection")
 		}
-		timer.Reset(loginPatience)
-		if err := trust.verify(ctx, key); err != nil {
-			return &refusedKey{err}
+		timer.Reset(loginTimeout)
+		if err := verifier.verify(ctx, key); err != nil {
+			return &hostKeyError{err}
 		}
 		return nil
 	}
-	clientConn, channels, requests, err := ssh.NewClientConn(link.conn, c.address(), config)
+	clientConn, channels, requests, err := ssh.NewClientConn(link.conn, c.hop.address(), config)
 	if err == nil {
 		link.client = ssh.NewClient(clientConn, channels, requests)
 	}
@@ -109,28 +110,28 @@ func (c *connector) handshake(ctx context.Context, via *link, login *login) (*li
 		return nil, c.explain(link, login, err, interrupted)
 	}
 	login.succeeded()
-	link.keepAlive(c.settings)
+	link.keepAlive(c.hop.settings)
 	return link, nil
 }
 
 // open returns a stream to the hop's SSH port.
 func (c *connector) open(ctx context.Context, via *link) (net.Conn, error) {
 	if via != nil {
-		return via.tunnel(ctx, "tcp", c.address())
+		return via.tunnel(ctx, "tcp", c.hop.address())
 	}
-	if c.proxyCommand != "" {
-		return startProxy(c.proxyCommand, c.config.Dir)
+	if c.hop.proxyCommand != "" {
+		return startProxy(c.hop.proxyCommand, c.hop.config.Dir)
 	}
 	dialer := net.Dialer{KeepAlive: -1} // SSH's own keepalives also cross bastions
-	if address := c.settings.Text("bindaddress"); address != "" {
+	if address := c.hop.settings.Text("bindaddress"); address != "" {
 		local, err := net.DefaultResolver.LookupIPAddr(ctx, address)
 		if err != nil {
 			return nil, fmt.Errorf("BindAddress: %w", err)
 		}
 		dialer.LocalAddr = &net.TCPAddr{IP: local[0].IP, Zone: local[0].Zone}
 	}
-	network := "tcp" + map[string]string{"inet": "4", "inet6": "6"}[strings.ToLower(c.settings.Text("addressfamily"))]
-	conn, err := dialer.DialContext(ctx, network, c.address())
+	network := "tcp" + map[string]string{"inet": "4", "inet6": "6"}[strings.ToLower(c.hop.settings.Text("addressfamily"))]
+	conn, err := dialer.DialContext(ctx, network, c.hop.address())
 	if err != nil {
 		return nil, explainDial(ctx, err)
 	}
@@ -139,7 +140,7 @@ func (c *connector) open(ctx context.Context, via *link) (net.Conn, error) {
 
 // explain says why a handshake failed, by how far it had come.
 func (c *connector) explain(link *link, login *login, err error, interrupted bool) error {
-	if refused, ok := errors.AsType[*refusedKey](err); ok && !interrupted {
+	if refused, ok := errors.AsType[*hostKeyError](err); ok && !interrupted {
 		return refused.error
 	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok {
@@ -149,7 +150,7 @@ func (c *connector) explain(link *link, login *login, err error, interrupted boo
 	}
 	switch {
 	case interrupted && login.begun:
-		err = setbackf("it did not finish the login in time")
+		err = transientf("it did not finish the login in time")
 	case interrupted:
 		err = explainSilence(link)
 	case login.begun:

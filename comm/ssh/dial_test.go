@@ -49,7 +49,8 @@ func TestBootingHostIsRetried(t *testing.T) {
 	mustFail(t, with(direct(host), func(c *Config) { c.Timeout = time.Second }), host.Endpoint(), "gave up after 1s")
 	var reasons []string
 	conn, err := tryDial(t.Context(), newPool(t), direct(host), func(reason string) {
-		if reasons = append(reasons, reason); len(reasons) == 2 {
+		reasons = append(reasons, reason)
+		if len(reasons) == 2 {
 			must(t, host.Start())
 		}
 	})

@@ -40,20 +40,20 @@ func explainDial(ctx context.Context, err error) error {
 	case ctx.Err() != nil || os.IsTimeout(err):
 		reason, hint = "no answer", "the machine may be off, or a firewall may be dropping the connection"
 	default:
-		return &setback{error: err}
+		return &transientError{error: err}
 	}
-	return comm.WithHint(setbackf("%s", reason), hint)
+	return comm.WithHint(transientf("%s", reason), hint)
 }
 
 // explainSilence says why a stream that was open gave no key exchange in time.
 func explainSilence(link *link) error {
 	if proxy, ok := link.conn.Conn.(*proxyConn); ok {
-		return setbackf("no SSH server answered through the proxy command%s", quoted(proxy.stderr.String()))
+		return transientf("no SSH server answered through the proxy command%s", itSaid(proxy.stderr.String()))
 	}
 	if strings.Contains(link.conn.greeting(), "SSH-") {
-		return setbackf("the server fell silent during the key exchange")
+		return transientf("the server fell silent during the key exchange")
 	}
-	return setbackf("it accepted the connection, but no SSH server answered%s", quoted(link.conn.greeting()))
+	return transientf("it accepted the connection, but no SSH server answered%s", itSaid(link.conn.greeting()))
 }
 
 // explainHangUp says why a handshake broke off before the login.
@@ -62,18 +62,18 @@ func explainHangUp(link *link, err error) error {
 	proxy, proxied := link.conn.Conn.(*proxyConn)
 	switch {
 	case strings.Contains(greeting, "SSH-") && isHangUp(err):
-		return setbackf("the connection was closed during the key exchange")
+		return transientf("the connection was closed during the key exchange")
 	case strings.Contains(greeting, "SSH-"):
-		return setbackf("the key exchange failed: %s", plain(err))
+		return transientf("the key exchange failed: %s", errorText(err))
 	case strings.Contains(greeting, "MaxStartups"), strings.Contains(greeting, "Not allowed at this time"):
-		return comm.WithHint(setbackf("the server is turning connections away%s", quoted(greeting)),
+		return comm.WithHint(transientf("the server is turning connections away%s", itSaid(greeting)),
 			"it has too many logins under way (MaxStartups), or is penalising this address for failed ones (PerSourcePenalties)")
 	case proxied:
 		return proxy.explain()
 	case greeting != "":
-		return comm.WithHint(fmt.Errorf("that is no SSH server%s", quoted(greeting)), "check the port")
+		return comm.WithHint(fmt.Errorf("that is no SSH server%s", itSaid(greeting)), "check the port")
 	}
-	return comm.WithHint(setbackf("the connection was closed before an SSH server answered"),
+	return comm.WithHint(transientf("the connection was closed before an SSH server answered"),
 		"the server may be starting, busy with other logins (MaxStartups), or refusing this address")
 }
 
@@ -82,8 +82,8 @@ func isHangUp(err error) bool {
 	return isNetwork || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.ErrClosedPipe)
 }
 
-// plain returns the text of an error of x/crypto without that package's prefixes.
-func plain(err error) string {
+// errorText returns the text of an error of x/crypto without that package's prefixes.
+func errorText(err error) string {
 	return printable(strings.NewReplacer("ssh: handshake failed: ", "", "ssh: ", "").Replace(err.Error()))
 }
 
@@ -92,9 +92,10 @@ func printable(text string) string {
 	return strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
 }
 
-// quoted returns what a peer said as a clause, short and safe for a terminal, or "" if it said nothing.
-func quoted(said string) string {
-	if said = strings.Join(strings.Fields(said), " "); said == "" {
+// itSaid returns what a peer said as a clause, short and safe for a terminal, or "" if it said nothing.
+func itSaid(said string) string {
+	said = strings.Join(strings.Fields(said), " ")
+	if said == "" {
 		return ""
 	}
 	return fmt.Sprintf("; it said %.300q", said)

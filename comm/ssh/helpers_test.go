@@ -63,7 +63,7 @@ func tryDial(ctx context.Context, pool *Pool, config Config, waiting func(string
 	return dialer.Dial(ctx, waiting)
 }
 
-// mustDial fails the test at the first setback.
+// mustDial fails the test at the first transientError.
 func mustDial(t *testing.T, pool *Pool, config Config) comm.Conn {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
@@ -100,7 +100,7 @@ func mustRefuse(t *testing.T, config Config, texts ...string) {
 	}
 }
 
-// mustWait asserts that a dial's first setback has each of the texts.
+// mustWait asserts that a dial's first transientError has each of the texts.
 func mustWait(t *testing.T, config Config, texts ...string) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
@@ -237,7 +237,8 @@ func inParallel(t testing.TB, pool *Pool, configs []Config, waiting func(string)
 	for i, config := range configs {
 		group.Go(func() {
 			var err error
-			if conns[i], err = tryDial(t.Context(), pool, config, waiting); err != nil {
+			conns[i], err = tryDial(t.Context(), pool, config, waiting)
+			if err != nil {
 				t.Error(err)
 			}
 		})

@@ -25,10 +25,10 @@ type hostKeys struct {
 	fingerprints []string
 }
 
-// trust decides whether a machine is the one that was meant.
-type trust struct {
-	*hop
-	hostKeys
+// verifier decides whether a machine is the one that was meant.
+type verifier struct {
+	hop    *hop
+	known  hostKeys
 	policy string
 	// name is the machine's name in known_hosts.
 	name string
@@ -50,7 +50,8 @@ func parseHostKeys(text string) (keys hostKeys, err error) {
 			continue
 		}
 		var entry knownhosts.Entry
-		if entry.Key, _, _, _, err = ssh.ParseAuthorizedKey([]byte(line)); err != nil {
+		entry.Key, _, _, _, err = ssh.ParseAuthorizedKey([]byte(line))
+		if err != nil {
 			break
 		}
 		if isAuthority {
@@ -65,39 +66,39 @@ func parseHostKeys(text string) (keys hostKeys, err error) {
 	return keys, nil
 }
 
-func (h *hop) newTrust() (*trust, error) {
-	t := &trust{hop: h, policy: h.config.HostKeyPolicy, pins: h.config.Pins}
-	if t.pins == nil {
-		t.pins = &h.pool.pins
+func (h *hop) newVerifier() (*verifier, error) {
+	v := &verifier{hop: h, policy: h.config.HostKeyPolicy, pins: h.config.Pins}
+	if v.pins == nil {
+		v.pins = &h.pool.pins
 	}
-	t.name = strings.ToLower(cmp.Or(h.settings.Text("hostkeyalias"), knownhosts.Name(h.settings.HostName(), h.settings.Port())))
+	v.name = strings.ToLower(cmp.Or(h.settings.Text("hostkeyalias"), knownhosts.Name(h.settings.HostName(), h.settings.Port())))
 	var err error
 	if h.config.HostKey != "" {
-		t.hostKeys, err = parseHostKeys(h.config.HostKey)
-		return t, err
+		v.known, err = parseHostKeys(h.config.HostKey)
+		return v, err
 	}
-	if t.policy == "" {
+	if v.policy == "" {
 		switch strings.ToLower(h.settings.Text("stricthostkeychecking")) {
 		case "yes", "true":
-			t.policy = policyStrict
+			v.policy = policyStrict
 		case "no", "false", "off":
 			// A script that names a file means it to be checked.
 			if h.config.KnownHosts == "" {
-				t.policy = policyOff
+				v.policy = policyOff
 			}
 		}
 	}
-	if t.policy != policyOff {
-		err = t.readKnownHosts()
+	if v.policy != policyOff {
+		err = v.readKnownHosts()
 	}
-	return t, err
+	return v, err
 }
 
-func (t *trust) readKnownHosts() error {
-	paths := []string{t.path(t.config.KnownHosts)}
-	if t.config.KnownHosts == "" {
-		own, err := t.settings.Paths("userknownhostsfile", "~/.ssh/known_hosts", "~/.ssh/known_hosts2")
-		global, globalErr := t.settings.Paths("globalknownhostsfile", filepath.Join(sshconfig.SystemDir(), "ssh_known_hosts"))
+func (v *verifier) readKnownHosts() error {
+	paths := []string{v.hop.path(v.hop.config.KnownHosts)}
+	if v.hop.config.KnownHosts == "" {
+		own, err := v.hop.settings.Paths("userknownhostsfile", "~/.ssh/known_hosts", "~/.ssh/known_hosts2")
+		global, globalErr := v.hop.settings.Paths("globalknownhostsfile", filepath.Join(sshconfig.SystemDir(), "ssh_known_hosts"))
 		if err := cmp.Or(err, globalErr); err != nil {
 			return err
 		}
@@ -105,30 +106,31 @@ func (t *trust) readKnownHosts() error {
 	}
 	var withoutPort []knownhosts.Entry
 	for _, path := range paths {
-		file, err := t.pool.knownHosts.Load(path, func(path, text string) (*knownhosts.File, error) { return knownhosts.Parse(path, text), nil })
+		file, err := v.hop.pool.knownHosts.Load(path, func(path, text string) (*knownhosts.File, error) { return knownhosts.Parse(path, text), nil })
 		// A misspelt path must not quietly turn known keys into new ones.
-		if errors.Is(err, fs.ErrNotExist) && (t.config.KnownHosts == "" || t.config.HostKeyPolicy == policyAcceptNew) {
+		if errors.Is(err, fs.ErrNotExist) && (v.hop.config.KnownHosts == "" || v.hop.config.HostKeyPolicy == policyAcceptNew) {
 			continue
 		} else if err != nil {
 			return comm.WithHint(fmt.Errorf("known_hosts: %w", err), `if the file may be missing, set host_key_policy = "accept-new"`)
 		}
-		t.entries = append(t.entries, file.Lookup(t.name)...)
-		if strings.HasPrefix(t.name, "[") {
-			withoutPort = append(withoutPort, file.Lookup(t.settings.HostName())...)
+		v.known.entries = append(v.known.entries, file.Lookup(v.name)...)
+		if strings.HasPrefix(v.name, "[") {
+			withoutPort = append(withoutPort, file.Lookup(v.hop.settings.HostName())...)
 		}
 	}
-	if t.portless = len(t.marked("")) == 0; t.portless {
-		t.entries = append(t.entries, withoutPort...)
+	v.portless = len(v.marked("")) == 0
+	if v.portless {
+		v.known.entries = append(v.known.entries, withoutPort...)
 	}
 	return nil
 }
 
-func (t *trust) marked(marker string) []knownhosts.Entry {
-	return slices.DeleteFunc(slices.Clone(t.entries), func(entry knownhosts.Entry) bool { return entry.Marker != marker })
+func (v *verifier) marked(marker string) []knownhosts.Entry {
+	return slices.DeleteFunc(slices.Clone(v.known.entries), func(entry knownhosts.Entry) bool { return entry.Marker != marker })
 }
 
-func (t *trust) find(marker string, key ssh.PublicKey) *knownhosts.Entry {
-	for _, entry := range t.marked(marker) {
+func (v *verifier) find(marker string, key ssh.PublicKey) *knownhosts.Entry {
+	for _, entry := range v.marked(marker) {
 		if sameKey(plainKey(entry.Key), key) {
 			return &entry
 		}
@@ -137,13 +139,13 @@ func (t *trust) find(marker string, key ssh.PublicKey) *knownhosts.Entry {
 }
 
 // knownFirst orders algorithms so that a machine with several keys shows the one that is known.
-func (t *trust) knownFirst(algorithms []string) []string {
-	pinned, _ := t.pinned() // verify reports it
+func (v *verifier) knownFirst(algorithms []string) []string {
+	pinned, _ := v.pinned() // verify reports it
 	isFor := func(algorithm string, key ssh.PublicKey) bool {
 		return key != nil && (algorithm == key.Type() ||
 			key.Type() == ssh.KeyAlgoRSA && (algorithm == ssh.KeyAlgoRSASHA256 || algorithm == ssh.KeyAlgoRSASHA512))
 	}
-	known, hasAuthority := t.marked(""), len(t.marked(knownhosts.Authority)) > 0
+	known, hasAuthority := v.marked(""), len(v.marked(knownhosts.Authority)) > 0
 	rank := func(algorithm string) int {
 		switch {
 		case hasAuthority && strings.Contains(algorithm, "-cert-"):
@@ -158,33 +160,33 @@ func (t *trust) knownFirst(algorithms []string) []string {
 	return slices.SortedStableFunc(slices.Values(algorithms), func(a, b string) int { return rank(a) - rank(b) })
 }
 
-func (t *trust) verify(ctx context.Context, offered ssh.PublicKey) error {
-	if t.policy == policyOff {
+func (v *verifier) verify(ctx context.Context, offered ssh.PublicKey) error {
+	if v.policy == policyOff {
 		return nil
 	}
 	key := plainKey(offered)
 	certificate, _ := offered.(*ssh.Certificate)
-	revoked := t.find(knownhosts.Revoked, key)
+	revoked := v.find(knownhosts.Revoked, key)
 	if certificate != nil {
-		revoked = cmp.Or(revoked, t.find(knownhosts.Revoked, certificate.SignatureKey))
+		revoked = cmp.Or(revoked, v.find(knownhosts.Revoked, certificate.SignatureKey))
 	}
 	if revoked != nil {
-		return fmt.Errorf("the host key of %s, %s, is revoked by %s:%d", t.hop, describeKey(key), revoked.Path, revoked.Line)
+		return fmt.Errorf("the host key of %s, %s, is revoked by %s:%d", v.hop, describeKey(key), revoked.Path, revoked.Line)
 	}
-	listed := t.find("", key) != nil || slices.Contains(t.fingerprints, ssh.FingerprintSHA256(key))
-	if certificate != nil && t.find(knownhosts.Authority, certificate.SignatureKey) != nil {
-		if err := t.checkCertificate(certificate); err == nil || !listed {
+	listed := v.find("", key) != nil || slices.Contains(v.known.fingerprints, ssh.FingerprintSHA256(key))
+	if certificate != nil && v.find(knownhosts.Authority, certificate.SignatureKey) != nil {
+		if err := v.checkCertificate(certificate); err == nil || !listed {
 			return err
 		}
 	}
-	if !listed && (t.config.HostKey != "" || !t.portless) {
-		return t.notListed(key)
+	if !listed && (v.hop.config.HostKey != "" || !v.portless) {
+		return v.notListed(key)
 	}
-	return t.verifyPin(ctx, key, listed)
+	return v.verifyPin(ctx, key, listed)
 }
 
-func (t *trust) checkCertificate(certificate *ssh.Certificate) error {
-	name := cmp.Or(t.settings.Text("hostkeyalias"), t.settings.HostName())
+func (v *verifier) checkCertificate(certificate *ssh.Certificate) error {
+	name := cmp.Or(v.hop.settings.Text("hostkeyalias"), v.hop.settings.HostName())
 	principal := strings.ToLower(name)
 	if i := slices.IndexFunc(certificate.ValidPrincipals, func(p string) bool { return pattern.MatchAny([]string{p}, principal) }); i >= 0 {
 		principal = certificate.ValidPrincipals[i] // it may hold wildcards
@@ -194,30 +196,30 @@ func (t *trust) checkCertificate(certificate *ssh.Certificate) error {
 		err = errors.New("it is a user certificate")
 	}
 	if err != nil {
-		return comm.WithHint(fmt.Errorf("the host certificate of %s is not valid: %s", t.hop, plain(err)),
+		return comm.WithHint(fmt.Errorf("the host certificate of %s is not valid: %s", v.hop, errorText(err)),
 			fmt.Sprintf("sign its key again, with ssh-keygen -h -n %s", name))
 	}
 	return nil
 }
 
-func (t *trust) notListed(key ssh.PublicKey) error {
-	if t.config.HostKey == "" {
-		known := t.marked("")
+func (v *verifier) notListed(key ssh.PublicKey) error {
+	if v.hop.config.HostKey == "" {
+		known := v.marked("")
 		entry := known[max(0, slices.IndexFunc(known, func(entry knownhosts.Entry) bool { return entry.Key.Type() == key.Type() }))]
-		return comm.WithHint(t.changed(key, entry.Key, fmt.Sprintf("%s:%d has", entry.Path, entry.Line)),
-			fmt.Sprintf("%s run: ssh-keygen -f '%s' -R '%s'", ifExpected, entry.Path, t.name))
+		return comm.WithHint(v.changed(key, entry.Key, fmt.Sprintf("%s:%d has", entry.Path, entry.Line)),
+			fmt.Sprintf("%s run: ssh-keygen -f '%s' -R '%s'", ifExpected, entry.Path, v.name))
 	}
-	wanted := slices.Clone(t.fingerprints)
-	for _, entry := range t.entries {
+	wanted := slices.Clone(v.known.fingerprints)
+	for _, entry := range v.known.entries {
 		wanted = append(wanted, strings.TrimSpace(entry.Marker+" "+describeKey(entry.Key)))
 	}
 	return comm.WithHint(
-		fmt.Errorf("the host key of %s is %s, but host_key allows only %s", t.hop, describeKey(key), strings.Join(wanted, ", ")),
+		fmt.Errorf("the host key of %s is %s, but host_key allows only %s", v.hop, describeKey(key), strings.Join(wanted, ", ")),
 		fmt.Sprintf("%s set host_key to its %s key", ifExpected, key.Type()))
 }
 
 const ifExpected = "someone may be intercepting the connection. If you know why the key is different,"
 
-func (t *trust) changed(now, before ssh.PublicKey, source string) error {
-	return fmt.Errorf("the host key of %s has changed: it is now %s, but %s %s", t.hop, describeKey(now), source, describeKey(before))
+func (v *verifier) changed(now, before ssh.PublicKey, source string) error {
+	return fmt.Errorf("the host key of %s has changed: it is now %s, but %s %s", v.hop, describeKey(now), source, describeKey(before))
 }

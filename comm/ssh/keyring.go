@@ -18,7 +18,7 @@ var defaultKeyFiles = []string{"~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/i
 
 // A keyring gathers the keys to offer one machine.
 type keyring struct {
-	*hop
+	hop          *hop
 	agentKeys    func() ([]identity, error)
 	keys         []identity
 	certificates []*ssh.Certificate
@@ -26,7 +26,7 @@ type keyring struct {
 	unusable []string
 }
 
-// newKeyring fails for what the Config names and cannot be used. What it merely finds, it passes over.
+// newKeyring fails if a key that the Config names cannot be used. Any other such key is left out.
 func (h *hop) newKeyring(ctx context.Context) (*keyring, error) {
 	k := &keyring{hop: h}
 	k.agentKeys = sync.OnceValues(func() ([]identity, error) { return h.listAgent(ctx) })
@@ -65,11 +65,11 @@ func (h *hop) listAgent(ctx context.Context) ([]identity, error) {
 
 // addUsual adds the keys that ssh would try: those configured, the agent's, and else the default ones.
 func (k *keyring) addUsual() error {
-	paths, err := k.settings.Paths("identityfile", defaultKeyFiles...)
+	paths, err := k.hop.settings.Paths("identityfile", defaultKeyFiles...)
 	if err != nil {
 		return err
 	}
-	configured := k.settings.Text("identityfile") != ""
+	configured := k.hop.settings.Text("identityfile") != ""
 	note := func(err error) {
 		if err != nil && (configured || !errors.Is(err, fs.ErrNotExist)) {
 			k.unusable = append(k.unusable, err.Error())
@@ -83,7 +83,7 @@ func (k *keyring) addUsual() error {
 	if configured {
 		addFiles()
 	}
-	if !k.settings.Flag("identitiesonly") {
+	if !k.hop.settings.Flag("identitiesonly") {
 		if err := k.addAgent(); err != nil {
 			k.unusable = append(k.unusable, err.Error())
 		}
@@ -109,11 +109,11 @@ func (k *keyring) add(key identity) {
 }
 
 func (k *keyring) addFile(path string) error {
-	text, err := k.pool.readKeyFile(path)
+	text, err := k.hop.pool.readKeyFile(path)
 	if err == nil {
 		err = k.addKey(path, text)
 	}
-	if err != nil && !k.addFromAgent(path, k.pool.publicKeyAt(path+".pub")) {
+	if err != nil && !k.addFromAgent(path, k.hop.pool.publicKeyAt(path+".pub")) {
 		return err
 	}
 	k.addCertificateAt(strings.TrimSuffix(path, ".pub") + "-cert.pub")
@@ -121,7 +121,7 @@ func (k *keyring) addFile(path string) error {
 }
 
 func (k *keyring) addKey(name, text string) error {
-	key, err := k.pool.parseKey(text, k.config.Passphrase)
+	key, err := k.hop.pool.parseKey(text, k.hop.config.Passphrase)
 	if err == nil {
 		key.name = name
 		k.add(key)
@@ -139,7 +139,8 @@ func (k *keyring) addFromAgent(name string, public ssh.PublicKey) (found bool) {
 	keys, _ := k.agentKeys() // the key's own fault is the one to report
 	for _, key := range keys {
 		if sameKey(plainKey(key.public), plainKey(public)) {
-			key.name, found = name+" through the agent", true
+			key.name = name + " through the agent"
+			found = true
 			k.add(key)
 		}
 	}
@@ -147,21 +148,21 @@ func (k *keyring) addFromAgent(name string, public ssh.PublicKey) (found bool) {
 }
 
 func (k *keyring) addCertificateAt(path string) {
-	if certificate, ok := k.pool.publicKeyAt(path).(*ssh.Certificate); ok {
+	if certificate, ok := k.hop.pool.publicKeyAt(path).(*ssh.Certificate); ok {
 		k.certificates = append(k.certificates, certificate)
 	}
 }
 
 // certify puts each certificate before its key.
 func (k *keyring) certify() error {
-	paths, err := k.settings.Paths("certificatefile")
+	paths, err := k.hop.settings.Paths("certificatefile")
 	if err != nil {
 		return err
 	}
 	for _, path := range paths {
 		k.addCertificateAt(path)
 	}
-	if k.config.Certificate != "" {
+	if k.hop.config.Certificate != "" {
 		given, err := k.givenCertificate()
 		if err != nil {
 			return err
@@ -171,7 +172,8 @@ func (k *keyring) certify() error {
 	var keys []identity
 	for _, key := range k.keys {
 		for _, certificate := range k.certificates {
-			if certified := key; sameKey(certificate.Key, key.public) {
+			if sameKey(certificate.Key, key.public) {
+				certified := key
 				certified.certificate = certificate
 				keys = append(keys, certified)
 			}
@@ -183,10 +185,11 @@ func (k *keyring) certify() error {
 }
 
 func (k *keyring) givenCertificate() (*ssh.Certificate, error) {
-	text := textfile.Clean([]byte(k.config.Certificate))
+	text := textfile.Clean([]byte(k.hop.config.Certificate))
 	if !strings.Contains(text, " AAAA") && !strings.Contains(text, "-----") {
 		var err error
-		if text, err = k.pool.readKeyFile(k.path(text)); err != nil {
+		text, err = k.hop.pool.readKeyFile(k.hop.path(text))
+		if err != nil {
 			return nil, fmt.Errorf("certificate: %w", err)
 		}
 	}

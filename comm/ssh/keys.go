@@ -81,7 +81,8 @@ func (k keyText) parse() (identity, error) {
 	signer, err := ssh.ParsePrivateKey([]byte(text))
 	var id identity
 	if encrypted, ok := errors.AsType[*ssh.PassphraseMissingError](err); ok {
-		if id.public = encrypted.PublicKey; k.passphrase == "" {
+		id.public = encrypted.PublicKey
+		if k.passphrase == "" {
 			return id, comm.WithHint(errors.New("it is encrypted"), "give its passphrase, or load it into the agent with ssh-add")
 		}
 		signer, err = ssh.ParsePrivateKeyWithPassphrase([]byte(text), []byte(k.passphrase))
@@ -102,7 +103,7 @@ func (k keyText) parse() (identity, error) {
 	case !strings.Contains(text, "PRIVATE KEY-----"):
 		return id, comm.WithHint(errors.New("it is not a private key"), "private_key takes a key's text, and private_key_file its path")
 	}
-	return id, comm.WithHint(fmt.Errorf("it is damaged or of a kind that cannot be read (%s)", plain(err)),
+	return id, comm.WithHint(fmt.Errorf("it is damaged or of a kind that cannot be read (%s)", errorText(err)),
 		"check that it is whole, with its line breaks; a key on a security token works through the agent")
 }
 

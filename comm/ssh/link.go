@@ -46,7 +46,7 @@ func (l *link) keepAlive(settings *sshconfig.Settings) {
 	go l.watch(interval, probes)
 }
 
-// watch counts ticks, not time, so that a process that was itself asleep blames nobody.
+// watch counts ticks, not time, so that a peer is not taken for dead after this process was suspended.
 func (l *link) watch(interval time.Duration, probes int) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
@@ -56,7 +56,8 @@ func (l *link) watch(interval time.Duration, probes int) {
 			return
 		case <-ticker.C:
 		}
-		if silent++; l.conn.heard.Swap(false) {
+		silent++
+		if l.conn.heard.Swap(false) {
 			silent = 0
 		} else if silent == 1 {
 			// Any answer will do, and reading it sets heard. On a dead peer this blocks until the close below.
@@ -74,7 +75,7 @@ func (l *link) explainEnd(err error) error {
 	if err == nil || isHangUp(err) {
 		return fmt.Errorf("%s closed the connection", l.name)
 	}
-	return fmt.Errorf("the connection to %s broke: %s", l.name, plain(err))
+	return fmt.Errorf("the connection to %s broke: %s", l.name, errorText(err))
 }
 
 // cause says why the connection ended, or is nil while that is not known.
@@ -104,11 +105,11 @@ func (l *link) tunnel(ctx context.Context, network, address string) (net.Conn, e
 		return nil, comm.WithHint(fmt.Errorf("the bastion %s does not allow forwarding to it", l.name),
 			"see AllowTcpForwarding and PermitOpen in the bastion's sshd_config, and the options of your key in its authorized_keys")
 	case refused:
-		return nil, setbackf("the bastion %s cannot reach it%s", l.name, quoted(refusal.Message))
+		return nil, transientf("the bastion %s cannot reach it%s", l.name, itSaid(refusal.Message))
 	case ctx.Err() != nil:
-		return nil, setbackf("no answer through the bastion %s", l.name)
+		return nil, transientf("no answer through the bastion %s", l.name)
 	}
-	return nil, setbackf("the bastion was lost: %w", cmp.Or(l.cause(), err))
+	return nil, transientf("the bastion was lost: %w", cmp.Or(l.cause(), err))
 }
 
 // bridge gives a stream deadlines, and a Close that does not wait for the peer. An SSH channel has neither.
@@ -121,12 +122,12 @@ func bridge(from io.Reader, to io.WriteCloser) net.Conn {
 	go func() {
 		_, _ = io.Copy(to, far)
 		to.Close()
-		_, _ = io.Copy(io.Discard, far) // a writer must not block while the peer's last words are unread
+		_, _ = io.Copy(io.Discard, far) // a writer must not block while the peer's last bytes are unread
 	}()
 	return near
 }
 
-// watchedConn notes what arrives.
+// watchedConn records whether data arrives, whether the stream has failed, and its first bytes.
 type watchedConn struct {
 	net.Conn
 	heard, failed atomic.Bool

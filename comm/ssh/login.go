@@ -25,7 +25,8 @@ const maxLoginConnections = 4
 
 // A login offers a machine one credential after another, and remembers them for its error.
 type login struct {
-	*keyring
+	hop     *hop
+	keyring *keyring
 	// choice is equal for logins with the same user and the same keys to choose from.
 	choice string
 	// passwordMethods are the ways not yet tried of giving the password.
@@ -45,16 +46,16 @@ func (h *hop) newLogin(ctx context.Context) (*login, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &login{keyring: keyring, choice: h.settings.User()}
+	l := &login{hop: h, keyring: keyring, choice: h.settings.User()}
 	if h.config.Password != "" {
 		l.passwordMethods = []string{"password", "keyboard-interactive"}
 	}
-	for _, key := range l.keys {
+	for _, key := range l.keyring.keys {
 		l.choice += "\n" + key.name
 	}
 	if last, ok := h.pool.lastKey.Load(l.choice); ok {
-		if i := slices.IndexFunc(l.keys, func(key identity) bool { return sameKey(key.offered(), last.(ssh.PublicKey)) }); i > 0 {
-			l.keys = slices.Concat(l.keys[i:i+1], l.keys[:i], l.keys[i+1:])
+		if i := slices.IndexFunc(l.keyring.keys, func(key identity) bool { return sameKey(key.offered(), last.(ssh.PublicKey)) }); i > 0 {
+			l.keyring.keys = slices.Concat(l.keyring.keys[i:i+1], l.keyring.keys[:i], l.keyring.keys[i+1:])
 		}
 	}
 	return l, nil
@@ -63,13 +64,16 @@ func (h *hop) newLogin(ctx context.Context) (*login, error) {
 // prepare makes config log in on a new connection.
 func (l *login) prepare(ctx context.Context, config *ssh.ClientConfig, conn *watchedConn) {
 	l.connections++
-	l.begun, l.banner = false, ""
+	l.begun = false
+	l.banner = ""
 	config.BannerCallback = func(message string) error {
 		l.banner = message
 		return nil
 	}
 	config.AuthCallback = func(state *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
-		l.begun, l.allowed, l.partial = true, state.AllowedMethods, state.PartialSuccessMethods
+		l.begun = true
+		l.allowed = state.AllowedMethods
+		l.partial = state.PartialSuccessMethods
 		if conn.failed.Load() { // x/crypto reports that as one more credential that failed
 			return nil, io.EOF
 		}
@@ -79,8 +83,8 @@ func (l *login) prepare(ctx context.Context, config *ssh.ClientConfig, conn *wat
 
 // next puts what the Config names first: keys that were merely found must not use up the server's tries.
 func (l *login) next(ctx context.Context) (ssh.AuthMethod, error) {
-	hasKey := len(l.keys) > 0 && slices.Contains(l.allowed, "publickey")
-	keyIsNamed := l.config.PrivateKey != "" || l.config.PrivateKeyFile != "" || l.config.Certificate != ""
+	hasKey := len(l.keyring.keys) > 0 && slices.Contains(l.allowed, "publickey")
+	keyIsNamed := l.hop.config.PrivateKey != "" || l.hop.config.PrivateKeyFile != "" || l.hop.config.Certificate != ""
 	i := slices.IndexFunc(l.passwordMethods, func(method string) bool { return slices.Contains(l.allowed, method) })
 	switch {
 	case hasKey && (keyIsNamed || i < 0):
@@ -89,27 +93,31 @@ func (l *login) next(ctx context.Context) (ssh.AuthMethod, error) {
 		return nil, errNothingLeft
 	}
 	method := l.passwordMethods[i]
-	l.passwordMethods, l.accepted = slices.Delete(l.passwordMethods, i, i+1), nil
+	l.passwordMethods = slices.Delete(l.passwordMethods, i, i+1)
+	l.accepted = nil
 	if method == "password" {
 		l.tried = append(l.tried, "the password")
-		return ssh.Password(l.config.Password), nil
+		return ssh.Password(l.hop.config.Password), nil
 	}
 	l.tried = append(l.tried, "the password at a prompt")
 	return ssh.KeyboardInteractive(l.answerer()), nil
 }
 
 func (l *login) nextKey(ctx context.Context) (ssh.AuthMethod, error) {
-	key := l.keys[0]
-	l.keys, l.accepted, l.tried = l.keys[1:], key.offered(), append(l.tried, key.String())
+	key := l.keyring.keys[0]
+	l.keyring.keys = l.keyring.keys[1:]
+	l.accepted = key.offered()
+	l.tried = append(l.tried, key.String())
 	signer := key.signer
 	if key.agent != nil {
 		signer = agentSigner{ctx, key.agent, key.public, func(error) {
-			l.unusable = append(l.unusable, "the agent would not sign with "+key.name)
+			l.keyring.unusable = append(l.keyring.unusable, "the agent would not sign with "+key.name)
 		}}
 	}
 	if key.certificate != nil {
 		var err error
-		if signer, err = ssh.NewCertSigner(key.certificate, signer); err != nil {
+		signer, err = ssh.NewCertSigner(key.certificate, signer)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -126,10 +134,11 @@ func (l *login) answerer() ssh.KeyboardInteractiveChallenge {
 		answers := make([]string, len(questions))
 		for i, question := range questions {
 			if given || echoes[i] || asksForOtherSecret.MatchString(question) {
-				l.unusable = append(l.unusable, fmt.Sprintf("the prompt %.100q needs a person", strings.TrimSpace(question)))
+				l.keyring.unusable = append(l.keyring.unusable, fmt.Sprintf("the prompt %.100q needs a person", strings.TrimSpace(question)))
 				return nil, errNothingLeft
 			}
-			answers[i], given = l.config.Password, true
+			answers[i] = l.hop.config.Password
+			given = true
 		}
 		return answers, nil
 	}
@@ -137,7 +146,7 @@ func (l *login) answerer() ssh.KeyboardInteractiveChallenge {
 
 func (l *login) succeeded() {
 	if l.accepted != nil {
-		l.pool.lastKey.Store(l.choice, l.accepted)
+		l.hop.pool.lastKey.Store(l.choice, l.accepted)
 	}
 }
 
@@ -147,28 +156,28 @@ func (l *login) explain(err error) error {
 	refused := tooMany || errors.Is(err, errNothingLeft)
 	// Dropbear hangs up after ten failures without saying why.
 	if tooMany || isHangUp(err) && len(l.tried) >= 9*l.connections {
-		if len(l.keys)+len(l.passwordMethods) > 0 && l.connections < maxLoginConnections {
+		if len(l.keyring.keys)+len(l.passwordMethods) > 0 && l.connections < maxLoginConnections {
 			return errMoreKeys
 		}
 		refused = true
 	}
-	prefix := fmt.Sprintf("cannot log in to %s as %s", l.hop, l.settings.User())
+	prefix := fmt.Sprintf("cannot log in to %s as %s", l.hop, l.hop.settings.User())
 	switch {
 	case strings.Contains(l.banner, "is booting up"): // systemd, through pam_nologin
-		return setbackf("%s: it is still booting", prefix)
+		return transientf("%s: it is still booting", prefix)
 	case !refused && isHangUp(err):
 		// Once it has seen a credential, the server also does this to an account that is locked or has expired.
-		return &setback{error: fmt.Errorf("%s: the connection was closed during the login%s", prefix, quoted(l.banner)), rejected: len(l.tried) > 0}
+		return &transientError{error: fmt.Errorf("%s: the connection was closed during the login%s", prefix, itSaid(l.banner)), rejected: len(l.tried) > 0}
 	case len(l.allowed) == 0 && errors.Is(err, errNothingLeft):
-		return setbackf("%s: the server named no way to log in", prefix)
+		return transientf("%s: the server named no way to log in", prefix)
 	case !refused:
-		return &setback{error: fmt.Errorf("%s: %s", prefix, plain(err)), rejected: true}
+		return &transientError{error: fmt.Errorf("%s: %s", prefix, errorText(err)), rejected: true}
 	}
 	err = comm.WithHint(fmt.Errorf("%s: %s", prefix, l.summary()), l.hint())
 	if len(l.tried) == 0 {
 		return err
 	}
-	return &setback{error: err, rejected: true}
+	return &transientError{error: err, rejected: true}
 }
 
 func (l *login) summary() string {
@@ -180,17 +189,17 @@ func (l *login) summary() string {
 		text = "it rejected " + strings.Join(l.tried, ", ")
 	}
 	text += "; the server takes " + printable(strings.Join(l.allowed, ", "))
-	for _, reason := range l.unusable {
+	for _, reason := range l.keyring.unusable {
 		text += "; " + reason
 	}
-	return text + quoted(l.banner)
+	return text + itSaid(l.banner)
 }
 
 func (l *login) hint() string {
 	switch {
 	case len(l.tried) == 0 || len(l.partial) > 0:
 		return "give private_key_file or password, as the server asks, or load a key into the agent with ssh-add"
-	case l.config.User == "" && l.settings.Text("user") == "":
+	case l.hop.config.User == "" && l.hop.settings.Text("user") == "":
 		return `no user was given, so your own name was used: set user = "..."`
 	}
 	return "check the user's name, and that the machine has this key or password for that user"

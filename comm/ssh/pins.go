@@ -12,38 +12,38 @@ import (
 )
 
 // pinned returns the machine's pinned key, or nil.
-func (t *trust) pinned() (ssh.PublicKey, error) {
-	line, ok := t.pins.Lookup(t.endpoint())
-	if !ok || t.config.HostKey != "" {
+func (v *verifier) pinned() (ssh.PublicKey, error) {
+	line, ok := v.pins.Lookup(v.hop.endpoint())
+	if !ok || v.hop.config.HostKey != "" {
 		return nil, nil
 	}
 	key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line))
 	if err != nil {
-		return nil, comm.WithHint(fmt.Errorf("the pinned host key of %s cannot be read", t.hop), t.forgetHint())
+		return nil, comm.WithHint(fmt.Errorf("the pinned host key of %s cannot be read", v.hop), v.forgetHint())
 	}
 	return key, nil
 }
 
-func (t *trust) verifyPin(ctx context.Context, key ssh.PublicKey, listed bool) error {
-	pinned, err := t.pinned()
+func (v *verifier) verifyPin(ctx context.Context, key ssh.PublicKey, listed bool) error {
+	pinned, err := v.pinned()
 	if err == nil && pinned == nil && !listed {
-		if t.policy == policyStrict {
-			return comm.WithHint(fmt.Errorf("the host key of %s, %s, is not known, and checking is strict", t.hop, describeKey(key)),
+		if v.policy == policyStrict {
+			return comm.WithHint(fmt.Errorf("the host key of %s, %s, is not known, and checking is strict", v.hop, describeKey(key)),
 				`check it, then add it to known_hosts or give it as host_key; or set host_key_policy = "accept-new"`)
 		}
-		if err := t.pins.Pin(ctx, t.endpoint(), strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))); err != nil {
-			return fmt.Errorf("cannot record the host key of %s: %w", t.hop, err)
+		if err := v.pins.Pin(ctx, v.hop.endpoint(), strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))); err != nil {
+			return fmt.Errorf("cannot record the host key of %s: %w", v.hop, err)
 		}
-		pinned, err = t.pinned() // another connection may have come first
+		pinned, err = v.pinned() // another connection may have come first
 	}
 	if pinned != nil && !sameKey(pinned, key) {
-		return comm.WithHint(t.changed(key, pinned, "the one pinned earlier is"), t.forgetHint())
+		return comm.WithHint(v.changed(key, pinned, "the one pinned earlier is"), v.forgetHint())
 	}
 	return err
 }
 
-func (t *trust) forgetHint() string {
-	return ifExpected + " run: starprov state forget-key " + t.settings.HostName()
+func (v *verifier) forgetHint() string {
+	return ifExpected + " run: starprov state forget-key " + v.hop.settings.HostName()
 }
 
 // memoryPins serves a Config without Pins.

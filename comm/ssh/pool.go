@@ -23,13 +23,13 @@ type Pool struct {
 	configs    sshconfig.Resolver
 	knownHosts textfile.Cache[*knownhosts.File]
 	keyFiles   textfile.Cache[string]
-	keys       registry[keyText, func() (identity, error)]
-	agentCalls gate
+	keys       lazyMap[keyText, func() (identity, error)]
+	agentCalls semaphore
 	pins       memoryPins
 
-	bastions registry[[32]byte, *bastion]
-	// startups has a gate for each endpoint, as a server drops connections while too many are logging in.
-	startups registry[string, gate]
+	bastions lazyMap[[32]byte, *bastion]
+	// startups has a semaphore for each endpoint, as a server drops connections while too many are logging in.
+	startups lazyMap[string, semaphore]
 	// lastKey holds for each login's choice the key that was accepted last, which is offered first next time.
 	lastKey sync.Map
 }
@@ -43,7 +43,7 @@ var errPoolClosed = errors.New("the SSH connections were closed")
 
 // NewPool returns an empty pool.
 func NewPool() *Pool {
-	p := &Pool{agentCalls: make(gate, maxAgentCalls)}
+	p := &Pool{agentCalls: make(semaphore, maxAgentCalls)}
 	p.ctx, p.close = context.WithCancelCause(context.Background())
 	return p
 }
@@ -88,7 +88,7 @@ func (d *dialer) Dial(ctx context.Context, waiting func(reason string)) (comm.Co
 
 // Tunnel checks config as Dialer does, and returns a function that makes TCP connections from its
 // machine. That function retries the machine itself as Dial would, but tries the address only once.
-// An error that a further call would not mend has a method Permanent, which returns true.
+// An error that a further call would meet again has a method Permanent, which returns true.
 func (p *Pool) Tunnel(config Config) (func(ctx context.Context, network, address string) (net.Conn, error), error) {
 	checked, err := config.checked(0)
 	if err != nil {
@@ -98,8 +98,8 @@ func (p *Pool) Tunnel(config Config) (func(ctx context.Context, network, address
 		ctx, cancel := p.bound(ctx, checked)
 		defer cancel()
 		conn, err := p.tunnel(ctx, checked, network, address)
-		if s, passing := errors.AsType[*setback](err); err != nil && ctx.Err() == nil && (!passing || s.rejected) {
-			err = permanent{err}
+		if s, passing := errors.AsType[*transientError](err); err != nil && ctx.Err() == nil && (!passing || s.rejected) {
+			err = permanentError{err}
 		}
 		return conn, err
 	}, nil
@@ -124,7 +124,7 @@ func (p *Pool) bound(ctx context.Context, config *Config) (context.Context, func
 	if p.ctx.Err() != nil {
 		cancel(errPoolClosed)
 	}
-	ctx, cancelTimer := context.WithTimeoutCause(ctx, config.Timeout, gaveUp(config.Timeout))
+	ctx, cancelTimer := context.WithTimeoutCause(ctx, config.Timeout, dialTimeout(config.Timeout))
 	return ctx, func() { stop(); cancelTimer(); cancel(nil) }
 }
 

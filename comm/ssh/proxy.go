@@ -69,11 +69,11 @@ func (p *proxyConn) Close() error {
 
 // explain says why a closed proxy gave no connection.
 func (p *proxyConn) explain() error {
-	err := fmt.Errorf("the proxy command ended (%v)%s", p.cmd.ProcessState, quoted(p.stderr.String()))
+	err := fmt.Errorf("the proxy command ended (%v)%s", p.cmd.ProcessState, itSaid(p.stderr.String()))
 	if status := p.cmd.ProcessState.ExitCode(); status == 126 || status == 127 {
 		return comm.WithHint(err, "check that its program is installed and on PATH")
 	}
-	return &setback{error: err}
+	return &transientError{error: err}
 }
 
 // tail keeps the end of what is written to it.

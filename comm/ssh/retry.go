@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// A setback is an error that time may mend. Any other error ends a dial at once.
-type setback struct {
+// A transientError is an error after which a later attempt may succeed. Any other error ends a dial at once.
+type transientError struct {
 	error
 	// rejected says that the server refused the login. Otherwise the machine may still be booting.
 	rejected bool
@@ -17,20 +17,22 @@ type setback struct {
 	timeout time.Duration
 }
 
-func (s *setback) Unwrap() error { return s.error }
+func (s *transientError) Unwrap() error { return s.error }
 
-func setbackf(format string, args ...any) error { return &setback{error: fmt.Errorf(format, args...)} }
+func transientf(format string, args ...any) error {
+	return &transientError{error: fmt.Errorf(format, args...)}
+}
 
-// permanent tells a caller with retries of its own to stop: a server bans a source that keeps failing.
-type permanent struct{ error }
+// permanentError tells a caller with retries of its own to stop: a server bans a source that keeps failing.
+type permanentError struct{ error }
 
-func (p permanent) Unwrap() error { return p.error }
-func (permanent) Permanent() bool { return true }
+func (p permanentError) Unwrap() error { return p.error }
+func (permanentError) Permanent() bool { return true }
 
-// gaveUp is the end of a dial's own time.
-type gaveUp time.Duration
+// dialTimeout is the error for a dial whose timeout has passed.
+type dialTimeout time.Duration
 
-func (g gaveUp) Error() string { return fmt.Sprintf("gave up after %v", time.Duration(g)) }
+func (d dialTimeout) Error() string { return fmt.Sprintf("gave up after %v", time.Duration(d)) }
 
 // rejectionPauses come between rejected logins: a new machine may not have its keys yet. They are few
 // and long because servers ban a source that keeps failing. Only a machine that was seen booting gets all.
@@ -48,8 +50,8 @@ type backoff struct {
 	rejections int
 }
 
-// next returns the pause after a setback, or false if it is time to stop.
-func (b *backoff) next(s *setback) (time.Duration, bool) {
+// next returns the pause after a transientError, or false if it is time to stop.
+func (b *backoff) next(s *transientError) (time.Duration, bool) {
 	if !s.rejected {
 		b.pause = min(max(firstPause, b.pause*3/2), longestPause)
 		return b.pause/2 + rand.N(b.pause/2), true
@@ -62,14 +64,14 @@ func (b *backoff) next(s *setback) (time.Duration, bool) {
 	return rejectionPauses[min(b.rejections, allowed)-1], b.rejections <= allowed
 }
 
-// retry repeats attempt while it meets setbacks. When ctx ends, the error gives the last of them.
+// retry repeats attempt while it meets transient errors. When ctx ends, the error gives the last of them.
 func retry(ctx context.Context, waiting func(string), attempt func(context.Context) (*link, error)) (*link, error) {
 	var pauses backoff
 	var last error
 	start := time.Now()
 	for ctx.Err() == nil {
 		link, err := attempt(ctx)
-		s, again := errors.AsType[*setback](err)
+		s, again := errors.AsType[*transientError](err)
 		if !again {
 			return link, err
 		}
@@ -82,7 +84,7 @@ func retry(ctx context.Context, waiting func(string), attempt func(context.Conte
 		}
 		last = err
 		if s.timeout > 0 && time.Since(start) >= s.timeout {
-			return nil, fmt.Errorf("%w (%w)", err, gaveUp(s.timeout))
+			return nil, fmt.Errorf("%w (%w)", err, dialTimeout(s.timeout))
 		}
 		pause, again := pauses.next(s)
 		if !again {

@@ -25,8 +25,8 @@ type hop struct {
 	// At most one of via and proxyCommand is set.
 	via          *hop
 	proxyCommand string
-	// borrowsPins marks a bastion from a ProxyJump line, which is pinned with each host behind it.
-	borrowsPins bool
+	// fromProxyJump marks a bastion from a ProxyJump line, which is pinned with each host behind it.
+	fromProxyJump bool
 }
 
 var localUser = sync.OnceValue(func() string {
@@ -85,7 +85,8 @@ func (h *hop) setProxyCommand() (err error) {
 		return comm.WithHint(fmt.Errorf("the SSH configuration for %s has ProxyUseFdpass, which is not supported", h.config.Host),
 			"give a proxy_command that relays its input and output")
 	}
-	if h.proxyCommand, err = h.settings.Command(cmp.Or(h.config.ProxyCommand, h.settings.Proxy("proxycommand"))); err != nil {
+	h.proxyCommand, err = h.settings.Command(cmp.Or(h.config.ProxyCommand, h.settings.Proxy("proxycommand")))
+	if err != nil {
 		return fmt.Errorf("the proxy command for %s: %w", h.config.Host, err)
 	}
 	return nil
@@ -109,11 +110,12 @@ func (h *hop) followProxyJump(ctx context.Context, jumps string, depth int) erro
 		last = next
 	}
 	var err error
-	if h.via, err = h.pool.route(ctx, last, depth+1); err != nil {
+	h.via, err = h.pool.route(ctx, last, depth+1)
+	if err != nil {
 		return err
 	}
 	for via := h.via; via != nil; via = via.via {
-		via.borrowsPins = true
+		via.fromProxyJump = true
 	}
 	return nil
 }

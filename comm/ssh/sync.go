@@ -7,27 +7,27 @@ import (
 	"sync"
 )
 
-// A gate lets as many callers through at once as its capacity.
-type gate chan struct{}
+// A semaphore lets as many callers through at once as its capacity.
+type semaphore chan struct{}
 
-func (g gate) enter(ctx context.Context) error {
+func (s semaphore) acquire(ctx context.Context) error {
 	select {
-	case g <- struct{}{}:
+	case s <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
 
-func (g gate) leave() { <-g }
+func (s semaphore) release() { <-s }
 
-// A registry holds one value for each key, made when it is first asked for.
-type registry[K comparable, V any] struct {
+// A lazyMap holds one value for each key, made when it is first asked for.
+type lazyMap[K comparable, V any] struct {
 	mu     sync.Mutex
 	values map[K]V
 }
 
-func (r *registry[K, V]) get(key K, create func() V) V {
+func (r *lazyMap[K, V]) get(key K, create func() V) V {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	value, ok := r.values[key]
@@ -41,7 +41,7 @@ func (r *registry[K, V]) get(key K, create func() V) V {
 	return value
 }
 
-func (r *registry[K, V]) all() []V {
+func (r *lazyMap[K, V]) all() []V {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Collect(maps.Values(r.values))

@@ -11,18 +11,19 @@ import (
 	"github.com/starprov/starprov/comm/internal/transfer"
 )
 
-// sendAsArchive streams parcels to tar and commits, which uses the shell up. A tar may take a
-// stream that was cut short for a whole one, so nothing is committed without its last member.
-func (u *upload) sendAsArchive(ctx context.Context, parcels []parcel) error {
-	last := u.stages()[0] + "/" + u.stage
-	u.pending.add("sp_say next\ntar -xmof -\n[ -f %s ]\n%s", quote(last), u.commit())
+// sendAsArchive streams files to tar and commits. tar reads the shell's input to its end, so the
+// shell cannot be used again. Some tars accept a truncated stream, so the archive ends with a
+// trailer file, and nothing is committed without it.
+func (u *upload) sendAsArchive(ctx context.Context, files []stagedFile) error {
+	last := u.plan.stages()[0] + "/" + u.plan.stage
+	u.pending.add("sp_say next\ntar -xmof -\n[ -f %s ]\n%s", quote(last), u.plan.commit())
 	answer := &records{ctx: ctx, reply: u.sh.request(u.takePending(), true)}
 	if _, err := io.Copy(io.Discard, answer); err != nil {
 		return err
 	}
 	sourceErr := make(chan error, 1)
-	u.sh.feed(func(w io.Writer) error {
-		if err := writeArchive(ctx, w, parcels, last, u.meter); !errors.Is(err, errEnded) {
+	u.sh.queueInput(func(w io.Writer) error {
+		if err := writeArchive(ctx, w, files, last, u.meter); !errors.Is(err, errEnded) {
 			sourceErr <- err
 		}
 		return io.EOF
@@ -38,19 +39,21 @@ func (u *upload) sendAsArchive(ctx context.Context, parcels []parcel) error {
 	return err
 }
 
-func writeArchive(ctx context.Context, w io.Writer, parcels []parcel, last string, progress io.Writer) error {
+func writeArchive(ctx context.Context, w io.Writer, files []stagedFile, last string, progress io.Writer) error {
 	buffered := bufio.NewWriterSize(w, 32<<10)
 	archive := tar.NewWriter(buffered)
 	buffer := make([]byte, 32<<10)
-	for _, p := range parcels {
+	for _, p := range files {
 		content, err := transfer.Open(p.Entry)
 		if err != nil {
 			return err
 		}
-		if err = archive.WriteHeader(header(p.staged, p.Size)); err == nil {
+		err = archive.WriteHeader(header(p.staged, p.Size))
+		if err == nil {
 			_, err = io.CopyBuffer(archive, io.TeeReader(content, progress), buffer)
 		}
-		if content.Close(); err != nil {
+		content.Close()
+		if err != nil {
 			return err
 		}
 	}

@@ -17,8 +17,9 @@ func isSystemFolder(name string) bool {
 	}, path.Clean(name))
 }
 
-// findUnwanted lists a destination folder for Delete, unless that would cost the machine or the way in.
-func (sh *shell) findUnwanted(ctx context.Context, s *site, up comm.Upload) error {
+// findUnwanted lists a destination folder for Delete, and refuses to delete system files or the
+// login's authorized_keys.
+func (sh *shell) findUnwanted(ctx context.Context, s *target, up comm.Upload) error {
 	base := s.absoluteBase()
 	if isSystemFolder(base) {
 		return comm.WithHint(fmt.Errorf("delete = True would remove the system's own files from %s", path.Clean(base)), transfer.CopyItselfHint)
@@ -30,14 +31,14 @@ func (sh *shell) findUnwanted(ctx context.Context, s *site, up comm.Upload) erro
 	}
 	s.chooseUnwanted(up.Entries, items, exclude)
 	keys := path.Join(s.home, ".ssh/authorized_keys")
-	if slices.ContainsFunc(s.unwanted, func(it item) bool { return path.Join(base, it.path) == keys }) {
+	if slices.ContainsFunc(s.unwanted, func(it listEntry) bool { return path.Join(base, it.path) == keys }) {
 		return comm.WithHint(fmt.Errorf("delete = True would remove %s, and lock the login out", keys), transfer.CopyItselfHint+"; or spare the file with exclude")
 	}
 	return nil
 }
 
 // chooseUnwanted decides what Delete removes, and takes that out of existing.
-func (s *site) chooseUnwanted(entries []comm.Entry, items []item, exclude []string) {
+func (s *target) chooseUnwanted(entries []comm.Entry, items []listEntry, exclude []string) {
 	wanted := make(map[string]fs.FileMode, len(entries))
 	for _, entry := range entries {
 		wanted[entry.Path] = entry.Mode
@@ -47,7 +48,8 @@ func (s *site) chooseUnwanted(entries []comm.Entry, items []item, exclude []stri
 	for _, it := range slices.Backward(items) {
 		mode, isWanted := wanted[it.path]
 		if it.excluded || kept[it.path] || isWanted && !conflicts(it.kind, mode) {
-			kept[it.path], kept[path.Dir(it.path)] = true, true
+			kept[it.path] = true
+			kept[path.Dir(it.path)] = true
 		} else {
 			s.unwanted = append(s.unwanted, it)
 		}

@@ -20,7 +20,7 @@ func (h *Host) Download(ctx context.Context, down comm.Download) (comm.Transfer,
 	if down.Source == "" || strings.ContainsRune(down.Source+down.Sudo, 0) {
 		return comm.Transfer{}, errors.New("the source is empty, or holds a NUL character")
 	}
-	return h.move(ctx, down.Sudo, func(ctx context.Context, sh *shell) (comm.Transfer, bool, error) {
+	return h.withShell(ctx, down.Sudo, func(ctx context.Context, sh *shell) (comm.Transfer, bool, error) {
 		result, err := sh.download(ctx, down)
 		if err != nil {
 			err = fmt.Errorf("cannot download %q: %w", down.Source, err)
@@ -29,8 +29,8 @@ func (h *Host) Download(ctx context.Context, down comm.Download) (comm.Transfer,
 	})
 }
 
-// move lends a shell to a transfer, which says whether it leaves the shell fit for more.
-func (h *Host) move(ctx context.Context, user string, work func(context.Context, *shell) (comm.Transfer, bool, error)) (comm.Transfer, error) {
+// withShell lends a shell to a transfer, which reports whether the shell can be used again.
+func (h *Host) withShell(ctx context.Context, user string, work func(context.Context, *shell) (comm.Transfer, bool, error)) (comm.Transfer, error) {
 	ctx, done, err := h.begin(ctx)
 	if err != nil {
 		return comm.Transfer{}, err
@@ -40,8 +40,8 @@ func (h *Host) move(ctx context.Context, user string, work func(context.Context,
 	if err != nil {
 		return comm.Transfer{}, err
 	}
-	result, fit, err := work(ctx, sh)
-	if err == nil && fit {
+	result, reusable, err := work(ctx, sh)
+	if err == nil && reusable {
 		h.release(sh)
 	} else {
 		h.discard(sh)
@@ -61,13 +61,14 @@ func (sh *shell) download(ctx context.Context, down comm.Download) (comm.Transfe
 	if err != nil {
 		return comm.Transfer{}, err
 	}
-	items, total := []item{{path: "."}}, int64(0)
+	items, total := []listEntry{{path: "."}}, int64(0)
 	if answer == "folder\n" {
-		if items, err = sh.list(ctx, source, down.Exclude); err != nil {
+		items, err = sh.list(ctx, source, down.Exclude)
+		if err != nil {
 			return comm.Transfer{}, err
 		}
-		items = slices.DeleteFunc(items, func(it item) bool { return it.excluded })
-		items = slices.Insert(items, 0, item{path: ".", kind: fs.ModeDir})
+		items = slices.DeleteFunc(items, func(it listEntry) bool { return it.excluded })
+		items = slices.Insert(items, 0, listEntry{path: ".", kind: fs.ModeDir})
 	} else if fields := strings.Fields(answer); len(fields) > 4 {
 		total, _ = strconv.ParseInt(fields[4], 10, 64) // only for progress
 	}
@@ -87,7 +88,7 @@ func (sh *shell) download(ctx context.Context, down comm.Download) (comm.Transfe
 }
 
 // readScript ends each file with a mark, not a size, so that one that grows or is in /proc arrives whole.
-func readScript(source string, items []item) (string, error) {
+func readScript(source string, items []listEntry) (string, error) {
 	var s script
 	s.add(":")
 	for _, it := range items {
@@ -108,7 +109,7 @@ func readScript(source string, items []item) (string, error) {
 	return s.String(), nil
 }
 
-func receive(sink *transfer.Sink, it item, stream io.Reader) error {
+func receive(sink *transfer.Sink, it listEntry, stream io.Reader) error {
 	const maxTarget = 16 << 10
 	switch it.kind {
 	case fs.ModeDir:

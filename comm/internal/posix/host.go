@@ -40,19 +40,19 @@ type Process struct {
 	Close func()
 }
 
-// Courier is a way to send a file's content that does not go through the shell.
-type Courier interface {
-	// Suits reports whether the courier is worth using for a file, in an upload of count files.
-	Suits(size int64, count int) bool
-	// Open starts to make ready for files of up to size bytes, and returns at once.
-	Open(ctx context.Context, size int64) Convoy
+// Uploader is a way to send a file's content that does not go through the shell.
+type Uploader interface {
+	// Accepts reports whether the uploader is worth using for a file, in an upload of count files.
+	Accepts(size int64, count int) bool
+	// Open begins to open a session for files of up to size bytes, and returns without waiting for it.
+	Open(ctx context.Context, size int64) UploadSession
 }
 
-// Convoy carries the files of one upload, one after another.
-type Convoy interface {
-	// Carry fills the empty file at the absolute path name. If it returns [errors.ErrUnsupported],
+// UploadSession sends the files of one upload, one after another.
+type UploadSession interface {
+	// Send fills the empty file at the absolute path name. If it returns [errors.ErrUnsupported],
 	// it has sent nothing.
-	Carry(ctx context.Context, name string, entry comm.Entry, progress io.Writer) error
+	Send(ctx context.Context, name string, entry comm.Entry, progress io.Writer) error
 	Close()
 }
 
@@ -61,8 +61,8 @@ type Options struct {
 	SudoPassword string
 	// KeepShells keeps shells between requests, and starts them ahead of need.
 	KeepShells bool
-	// Courier may be nil.
-	Courier Courier
+	// Uploader may be nil.
+	Uploader Uploader
 }
 
 // Host is a [comm.Conn] to a Unix machine.
@@ -71,6 +71,7 @@ type Host struct {
 	options   Options
 	pool      pool
 
+	// life ends at Close, and with it all work in progress.
 	life    context.Context
 	end     context.CancelCauseFunc
 	working sync.WaitGroup

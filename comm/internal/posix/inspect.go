@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// found describes something that exists on the machine.
-type found struct {
+// fileInfo describes something that exists on the machine.
+type fileInfo struct {
 	kind fs.FileMode
 	// permissions are the twelve bits of chmod.
 	permissions           uint32
@@ -30,15 +30,15 @@ else
 fi`
 
 // parseDescriptions reads describeScript's records, whose separator no name holds.
-func parseDescriptions(records []string) (map[string]found, error) {
-	all := make(map[string]found, len(records))
+func parseDescriptions(records []string) (map[string]fileInfo, error) {
+	all := make(map[string]fileInfo, len(records))
 	for _, record := range records {
 		fields := strings.SplitN(strings.TrimSuffix(record, "\n"), ":", 7)
 		if len(fields) < 7 || len(fields[0]) < 10 {
 			return nil, fmt.Errorf("the host's stat printed %q, which is not understood", record)
 		}
 		size, _ := strconv.ParseInt(fields[1], 10, 64) // a device has none
-		all[path.Clean(fields[6])] = found{
+		all[path.Clean(fields[6])] = fileInfo{
 			kind: kindOf(fields[0][0]), permissions: parsePermissions(fields[0][1:10]), size: size,
 			uid: fields[2], gid: fields[3], user: fields[4], group: fields[5],
 		}
@@ -78,9 +78,9 @@ for tool in 'openssl dgst -sha256 -r' 'shasum -a 256' 'sha256 -r' sha256sum; do
 done
 exec 2>/dev/null`
 
-// fingerprints returns the hexadecimal SHA-256 of each of files, and the target of each of links,
+// digests returns the hexadecimal SHA-256 of each of files, and the target of each of links,
 // as far as they can be read.
-func (sh *shell) fingerprints(ctx context.Context, folder string, files, links []string) (map[string]string, error) {
+func (sh *shell) digests(ctx context.Context, folder string, files, links []string) (map[string]string, error) {
 	var s script
 	s.add("%s\n%s", enter(folder), hashScript)
 	var plain, single []string
@@ -104,19 +104,19 @@ func (sh *shell) fingerprints(ctx context.Context, folder string, files, links [
 	if len(records) != len(single)+len(links)+1 {
 		return nil, errGarbled
 	}
-	prints := map[string]string{}
+	digests := map[string]string{}
 	for i, name := range single {
-		prints[name], _, _ = strings.Cut(strings.TrimSpace(records[i]), " ")
+		digests[name], _, _ = strings.Cut(strings.TrimSpace(records[i]), " ")
 	}
 	for i, name := range links {
-		prints[name] = strings.TrimSuffix(records[len(single)+i], "\n")
+		digests[name] = strings.TrimSuffix(records[len(single)+i], "\n")
 	}
 	for line := range strings.Lines(records[len(records)-1]) {
 		if sum, name, ok := strings.Cut(strings.TrimSuffix(line, "\n"), "./"); ok {
-			prints[name] = strings.TrimRight(sum, " *")
+			digests[name] = strings.TrimRight(sum, " *")
 		}
 	}
-	return prints, nil
+	return digests, nil
 }
 
 func hexSum(sum [32]byte) string { return hex.EncodeToString(sum[:]) }

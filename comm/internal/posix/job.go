@@ -17,14 +17,14 @@ type job struct {
 	text string
 	// cleanup is one line that removes what the job made, however it ended.
 	cleanup string
-	// refusals are the errors for the marks with which the job may give up.
-	refusals map[string]error
+	// setupErrors are the errors for the marks with which the job may give up.
+	setupErrors map[string]error
 }
 
 func newJob(token string, cmd comm.Command, p program) job {
-	j := job{cleanup: ":", refusals: map[string]error{}}
+	j := job{cleanup: ":", setupErrors: map[string]error{}}
 	var s script
-	s.add("{ %s", vocabulary(token))
+	s.add("{ %s", prelude(token))
 	if cmd.PTY {
 		s.add(`exec <&3 3<&-; sp_say "start $$"`)
 	} else {
@@ -35,12 +35,12 @@ func newJob(token string, cmd comm.Command, p program) job {
 		j.saveFile(&s, stageName(token), p)
 	}
 	if cmd.Dir != "" {
-		j.refusals["nodir"] = comm.WithHint(fmt.Errorf("cannot enter the working folder %q", cmd.Dir),
+		j.setupErrors["nodir"] = comm.WithHint(fmt.Errorf("cannot enter the working folder %q", cmd.Dir),
 			"it must exist, and be open to the user that the step runs as")
 		s.add("cd %s 2>/dev/null || { sp_say nodir; exit; }", quote(operand(cmd.Dir)))
 	}
 	for _, name := range slices.Sorted(maps.Keys(cmd.Env)) {
-		j.refusals["noenv"] = errors.New("the host's shell does not let one of env's variables be set")
+		j.setupErrors["noenv"] = errors.New("the host's shell does not let one of env's variables be set")
 		s.add("command export %s || { sp_say noenv; exit; }", quote(name+"="+cmd.Env[name]))
 	}
 	if len(cmd.Stdin) > 0 && !cmd.PTY {
@@ -57,7 +57,7 @@ func newJob(token string, cmd comm.Command, p program) job {
 // saveFile writes the program's file into a private folder, and its path into $sp_file.
 func (j *job) saveFile(s *script, folder string, p program) {
 	j.cleanup = fmt.Sprintf(`for sp_dir in %s; do [ ! -d "$sp_dir/%[2]s" ] || rm -rf "$sp_dir/%[2]s"; done`, scratchFolders, folder)
-	j.refusals["nofile"] = comm.WithHint(errors.New("cannot save the script on the host"),
+	j.setupErrors["nofile"] = comm.WithHint(errors.New("cannot save the script on the host"),
 		"one of $TMPDIR, /tmp, /var/tmp, /dev/shm and the home must be writable, with room to spare")
 	s.add(`sp_save() { mkdir -m 700 "$1" && sp_file=$1/%s && %s >"$sp_file"; }`, quote(p.fileName), emit(p.content))
 	s.add(`for sp_dir in %s; do sp_save "$sp_dir/%s" 2>/dev/null && break; sp_file=; done`, scratchFolders, folder)

@@ -12,8 +12,8 @@ import (
 
 var errGarbled = errors.New("the host's list of files is not understood")
 
-// item is one name in a folder on the machine.
-type item struct {
+// listEntry is one name in a folder on the machine.
+type listEntry struct {
 	path     string
 	kind     fs.FileMode
 	excluded bool
@@ -32,8 +32,8 @@ const listScript = `sp_list() {
 
 // list returns all that root holds, each folder before its content. It takes a round trip for each
 // level, and so never enters a folder that is excluded.
-func (sh *shell) list(ctx context.Context, root string, exclude []string) ([]item, error) {
-	var items []item
+func (sh *shell) list(ctx context.Context, root string, exclude []string) ([]listEntry, error) {
+	var items []listEntry
 	for level := []string{"."}; len(level) > 0; {
 		var s script
 		s.add("%s\n%s", enter(root), listScript)
@@ -51,8 +51,9 @@ func (sh *shell) list(ctx context.Context, root string, exclude []string) ([]ite
 			if !ok || path.Clean("/"+name) != "/"+name || name == "" || len(items) == maxItems {
 				return nil, listError(len(items))
 			}
-			it := item{name, kindOf(record[0]), comm.Excluded(exclude, name)}
-			if items = append(items, it); it.kind.IsDir() && !it.excluded {
+			it := listEntry{name, kindOf(record[0]), comm.Excluded(exclude, name)}
+			items = append(items, it)
+			if it.kind.IsDir() && !it.excluded {
 				level = append(level, record[1:])
 			}
 		}

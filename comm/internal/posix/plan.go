@@ -14,37 +14,42 @@ import (
 // stageName is the name of the private folders that a shell makes.
 func stageName(token string) string { return ".starprov-" + token }
 
-// parcel is a file to send, and where it waits to be moved into place.
-type parcel struct {
+// stagedFile is a file to send, and where it waits to be moved into place.
+type stagedFile struct {
 	comm.Entry
 	staged string
 }
 
-// plan is the work of one upload; its paths start at the site's base.
+// plan is the work of one upload; its paths start at the target's base.
 //
 // What is new in a folder is first built in a private stage inside that folder. So it is on the
 // right file system, inherits what the folder passes on, and nobody can open it before its mode
 // and owner are right. A new subfolder is built whole, and moves in with one rename.
 type plan struct {
-	up    comm.Upload
-	site  *site
-	stage string
+	up     comm.Upload
+	target *target
+	stage  string
 
 	// staged holds where each new folder is built, and moves what goes into each existing folder.
 	staged  map[string]string
 	moves   map[string][]string
 	folders []string
-	parcels []parcel
+	files   []stagedFile
 	links   script
 	// These hold paths by the command to run on them. Owners come first, as chown clears set-id bits.
 	owners, modes map[string][]string
 	result        comm.Transfer
 }
 
-func newPlan(up comm.Upload, s *site, token string) *plan {
+func newPlan(up comm.Upload, s *target, token string) *plan {
 	p := &plan{
-		up: up, site: s, stage: stageName(token), staged: map[string]string{},
-		moves: map[string][]string{}, owners: map[string][]string{}, modes: map[string][]string{},
+		up:     up,
+		target: s,
+		stage:  stageName(token),
+		staged: map[string]string{},
+		moves:  map[string][]string{},
+		owners: map[string][]string{},
+		modes:  map[string][]string{},
 	}
 	for _, entry := range up.Entries {
 		if old, exists := s.existing[entry.Path]; exists && (entry.Mode.IsDir() || s.same[entry.Path]) {
@@ -58,8 +63,8 @@ func newPlan(up comm.Upload, s *site, token string) *plan {
 }
 
 // keep corrects the owner and mode of something whose content is right.
-func (p *plan) keep(entry comm.Entry, old found) {
-	name := "./" + p.site.name(entry.Path)
+func (p *plan) keep(entry comm.Entry, old fileInfo) {
+	name := "./" + p.target.name(entry.Path)
 	isOwned := slices.Contains([]string{"", old.user, old.uid}, p.up.Owner) && slices.Contains([]string{"", old.group, old.gid}, p.up.Group)
 	if !isOwned {
 		p.own(name)
@@ -75,14 +80,14 @@ func (p *plan) keep(entry comm.Entry, old found) {
 }
 
 func (p *plan) create(entry comm.Entry) {
-	folder, base := path.Split(p.site.name(entry.Path))
+	folder, base := path.Split(p.target.name(entry.Path))
 	folder = path.Clean(folder)
 	staged := p.staged[folder] + "/" + base
 	if p.staged[folder] == "" {
 		staged = p.stageIn(folder) + "/" + base
 		p.moves[folder] = append(p.moves[folder], staged)
 	}
-	old, replaces := p.site.existing[entry.Path]
+	old, replaces := p.target.existing[entry.Path]
 	if replaces && old.kind.IsRegular() && entry.Mode.IsRegular() && (p.up.Owner == "" || p.up.Group == "") {
 		command := fmt.Sprintf("sp_keep_owner %s {}", quoteAll([]string{old.uid, old.gid}))
 		p.owners[command] = append(p.owners[command], staged)
@@ -90,13 +95,13 @@ func (p *plan) create(entry comm.Entry) {
 	p.own(staged)
 	switch entry.Mode.Type() {
 	case fs.ModeDir:
-		p.staged[p.site.name(entry.Path)] = staged
+		p.staged[p.target.name(entry.Path)] = staged
 		p.folders = append(p.folders, staged)
 		return
 	case fs.ModeSymlink:
 		p.links.add("ln -s -- %s %s", quote(entry.Target), quote(staged))
 	default:
-		p.parcels = append(p.parcels, parcel{entry, staged})
+		p.files = append(p.files, stagedFile{entry, staged})
 		p.result.Bytes += entry.Size
 		p.chmod(staged, p.modeOf(entry))
 	}
@@ -104,7 +109,7 @@ func (p *plan) create(entry comm.Entry) {
 }
 
 func (p *plan) modeOf(entry comm.Entry) uint32 {
-	old, replaces := p.site.existing[entry.Path]
+	old, replaces := p.target.existing[entry.Path]
 	switch {
 	case p.up.Mode != nil:
 		return *p.up.Mode & 0o7777
@@ -141,15 +146,15 @@ func (p *plan) stages() []string {
 }
 
 func (p *plan) isEmpty() bool {
-	return len(p.moves)+len(p.owners)+len(p.modes)+len(p.site.unwanted) == 0
+	return len(p.moves)+len(p.owners)+len(p.modes)+len(p.target.unwanted) == 0
 }
 
 // prepare makes all that is new, but for the files. Like the other scripts, it runs in the base.
 func (p *plan) prepare() string {
 	var s script
-	for _, folder := range slices.Sorted(maps.Keys(p.moves)) { // mkdir would speak of the stage
+	for _, folder := range slices.Sorted(maps.Keys(p.moves)) { // mkdir's own error would name the stage, which the user never heard of
 		s.add(`[ -w %s ] || { printf 'cannot write in %%s/: Permission denied, or read-only\n' %s >&2; exit 1; }`,
-			quote("./"+folder), quote(strings.TrimSuffix(path.Join(p.site.base, folder), "/")))
+			quote("./"+folder), quote(strings.TrimSuffix(path.Join(p.target.base, folder), "/")))
 	}
 	s.each("mkdir -m 700 {}", p.stages())
 	for _, folder := range slices.Sorted(maps.Keys(p.moves)) { // BusyBox's -m drops the bit that passes on a group
@@ -177,7 +182,7 @@ func (p *plan) commit() string {
 		}
 	}
 	var files, folders []string
-	for _, it := range slices.Backward(p.site.unwanted) {
+	for _, it := range slices.Backward(p.target.unwanted) {
 		if it.kind.IsDir() {
 			folders = append(folders, "./"+it.path)
 		} else {

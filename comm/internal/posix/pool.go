@@ -18,8 +18,10 @@ const (
 type pool struct {
 	mu   sync.Mutex
 	idle []*shell
-	// spareComing says that a shell is being started ahead, and awaited that someone counts on it.
-	spareComing, awaited bool
+	// spareComing says that a shell is being started ahead of need.
+	spareComing bool
+	// awaited says that a caller already waits for that shell.
+	awaited bool
 	// changed is closed and replaced whenever a waiter should look again.
 	changed chan struct{}
 }
@@ -31,7 +33,7 @@ func (h *Host) take(ctx context.Context, user string, terminal bool) (*shell, er
 		return sh, notStarted(err)
 	}
 	if !terminal {
-		h.startSpare() // the next step will most likely use one up, too
+		h.startSpare() // sudo uses a shell up, and the next step is likely to want sudo too
 	}
 	if err := sh.become(ctx, user, h.options.SudoPassword); err != nil {
 		h.discard(sh)
@@ -40,7 +42,8 @@ func (h *Host) take(ctx context.Context, user string, terminal bool) (*shell, er
 	return sh, nil
 }
 
-// takeLogin waits for an idle or new shell. A plain one has not yet become a runner.
+// takeLogin waits for an idle or new shell of the login's. With plain, it must not yet have become
+// a runner (see runnerScript), as only such a shell can exec sudo.
 func (h *Host) takeLogin(ctx context.Context, plain, terminal bool) (*shell, error) {
 	for ctx.Err() == nil {
 		if !terminal {
@@ -108,7 +111,8 @@ func (h *Host) startSpare() {
 func (p *pool) get(ctx context.Context, plain bool) *shell {
 	for waiting := false; ctx.Err() == nil; {
 		p.mu.Lock()
-		sh, changed := p.pop(plain), p.changed
+		sh := p.pop(plain)
+		changed := p.changed
 		waiting = sh == nil && p.spareComing && (waiting || !p.awaited)
 		p.awaited = p.awaited || waiting
 		p.mu.Unlock()
@@ -141,7 +145,8 @@ func (p *pool) pop(plain bool) *shell {
 
 func (p *pool) put(sh *shell) (kept bool) {
 	p.update(func() {
-		if kept = len(p.idle) < maxIdleShells; kept {
+		kept = len(p.idle) < maxIdleShells
+		if kept {
 			p.idle = append(p.idle, sh)
 		}
 	})

@@ -36,9 +36,9 @@ func emit[T string | []byte](data T) string {
 	return text.String()
 }
 
-// vocabulary defines the functions that write marks and bytes. In the Korn shells printf is a
+// prelude defines the functions that write marks and bytes. In the Korn shells printf is a
 // program, whose arguments every user could read.
-func vocabulary(token string) string {
+func prelude(token string) string {
 	return fmt.Sprintf(`if [ "${KSH_VERSION-}" ]; then sp_emit() { print -n -- "$1"; }; else sp_emit() { printf %%b "$1"; }; fi
 sp_say() { sp_emit "\\0001%s $1\\n"; }
 `, token)

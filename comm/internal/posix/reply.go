@@ -12,8 +12,8 @@ import (
 	"github.com/starprov/starprov/comm"
 )
 
-// maxAnswer bounds what a request other than a command or a download may print.
-const maxAnswer = 128 << 20
+// maxAnswerSize bounds what a request other than a command or a download may print.
+const maxAnswerSize = 128 << 20
 
 // reply reads a shell's answer to one request.
 type reply struct {
@@ -22,13 +22,13 @@ type reply struct {
 	// group is the process that answers, and status its exit status once it has ended.
 	group  string
 	status int
-	// freed counts the streams that a runner has found fit for another command.
+	// freed counts the streams that no background process of the command still holds.
 	freed int
-	// again says that the runner will tell whether they are.
-	again bool
-	// noise is what came before the start.
-	noise tail
-	err   error
+	// reusable says that the runner can serve another command, once both streams are freed.
+	reusable bool
+	// beforeStart is what came before the start.
+	beforeStart tail
+	err         error
 }
 
 // errComplete says that a reply has been read to its end. A lost connection's error may wrap io.EOF.
@@ -74,7 +74,7 @@ func (r *reply) follow(m message) bool {
 	case r.started[m.stream]:
 		return true
 	default:
-		_, _ = r.noise.Write(m.data)
+		_, _ = r.beforeStart.Write(m.data)
 	}
 	return false
 }
@@ -82,11 +82,13 @@ func (r *reply) follow(m message) bool {
 func (r *reply) end(m message) {
 	number, rest, _ := strings.Cut(m.detail, " ")
 	status, err := strconv.Atoi(number)
-	r.ended[m.stream], r.status, r.again = true, status, rest == "again"
+	r.ended[m.stream] = true
+	r.status = status
+	r.reusable = rest == "again"
 	if err != nil {
 		r.err = r.lost()
 	} else if !r.started[m.stream] && (m.stream == stderr || r.sh.terminal) {
-		r.err = errors.New(r.noise.after("the host could not start a shell"))
+		r.err = errors.New(r.beforeStart.after("the host could not start a shell"))
 	}
 }
 
@@ -94,7 +96,7 @@ func (r *reply) lost() error {
 	if err := r.sh.transport.Lost(); err != nil {
 		return err
 	}
-	return comm.WithHint(fmt.Errorf("%w: %s", comm.ErrLost, r.noise.after("the shell was ended before it gave a status")),
+	return comm.WithHint(fmt.Errorf("%w: %s", comm.ErrLost, r.beforeStart.after("the shell was ended before it gave a status")),
 		"the machine may be shutting down, or something killed the login's processes; to restart a host, use reboot()")
 }
 
@@ -120,10 +122,10 @@ const goHome = `cd "$PWD" 2>/dev/null`
 func (sh *shell) ask(ctx context.Context, commands string) (string, error) {
 	var answer bytes.Buffer
 	r := &records{ctx: ctx, reply: sh.request(commands+"\nsp_say next", false)}
-	if _, err := answer.ReadFrom(io.LimitReader(r, maxAnswer)); err != nil {
+	if _, err := answer.ReadFrom(io.LimitReader(r, maxAnswerSize)); err != nil {
 		return "", err
 	}
-	if answer.Len() == maxAnswer {
+	if answer.Len() == maxAnswerSize {
 		return "", errors.New("the host's answer is too long")
 	}
 	return answer.String(), r.finish()
@@ -132,10 +134,10 @@ func (sh *shell) ask(ctx context.Context, commands string) (string, error) {
 // records reads a reply's stdout as pieces that each end with the mark "next". Read gives io.EOF
 // at that mark and nowhere else, so a piece that is cut short never passes for a whole one.
 type records struct {
-	ctx       context.Context
-	reply     *reply
-	unread    []byte
-	complaint tail
+	ctx    context.Context
+	reply  *reply
+	unread []byte
+	stderr tail
 }
 
 func (r *records) Read(p []byte) (int, error) {
@@ -147,7 +149,7 @@ func (r *records) Read(p []byte) (int, error) {
 		case err != nil:
 			return 0, err
 		case m.stream == stderr:
-			_, _ = r.complaint.Write(m.data)
+			_, _ = r.stderr.Write(m.data)
 		case m.word == "next":
 			return 0, io.EOF
 		default:
@@ -165,7 +167,7 @@ func (r *records) finish() error {
 		m, err := r.reply.next(r.ctx)
 		switch {
 		case err == nil:
-			_, _ = r.complaint.Write(m.data)
+			_, _ = r.stderr.Write(m.data)
 		case !errors.Is(err, errComplete):
 			return err
 		case r.reply.status != 0:
@@ -177,15 +179,15 @@ func (r *records) finish() error {
 }
 
 func (r *records) failure() error {
-	said := r.complaint.String()
-	if said == "" {
+	output := r.stderr.String()
+	if output == "" {
 		return fmt.Errorf("a command on the host ended with status %d", r.reply.status)
 	}
-	err := errors.New(strings.ReplaceAll(said, "/"+stageName(r.reply.sh.token), ""))
-	if !r.reply.sh.elevated && (strings.Contains(said, "Permission denied") || strings.Contains(said, "not permitted")) {
+	err := errors.New(strings.ReplaceAll(output, "/"+stageName(r.reply.sh.token), ""))
+	if !r.reply.sh.elevated && (strings.Contains(output, "Permission denied") || strings.Contains(output, "not permitted")) {
 		return comm.WithHint(err, "if the login may not do this by itself, set sudo = True")
 	}
-	if strings.Contains(said, "I/O error") || strings.Contains(said, "Wrote only") {
+	if strings.Contains(output, "I/O error") || strings.Contains(output, "Wrote only") {
 		return comm.WithHint(err, "the host's disk may be full")
 	}
 	return err

@@ -16,18 +16,18 @@ const (
 	// A runner gets between these times to show that a command left nothing that holds its outputs:
 	// the longer, the slower the machine was to start the command.
 	minFreeTime, maxFreeTime = 200 * time.Millisecond, 2 * time.Second
-	// stopTime bounds the ending of a command, which gets two seconds between SIGTERM and SIGKILL,
+	// stopTimeout bounds the ending of a command, which gets two seconds between SIGTERM and SIGKILL,
 	// and as much again for what it started with sudo.
-	stopTime = 8 * time.Second
+	stopTimeout = 8 * time.Second
 )
 
 // run is a command in progress.
 type run struct {
-	*reply
+	reply   *reply
 	job     job
 	outputs [2]io.Writer
-	// refusal is why the command's shell did not get as far as the command.
-	refusal error
+	// setupErr is why the command's shell did not get as far as the command.
+	setupErr error
 }
 
 // Run implements [comm.Conn].
@@ -62,10 +62,10 @@ func (h *Host) Run(ctx context.Context, cmd comm.Command) (int, error) {
 		return 0, err
 	}
 	switch {
-	case !r.again:
+	case !r.reply.reusable:
 		h.discard(sh)
 		h.startSpare()
-	case h.options.KeepShells && !sh.elevated && sh.turns < maxTurns && r.awaitFree(ctx, freeTime):
+	case h.options.KeepShells && !sh.elevated && sh.jobs < maxJobs && r.awaitFree(ctx, freeTime):
 		h.release(sh)
 	default:
 		h.discard(sh)
@@ -76,15 +76,15 @@ func (h *Host) Run(ctx context.Context, cmd comm.Command) (int, error) {
 // copyUntil passes output on until the command has ended, or until reached returns true.
 func (r *run) copyUntil(ctx context.Context, reached func() bool) error {
 	for reached == nil || !reached() {
-		m, err := r.next(ctx)
+		m, err := r.reply.next(ctx)
 		switch {
 		case errors.Is(err, errComplete):
 			return nil
 		case err != nil:
 			return err
 		case len(m.data) == 0:
-		case r.job.refusals[m.word] != nil:
-			r.refusal = r.job.refusals[m.word]
+		case r.job.setupErrors[m.word] != nil:
+			r.setupErr = r.job.setupErrors[m.word]
 		default:
 			if _, err := r.outputs[m.stream].Write(m.data); err != nil {
 				r.outputs[m.stream] = io.Discard
@@ -95,50 +95,50 @@ func (r *run) copyUntil(ctx context.Context, reached func() bool) error {
 	return nil
 }
 
-func (r *run) hasStarted() bool { return r.started[stdout] }
+func (r *run) hasStarted() bool { return r.reply.started[stdout] }
 
 func (r *run) result() (int, error) {
-	if r.refusal != nil {
-		return 0, r.refusal
+	if r.setupErr != nil {
+		return 0, r.setupErr
 	}
-	return r.status, nil
+	return r.reply.status, nil
 }
 
 func (r *run) awaitFree(ctx context.Context, limit time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	for r.freed < 2 {
-		m, err := r.sh.receive(ctx)
+	for r.reply.freed < 2 {
+		m, err := r.reply.sh.receive(ctx)
 		if err != nil || m.eof {
 			return false
 		}
-		r.follow(m)
+		r.reply.follow(m)
 	}
 	return true
 }
 
 // stop ends the command's process group, as far as the machine still answers.
 func (r *run) stop(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
-	if r.copyUntil(ctx, r.hasStarted) != nil || r.err != nil {
+	if r.copyUntil(ctx, r.hasStarted) != nil || r.reply.err != nil {
 		return
 	}
-	r.sh.send(r.stopScript() + "sp_say stopped")
+	r.reply.sh.send(r.stopScript() + "sp_say stopped")
 	for {
-		m, err := r.sh.receive(ctx)
+		m, err := r.reply.sh.receive(ctx)
 		if err != nil || m.eof || m.word == "stopped" {
 			return
 		}
-		if m.word == "spared" {
-			r.reportSpared()
-		} else if m.word != "over" && r.follow(m) && m.word == "" {
-			_, _ = r.outputs[m.stream].Write(m.data) // its last words are a courtesy
+		if m.word == "survivors" {
+			r.reportSurvivors()
+		} else if m.word != "over" && r.reply.follow(m) && m.word == "" {
+			_, _ = r.outputs[m.stream].Write(m.data) // the command has already failed, so a failure to show this changes nothing
 		}
 	}
 }
 
-func (r *run) reportSpared() {
+func (r *run) reportSurvivors() {
 	_, _ = io.WriteString(r.outputs[stderr], "\nstarprov: what the command started as another user could not be ended, and still runs\n")
 }
 
@@ -160,14 +160,14 @@ sp_signal KILL "$@" || :`
 const endForeignScript = `sp_await 10 "$@"
 for sp_group; do
 	case $(LC_ALL=C; kill -0 "$sp_group" 2>&1) in
-	*ermitted*) sudo -n sh -c %s sh "$sp_group" </dev/null || sp_say spared ;;
+	*ermitted*) sudo -n sh -c %s sh "$sp_group" </dev/null || sp_say survivors ;;
 	esac
 done`
 
 // stopScript signals the command's own group or, where it has none, the shell's.
 func (r *run) stopScript() string {
-	candidates := r.sh.groups
-	if group, own := strings.CutSuffix(r.group, " own"); own {
+	candidates := r.reply.sh.groups
+	if group, own := strings.CutSuffix(r.reply.group, " own"); own {
 		candidates = []string{group}
 	}
 	var s script
@@ -178,7 +178,7 @@ func (r *run) stopScript() string {
 		}
 	}
 	s.add("\n"+endGroupsScript, r.job.cleanup)
-	if !r.sh.elevated {
+	if !r.reply.sh.elevated {
 		s.add(endForeignScript, quote(fmt.Sprintf(endGroupsScript, ":")))
 	}
 	s.add("} 2>/dev/null")

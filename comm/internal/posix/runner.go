@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// maxTurns is how many commands one runner serves.
-const maxTurns = 48
+// maxJobs is how many commands one runner serves.
+const maxJobs = 48
 
 // runnerScript turns a plain shell into a runner, which has four parts:
 //
@@ -84,13 +84,14 @@ exit`
 // be sent until the job has started: till then, the shell that reads may be the old one.
 func (sh *shell) submit(j job) *reply {
 	pass := emit("job " + j.cleanup + "\n" + j.text)
-	if sh.turns++; sh.turns > 1 {
+	sh.jobs++
+	if sh.jobs > 1 {
 		sh.send(pass + " >&9")
 		return &reply{sh: sh}
 	}
-	pairs := maxTurns/2 + 1
+	pairs := maxJobs/2 + 1
 	sh.send("sp_first() { " + pass + "; }\n" +
 		fmt.Sprintf(runnerScript, strings.Repeat("5 7 ", pairs), strings.Repeat("6 8 ", pairs)))
-	sh.preamble = vocabulary(sh.token)
+	sh.preamble = prelude(sh.token)
 	return &reply{sh: sh}
 }

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// greetingTime bounds a login shell's start-up files, and sudo's checks.
-	greetingTime = time.Minute
-	// partingTime is how long a shell gets to clean up after its input has ended.
-	partingTime = 3 * time.Second
+	// startTimeout bounds a login shell's start-up files, and sudo's checks.
+	startTimeout = time.Minute
+	// exitTimeout is how long a shell gets to clean up after its input has ended.
+	exitTimeout = 3 * time.Second
 )
 
 var errEnded = errors.New("the shell ended")
@@ -31,15 +31,15 @@ type shell struct {
 	elevated  bool
 	// groups are the process groups that the shell may lead, before and after sudo.
 	groups []string
-	// turns counts the commands that it has run. With the first it becomes a runner.
-	turns int
+	// jobs counts the commands that it has run. With the first it becomes a runner.
+	jobs int
 	// preamble goes before the next request.
 	preamble string
 
 	messages chan message
 	// exited is closed when the end of stdout has been received.
 	exited chan struct{}
-	feeds  chan func(io.Writer) error
+	inputs chan func(io.Writer) error
 	// hangUp ends the input; inputEnded is closed when it has ended, for the reason in inputErr.
 	hungUp     <-chan struct{}
 	hangUp     func()
@@ -51,23 +51,30 @@ type shell struct {
 
 func openShell(ctx context.Context, transport Transport, terminal bool) (*shell, error) {
 	sh := &shell{
-		transport: transport, token: rand.Text()[:16], terminal: terminal,
-		messages: make(chan message), feeds: make(chan func(io.Writer) error, 4),
-		inputEnded: make(chan struct{}), closed: make(chan struct{}), exited: make(chan struct{}),
+		transport:  transport,
+		token:      rand.Text()[:16],
+		terminal:   terminal,
+		messages:   make(chan message),
+		inputs:     make(chan func(io.Writer) error, 4),
+		inputEnded: make(chan struct{}),
+		closed:     make(chan struct{}),
+		exited:     make(chan struct{}),
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, greetingTime, comm.WithHint(
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, comm.WithHint(
 		errors.New("the host did not start sh within a minute"), "the login shell's start-up files must not wait for input"))
 	defer cancel()
 	var err error
-	if sh.process, err = transport.Start(ctx, "exec "+sh.startLine(), terminal); err != nil {
+	sh.process, err = transport.Start(ctx, "exec "+sh.startLine(), terminal)
+	if err != nil {
 		return nil, err
 	}
 	sh.attach()
-	var said tail
-	err = sh.awaitGreeting(ctx, &said, nil)
+	var output tail
+	err = sh.awaitGreeting(ctx, &output, nil)
 	if errors.Is(err, errEnded) {
-		if err = transport.Lost(); err == nil {
-			err = comm.WithHint(errors.New(said.after("the host did not start sh")),
+		err = transport.Lost()
+		if err == nil {
+			err = comm.WithHint(errors.New(output.after("the host did not start sh")),
 				`the login needs a shell that runs commands; for a Windows host, set platform = "windows"`)
 		}
 	}
@@ -88,7 +95,7 @@ func (sh *shell) startLine() string {
 }
 
 // awaitGreeting waits for startLine's mark. It calls prompted for each of sudo's prompts.
-func (sh *shell) awaitGreeting(ctx context.Context, said *tail, prompted func() error) error {
+func (sh *shell) awaitGreeting(ctx context.Context, output *tail, prompted func() error) error {
 	for open := sh.streams(); open > 0; {
 		m, err := sh.receive(ctx)
 		switch {
@@ -98,7 +105,7 @@ func (sh *shell) awaitGreeting(ctx context.Context, said *tail, prompted func() 
 			open--
 		case m.word == "hello":
 			sh.groups = append(sh.groups, m.detail)
-			sh.preamble = vocabulary(sh.token)
+			sh.preamble = prelude(sh.token)
 			if sh.terminal {
 				sh.preamble += "exec >&3 2>&3 3>&-\n"
 			}
@@ -108,7 +115,7 @@ func (sh *shell) awaitGreeting(ctx context.Context, said *tail, prompted func() 
 				return err
 			}
 		default:
-			_, _ = said.Write(m.data)
+			_, _ = output.Write(m.data)
 		}
 	}
 	return errEnded
@@ -117,7 +124,8 @@ func (sh *shell) awaitGreeting(ctx context.Context, said *tail, prompted func() 
 // attach starts the goroutines that read and write the process.
 func (sh *shell) attach() {
 	hungUp := make(chan struct{})
-	sh.hungUp, sh.hangUp = hungUp, sync.OnceFunc(func() { close(hungUp) })
+	sh.hungUp = hungUp
+	sh.hangUp = sync.OnceFunc(func() { close(hungUp) })
 	sh.close = sync.OnceFunc(func() {
 		sh.hangUp()
 		close(sh.closed)
@@ -158,15 +166,15 @@ func (sh *shell) writeInput() {
 	defer close(sh.inputEnded)
 	for sh.inputErr == nil {
 		select {
-		case feed := <-sh.feeds:
-			sh.inputErr = feed(shellInput{sh})
+		case write := <-sh.inputs:
+			sh.inputErr = write(shellInput{sh})
 		case <-sh.hungUp:
 			return
 		}
 	}
 }
 
-// shellInput fails with errEnded, which tells a dead shell from a feed's own errors.
+// shellInput fails with errEnded, which tells a dead shell from a failure of what is being read.
 type shellInput struct{ sh *shell }
 
 func (in shellInput) Write(p []byte) (int, error) {
@@ -180,18 +188,18 @@ func (in shellInput) Write(p []byte) (int, error) {
 	return 0, errEnded
 }
 
-// feed queues input without waiting for it. An error, io.EOF included, ends the input. A queue is
+// queueInput queues input without waiting for it. An error, io.EOF included, ends the input. A queue is
 // only full when the shell has stopped reading, which its output then shows.
-func (sh *shell) feed(write func(io.Writer) error) {
+func (sh *shell) queueInput(write func(io.Writer) error) {
 	select {
-	case sh.feeds <- write:
+	case sh.inputs <- write:
 	default:
 	}
 }
 
-// typeIn queues text as it is.
-func (sh *shell) typeIn(text string) {
-	sh.feed(func(w io.Writer) error {
+// queueText queues text as it is.
+func (sh *shell) queueText(text string) {
+	sh.queueInput(func(w io.Writer) error {
 		_, err := io.WriteString(w, text)
 		return err
 	})
@@ -200,7 +208,7 @@ func (sh *shell) typeIn(text string) {
 // send queues commands. The braces make sh read them all before it runs any, so that it runs
 // nothing of a request that was cut short, and never takes the input that follows for commands.
 func (sh *shell) send(commands string) {
-	sh.typeIn("{ " + sh.preamble + commands + "\n}\n")
+	sh.queueText("{ " + sh.preamble + commands + "\n}\n")
 	sh.preamble = ""
 }
 
@@ -215,7 +223,7 @@ func (sh *shell) receive(ctx context.Context) (message, error) {
 	return message{}, context.Cause(ctx)
 }
 
-func (sh *shell) isPlain() bool { return sh.turns == 0 }
+func (sh *shell) isPlain() bool { return sh.jobs == 0 }
 
 // isAlive reports whether an idle shell is still there, as far as is known.
 func (sh *shell) isAlive() bool {
@@ -231,10 +239,10 @@ func (sh *shell) isAlive() bool {
 	}
 }
 
-// part ends the shell's input, and gives it a moment to clean up and exit.
-func (sh *shell) part() {
+// shutDown ends the shell's input, and gives it a moment to clean up and exit.
+func (sh *shell) shutDown() {
 	sh.hangUp()
-	for limit := time.After(partingTime); ; {
+	for limit := time.After(exitTimeout); ; {
 		select {
 		case <-sh.messages:
 		case <-sh.exited:

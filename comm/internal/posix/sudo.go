@@ -24,7 +24,7 @@ func (sh *shell) become(ctx context.Context, user, password string) error {
 	if strings.ContainsAny(password, "\r\n\x00") {
 		return comm.WithHint(errors.New("sudo_password holds a line end"), "if it comes from a file, add .strip()")
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, greetingTime, comm.WithHint(
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, comm.WithHint(
 		errors.New("sudo did not answer within a minute"), "it may be waiting for a second factor, or for a name server"))
 	defer cancel()
 
@@ -35,14 +35,14 @@ func (sh *shell) become(ctx context.Context, user, password string) error {
 	sh.elevated = true
 	sh.send(fmt.Sprintf(becomeScript, quote(user), sh.startLine(), options, quote("exec "+sh.startLine())))
 
-	var said tail
+	var output tail
 	answered := false
-	err := sh.awaitGreeting(ctx, &said, func() error {
+	err := sh.awaitGreeting(ctx, &output, func() error {
 		if answered {
 			return comm.WithHint(errors.New("sudo refused the password"), "check the connection's sudo_password")
 		}
 		answered = true
-		sh.typeIn(password + "\n")
+		sh.queueText(password + "\n")
 		return nil
 	})
 	if !errors.Is(err, errEnded) {
@@ -51,18 +51,18 @@ func (sh *shell) become(ctx context.Context, user, password string) error {
 	if err := sh.transport.Lost(); err != nil {
 		return err
 	}
-	return comm.WithHint(errors.New(said.after("cannot become "+user)), sudoHint(said.String()))
+	return comm.WithHint(errors.New(output.after("cannot become "+user)), sudoHint(output.String()))
 }
 
-func sudoHint(said string) string {
+func sudoHint(output string) string {
 	switch {
-	case strings.Contains(said, "is required"):
+	case strings.Contains(output, "is required"):
 		return "give the connection a sudo_password, or allow the login NOPASSWD in sudoers"
-	case strings.Contains(said, "incorrect password"):
+	case strings.Contains(output, "incorrect password"):
 		return "check the connection's sudo_password"
-	case strings.Contains(said, "must have a tty"):
+	case strings.Contains(output, "must have a tty"):
 		return "set pty = True on a command, or turn requiretty off in sudoers"
-	case strings.Contains(said, "not found"):
+	case strings.Contains(output, "not found"):
 		return "install sudo, or log in as that user"
 	}
 	return "the user must exist, and sudoers must let the login run sh as that user"

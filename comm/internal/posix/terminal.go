@@ -38,13 +38,14 @@ func (h *Host) runOnTerminal(ctx context.Context, sh *shell, r *run, cmd comm.Co
 	typing, stopTyping := context.WithCancel(ctx)
 	defer stopTyping()
 	if err == nil {
-		sh.feed(func(w io.Writer) error { return typeInput(typing, w, cmd.Stdin) })
+		sh.queueInput(func(w io.Writer) error { return typeInput(typing, w, cmd.Stdin) })
 		err = r.copyUntil(ctx, nil)
 	}
 	if err == nil {
 		return r.result()
 	}
-	if stopTyping(); r.err == nil {
+	stopTyping()
+	if r.reply.err == nil {
 		h.stopOnTerminal(ctx, r, cmd.Sudo)
 	}
 	return 0, err
@@ -52,18 +53,19 @@ func (h *Host) runOnTerminal(ctx context.Context, sh *shell, r *run, cmd comm.Co
 
 // stopOnTerminal signals from another shell, since this one's input belongs to the command.
 func (h *Host) stopOnTerminal(ctx context.Context, r *run, user string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
 	other, err := h.take(ctx, user, false)
 	if err == nil {
 		var answer string
-		if answer, err = other.ask(ctx, "set +e\n"+r.stopScript()); strings.Contains(answer, " spared\n") {
-			r.reportSpared()
+		answer, err = other.ask(ctx, "set +e\n"+r.stopScript())
+		if strings.Contains(answer, " survivors\n") {
+			r.reportSurvivors()
 		}
 		h.discard(other)
 	}
 	if err != nil && !errors.Is(err, comm.ErrLost) { // the server allows no second session
-		r.sh.typeIn(interrupt)
+		r.reply.sh.queueText(interrupt)
 		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 		defer cancel()
 		_ = r.copyUntil(last, nil)
@@ -79,7 +81,8 @@ func typeInput(ctx context.Context, terminal io.Writer, input []byte) error {
 			keys.Write(line[:maxTerminalLine])
 			keys.WriteString(endOfFile) // within a line, it only passes on what was typed
 		}
-		if keys.Write(line); line[len(line)-1] != '\n' {
+		keys.Write(line)
+		if line[len(line)-1] != '\n' {
 			keys.WriteString(endOfFile)
 		}
 	}

@@ -16,11 +16,11 @@ const MaxInline = 32 << 10
 
 // upload is an upload in progress.
 type upload struct {
-	*plan
-	sh      *shell
-	courier Courier
-	convoy  Convoy // nil if no file suits the courier
-	meter   *transfer.Meter
+	plan     *plan
+	sh       *shell
+	uploader Uploader
+	session  UploadSession // nil if the uploader accepts none of the files
+	meter    *transfer.Meter
 	// pending waits to be sent with the next request.
 	pending script
 }
@@ -30,66 +30,69 @@ func (h *Host) Upload(ctx context.Context, up comm.Upload) (comm.Transfer, error
 	if err := transfer.Validate(up); err != nil {
 		return comm.Transfer{}, err
 	}
-	return h.move(ctx, up.Sudo, func(ctx context.Context, sh *shell) (result comm.Transfer, fit bool, err error) {
-		u := &upload{sh: sh, courier: h.options.Courier}
-		if u.openConvoy(ctx, up.Entries); u.convoy != nil {
-			defer u.convoy.Close()
+	return h.withShell(ctx, up.Sudo, func(ctx context.Context, sh *shell) (result comm.Transfer, reusable bool, err error) {
+		u := &upload{sh: sh, uploader: h.options.Uploader}
+		u.openSession(ctx, up.Entries)
+		if u.session != nil {
+			defer u.session.Close()
 		}
-		s, err := sh.survey(ctx, up)
+		s, err := sh.inspectTarget(ctx, up)
 		if err == nil {
 			u.plan = newPlan(up, s, sh.token)
-			if fit, err = u.perform(ctx); err == nil {
-				return u.result, fit, nil
+			reusable, err = u.perform(ctx)
+			if err == nil {
+				return u.plan.result, reusable, nil
 			}
-			sh.part()
+			sh.shutDown()
 		}
 		return result, false, fmt.Errorf("cannot upload to %q: %w", up.Destination, err)
 	})
 }
 
-// openConvoy comes before the survey, so that the round trips of the two pass together.
-func (u *upload) openConvoy(ctx context.Context, entries []comm.Entry) {
-	if u.courier == nil || u.sh.elevated { // a courier acts as the login
+// openSession is called before the target is inspected, so that the round trips of the two overlap.
+func (u *upload) openSession(ctx context.Context, entries []comm.Entry) {
+	if u.uploader == nil || u.sh.elevated { // an uploader cannot use sudo
 		return
 	}
 	var largest int64
 	for _, entry := range entries {
 		largest = max(largest, entry.Size)
 	}
-	if u.courier.Suits(largest, len(entries)) {
-		u.convoy = u.courier.Open(ctx, largest)
+	if u.uploader.Accepts(largest, len(entries)) {
+		u.session = u.uploader.Open(ctx, largest)
 	}
 }
 
 // perform reports whether the shell can take more requests afterwards.
-func (u *upload) perform(ctx context.Context) (fit bool, err error) {
-	if u.isEmpty() {
+func (u *upload) perform(ctx context.Context) (reusable bool, err error) {
+	if u.plan.isEmpty() {
 		return true, nil
 	}
-	u.meter = transfer.NewMeter(u.up.Progress, u.result.Bytes)
+	u.meter = transfer.NewMeter(u.plan.up.Progress, u.plan.result.Bytes)
 	// The shell cleans up by itself if anything fails, the connection included.
-	u.sh.preamble += fmt.Sprintf("sp_undo() ( %s || exit\n%s) 2>/dev/null\ntrap sp_undo EXIT; trap exit HUP PIPE TERM\n", enter(u.site.base), u.cleanup())
-	u.pending.add("%s", u.prepare())
+	u.sh.preamble += fmt.Sprintf("sp_undo() ( %s || exit\n%s) 2>/dev/null\ntrap sp_undo EXIT; trap exit HUP PIPE TERM\n", enter(u.plan.target.base), u.plan.cleanup())
+	u.pending.add("%s", u.plan.prepare())
 
-	parcels := u.parcels
-	if u.convoy != nil {
-		if parcels, err = u.sendByCourier(ctx); err != nil {
+	files := u.plan.files
+	if u.session != nil {
+		files, err = u.sendByUploader(ctx)
+		if err != nil {
 			return false, err
 		}
 	}
 	var size int64
-	for _, p := range parcels {
+	for _, p := range files {
 		size += p.Size
 	}
-	if size > MaxInline && u.site.hasTar {
-		return false, u.sendAsArchive(ctx, parcels)
+	if size > MaxInline && u.plan.target.hasTar {
+		return false, u.sendAsArchive(ctx, files)
 	}
-	for _, p := range parcels {
+	for _, p := range files {
 		if err := u.sendInline(ctx, p); err != nil {
 			return false, err
 		}
 	}
-	u.pending.add("%s", u.commit())
+	u.pending.add("%s", u.plan.commit())
 	err = u.flush(ctx)
 	u.sh.preamble += "trap - EXIT HUP PIPE TERM\n"
 	return true, err
@@ -98,7 +101,7 @@ func (u *upload) perform(ctx context.Context) (fit bool, err error) {
 // takePending returns the pending commands, to run in the base.
 func (u *upload) takePending() string {
 	defer u.pending.Reset()
-	return fmt.Sprintf("umask 022; [ -d %[1]s ] || mkdir -p %[1]s; %s\n%s", quote(u.site.base), enter(u.site.base), u.pending.String())
+	return fmt.Sprintf("umask 022; [ -d %[1]s ] || mkdir -p %[1]s; %s\n%s", quote(u.plan.target.base), enter(u.plan.target.base), u.pending.String())
 }
 
 func (u *upload) flush(ctx context.Context) error {
@@ -106,11 +109,11 @@ func (u *upload) flush(ctx context.Context) error {
 	return err
 }
 
-// sendByCourier returns the parcels that are left to send.
-func (u *upload) sendByCourier(ctx context.Context) (left []parcel, err error) {
-	var chosen []parcel
-	for _, p := range u.parcels {
-		if u.courier.Suits(p.Size, len(u.up.Entries)) {
+// sendByUploader returns the files that are left to send.
+func (u *upload) sendByUploader(ctx context.Context) (left []stagedFile, err error) {
+	var chosen []stagedFile
+	for _, p := range u.plan.files {
+		if u.uploader.Accepts(p.Size, len(u.plan.up.Entries)) {
 			chosen = append(chosen, p)
 			u.pending.add(": >%s", quote(p.staged))
 		} else {
@@ -124,7 +127,7 @@ func (u *upload) sendByCourier(ctx context.Context) (left []parcel, err error) {
 		return nil, err
 	}
 	for i, p := range chosen {
-		err := u.convoy.Carry(ctx, u.site.absoluteBase()+"/"+p.staged, p.Entry, u.meter)
+		err := u.session.Send(ctx, u.plan.target.absoluteBase()+"/"+p.staged, p.Entry, u.meter)
 		if errors.Is(err, errors.ErrUnsupported) {
 			return append(left, chosen[i:]...), nil
 		} else if err != nil {
@@ -134,7 +137,7 @@ func (u *upload) sendByCourier(ctx context.Context) (left []parcel, err error) {
 	return left, nil
 }
 
-func (u *upload) sendInline(ctx context.Context, p parcel) error {
+func (u *upload) sendInline(ctx context.Context, p stagedFile) error {
 	const pieceSize, maxRequest = 32 << 10, 512 << 10
 	content, err := transfer.Open(p.Entry)
 	if err != nil {

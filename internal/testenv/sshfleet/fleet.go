@@ -106,7 +106,8 @@ func Create(dir string) (*Fleet, error) {
 		return nil, err
 	}
 	var err error
-	if f.Key, err = WriteKey(f.KeyFile); err != nil {
+	f.Key, err = WriteKey(f.KeyFile)
+	if err != nil {
 		return nil, err
 	}
 	return f, os.WriteFile(filepath.Join(dir, "hosts"), []byte("127.0.0.1 localhost\n"), 0o644)

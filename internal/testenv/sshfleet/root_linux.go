@@ -31,7 +31,8 @@ func (h *Host) mountRoot() (string, error) {
 			err = os.MkdirAll(target, 0o755)
 		}
 		if err == nil {
-			if err = unix.Mount(source, target, kind, flags, data); err != nil {
+			err = unix.Mount(source, target, kind, flags, data)
+			if err != nil {
 				err = fmt.Errorf("mounting %s: %w", target, err)
 			}
 		}
@@ -54,7 +55,7 @@ func (h *Host) mountRoot() (string, error) {
 		mount("", root+"/tmp", "", unix.MS_BIND|unix.MS_REMOUNT|unix.MS_NOEXEC, "")
 	}
 	if err == nil {
-		err = errors.Join(makeDevices(root+"/dev"), h.furnish(root))
+		err = errors.Join(makeDevices(root+"/dev"), h.populate(root))
 	}
 	if err == nil {
 		err = unix.Mount(filepath.Join(h.Fleet.Dir, "hosts"), root+"/etc/hosts", "", unix.MS_BIND, "")
@@ -78,8 +79,8 @@ func makeDevices(dev string) (err error) {
 	return err
 }
 
-// furnish writes the host's accounts and commands. An os.Root keeps links from leading out of it.
-func (h *Host) furnish(path string) error {
+// populate writes the host's accounts and commands. An os.Root keeps links from leading out of it.
+func (h *Host) populate(path string) error {
 	root, err := os.OpenRoot(path)
 	if err != nil {
 		return err

@@ -25,7 +25,7 @@ const (
 
 func dial(t testing.TB, host *sshfleet.Host, distance time.Duration) comm.Conn {
 	l := newLink(host.Client(t), Options{SudoPassword: host.Fleet.Password})
-	conn := newUnix(l, &courier{link: l, near: distance})
+	conn := newUnix(l, &sftpUploader{link: l, near: distance})
 	t.Cleanup(func() { conn.Close() })
 	return conn
 }

@@ -101,17 +101,17 @@ func TestRoundTrips(t *testing.T) {
 	wantRequests("an unchanged tree", 2)
 }
 
-func TestSFTPCarriesLargeAndNearFiles(t *testing.T) {
+func TestSFTPSendsLargeAndNearFiles(t *testing.T) {
 	host := sshfleet.Start(t, sshfleet.Options{Config: []string{"LogLevel DEBUG1"}})
-	lanes := func() int { return strings.Count(host.Log(), "Starting session: subsystem 'sftp'") }
+	channels := func() int { return strings.Count(host.Log(), "Starting session: subsystem 'sftp'") }
 	upload(t, dial(t, host, far), "far", randomFile(posix.MaxInline+1))
 	upload(t, dial(t, host, near), "small", randomFile(posix.MaxInline))
 	upload(t, dial(t, host, near), "near", randomFile(posix.MaxInline+1))
-	await(t, "a near file has taken one lane", func() bool { return lanes() == 1 })
+	await(t, "a near file has taken one channel", func() bool { return channels() == 1 })
 	entries := append(smallFiles(1), randomFile(largeFile)[0], randomFile(largeFile + 1)[0])
 	entries[len(entries)-2].Path, entries[len(entries)-1].Path = "a", "b"
 	upload(t, dial(t, host, far), "large", entries)
-	await(t, "two large files have shared all the lanes", func() bool { return lanes() == 1+maxLanes })
+	await(t, "two large files have shared all the channels", func() bool { return channels() == 1+maxChannels })
 	for _, entry := range entries[len(entries)-2:] {
 		if content, err := os.ReadFile(host.Path("large/" + entry.Path)); err != nil || sha256.Sum256(content) != entry.SHA256 {
 			t.Errorf("%s did not arrive: %v", entry.Path, err)

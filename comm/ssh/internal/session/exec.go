@@ -71,7 +71,7 @@ func (l *link) exec(ctx context.Context, line string, stdin io.Reader, stdout, s
 		}
 		_ = s.CloseWrite()
 	}()
-	var outputs gate
+	var outputs outputCopier
 	finished := make(chan struct{})
 	go func() {
 		var copying sync.WaitGroup
@@ -97,14 +97,14 @@ func (l *link) exec(ctx context.Context, line string, stdin io.Reader, stdout, s
 	return s.status, outputs.shut()
 }
 
-// gate copies output until it is shut or a write fails, and discards the rest.
-type gate struct {
+// outputCopier copies output until it is shut or a write fails, and discards the rest.
+type outputCopier struct {
 	mu     sync.Mutex
 	closed bool
 	err    error
 }
 
-func (g *gate) copy(to io.Writer, from io.Reader) {
+func (g *outputCopier) copy(to io.Writer, from io.Reader) {
 	buffer := make([]byte, 32<<10)
 	for {
 		n, err := from.Read(buffer)
@@ -119,7 +119,7 @@ func (g *gate) copy(to io.Writer, from io.Reader) {
 	}
 }
 
-func (g *gate) shut() error {
+func (g *outputCopier) shut() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.closed = true

@@ -79,7 +79,8 @@ func TestSudoThatNeedsATerminalOrIsMissing(t *testing.T) {
 	cmd := comm.Command{Lines: []string{"read -r word; echo $word $(id -un)", "rm /usr/bin/sudo"}, Stdin: []byte("as\n"), Sudo: "root"}
 	_, err := conn.Run(t.Context(), cmd)
 	wantError(t, err, "tty", "pty = True")
-	if cmd.PTY = true; run(t, conn, cmd) != "as root\n" {
+	cmd.PTY = true
+	if run(t, conn, cmd) != "as root\n" {
 		t.Error("the command did not run as root")
 	}
 	_, err = conn.Run(t.Context(), cmd)
@@ -184,7 +185,8 @@ func TestLostWhileIdleStartsNothing(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	conn.Close()
-	if conn.Close(); closes != 1 {
+	conn.Close()
+	if closes != 1 {
 		t.Errorf("OnClose was called %d times", closes)
 	}
 }
@@ -233,7 +235,8 @@ func TestFullDiskLeavesTheOldFile(t *testing.T) {
 		for _, size := range []int{30 << 10, 3 << 20} {
 			_, err := conn.Upload(t.Context(), comm.Upload{Destination: "/mnt/file", Entries: comm.Bytes(make([]byte, size))})
 			t.Log(err)
-			if wantError(t, err, "/mnt/file", ""); errors.Is(err, comm.ErrLost) {
+			wantError(t, err, "/mnt/file", "")
+			if errors.Is(err, comm.ErrLost) {
 				t.Errorf("got %v", err)
 			}
 			if got := run(t, conn, lines("ls -A /mnt; cat /mnt/file")); got != "file\nold" {

@@ -17,12 +17,12 @@ import (
 const (
 	// maxSessions stays below OpenSSH's default of ten, since it frees a session a little after closing it.
 	maxSessions = 9
-	// refusalMemory is how long a refusal is taken to show the server's limit.
-	refusalMemory = 2 * time.Second
-	// refusalPatience is how long a server may refuse even a single session.
-	refusalPatience = 5 * time.Second
-	// answerTime bounds a server's answer about a session, in case it answers only keepalives.
-	answerTime = time.Minute
+	// limitLifetime is how long a refusal is taken to show the server's limit.
+	limitLifetime = 2 * time.Second
+	// refusalTimeout is how long a server may refuse even a single session.
+	refusalTimeout = 5 * time.Second
+	// openTimeout bounds a server's answer about a session, in case it answers only keepalives.
+	openTimeout = time.Minute
 )
 
 // link opens sessions on a client, within the server's limit.
@@ -37,8 +37,8 @@ type link struct {
 	// limit is how many sessions were open at the latest refusal.
 	limit     int
 	refusedAt time.Time
-	// starvedSince is when the server began to refuse with no session open.
-	starvedSince time.Time
+	// refusedSince is when the server began to refuse with no session open.
+	refusedSince time.Time
 	// roundTrip is the shortest time that opening a session has taken.
 	roundTrip time.Duration
 }
@@ -123,7 +123,8 @@ func (e refusedError) Error() string { return "the SSH server refused " + e.what
 func (l *link) start(ctx context.Context, requests ...request) (s *session, err error) {
 	// Whenever one session's process exits, Dropbear closes those that have none yet.
 	for range 10 {
-		if s, err = l.startOnce(ctx, requests); !errors.Is(err, errClosedEarly) {
+		s, err = l.startOnce(ctx, requests)
+		if !errors.Is(err, errClosedEarly) {
 			break
 		}
 	}
@@ -136,7 +137,7 @@ func (l *link) startOnce(ctx context.Context, requests []request) (*session, err
 	if !l.reserve() {
 		return nil, posix.ErrBusy
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, answerTime, fmt.Errorf("%w: the server did not open a session within a minute", comm.ErrLost))
+	ctx, cancel := context.WithTimeoutCause(ctx, openTimeout, fmt.Errorf("%w: the server did not open a session within a minute", comm.ErrLost))
 	defer cancel()
 	type outcome struct {
 		*session
@@ -186,7 +187,7 @@ func (l *link) ask(ctx context.Context, s *session, requests []request) error {
 func (l *link) reserve() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.open >= maxSessions || l.open >= max(l.limit, 1) && time.Since(l.refusedAt) < refusalMemory {
+	if l.open >= maxSessions || l.open >= max(l.limit, 1) && time.Since(l.refusedAt) < limitLifetime {
 		return false
 	}
 	l.open++
@@ -199,7 +200,8 @@ func (l *link) openReserved() (*session, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err == nil {
-		l.starvedSince, l.roundTrip = time.Time{}, min(l.roundTrip, time.Since(began))
+		l.refusedSince = time.Time{}
+		l.roundTrip = min(l.roundTrip, time.Since(began))
 		s := &session{Channel: channel, ended: make(chan struct{}), status: -1}
 		go l.serve(s, requests)
 		return s, nil
@@ -209,11 +211,12 @@ func (l *link) openReserved() (*session, error) {
 	if !refused {
 		return nil, fmt.Errorf("%w (%w)", l.lost(), comm.ErrNotStarted)
 	}
-	l.limit, l.refusedAt = l.open, time.Now()
-	if l.open == 0 && l.starvedSince.IsZero() {
-		l.starvedSince = time.Now()
+	l.limit = l.open
+	l.refusedAt = time.Now()
+	if l.open == 0 && l.refusedSince.IsZero() {
+		l.refusedSince = time.Now()
 	}
-	if l.open == 0 && time.Since(l.starvedSince) > refusalPatience {
+	if l.open == 0 && time.Since(l.refusedSince) > refusalTimeout {
 		return nil, comm.WithHint(fmt.Errorf("the SSH server refuses every session: %s", refusal.Message),
 			"it may be a bastion that only forwards (MaxSessions 0)")
 	}

@@ -26,7 +26,7 @@ func New(client *ssh.Client, options Options) comm.Conn {
 	if options.Platform == comm.Windows {
 		return newWindows(l)
 	}
-	return newUnix(l, &courier{link: l, near: nearRoundTrip})
+	return newUnix(l, &sftpUploader{link: l, near: nearRoundTrip})
 }
 
 type unixConn struct {
@@ -34,8 +34,8 @@ type unixConn struct {
 	link *link
 }
 
-func newUnix(l *link, courier posix.Courier) comm.Conn {
-	return unixConn{posix.New(l, posix.Options{SudoPassword: l.options.SudoPassword, KeepShells: true, Courier: courier}), l}
+func newUnix(l *link, uploader posix.Uploader) comm.Conn {
+	return unixConn{posix.New(l, posix.Options{SudoPassword: l.options.SudoPassword, KeepShells: true, Uploader: uploader}), l}
 }
 
 func (c unixConn) Close() error {

@@ -10,12 +10,12 @@ import (
 )
 
 // applies reports whether the directives under a Host or Match line count.
-func (r *reading) applies(ctx context.Context, condition *directive, active bool) (bool, error) {
+func (r *evaluation) applies(ctx context.Context, condition *directive, active bool) (bool, error) {
 	if condition == nil {
 		return active, nil
 	}
 	if condition.keyword == "host" {
-		return active && pattern.MatchAny(condition.args, r.host), nil
+		return active && pattern.MatchAny(condition.args, r.settings.host), nil
 	}
 	all := active
 	for args := condition.args; len(args) > 0; {
@@ -42,7 +42,7 @@ func (r *reading) applies(ctx context.Context, condition *directive, active bool
 }
 
 // holds tests one criterion. One that is not known here keeps its block from applying.
-func (r *reading) holds(ctx context.Context, criterion, value string) (holds, known bool, err error) {
+func (r *evaluation) holds(ctx context.Context, criterion, value string) (holds, known bool, err error) {
 	matches := func(patterns, name string) bool { return pattern.MatchAny(strings.Split(patterns, ","), name) }
 	switch criterion {
 	case "all":
@@ -50,22 +50,22 @@ func (r *reading) holds(ctx context.Context, criterion, value string) (holds, kn
 	case "canonical", "final":
 		holds = r.final
 	case "host":
-		holds = matches(strings.ToLower(value), strings.ToLower(r.HostName()))
+		holds = matches(strings.ToLower(value), strings.ToLower(r.settings.HostName()))
 	case "originalhost":
-		holds = matches(strings.ToLower(value), strings.ToLower(r.query.Host))
+		holds = matches(strings.ToLower(value), strings.ToLower(r.settings.query.Host))
 	case "user":
-		holds = matches(value, r.User())
+		holds = matches(value, r.settings.User())
 	case "localuser":
-		holds = matches(value, r.query.LocalUser)
+		holds = matches(value, r.settings.query.LocalUser)
 	case "tagged":
-		holds = matches(value, r.Text("tag"))
+		holds = matches(value, r.settings.Text("tag"))
 	case "sessiontype":
 		holds = matches(value, "exec")
 	case "localnetwork":
 		holds, err = onNetwork(value)
 	case "exec":
-		value, err = r.Command(value)
-		holds = err == nil && r.query.Succeeds(ctx, value)
+		value, err = r.settings.Command(value)
+		holds = err == nil && r.settings.query.Succeeds(ctx, value)
 	default:
 		return false, false, nil
 	}

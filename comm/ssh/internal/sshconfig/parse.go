@@ -40,9 +40,13 @@ func parse(path, text string) ([]block, error) {
 		var err error
 		if d.keyword == "proxycommand" && d.rest != "" {
 			d.args = []string{d.rest}
-		} else if d.args, err = split(d.rest); err != nil {
+		} else {
+			d.args, err = split(d.rest)
+		}
+		if err != nil {
 			return nil, d.errorf("%w", err)
-		} else if len(d.args) == 0 {
+		}
+		if len(d.args) == 0 {
 			return nil, d.errorf("%s needs a value", line[:end])
 		}
 		if last := &blocks[len(blocks)-1]; opens {

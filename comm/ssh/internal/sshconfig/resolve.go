@@ -47,9 +47,9 @@ func SystemDir() string {
 	return "/etc/ssh"
 }
 
-// A reading is one query's way through the files.
-type reading struct {
-	*Settings
+// An evaluation is one query's pass through the files.
+type evaluation struct {
+	settings          *Settings
 	resolver          *Resolver
 	final, wantsFinal bool
 }
@@ -71,25 +71,26 @@ func (r *Resolver) Resolve(ctx context.Context, query Query) (*Settings, error) 
 	if query.Port != 0 {
 		s.values["port"] = []string{strconv.Itoa(query.Port)}
 	}
-	reading := &reading{Settings: s, resolver: r}
-	if err := reading.readAll(ctx); err != nil {
+	pass := &evaluation{settings: s, resolver: r}
+	if err := pass.readAll(ctx); err != nil {
 		return nil, err
 	}
 	host, err := s.canonicalName(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s.host, s.values["hostname"] = host, []string{"%h"}
-	if reading.wantsFinal || s.canonicalizes() {
-		reading.final = true
-		err = reading.readAll(ctx)
+	s.host = host
+	s.values["hostname"] = []string{"%h"}
+	if pass.wantsFinal || s.canonicalizes() {
+		pass.final = true
+		err = pass.readAll(ctx)
 	}
 	return s, errors.Join(err, context.Cause(ctx))
 }
 
-func (r *reading) readAll(ctx context.Context) error {
-	user := source{includeDir: filepath.Join(r.query.Home, ".ssh")}
-	switch r.query.File {
+func (r *evaluation) readAll(ctx context.Context) error {
+	user := source{includeDir: filepath.Join(r.settings.query.Home, ".ssh")}
+	switch r.settings.query.File {
 	case "none":
 		return nil
 	case "":
@@ -98,17 +99,17 @@ func (r *reading) readAll(ctx context.Context) error {
 		}
 		return r.readIfThere(ctx, filepath.Join(SystemDir(), "ssh_config"), source{includeDir: SystemDir()})
 	}
-	return r.read(ctx, Path(r.query.File, r.query.Home, r.query.Dir), user)
+	return r.read(ctx, Path(r.settings.query.File, r.settings.query.Home, r.settings.query.Dir), user)
 }
 
-func (r *reading) readIfThere(ctx context.Context, path string, from source) error {
+func (r *evaluation) readIfThere(ctx context.Context, path string, from source) error {
 	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
 		return nil
 	}
 	return r.read(ctx, path, from)
 }
 
-func (r *reading) read(ctx context.Context, path string, from source) error {
+func (r *evaluation) read(ctx context.Context, path string, from source) error {
 	blocks, err := r.resolver.files.Load(path, parse)
 	if err != nil {
 		return err
@@ -123,7 +124,7 @@ func (r *reading) read(ctx context.Context, path string, from source) error {
 			if d.keyword == "include" {
 				err = r.include(ctx, d, source{from.includeDir, from.depth + 1, !applies})
 			} else if applies {
-				err = r.set(d)
+				err = r.settings.set(d)
 			}
 			if err != nil {
 				return err
@@ -133,15 +134,15 @@ func (r *reading) read(ctx context.Context, path string, from source) error {
 	return nil
 }
 
-func (r *reading) include(ctx context.Context, d *directive, from source) error {
+func (r *evaluation) include(ctx context.Context, d *directive, from source) error {
 	if from.depth > maxIncludeDepth {
 		return d.errorf("Include goes more than %d files deep; does a file include itself?", maxIncludeDepth)
 	}
 	for _, arg := range d.args {
-		if expanded, err := r.expand(arg, false); err == nil { // older releases of ssh expand nothing here
+		if expanded, err := r.settings.expand(arg, false); err == nil { // older releases of ssh expand nothing here
 			arg = expanded
 		}
-		glob := Path(arg, r.query.Home, from.includeDir)
+		glob := Path(arg, r.settings.query.Home, from.includeDir)
 		paths, err := filepath.Glob(glob)
 		if err != nil {
 			return d.errorf("Include %s: %w", arg, err)

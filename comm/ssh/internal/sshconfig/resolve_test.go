@@ -163,7 +163,8 @@ func FuzzResolve(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if _, _ = s.Paths("identityfile"); s.Port() < 1 || s.Port() > 65535 {
+		_, _ = s.Paths("identityfile")
+		if s.Port() < 1 || s.Port() > 65535 {
 			t.Errorf("port %d", s.Port())
 		}
 	})

@@ -189,7 +189,8 @@ func (s *Settings) expand(text string, forShell bool) (string, error) {
 		case text[0] == '%':
 			length = min(2, len(text))
 			var ok bool
-			if value, ok = s.token(text[:length]); !ok {
+			value, ok = s.token(text[:length])
+			if !ok {
 				return "", fmt.Errorf("%q is no token that ssh knows; write %%%% for a percent sign", text[:length])
 			}
 			if forShell && text[:length] == "%r" && !IsPlainWord(value) {
@@ -197,7 +198,8 @@ func (s *Settings) expand(text string, forShell bool) (string, error) {
 			}
 		case !forShell && closed && strings.HasPrefix(text, "${"):
 			var ok bool
-			if value, ok = os.LookupEnv(name[2:]); !ok {
+			value, ok = os.LookupEnv(name[2:])
+			if !ok {
 				return "", fmt.Errorf("the environment variable %s is not set", name[2:])
 			}
 			length = len(name) + 1

@@ -10,8 +10,8 @@ import (
 	"github.com/starprov/starprov/comm/internal/transfer"
 )
 
-// site is what an upload finds on the machine.
-type site struct {
+// target is what an upload finds on the machine.
+type target struct {
 	// The upload works in base, where the destination is called root. That is "." if it is a folder
 	// that exists; otherwise base is its parent.
 	base, root string
@@ -20,26 +20,26 @@ type site struct {
 	hasTar bool
 	// existing holds, by the entry's path, what stands where an entry goes; same, which of those
 	// already have the entry's content.
-	existing map[string]found
+	existing map[string]fileInfo
 	same     map[string]bool
 	// unwanted is what Delete removes, each folder before what it holds.
-	unwanted []item
+	unwanted []listEntry
 }
 
 // name returns an entry's path from base.
-func (s *site) name(entryPath string) string { return path.Join(s.root, entryPath) }
+func (s *target) name(entryPath string) string { return path.Join(s.root, entryPath) }
 
 // absoluteBase is not cleaned, since .. may follow a link.
-func (s *site) absoluteBase() string {
+func (s *target) absoluteBase() string {
 	if path.IsAbs(s.base) {
 		return s.base
 	}
 	return s.home + "/" + s.base
 }
 
-// survey takes one round trip where there is nothing to compare, and two where there is.
-func (sh *shell) survey(ctx context.Context, up comm.Upload) (*site, error) {
-	s, err := sh.describeSite(ctx, up)
+// inspectTarget takes one round trip where there is nothing to compare, and two where there is.
+func (sh *shell) inspectTarget(ctx context.Context, up comm.Upload) (*target, error) {
+	s, err := sh.describeTarget(ctx, up)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func conflicts(old, wanted fs.FileMode) bool {
 	return old.IsDir() != wanted.IsDir() || old == fs.ModeIrregular
 }
 
-func (sh *shell) describeSite(ctx context.Context, up comm.Upload) (*site, error) {
+func (sh *shell) describeTarget(ctx context.Context, up comm.Upload) (*target, error) {
 	destination := operand(trimSlashes(up.Destination))
 	names := make([]string, len(up.Entries))
 	for i, entry := range up.Entries {
@@ -89,13 +89,14 @@ func (sh *shell) describeSite(ctx context.Context, up comm.Upload) (*site, error
 	if len(records) < 3 {
 		return nil, errGarbled
 	}
-	s := &site{base: destination, root: ".", home: strings.TrimSuffix(records[0], "\n"), hasTar: records[1] != ""}
-	if s.existing, err = parseDescriptions(records[3:]); err != nil || s.existing["."].kind.IsDir() {
+	s := &target{base: destination, root: ".", home: strings.TrimSuffix(records[0], "\n"), hasTar: records[1] != ""}
+	s.existing, err = parseDescriptions(records[3:])
+	if err != nil || s.existing["."].kind.IsDir() {
 		return s, err
 	}
 	s.base, s.root = path.Split(destination)
 	if old, exists := s.existing[path.Clean(destination)]; exists {
-		s.existing = map[string]found{".": old}
+		s.existing = map[string]fileInfo{".": old}
 	}
 	if s.root == "." || s.root == ".." || s.root == "" {
 		return nil, fs.ErrNotExist
@@ -104,7 +105,7 @@ func (sh *shell) describeSite(ctx context.Context, up comm.Upload) (*site, error
 }
 
 // compare finds out which files and links are already as they should be.
-func (sh *shell) compare(ctx context.Context, s *site, entries []comm.Entry) error {
+func (sh *shell) compare(ctx context.Context, s *target, entries []comm.Entry) error {
 	var files, links []string
 	for _, entry := range entries {
 		switch old, exists := s.existing[entry.Path]; {
@@ -118,14 +119,14 @@ func (sh *shell) compare(ctx context.Context, s *site, entries []comm.Entry) err
 	if len(files)+len(links) == 0 {
 		return nil
 	}
-	prints, err := sh.fingerprints(ctx, s.base, files, links)
+	digests, err := sh.digests(ctx, s.base, files, links)
 	s.same = map[string]bool{}
 	for _, entry := range entries {
 		wanted := entry.Target
 		if entry.Mode.IsRegular() {
 			wanted = hexSum(entry.SHA256)
 		}
-		s.same[entry.Path] = wanted != "" && prints[s.name(entry.Path)] == wanted
+		s.same[entry.Path] = wanted != "" && digests[s.name(entry.Path)] == wanted
 	}
 	return err
 }
