@@ -18,7 +18,8 @@ type dialect interface {
 	pathExists(dir, path string) comm.Command
 	// portOpen exits with 0 if something on the host listens on a TCP port.
 	portOpen(port int) comm.Command
-	// bootID prints a line that differs from boot to boot, and on Unix then the login's user id.
+	// bootID prints a line that differs from boot to boot. A second line is the login's user id on Unix,
+	// and stillStarting or nothing on Windows.
 	bootID() comm.Command
 	restart() comm.Command
 	// endedByRestart reports whether a restart command's status means that the restart has begun.

@@ -11,7 +11,23 @@ import (
 	"github.com/starprov/starprov/comm"
 )
 
-const defaultRebootLimit = 10 * time.Minute
+const (
+	defaultRebootLimit = 10 * time.Minute
+	// startingLimit bounds the wait for the end of start-up on a host that was never seen to reach it.
+	startingLimit = 2 * time.Minute
+	// stillStarting is the second line of a bootID command's output while start-up goes on.
+	stillStarting = "starting"
+)
+
+// boot is what a host says of its current boot.
+type boot struct {
+	// id differs from boot to boot.
+	id string
+	// privileged says that the login may restart the host.
+	privileged bool
+	// starting says that the host may still be applying updates, and may restart again.
+	starting bool
+}
 
 // Reboot restarts the host and waits until it has booted again.
 type Reboot struct {
@@ -24,27 +40,36 @@ func (b *Reboot) setting() comm.Command { return comm.Command{Sudo: b.Sudo} }
 
 func (b *Reboot) attempt(ctx context.Context, r *runner) error {
 	limit := cmp.Or(r.step.Timeout, defaultRebootLimit)
-	before, privileged, err := r.bootID(ctx, limit)
+	before, err := r.currentBoot(ctx, limit)
 	if err != nil {
 		return fmt.Errorf("reading the boot id: %w", err)
 	}
-	return r.poll(ctx, limit, b.restartOnce(r, before, privileged))
+	return r.poll(ctx, limit, b.restartOnce(r, before))
 }
 
 // restartOnce returns the function to poll, whose first call restarts the host.
-func (b *Reboot) restartOnce(r *runner, before string, privileged bool) func(context.Context) (string, error) {
+func (b *Reboot) restartOnce(r *runner, before boot) func(context.Context) (string, error) {
 	const notDown = "the host has not restarted yet"
 	asked := false
+	var latest string
+	var latestSince time.Time
 	return func(ctx context.Context) (string, error) {
 		if !asked {
 			asked = true
-			return notDown, b.restart(ctx, r, privileged)
+			return notDown, b.restart(ctx, r, before.privileged)
 		}
-		switch now, _, err := r.bootID(ctx, 0); {
-		case err != nil:
+		now, err := r.currentBoot(ctx, 0)
+		if err != nil {
 			return "the host is not back yet: " + withHint(err), nil
-		case now == before:
+		}
+		if now.id != latest {
+			latest, latestSince = now.id, time.Now()
+		}
+		switch {
+		case now.id == before.id:
 			return notDown, nil
+		case now.starting && (!before.starting || time.Since(latestSince) < startingLimit):
+			return "the host has booted, but has not reached its logon screen; it may be applying updates", nil
 		}
 		return "", nil
 	}
@@ -85,9 +110,9 @@ func (b *Reboot) restart(ctx context.Context, r *runner, privileged bool) error 
 	return err
 }
 
-// bootID returns what tells this boot from every other, and whether the login may restart the host.
-// A host that is busy booting may be slow to answer, and one that is dead is noticed by its connection.
-func (r *runner) bootID(ctx context.Context, limit time.Duration) (id string, privileged bool, err error) {
+// currentBoot asks the host. One that is busy booting may be slow to answer, and one that is dead is
+// noticed by its connection.
+func (r *runner) currentBoot(ctx context.Context, limit time.Duration) (current boot, err error) {
 	err = r.connected(ctx, limit, func(ctx context.Context, conn comm.Conn) error {
 		var stdout, stderr tail
 		command := dialectOf(conn.Platform()).bootID()
@@ -98,11 +123,12 @@ func (r *runner) bootID(ctx context.Context, limit time.Duration) (id string, pr
 			return err
 		}
 		first, rest, _ := strings.Cut(strings.TrimSpace(stdout.String()), "\n")
-		if id = strings.TrimSpace(first); code != 0 || id == "" {
+		id, detail := strings.TrimSpace(first), strings.TrimSpace(rest)
+		if code != 0 || id == "" {
 			return fmt.Errorf("the host did not tell when it booted (%w): %s", &ExitError{code}, strings.TrimSpace(stderr.String()))
 		}
-		privileged = conn.Platform() == comm.Windows || strings.TrimSpace(rest) == "0"
+		current = boot{id: id, privileged: conn.Platform() == comm.Windows || detail == "0", starting: detail == stillStarting}
 		return nil
 	})
-	return id, privileged, err
+	return current, err
 }

@@ -56,12 +56,15 @@ func (windows) portOpen(port int) comm.Command {
 }
 
 // bootID prefers the loader's count of boots, since the boot time also moves when the clock is set,
-// as it often is on a new machine.
+// as it often is on a new machine. The volatile key AutoLogonChecked appears with the logon screen,
+// which comes after updates have been applied.
 func (windows) bootID() comm.Command {
 	return comm.Command{Lines: []string{
 		`$key = 'HKLM:\SYSTEM\CurrentControlSet\Control\Session Manager\Memory Management\PrefetchParameters'`,
 		`$count = (Get-ItemProperty $key -ErrorAction Ignore).BootId`,
 		`if ($count) { $count } else { (Get-CimInstance Win32_OperatingSystem).LastBootUpTime.ToFileTimeUtc() }`,
+		`$logon = 'HKLM:\SOFTWARE\Microsoft\Windows NT\CurrentVersion\Winlogon'`,
+		`if ((Test-Path $logon) -and !(Test-Path "$logon\AutoLogonChecked")) { '` + stillStarting + `' }`,
 	}}
 }
 
