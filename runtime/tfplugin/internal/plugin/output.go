@@ -8,30 +8,42 @@ import (
 )
 
 const (
-	longestLine = 64 << 10
+	longestGreeting = 16 << 10
+	longestLine     = 64 << 10
 	// A Go trace names its cause first, so its start is kept; of other output, the end.
 	longestTrace = 4 << 20
 	longestTail  = 16 << 10
 )
 
-// firstLine passes on the first line written to it, and drops the rest.
+// firstLine passes on to reader the first line written to it, and drops the rest.
 type firstLine struct {
-	line    chan string
-	partial []byte
-	sent    bool
+	reader *io.PipeReader
+	writer *io.PipeWriter
+	line   []byte
+	ended  bool
 }
 
-func newFirstLine() *firstLine { return &firstLine{line: make(chan string, 1)} }
+func newFirstLine() *firstLine {
+	reader, writer := io.Pipe()
+	return &firstLine{reader: reader, writer: writer}
+}
 
 func (f *firstLine) Write(data []byte) (int, error) {
-	if !f.sent {
-		start, _, ended := bytes.Cut(data, []byte("\n"))
-		if f.partial = append(f.partial, start...); ended || len(f.partial) > longestLine {
-			f.line <- string(f.partial)
-			f.sent = true
-		}
+	if f.ended {
+		return len(data), nil
+	}
+	start, _, whole := bytes.Cut(data, []byte("\n"))
+	f.line = append(f.line, start...)
+	if whole || len(f.line) > longestGreeting {
+		_, _ = f.writer.Write(f.line[:min(len(f.line), longestGreeting)]) // the reader is never closed
+		f.end()
 	}
 	return len(data), nil
+}
+
+func (f *firstLine) end() {
+	f.ended = true
+	_ = f.writer.Close() // it never fails
 }
 
 // output keeps as much of what a provider prints as would explain a crash.

@@ -2,16 +2,14 @@ package plugin
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
-	"net"
-	"os/exec"
-	"runtime"
-	"sync"
+	"os"
+	"strings"
 	"time"
 
+	goplugin "github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/peer"
@@ -50,15 +48,11 @@ type Command struct {
 
 // Process is a running provider. It is safe for concurrent use.
 type Process struct {
-	cmd      *exec.Cmd
+	child    *child
+	client   *goplugin.Client
 	conn     *grpc.ClientConn
-	socket   net.Conn
 	protocol int
-	output   *output
-
-	exited   chan struct{}
-	crash    *Crash // set before exited is closed
-	draining sync.WaitGroup
+	kill     context.CancelFunc
 }
 
 // Start runs a provider and connects to it. The process ends with Close, or with this process,
@@ -68,83 +62,58 @@ func Start(ctx context.Context, command Command) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	stdout := newFirstLine()
-	p := &Process{cmd: exec.Command(command.Path), output: &output{log: command.Log}, exited: make(chan struct{})}
-	p.cmd.Dir, p.cmd.Env = command.Dir, environment(certificate, command.Log != nil)
-	p.cmd.Stdout = stdout
-	p.cmd.WaitDelay = time.Second // its children may hold the pipes open
-	started := make(chan error)
-	go p.run(started)
-	if err := <-started; err != nil {
+	life, kill := context.WithCancel(context.Background())
+	child := newChild(life, command)
+	p := &Process{child: child, client: newClient(child, certificate), kill: kill}
+
+	// go-plugin's waits take no context, but they all end when the process does.
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("it did not answer within %v", startTimeout))
+	defer cancel()
+	keepAlive := context.AfterFunc(ctx, kill)
+	err = p.connect()
+	if !keepAlive() {
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		p.Close()
 		return nil, err
 	}
-	if err := p.greet(ctx, stdout.line, certificate); err != nil {
-		p.Kill()
-		return nil, err
-	}
-	p.draining.Go(p.drainStdio)
 	return p, nil
 }
 
-func (p *Process) run(started chan<- error) {
-	// Linux ties a child to the thread that started it, so that thread must last.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	stderr := &stream{to: p.output}
-	p.cmd.Stderr = stderr
-	release, err := startTied(p.cmd)
-	if started <- err; err != nil {
-		return
+func (p *Process) connect() error {
+	address, err := p.client.Start()
+	if err != nil {
+		return p.handshakeFailure(err)
 	}
-	_ = p.cmd.Wait() // ProcessState tells
-	release()
-	stderr.flush()
-	p.crash = p.output.crash(p.cmd.ProcessState.String())
-	close(p.exited)
-}
-
-func (p *Process) greet(ctx context.Context, line <-chan string, certificate tls.Certificate) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("it did not answer within %v", startTimeout))
-	defer cancel()
-	var text string
-	select {
-	case text = <-line:
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-p.exited:
-		if len(line) == 0 {
-			return p.crash
-		}
-		text = <-line
-	}
-	greeting, err := parseGreeting(text)
+	client, err := p.client.Client()
 	if err != nil {
 		return err
 	}
-	p.protocol = greeting.protocol
-	p.conn, p.socket, err = greeting.connect(ctx, certificate)
+	if address.Network() == "unix" {
+		_ = os.Remove(address.String()) // now, so that not even a killed run leaves it behind
+	}
+	p.conn = client.(*goplugin.GRPCClient).Conn
+	p.protocol = p.client.NegotiatedVersion()
+	return nil
+}
+
+// handshakeFailure words an error of go-plugin, which has ended the process, for users.
+func (p *Process) handshakeFailure(err error) error {
+	if p.child.crash == nil { // it never ran
+		return err
+	}
+	greeting := strings.TrimSpace(string(p.child.stdout.line))
+	parts := strings.Split(greeting, "|")
+	switch {
+	case greeting == "":
+		return p.child.crash
+	case len(parts) < 4:
+		return fmt.Errorf("it is not a provider: it printed %.80q", greeting)
+	case parts[1] != "5" && parts[1] != "6":
+		return fmt.Errorf("it speaks plugin protocol %s, and starprov speaks 5 and 6", parts[1])
+	}
 	return err
-}
-
-type stdioChunk struct {
-	message
-	Data []byte `protobuf:"bytes,2,opt,name=data,proto3"`
-}
-
-// drainStdio takes what a serving provider prints, which would block if nobody did.
-func (p *Process) drainStdio() {
-	chunks, err := p.conn.NewStream(context.Background(), &grpc.StreamDesc{ServerStreams: true}, "/plugin.GRPCStdio/StreamStdio")
-	if err != nil || chunks.SendMsg(&Empty{}) != nil {
-		return
-	}
-	printed := &stream{to: p.output}
-	for {
-		var chunk stdioChunk
-		if chunks.RecvMsg(&chunk) != nil {
-			return
-		}
-		_, _ = printed.Write(chunk.Data)
-	}
 }
 
 // Call makes one call. If the process ends first, the error is a *Crash.
@@ -159,10 +128,11 @@ func (p *Process) Call(ctx context.Context, method Method, request, response Mes
 	case code == codes.Unimplemented:
 		return ErrUnimplemented
 	case code == codes.Unavailable || code == codes.Canceled:
-		if p.awaitExit(); reached.Addr == nil {
-			return errors.Join(p.crash, ErrNotSent)
+		p.awaitExit()
+		if reached.Addr == nil {
+			return errors.Join(p.child.crash, ErrNotSent)
 		}
-		return p.crash
+		return p.child.crash
 	}
 	return errors.New(status.Convert(err).Message())
 }
@@ -170,7 +140,7 @@ func (p *Process) Call(ctx context.Context, method Method, request, response Mes
 // Exited reports whether the process has ended.
 func (p *Process) Exited() bool {
 	select {
-	case <-p.exited:
+	case <-p.child.exited:
 		return true
 	default:
 		return false
@@ -179,7 +149,7 @@ func (p *Process) Exited() bool {
 
 func (p *Process) awaitExit() {
 	select {
-	case <-p.exited:
+	case <-p.child.exited:
 	case <-time.After(exitTimeout):
 		p.Kill()
 	}
@@ -187,18 +157,15 @@ func (p *Process) awaitExit() {
 
 // Kill ends the process at once. Close must still be called.
 func (p *Process) Kill() {
-	_ = p.cmd.Process.Kill() // it may have ended already
-	<-p.exited
+	p.kill()
+	<-p.child.exited
 }
 
 // Close ends the process, and whatever that started.
 func (p *Process) Close() {
-	ctx, cancel := context.WithTimeout(context.Background(), exitTimeout)
-	defer cancel()
-	// It goes away without answering.
-	_ = p.conn.Invoke(ctx, "/plugin.GRPCController/Shutdown", &Empty{}, &Empty{})
-	_ = p.conn.Close()
-	_ = p.socket.Close()
-	p.awaitExit()
-	p.draining.Wait()
+	defer p.kill()
+	// go-plugin would wait for ever on a process that does not answer the request to end.
+	deadline := time.AfterFunc(exitTimeout, p.kill)
+	defer deadline.Stop()
+	p.client.Kill()
 }
