@@ -4,4 +4,4 @@ set -euo pipefail
 source "$(dirname "$0")/../lib.sh"
 need_debian openssh-server openssh-client openssh-sftp-server dropbear-bin sudo iproute2 util-linux mount procps busybox acl attr
 # Debian's OpenSSH is too old for some keywords, and for PerSourcePenalties.
-need_conda openssh sshd 'openssh>=10.5'
+need_conda openssh sshd 'openssh>=10.5p1'
