@@ -58,3 +58,12 @@ type MachineProvider = provider.MachineProvider
 // Communicator turns the known arguments of a [Connection] into a way to reach its machine. See
 // [provider.Communicator].
 type Communicator = provider.Communicator
+
+// StepRunner is a kind of step that a program adds. See [provider.StepRunner].
+type StepRunner = provider.StepRunner
+
+// LocalStepRunner is a StepRunner that may work on this machine. See [provider.LocalStepRunner].
+type LocalStepRunner = provider.LocalStepRunner
+
+// StepCall is one attempt at a step. See [provider.StepCall].
+type StepCall = provider.StepCall

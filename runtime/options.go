@@ -17,6 +17,9 @@ type Options struct {
 	Plugins   ProviderFactory
 	// Communicators adds kinds of Connection.
 	Communicators map[string]Communicator
+	// Steps adds kinds of Step. State may hold destroy steps of such a kind, so a run that deletes
+	// their resource needs it too.
+	Steps map[StepKind]StepRunner
 
 	// Targets keeps only what matches, with what that waits for. Excludes drops what matches, with
 	// what waits for that. Replace replaces resources and runs tasks again. All hold globs of

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"github.com/starprov/starprov/runtime/program"
+	"github.com/starprov/starprov/runtime/provider"
 	"github.com/starprov/starprov/runtime/value"
 )
 
@@ -12,6 +13,11 @@ type Mocks struct {
 	Attributes func(*program.Resource) value.Value
 	// Results returns a map of a task's "stdout", "stderr" and "exit_code".
 	Results func(*program.Task) value.Value
+
+	// Communicators and Steps hold the kinds that a program adds, as in the runtime's Options. They
+	// only check arguments here: nothing is dialled or run.
+	Communicators map[string]provider.Communicator
+	Steps         map[program.StepKind]provider.StepRunner
 }
 
 // Simulation is a first apply, as far as it can be worked out from mocks.

@@ -135,7 +135,7 @@ type Task struct {
 // Address returns "type.name:task".
 func (t *Task) Address() string { return t.Resource.Address() + ":" + t.Name }
 
-// StepKind names a kind of step as scripts spell it.
+// StepKind names a kind of step as scripts spell it: one of those below, or a key of the runtime's Options.Steps.
 type StepKind string
 
 // The kinds of step.

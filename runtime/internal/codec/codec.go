@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
+	"github.com/starprov/starprov/runtime/internal/folders"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/vault"
 	"github.com/starprov/starprov/runtime/value"
@@ -72,7 +72,7 @@ func (c *Codec) appendValue(out []byte, v value.Value, byName bool) []byte {
 	case v.Kind() == value.KindList, v.Kind() == value.KindMap:
 		return appendItems(out, v, func(out []byte, item value.Value) []byte { return c.appendValue(out, item, byName) })
 	case v.Kind() == value.KindPath:
-		return appendTagged(out, pathTag, RelativeInside(c.dir, text))
+		return appendTagged(out, pathTag, folders.RelativeInside(c.dir, text))
 	case v.Kind() == value.KindFloat && (math.IsNaN(v.AsFloat()) || math.IsInf(v.AsFloat(), 0)):
 		return appendTagged(out, floatTag, v.String())
 	case len(text) >= blobSize:
@@ -212,7 +212,7 @@ func (c *Codec) expandTag(tag string, raw value.Value) (value.Value, error) {
 		data, err := base64.StdEncoding.DecodeString(text)
 		return value.String(string(data)), err
 	case pathTag:
-		return value.Path(AbsoluteFrom(c.dir, text)), nil
+		return value.Path(folders.AbsoluteFrom(c.dir, text)), nil
 	case floatTag:
 		f, err := strconv.ParseFloat(text, 64)
 		return value.Float(f), err
@@ -254,20 +254,4 @@ func stringsIn(list value.Value) []string {
 		texts[i] = list.Index(i).AsString()
 	}
 	return texts
-}
-
-// RelativeInside returns path from dir if it is inside dir, and else as it is.
-func RelativeInside(dir, path string) string {
-	if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(relative) {
-		return filepath.ToSlash(relative)
-	}
-	return path
-}
-
-// AbsoluteFrom returns path as an absolute one, starting at dir if it is relative.
-func AbsoluteFrom(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
 }

@@ -8,45 +8,44 @@ import (
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/codec"
+	"github.com/starprov/starprov/runtime/internal/connect"
+	"github.com/starprov/starprov/runtime/internal/folders"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/sources"
+	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/internal/values"
-	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/value"
 )
 
-// maxDestroyFiles bounds the files of one destroy step, since state holds them.
-const maxDestroyFiles = 32 << 20
-
 // destroyDigest covers what a task's destroy steps do, and where.
-func destroyDigest(list []*step) string {
+func destroyDigest(list []*steps.Step) string {
 	if len(list) == 0 {
 		return ""
 	}
 	var parts []string
 	for _, st := range list {
-		parts = append(parts, st.digest, st.machine)
+		parts = append(parts, st.Digest, st.Machine)
 	}
 	return value.DigestOf(values.Strings(parts)).Short()
 }
 
 // destroyRecords records destroy steps with their files, less those whose files are still to be built.
-func (s *session) destroyRecords(list []*step) ([]record.Destroy, error) {
+func (s *session) destroyRecords(list []*steps.Step) ([]record.Destroy, error) {
 	var stored []record.Destroy
 	for _, st := range list {
-		if st.source != "" && st.tree == nil {
+		if st.Source != "" && st.Tree == nil {
 			continue
 		}
-		rec := record.Destroy{Kind: st.kind, Endpoint: s.endpointRecord(st.endpoint), Standard: st.standard}
-		rec.Arguments = s.codec.Encode(mapLocalText(st.kind, st.arguments, func(text string) string {
-			return s.folders.replace(text, func(f folder) string { return noteFolder(&rec, f) })
+		rec := record.Destroy{Kind: st.Kind.Name, Endpoint: st.Endpoint.Record(s.codec, s.program.Dir), Standard: st.Standard}
+		rec.Arguments = s.codec.Encode(st.Kind.MapLocalText(st.Arguments, func(text string) string {
+			return s.folders.Replace(text, func(f folders.Folder) string { return noteFolder(&rec, f) })
 		}))
-		if st.tree != nil {
+		if st.Tree != nil {
 			var err error
-			rec.Private = isPrivateFile(st.source)
+			rec.Private = steps.IsPrivateFile(st.Source)
 			if rec.Files, err = s.fileRecords(st); err != nil {
-				return nil, problem.Locate(err, "", st.pos, nil)
+				return nil, problem.Locate(err, "", st.Pos, nil)
 			}
 		}
 		stored = append(stored, rec)
@@ -54,49 +53,26 @@ func (s *session) destroyRecords(list []*step) ([]record.Destroy, error) {
 	return stored, nil
 }
 
-// mapLocalText rewrites the arguments of a step that may hold paths on this machine.
-func mapLocalText(kind program.StepKind, arguments value.Value, rewrite func(string) string) value.Value {
-	for name, v := range arguments.Fields() {
-		if kind == program.LocalExec || isLocalPath(kind, name) {
-			arguments = value.With(arguments, name, values.MapText(v, rewrite))
-		}
-	}
-	return arguments
-}
-
 // noteFolder returns the marker of a folder that the step mentions.
-func noteFolder(r *record.Destroy, f folder) string {
-	noted := record.Folder{Name: f.name}
-	if f.isLibrary() {
-		noted.Path = f.path
+func noteFolder(r *record.Destroy, f folders.Folder) string {
+	noted := record.Folder{Name: f.Name}
+	if f.IsLibrary() {
+		noted.Path = f.Path
 	}
-	if f.name != "." && !slices.Contains(r.Folders, noted) {
+	if f.Name != "." && !slices.Contains(r.Folders, noted) {
 		r.Folders = append(r.Folders, noted)
 	}
-	return f.marker()
+	return f.Marker()
 }
 
-// checkDestroyFiles refuses a destroy step whose files state should not hold.
-func checkDestroyFiles(st *step) error {
-	var total int64
-	for _, entry := range st.tree.Entries {
-		total += entry.Size
-	}
-	if total > maxDestroyFiles {
-		return problem.New(st.pos, "a destroy step's files are kept in state, and may take at most %d MiB; these take %d", maxDestroyFiles>>20, total>>20).
-			WithHint("upload them in a step that runs at creation, and use them from there")
-	}
-	return nil
-}
-
-func (s *session) fileRecords(st *step) ([]record.File, error) {
+func (s *session) fileRecords(st *steps.Step) ([]record.File, error) {
 	var files []record.File
-	for _, entry := range st.tree.Entries {
+	for _, entry := range st.Tree.Entries {
 		content := []byte(entry.Target)
 		if entry.Mode.IsRegular() {
 			var err error
-			if content, err = readEntry(entry); err != nil {
-				return nil, s.fileError(st.source, err)
+			if content, err = steps.ReadEntry(entry); err != nil {
+				return nil, s.folders.ReadError(st.Source, err)
 			}
 		}
 		files = append(files, record.File{Path: codec.AppendText(nil, entry.Path), Mode: uint32(entry.Mode), Content: s.codec.Encode(value.String(string(content)))})
@@ -107,7 +83,7 @@ func (s *session) fileRecords(st *step) ([]record.File, error) {
 // destroyTask is a task's recorded destroy steps.
 type destroyTask struct {
 	name  string
-	steps []*step
+	steps []*steps.Step
 }
 
 // destroyTasks returns a life's destroy steps, its last task's first.
@@ -132,30 +108,34 @@ func (s *session) destroyTasks(l *record.Life) ([]destroyTask, error) {
 	return tasks, nil
 }
 
-func (s *session) storedStep(rec record.Destroy) (*step, error) {
+func (s *session) storedStep(rec record.Destroy) (*steps.Step, error) {
+	kind, err := s.stepKinds.Find(rec.Kind, diag.Pos{})
+	if err != nil {
+		return nil, err
+	}
 	arguments, err := s.codec.Decode(rec.Arguments)
 	if err != nil {
 		return nil, err
 	}
 	s.vault.Hide(arguments)
-	mentioned := []folder{{s.program.Dir, "."}}
+	mentioned := []folders.Folder{{Path: s.program.Dir, Name: "."}}
 	for _, noted := range rec.Folders {
-		mentioned = append(mentioned, s.relocated(folder{noted.Path, noted.Name}))
+		mentioned = append(mentioned, s.folders.Relocated(folders.Folder{Path: noted.Path, Name: noted.Name}))
 	}
 	for _, f := range mentioned {
-		arguments = mapLocalText(rec.Kind, arguments, func(text string) string { return strings.ReplaceAll(text, f.marker(), f.path) })
+		arguments = kind.MapLocalText(arguments, func(text string) string { return strings.ReplaceAll(text, f.Marker(), f.Path) })
 	}
-	st, err := s.decodeStep(rec.Kind, diag.Pos{}, arguments)
+	st, err := kind.Decode(diag.Pos{}, arguments, s.folders.With(mentioned))
 	if err != nil {
 		return nil, err
 	}
-	st.folders, st.private = st.folders.with(mentioned), rec.Private
-	if st.onDestroy, st.standard = true, rec.Standard; len(rec.Files) > 0 {
-		if st.tree, err = s.storedTree(rec.Files); err != nil {
+	st.Private = rec.Private
+	if st.OnDestroy, st.Standard = true, rec.Standard; len(rec.Files) > 0 {
+		if st.Tree, err = s.storedTree(rec.Files); err != nil {
 			return nil, err
 		}
 	}
-	st.endpoint, err = s.storedEndpoint(rec.Endpoint)
+	st.Endpoint, err = connect.FromRecord(rec.Endpoint, s.codec, s.vault, s.records)
 	return st, err
 }
 

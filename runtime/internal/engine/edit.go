@@ -3,12 +3,11 @@ package engine
 import (
 	"context"
 	"maps"
-	"net"
 	"slices"
-	"strings"
 
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/address"
+	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/plugins"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
@@ -81,26 +80,10 @@ func RemoveFromState(ctx context.Context, store state.Store, patterns []string, 
 // ForgetHostKeys removes the keys that are pinned for a host.
 func ForgetHostKeys(ctx context.Context, store state.Store, host string, options Options) (forgotten []string, err error) {
 	err = editState(ctx, store, "state forget-key", options, func(s *session) error {
-		pins, err := s.storedHostKeys()
-		if err != nil {
-			return err
-		}
-		var endpoints []string
-		for i, key := range s.records.Keys(record.HostKeyPrefix) {
-			endpoint := pins[i].Endpoint
-			last, _, _ := strings.Cut(endpoint, " via ")
-			name, _, _ := net.SplitHostPort(last)
-			if endpoints = append(endpoints, endpoint); strings.EqualFold(host, last) || strings.EqualFold(host, name) || slices.Contains(pins[i].Machines, host) {
-				forgotten = append(forgotten, endpoint)
-				s.records.Put(key, nil)
-			}
-		}
-		if len(forgotten) == 0 {
-			return problem.New(diag.Pos{}, "state has no key pinned for %s", host).WithHint(diag.DidYouMean(host, endpoints))
-		}
-		return nil
+		forgotten, err = connect.ForgetPins(s.records, host)
+		return err
 	})
-	return sortedSet(forgotten), err
+	return forgotten, err
 }
 
 // Adopt puts objects into a state. It refuses them all if state has one of their addresses.

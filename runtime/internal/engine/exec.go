@@ -3,8 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/runtime/diag"
@@ -14,10 +12,10 @@ import (
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/steps"
+	"github.com/starprov/starprov/runtime/internal/taskrun"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/state"
-	"github.com/starprov/starprov/runtime/value"
 )
 
 // Exec runs one command on the machines that pattern matches.
@@ -45,22 +43,22 @@ func (s *session) exec(ctx context.Context, pattern string, command comm.Command
 		if n.usualConnection() == nil || s.excludes(n.address) {
 			continue
 		}
-		if addresses = append(addresses, n.address); n.address.Matches(pattern) {
+		addresses = append(addresses, n.address)
+		if n.address.Matches(pattern) {
 			machines = append(machines, n)
 		}
 	}
 	if len(machines) == 0 {
 		return nil, address.NoMatch("among the resources that have a connection, "+pattern, pattern, addresses)
 	}
-	w := &walk{evaluator: r.observed, acting: true}
 	dag.Each(ctx, len(machines), s.options.Parallelism, func(ctx context.Context, i int) {
 		n := machines[i]
-		run := &taskRun{walk: w, attempt: s.report.start(n.address, plan.Run), holder: n.address.String()}
-		defer s.hosts.release(run.holder)
-		if err := r.execOn(ctx, n, command, run); err != nil {
-			run.fail(err, run.lastLines())
+		work := s.report.start(n.address, plan.Run)
+		defer s.pool.Release(n.address.String())
+		if lastLines, err := r.execOn(ctx, n, command); err != nil {
+			work.fail(err, lastLines)
 		} else {
-			run.finish()
+			work.finish()
 		}
 	})
 	result := s.report.result()
@@ -94,26 +92,24 @@ func (n *resourceNode) usualConnection() *program.Connection {
 	return n.Connection
 }
 
-func (r *round) execOn(ctx context.Context, n *resourceNode, command comm.Command, run *taskRun) error {
+// execOn runs a command on a resource's machine, and returns the end of what it wrote.
+func (r *round) execOn(ctx context.Context, n *resourceNode, command comm.Command) (lastLines []string, err error) {
 	to, _, err := r.observed.resolve(ctx, n.usualConnection(), n)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if !to.known() && n.provider == nil && n.Type == program.TypeInstance {
-		to.machines = nil // it exists whether or not it was ever applied
+	if !to.Known() && n.provider == nil && n.Type == program.TypeInstance {
+		to.Machines = nil // it exists whether or not it was ever applied
 	}
-	if !to.known() {
-		return problem.New(n.pos, "it has not been created yet").WithHint("apply first")
+	if !to.Known() {
+		return nil, problem.New(n.pos, "it has not been created yet").WithHint("apply first")
 	}
-	shown := slices.Concat(command.Lines, command.Argv)
-	_, err = run.step(ctx, &step{
-		kind: program.RemoteExec, endpoint: to, run: steps.Step{Action: &steps.Exec{Command: command}},
-		arguments: value.Map(value.Field{Key: "commands", Value: value.String(strings.Join(shown, " "))}),
-	}, 1, 1)
+	only := steps.ForCommand(command, to)
+	result, err := r.runSteps(ctx, taskrun.Task{Address: n.address, Action: plan.Run, Steps: []*steps.Step{only}, Holder: n.address.String()})
 	if failure, ok := errors.AsType[*diag.Diagnostic](err); ok && ctx.Err() == nil {
-		return failure.Cause // there is only the one step, and no line of the script to point at
+		err = failure.Cause // there is only the one step, and no line of the script to point at
 	}
-	return err
+	return result.LastLines, err
 }
 
 // keepHostKeys commits the host keys that this session accepted, if the lock is free.

@@ -10,6 +10,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/dag"
 	"github.com/starprov/starprov/runtime/internal/plugins"
 	"github.com/starprov/starprov/runtime/internal/problem"
+	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/value"
@@ -196,9 +197,9 @@ func extend[T any](list, more []T, shared int) []T {
 	return append(list, more...)
 }
 
-func buildGraph(all program.Declarations, expansions map[*program.Module]*program.Expansion) (*graph, error) {
+func buildGraph(all program.Declarations, expansions map[*program.Module]*program.Expansion, stepKinds steps.Table) (*graph, error) {
 	size := len(all.Resources) + len(all.Tasks) + len(all.Modules)
-	b := &builder{graph: &graph{
+	b := &builder{stepKinds: stepKinds, graph: &graph{
 		labels: []waitLabel{{}}, expansions: expansions,
 		byAddress: make(map[address.Address]node, size), byDeclaration: make(map[program.Declaration]node, size),
 		providers: map[*program.ProviderConfig]*providerNode{}, providerByKey: map[string]*providerNode{}, exprs: map[*program.Expr]*exprWaits{},
@@ -216,7 +217,8 @@ func buildGraph(all program.Declarations, expansions map[*program.Module]*progra
 // builder makes a graph, and gathers what is wrong with the declarations.
 type builder struct {
 	*graph
-	errs []error
+	stepKinds steps.Table
+	errs      []error
 }
 
 func (b *builder) addNodes(all program.Declarations) {

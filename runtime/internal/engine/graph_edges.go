@@ -6,6 +6,7 @@ import (
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/dag"
 	"github.com/starprov/starprov/runtime/internal/problem"
+	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/program"
 )
 
@@ -69,27 +70,18 @@ func (b *builder) addResourceEdges(n *resourceNode) {
 		lists = append(lists, []dag.Edge{{From: n.provider.vertex, Label: b.label(waitLabel{pos: n.pos, reason: "it is its provider"})}})
 	}
 	if n.Type == program.TypeInstance && n.provider == nil {
-		host, port := placeOf(n.Connection)
-		lists = append(lists, b.reads(host), b.reads(port))
+		_, identity := identityArguments(n.Connection)
+		for _, argument := range identity {
+			lists = append(lists, b.reads(argument))
+		}
 	}
 	b.wait(n.vertex, lists...)
 }
 
-// placeOf returns the host and the port that say which machine c leads to.
-func placeOf(c *program.Connection) (host, port *program.Expr) {
-	switch {
-	case c == nil:
-		return nil, nil
-	case c.Kind == "" && c.Owner != nil:
-		return program.Attribute(c.Pos, c.Owner, "host"), program.Attribute(c.Pos, c.Owner, "port")
-	}
-	return program.FieldOf(c.Arguments, "host"), program.FieldOf(c.Arguments, "port")
-}
-
 // connectionFor returns the connection that a step of the task uses; nil for one on this machine.
-func (n *taskNode) connectionFor(step *program.Step) *program.Connection {
+func (n *taskNode) connectionFor(step *program.Step, kinds steps.Table) *program.Connection {
 	switch {
-	case step.Kind == program.LocalExec:
+	case kinds.Traits(step.Kind).Local:
 		return nil
 	case step.Connection != nil:
 		return step.Connection
@@ -109,7 +101,7 @@ func (b *builder) addTaskEdges(n *taskNode) {
 	var last *program.Connection
 	for _, step := range n.Steps {
 		edges = append(edges, b.reads(step.Arguments)...)
-		if connection := n.connectionFor(step); connection != nil && connection != last {
+		if connection := n.connectionFor(step, b.stepKinds); connection != nil && connection != last {
 			edges, last = append(edges, b.connectionReads(connection)...), connection
 		}
 	}

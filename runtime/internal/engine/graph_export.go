@@ -2,13 +2,14 @@ package engine
 
 import (
 	"github.com/starprov/starprov/runtime/internal/dag"
+	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
 )
 
 // MakeGraph returns a program's graph. A late module is one node in it.
 func MakeGraph(prog *program.Program) (*plan.Graph, error) {
-	g, err := buildGraph(prog.Declarations, nil)
+	g, err := buildGraph(prog.Declarations, nil, steps.NewTable(nil))
 	if err != nil {
 		return nil, presentErrors(prog, err)
 	}

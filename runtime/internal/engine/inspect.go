@@ -4,9 +4,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
-	"golang.org/x/crypto/ssh"
-
+	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/inventory"
@@ -28,7 +28,7 @@ func Inspect(ctx context.Context, store state.Store, secretVariables map[string]
 	for _, l := range s.records.Filter(nil) {
 		found.Resources = append(found.Resources, s.storedResource(l))
 	}
-	found.HostKeys, err = s.storedHostKeys()
+	found.HostKeys, err = connect.Pins(s.records)
 	return found, s.finish(ctx, err)
 }
 
@@ -41,10 +41,13 @@ func (s *session) storedResource(l *record.Life) inventory.StoredResource {
 		resource.Status = "deposed"
 	}
 	var triggers []trigger
+	var names []string // of the attributes that the triggers make
 	for _, stored := range l.Triggers {
 		triggers = append(triggers, s.storedTrigger(stored))
+		name, _, _ := strings.Cut(stored.Path, ".")
+		names = append(names, name)
 	}
-	for _, name := range []string{"host", "port", triggersName} {
+	for _, name := range slices.Compact(names) {
 		if v, _ := triggerAttribute(triggers, name); !values.IsEmpty(v) {
 			resource.Attributes = value.With(resource.Attributes, name, v)
 		}
@@ -61,25 +64,4 @@ func (s *session) storedResource(l *record.Life) inventory.StoredResource {
 		})
 	}
 	return resource
-}
-
-func (s *session) storedHostKeys() ([]inventory.StoredHostKey, error) {
-	var pins []inventory.StoredHostKey
-	for _, key := range s.records.Keys(record.HostKeyPrefix) {
-		rec, err := record.Read[record.HostKey](s.records.Table, key)
-		if err != nil {
-			return nil, err
-		}
-		pin := inventory.StoredHostKey{Endpoint: rec.Endpoint}
-		if parsed, _, _, _, err := ssh.ParseAuthorizedKey([]byte(rec.Key)); err == nil {
-			pin.Fingerprint = ssh.FingerprintSHA256(parsed)
-		}
-		for _, id := range rec.Machines {
-			if machine := s.records.Find(id); machine != nil {
-				pin.Machines = append(pin.Machines, machine.Address.String())
-			}
-		}
-		pins = append(pins, pin)
-	}
-	return pins, nil
 }

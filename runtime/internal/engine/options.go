@@ -7,6 +7,7 @@ import (
 
 	"github.com/starprov/starprov/runtime/event"
 	"github.com/starprov/starprov/runtime/plan"
+	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/provider"
 )
 
@@ -18,6 +19,7 @@ type Options struct {
 	Providers     map[string]provider.ProviderFactory
 	Plugins       provider.ProviderFactory
 	Communicators map[string]provider.Communicator
+	Steps         map[program.StepKind]provider.StepRunner
 
 	Targets, Excludes, Replace []string
 	Destroy                    bool

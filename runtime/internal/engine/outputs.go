@@ -19,12 +19,12 @@ func (w *walk) visitOutput(ctx context.Context, n *outputNode, m *mark) error {
 	if err != nil {
 		return err
 	}
-	v = w.portablePaths(v)
+	v = w.folders.PortablePaths(v)
 	stored, err := record.Read[record.Output](w.records.Table, record.OutputPrefix+n.Name)
 	if err != nil {
 		return err
 	}
-	fingerprint := w.newTrigger(n.Name, v).digest
+	fingerprint := w.vault.Digest(v)
 	switch {
 	case w.acting && v.IsKnown():
 		v = w.vault.ClassifyAll(v)
@@ -35,16 +35,6 @@ func (w *walk) visitOutput(ctx context.Context, n *outputNode, m *mark) error {
 		n.planned = &plan.AttributeChange{Path: n.Name, Before: w.codec.Show(stored.Value), After: v}
 	}
 	return nil
-}
-
-// portablePaths replaces each path in v by a name that is the same in every checkout.
-func (s *session) portablePaths(v value.Value) value.Value {
-	if v.Kind() == value.KindPath {
-		return value.String(s.portablePath(v.AsString())).SecretLike(v)
-	} else if value.HasPath(v) {
-		v, _ = value.MapItems(v, func(item value.Value) (value.Value, error) { return s.portablePaths(item), nil })
-	}
-	return v
 }
 
 // staleOutputs returns the outputs that state has and that this run removes.

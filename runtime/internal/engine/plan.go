@@ -76,7 +76,7 @@ func (s *session) planRound(ctx context.Context) (*round, error) {
 
 func (s *session) newRound(ctx context.Context) (*round, error) {
 	all := allDeclarations(s.program, s.expansions)
-	g, err := buildGraph(all, s.expansions)
+	g, err := buildGraph(all, s.expansions, s.stepKinds)
 	if err != nil {
 		return nil, err
 	}
@@ -172,7 +172,7 @@ func (r *round) appendChange(changes []*plan.Change, n node) []*plan.Change {
 			if d.record != nil && change.Action != plan.Update {
 				before = d.record.Steps
 			}
-			if change.Steps = r.stepChanges(slices.Concat(d.steps, d.destroySteps), before); change.Action == plan.Update {
+			if change.Steps = r.describer.Changes(slices.Concat(d.steps, d.destroySteps), before); change.Action == plan.Update {
 				change.Steps = change.Steps[len(d.steps):]
 			}
 		}
@@ -191,7 +191,7 @@ func (r *round) destroyStepChanges(rm *removal) []plan.StepChange {
 	var changes []plan.StepChange
 	for _, task := range rm.tasks {
 		for _, st := range task.steps {
-			changes = append(changes, r.stepChange(st))
+			changes = append(changes, r.describer.Change(st))
 		}
 	}
 	return changes

@@ -7,9 +7,11 @@ import (
 
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/event"
+	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/dag"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/taskrun"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/provider"
 )
@@ -47,18 +49,19 @@ func (w *walk) runDestroySteps(ctx context.Context, rm *removal, m *mark) error 
 		return err
 	}
 	rm.work = new(w.report.start(rm.address, plan.Delete))
-	run := &taskRun{walk: w, attempt: *rm.work, holder: rm.life.Key()}
-	defer w.hosts.release(run.holder)
-	if err := w.runDestroyTasks(ctx, rm, run); err != nil {
-		m.failure = run.fail(problem.Locate(err, rm.address, rm.pos, nil), run.lastLines())
+	defer w.pool.Release(rm.life.Key())
+	if lastLines, err := w.runDestroyTasks(ctx, rm); err != nil {
+		m.failure = rm.work.fail(problem.Locate(err, rm.address, rm.pos, nil), lastLines)
 	}
 	return nil
 }
 
-func (w *walk) runDestroyTasks(ctx context.Context, rm *removal, run *taskRun) error {
-	l, count, number := rm.life, 0, 0
+// runDestroyTasks runs and forgets a life's destroy steps, task by task. It returns the end of what the last step wrote.
+func (w *walk) runDestroyTasks(ctx context.Context, rm *removal) (lastLines []string, err error) {
+	l := rm.life
+	run := taskrun.Task{Address: rm.address, Action: plan.Delete, Holder: l.Key()}
 	for _, task := range rm.tasks {
-		count += len(task.steps)
+		run.After += len(task.steps)
 	}
 	for _, task := range rm.tasks {
 		// Once its undoing has begun, a task no longer counts as done.
@@ -67,27 +70,42 @@ func (w *walk) runDestroyTasks(ctx context.Context, rm *removal, run *taskRun) e
 		l.SetTask(task.name, &intent)
 		w.records.PutIntent(l.TaskKey(task.name), record.Encode(&intent))
 		if err := w.records.Commit(ctx); err != nil {
-			return fmt.Errorf("not started: %w", err)
+			return lastLines, fmt.Errorf("not started: %w", err)
 		}
-		for _, st := range task.steps {
-			if number++; w.machineIsGone(st.endpoint) {
-				w.report.warn(&diag.Diagnostic{Pos: rm.pos, Address: rm.address.String(), Summary: fmt.Sprintf(
-					"a destroy step of %s:%s (%s) is skipped, because its machine is gone", rm.address, task.name, w.heading(st))})
-			} else if _, err := run.step(ctx, st, number, count); err != nil {
-				d := diag.Diagnostics(err)[0]
-				d.Summary = "destroy " + d.Summary
-				d.Notes = append(d.Notes, diag.Note{Text: "to go on without these destroy steps: starprov state rm " + rm.address.Task(task.name).String()})
-				return d
-			}
+		run.Steps = task.steps
+		run.Skip = w.stepsWithoutMachine(rm, task)
+		run.After -= len(task.steps)
+		result, err := w.runSteps(ctx, run)
+		if len(result.Steps) > 0 {
+			lastLines = result.LastLines
 		}
+		if err != nil {
+			d := diag.Diagnostics(err)[0]
+			d.Summary = "destroy " + d.Summary
+			d.Notes = append(d.Notes, diag.Note{Text: "to go on without these destroy steps: starprov state rm " + rm.address.Task(task.name).String()})
+			return lastLines, d
+		}
+		run.Before += len(task.steps)
 		w.records.ForgetTask(l, task.name)
 	}
 	_ = w.records.Commit(ctx) // if this fails, the deletion does not start
-	return nil
+	return nil, nil
 }
 
-func (s *session) machineIsGone(e *endpoint) bool {
-	return e != nil && slices.ContainsFunc(e.machines, func(id string) bool {
+// stepsWithoutMachine returns, by index, the warning for each destroy step whose machine is gone.
+func (s *session) stepsWithoutMachine(rm *removal, task destroyTask) map[int]*diag.Diagnostic {
+	warnings := map[int]*diag.Diagnostic{}
+	for i, st := range task.steps {
+		if s.machineIsGone(st.Endpoint) {
+			summary := fmt.Sprintf("a destroy step of %s (%s) is skipped, because its machine is gone", rm.address.Task(task.name), st.Heading(s.vault))
+			warnings[i] = &diag.Diagnostic{Pos: rm.pos, Address: rm.address.String(), Summary: summary}
+		}
+	}
+	return warnings
+}
+
+func (s *session) machineIsGone(e *connect.Endpoint) bool {
+	return e != nil && slices.ContainsFunc(e.Machines, func(id string) bool {
 		machine := s.records.Find(id)
 		return machine == nil || machine.Gone
 	})

@@ -67,13 +67,13 @@ func (r *round) changeValue(change *plan.Change) value.Value {
 	switch n := r.byAddress[address.Address(change.Address)].(type) {
 	case *resourceNode:
 		if n.planned != nil {
-			parts = append(parts, r.portablePaths(n.planned.arguments))
+			parts = append(parts, r.folders.PortablePaths(n.planned.arguments))
 		}
 	case *taskNode:
 		if d := n.planned; d != nil {
 			for _, st := range slices.Concat(d.steps, d.destroySteps) {
-				if parts = append(parts, value.String(st.machine)); !st.built || st.source == "" {
-					parts = append(parts, value.String(st.digest))
+				if parts = append(parts, value.String(st.Machine)); !st.Built || st.Source == "" {
+					parts = append(parts, value.String(st.Digest))
 				}
 			}
 		}

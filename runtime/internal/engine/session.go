@@ -9,10 +9,14 @@ import (
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/codec"
+	"github.com/starprov/starprov/runtime/internal/connect"
+	"github.com/starprov/starprov/runtime/internal/folders"
 	"github.com/starprov/starprov/runtime/internal/plugins"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/sources"
+	"github.com/starprov/starprov/runtime/internal/steps"
+	"github.com/starprov/starprov/runtime/internal/taskrun"
 	"github.com/starprov/starprov/runtime/internal/vault"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
@@ -42,16 +46,19 @@ type session struct {
 	vault   *vault.Vault
 	codec   *codec.Codec
 	sources map[string]program.Source
-	folders folders
+	folders folders.Set
 	files   sources.Cache
 	plugins *plugins.Set
-	hosts   *hosts
 	report  *report
+
+	stepKinds steps.Table
+	describer *steps.Describer
+	pool      *connect.Pool
+	runner    taskrun.Runner
 
 	expansions map[*program.Module]*program.Expansion
 	fileReads  sync.Map // fileRead to Value
 	dataReads  sync.Map // dataRead to Value
-	treeTexts  sync.Map // treeText to Value
 	// movedFrom maps new addresses to those that state had at the start.
 	movedFrom map[address.Address]address.Address
 	// matched holds the patterns of the options that have matched something, which may since be deleted.
@@ -70,7 +77,7 @@ func newSession(prog *program.Program, snapshot *state.Snapshot, options Options
 		options.Parallelism = DefaultParallelism
 	}
 	s := &session{
-		program: prog, options: options, sources: map[string]program.Source{}, folders: foldersOf(prog),
+		program: prog, options: options, sources: map[string]program.Source{}, folders: folders.Of(prog),
 		expansions: map[*program.Module]*program.Expansion{}, movedFrom: map[address.Address]address.Address{}, matched: map[string]bool{}, withheld: map[address.Address]bool{}, gates: map[*program.Rollout]*gate{},
 	}
 	maps.Copy(s.sources, prog.Sources)
@@ -88,7 +95,10 @@ func newSession(prog *program.Program, snapshot *state.Snapshot, options Options
 	s.codec = codec.New(s.records.Table, s.vault, prog.Dir)
 	s.report = newReport(problem.Presenter{Sources: s.sources, Masker: &s.vault.Masker}, options.Events)
 	s.plugins = &plugins.Set{Own: options.Providers, Others: options.Plugins, Dir: prog.Dir, Warn: s.report.warn}
-	s.hosts = newHosts(s)
+	s.stepKinds = steps.NewTable(options.Steps)
+	s.describer = steps.NewDescriber(s.vault, s.codec)
+	s.pool = connect.NewPool(prog.Dir, s.records.Table, options.Communicators)
+	s.runner = &taskrun.InProcess{Pool: s.pool, Files: &s.files, Secrets: s.vault, Describer: s.describer, Halted: s.records.Failure}
 	return s, nil
 }
 
@@ -103,7 +113,7 @@ func openSession(ctx context.Context, prog *program.Program, store state.Store, 
 
 // finish frees what the session holds, and makes err fit to show.
 func (s *session) finish(ctx context.Context, err error) error {
-	s.hosts.close()
+	s.pool.Close()
 	s.plugins.Close()
 	switch {
 	case err == nil, errors.Is(err, ErrDeclined), err == ErrIncomplete: //nolint:errorlint // only the bare one has nothing to mask
@@ -124,7 +134,7 @@ func (s *session) expand(ctx context.Context, n *moduleNode) error {
 		s.vault.HideRoot(secret)
 	}
 	maps.Copy(s.sources, expansion.Sources)
-	s.folders = s.folders.with(foldersNearby(s.program.Dir, expansion.NearbyPaths))
+	s.folders = s.folders.WithNearby(expansion.NearbyPaths)
 	s.expansions[n.Module] = expansion
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/state"
@@ -12,7 +13,7 @@ import (
 
 // Simulate plans a program against an empty state with no provider, host or credentials.
 func Simulate(ctx context.Context, prog *program.Program, mocks plan.Mocks) (*plan.Simulation, error) {
-	s, err := newSession(prog, &state.Snapshot{}, Options{Parallelism: 1})
+	s, err := newSession(prog, &state.Snapshot{}, Options{Parallelism: 1, Communicators: mocks.Communicators, Steps: mocks.Steps})
 	if err != nil {
 		return nil, err
 	}
@@ -40,13 +41,13 @@ func Simulate(ctx context.Context, prog *program.Program, mocks plan.Mocks) (*pl
 func simulateTask(n *taskNode) plan.SimulatedTask {
 	task := plan.SimulatedTask{Task: n.Task}
 	task.Triggers, _ = triggerAttribute(n.planned.triggers, triggersName)
-	queues := map[bool][]*step{false: slices.Clone(n.planned.steps), true: slices.Clone(n.planned.destroySteps)}
+	queues := map[bool][]*steps.Step{false: slices.Clone(n.planned.steps), true: slices.Clone(n.planned.destroySteps)}
 	for _, declared := range n.Steps {
 		st := queues[declared.OnDestroy][0]
 		queues[declared.OnDestroy] = queues[declared.OnDestroy][1:]
-		simulated := plan.SimulatedStep{Step: declared, Arguments: st.arguments}
-		if st.endpoint != nil {
-			simulated.Connection = st.endpoint.arguments
+		simulated := plan.SimulatedStep{Step: declared, Arguments: st.Arguments}
+		if st.Endpoint != nil {
+			simulated.Connection = st.Endpoint.Arguments
 		}
 		task.Steps = append(task.Steps, simulated)
 	}

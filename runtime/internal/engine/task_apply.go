@@ -10,6 +10,8 @@ import (
 	"github.com/starprov/starprov/runtime/event"
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/steps"
+	"github.com/starprov/starprov/runtime/internal/taskrun"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/value"
@@ -32,25 +34,26 @@ func (w *walk) applyTask(ctx context.Context, n *taskNode, d *taskDecision, m *m
 	if d.action != plan.Update {
 		d.action = plan.Run
 	}
-	run := &taskRun{walk: w, attempt: w.report.start(n.address, d.action), holder: n.resource.address.String()}
-	defer w.hosts.releaseIfCrowded(run.holder)
+	work := w.report.start(n.address, d.action)
+	defer w.pool.ReleaseIfCrowded(n.resource.address.String())
+	var lastLines []string
 	var err error
 	if d.action == plan.Update && d.record != nil {
 		err = w.keepTask(n, d)
 	} else {
-		err = w.runTask(ctx, n, d, run)
+		lastLines, err = w.runTask(ctx, n, d)
 	}
 	if err != nil {
-		m.failure = run.fail(w.locate(n, err), run.lastLines())
+		m.failure = work.fail(w.locate(n, err), lastLines)
 		return nil
 	}
 	w.report.end(n.address.String(), nil)
-	run.finish()
+	work.finish()
 	return nil
 }
 
-func anyUnknown(list []*step) bool {
-	return slices.ContainsFunc(list, func(st *step) bool { return !st.arguments.IsKnown() || !st.endpoint.known() })
+func anyUnknown(list []*steps.Step) bool {
+	return slices.ContainsFunc(list, func(st *steps.Step) bool { return !st.Known() })
 }
 
 // checkPlanKept refuses to do other than what the plan knew and showed.
@@ -59,18 +62,11 @@ func (w *walk) checkPlanKept(planned, now *taskDecision) error {
 		return nil // it had run once for good, and its resource is new
 	}
 	for i, st := range now.steps {
-		if before := planned.steps[i]; before.digest != "" && !before.built && !before.provisional && before.digest != st.digest {
-			return w.stepChangedSincePlan(st)
+		if before := planned.steps[i]; before.Digest != "" && !before.Built && !before.Provisional && before.Digest != st.Digest {
+			return st.ChangedSincePlan(w.vault)
 		}
 	}
 	return checkTriggersKept(planned.triggers, now.triggers)
-}
-
-func (s *session) stepChangedSincePlan(st *step) error {
-	if st.source != "" {
-		return changedSincePlan(st.pos, s.portablePath(st.source))
-	}
-	return changedSincePlan(st.pos, s.heading(st))
 }
 
 // keepUnchanged is keepTask where the plan had nothing to do. The address, bastion or password of its
@@ -92,7 +88,7 @@ func (w *walk) keepTask(n *taskNode, d *taskDecision) error {
 	if err != nil {
 		return err
 	}
-	if len(n.reads) > 0 && hidesResults(n.Task) {
+	if len(n.reads) > 0 && w.hidesResults(n.Task) {
 		results := map[program.TaskField]record.Value{}
 		if len(w.late) > 0 {
 			maps.Copy(results, rec.Results) // a late module may yet read the others
@@ -122,52 +118,45 @@ func (w *walk) taskRecord(n *taskNode, d *taskDecision) (*record.Task, error) {
 	return &rec, err
 }
 
-func (w *walk) runTask(ctx context.Context, n *taskNode, d *taskDecision, run *taskRun) error {
+// runTask commits the intent to run a task, runs it, and commits how that ended. It returns the end of
+// what the last step wrote.
+func (w *walk) runTask(ctx context.Context, n *taskNode, d *taskDecision) (lastLines []string, err error) {
 	intent, err := w.taskRecord(n, d)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	intent.Status, intent.Results = record.TaskStarted, nil
 	d.life.SetTask(n.Name, intent)
 	w.records.PutIntent(d.life.TaskKey(n.Name), record.Encode(intent))
 	if err := w.records.Commit(ctx); err != nil {
-		return fmt.Errorf("not started: %w", err)
+		return nil, fmt.Errorf("not started: %w", err)
 	}
 	// If the result cannot be committed, the run stops with the store's error.
 	defer func() { _ = w.records.Commit(ctx) }()
 
-	run.capture = n.reads
+	task := taskrun.Task{Address: n.address, Action: d.action, Steps: d.steps, Holder: n.resource.address.String(), Capture: n.reads}
 	if len(w.late) > 0 {
-		run.capture = []program.TaskField{program.Stdout, program.Stderr, program.ExitCode}
+		task.Capture = []program.TaskField{program.Stdout, program.Stderr, program.ExitCode}
 	}
-	rec, err := w.runSteps(ctx, n, d, run)
+	result, err := w.runSteps(ctx, task)
+	var rec *record.Task
+	if err == nil {
+		rec, err = w.successRecord(ctx, n, d, result)
+	}
 	if err != nil {
 		failed := *intent
 		failed.Status = record.TaskFailed
 		rec = &failed
 	}
 	w.records.SaveTask(d.life, n.Name, rec)
-	return err
+	return result.LastLines, err
 }
 
-// runSteps runs a task's steps, and returns the record of that success.
-func (w *walk) runSteps(ctx context.Context, n *taskNode, d *taskDecision, run *taskRun) (*record.Task, error) {
-	var done []record.Step
-	for i, st := range d.steps {
-		if err := w.rescan(ctx, st); err != nil {
-			return nil, err
-		}
-		completed, err := run.step(ctx, st, i+1, len(d.steps))
-		if err != nil {
-			return nil, err
-		}
-		rec := w.stepRecord(st)
-		rec.Skipped = !completed
-		done = append(done, rec)
-	}
+// successRecord gives a task whose steps have all run its results, and returns its record.
+func (w *walk) successRecord(ctx context.Context, n *taskNode, d *taskDecision, result taskrun.Result) (*record.Task, error) {
 	for _, st := range d.destroySteps {
-		if st.built {
-			if err := w.rescan(ctx, st); err != nil {
+		if st.Built {
+			if err := st.Rescan(ctx, w.files.Scan, w.vault); err != nil {
 				return nil, err
 			}
 		}
@@ -176,31 +165,22 @@ func (w *walk) runSteps(ctx context.Context, n *taskNode, d *taskDecision, run *
 	if err != nil {
 		return nil, err
 	}
-	rec.Status, rec.Version, rec.Run, rec.Finished = record.TaskSucceeded, record.FingerprintVersion, record.RandomID(), time.Now().UTC().Truncate(time.Second)
-	rec.Steps, rec.Triggers = done, w.triggerRecords(d.triggers)
-	if n.results, err = run.results(n.reads); err != nil {
+	rec.Status = record.TaskSucceeded
+	rec.Version = record.FingerprintVersion
+	rec.Run = record.RandomID()
+	rec.Finished = time.Now().UTC().Truncate(time.Second)
+	rec.Steps = stepRecords(w.codec, d.steps, result.Steps)
+	rec.Triggers = w.triggerRecords(d.triggers)
+	n.results = result.Values
+	if err := result.Require(n.reads); err != nil {
 		return nil, err
 	}
-	if n.results[program.LatestRun] = value.String(rec.Run); len(w.late) > 0 {
+	n.results[program.LatestRun] = value.String(rec.Run)
+	if len(w.late) > 0 {
 		w.heldResults.Store(n.address, n.results)
 	}
 	rec.Results = w.resultRecords(n)
 	return rec, nil
-}
-
-// rescan hashes a step's source again as the step starts, so that the record says what was sent.
-func (w *walk) rescan(ctx context.Context, st *step) error {
-	if st.source == "" {
-		return nil
-	}
-	before := st.digest
-	if err := w.findSource(ctx, st, w.files.Scan); err != nil {
-		return err
-	}
-	if w.fingerprint(st); !st.built && st.digest != before {
-		return w.stepChangedSincePlan(st)
-	}
-	return nil
 }
 
 func (w *walk) resultRecords(n *taskNode) map[program.TaskField]record.Value {

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
-	"strings"
 
+	"github.com/starprov/starprov/runtime/internal/folders"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/steps"
+	"github.com/starprov/starprov/runtime/internal/taskrun"
 	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
@@ -27,7 +27,7 @@ type taskDecision struct {
 	life   *record.Life
 	record *record.Task
 
-	steps, destroySteps []*step
+	steps, destroySteps []*steps.Step
 	triggers            []trigger
 	triggerChanges      []plan.AttributeChange
 }
@@ -49,8 +49,8 @@ func (w *walk) visitTask(ctx context.Context, n *taskNode, m *mark) error {
 		if n.results, _ = w.storedResults(d.record); n.results == nil {
 			n.results = map[program.TaskField]value.Value{}
 		}
-		if hidesResults(n.Task) {
-			makeSecret(n.results, n.reads...)
+		if w.hidesResults(n.Task) {
+			taskrun.MakeSecret(n.results, n.reads...)
 		}
 	} else if w.mocks != nil {
 		n.results = mockedResults(w.mocks, n.Task)
@@ -62,7 +62,7 @@ func (w *walk) visitTask(ctx context.Context, n *taskNode, m *mark) error {
 		n.change = &plan.Change{Address: n.address.String(), Action: d.action, Reason: d.reason, Pos: n.pos, Attributes: d.triggerChanges}
 	}
 	if d.action == plan.Run || d.action == plan.MayRun {
-		if m.pending = max(m.pending, filesPending); slices.ContainsFunc(n.Steps, writesFiles) {
+		if m.pending = max(m.pending, filesPending); slices.ContainsFunc(n.Steps, w.writesFiles) {
 			m.pending = buildPending
 		}
 	}
@@ -71,9 +71,9 @@ func (w *walk) visitTask(ctx context.Context, n *taskNode, m *mark) error {
 
 // hidesResults reports whether a task's last command has secret = True. Adding that runs nothing
 // again, and must hide what was kept all the same.
-func hidesResults(t *program.Task) bool {
+func (s *session) hidesResults(t *program.Task) bool {
 	for _, st := range slices.Backward(t.Steps) {
-		if !st.OnDestroy && (st.Kind == program.RemoteExec || st.Kind == program.LocalExec) {
+		if !st.OnDestroy && s.stepKinds.Traits(st.Kind).GivesResults {
 			secret, _ := program.FieldOf(st.Arguments, "secret").Constant()
 			return secret.AsBool()
 		}
@@ -135,18 +135,18 @@ func (w *walk) taskInputs(ctx context.Context, n *taskNode, d *taskDecision, m *
 		triggers, err := w.triggers(ctx, n.Triggers, m)
 		d.triggers, errs = triggers, append(errs, err)
 	}
-	builds := slices.ContainsFunc(n.Steps, writesFiles)
-	built, routes := false, map[*program.Connection]*step{}
+	builds := slices.ContainsFunc(n.Steps, w.writesFiles)
+	built, routes := false, map[*program.Connection]*steps.Step{}
 	for _, declared := range n.Steps {
 		if retired && !declared.OnDestroy {
 			continue
 		}
 		st, err := w.evaluateStep(ctx, n, declared, routes)
 		if err == nil {
-			st.built = built || builds && declared.OnDestroy
+			st.Built = built || builds && declared.OnDestroy
 			err = w.completeStep(ctx, st, declared, m)
 		}
-		switch built = built || writesFiles(declared); {
+		switch built = built || w.writesFiles(declared); {
 		case err != nil:
 			errs = append(errs, err)
 		case declared.OnDestroy:
@@ -158,51 +158,56 @@ func (w *walk) taskInputs(ctx context.Context, n *taskNode, d *taskDecision, m *
 	return errors.Join(errs...)
 }
 
-func writesFiles(st *program.Step) bool {
-	return !st.OnDestroy && (st.Kind == program.LocalExec || st.Kind == program.Download)
+func (s *session) writesFiles(st *program.Step) bool {
+	return !st.OnDestroy && s.stepKinds.Traits(st.Kind).WritesFiles
 }
 
 // evaluateStep evaluates a step and its connection. routes holds a step for each connection so far.
-func (w *walk) evaluateStep(ctx context.Context, n *taskNode, declared *program.Step, routes map[*program.Connection]*step) (*step, error) {
+func (w *walk) evaluateStep(ctx context.Context, n *taskNode, declared *program.Step, routes map[*program.Connection]*steps.Step) (*steps.Step, error) {
 	arguments, err := w.value(ctx, declared.Arguments)
 	if err != nil {
 		return nil, err
 	}
-	st, err := w.decodeStep(declared.Kind, declared.Pos, arguments)
+	kind, err := w.stepKinds.Find(declared.Kind, declared.Pos)
 	if err != nil {
 		return nil, err
 	}
-	st.onDestroy, st.standard, st.machine = declared.OnDestroy, declared.Standard, ownMachine
-	connection := n.connectionFor(declared)
+	st, err := kind.Decode(declared.Pos, arguments, w.folders)
+	if err != nil {
+		return nil, err
+	}
+	st.OnDestroy, st.Standard, st.Machine = declared.OnDestroy, declared.Standard, steps.OwnMachine
+	connection := n.connectionFor(declared, w.stepKinds)
 	switch earlier := routes[connection]; {
-	case st.kind == program.LocalExec:
+	case kind.Local:
 		return st, nil
 	case connection == nil:
-		return nil, problem.New(st.pos, "%s needs a connection, and a %s has none of its own", st.kind, n.resource.Type).
+		return nil, problem.New(st.Pos, "%s needs a connection, and a %s has none of its own", st.Kind.Name, n.resource.Type).
 			WithHint("give the resource, the task or the step connection = ssh(...) or winrm(...)")
 	case earlier != nil:
-		st.endpoint, st.machine = earlier.endpoint, earlier.machine
+		st.Endpoint, st.Machine = earlier.Endpoint, earlier.Machine
 	default:
-		if st.endpoint, st.machine, err = w.resolve(ctx, connection, n.resource); err != nil {
+		st.Endpoint, st.Machine, err = w.resolve(ctx, connection, n.resource)
+		if err != nil {
 			return nil, err
-		} else if routes[connection] = st; st.endpoint.kind != "" && st.endpoint.value().IsKnown() {
-			_, err = w.hosts.dialer(st.endpoint)
 		}
+		routes[connection] = st
+		err = w.pool.Check(st.Endpoint)
 	}
-	if err == nil && st.kind == program.Reboot {
-		err = w.checkReboot(ctx, st, w.machinesOf(ctx, connection, st.endpoint, n.resource))
+	if err == nil && kind.Restarts {
+		err = w.checkReboot(ctx, st, w.machinesOf(ctx, connection, st.Endpoint, n.resource))
 	}
 	return st, err
 }
 
-func (w *walk) checkReboot(ctx context.Context, st *step, machines []*resourceNode) error {
+func (w *walk) checkReboot(ctx context.Context, st *steps.Step, machines []*resourceNode) error {
 	for _, machine := range machines {
 		if machine.provider == nil || !w.plugins.IsOwn(machine.provider.key) {
 			continue
 		}
 		p, _ := w.plugins.Get(machine.provider.key, machine.provider.ProviderConfig).Unconfigured(ctx) // its resource reports a failure
 		if host, ok := p.(provider.MachineProvider); ok && !host.CanReboot() {
-			return problem.New(st.pos, "a %s cannot reboot: that would restart this machine", machine.Type).
+			return problem.New(st.Pos, "a %s cannot reboot: that would restart this machine", machine.Type).
 				WithHint("use reboot() on a machine of its own, declared with instance(...)")
 		}
 	}
@@ -212,18 +217,18 @@ func (w *walk) checkReboot(ctx context.Context, st *step, machines []*resourceNo
 // completeStep finds a step's source, unless earlier work may still write that, and fingerprints it.
 // Remote work hardly ever does, so after only that the source is shown as it is now, and one that the
 // script names outright is missing for good.
-func (w *walk) completeStep(ctx context.Context, st *step, declared *program.Step, m *mark) error {
-	defer w.fingerprint(st)
-	if st.source == "" || m.pending == buildPending {
+func (w *walk) completeStep(ctx context.Context, st *steps.Step, declared *program.Step, m *mark) error {
+	defer st.Fingerprint(w.vault)
+	if st.Source == "" || m.pending == buildPending {
 		return nil
 	}
-	if st.provisional = m.pending == filesPending; st.provisional {
-		_, literal := program.ListOf(program.FieldOf(declared.Arguments, "source"), program.FieldOf(declared.Arguments, "script")).Constant()
-		if missing := isMissing(st.source); missing && !literal || !missing && st.onDestroy {
+	if st.Provisional = m.pending == filesPending; st.Provisional {
+		_, literal := program.FieldOf(declared.Arguments, st.Kind.SourceArgument).Constant()
+		if missing := folders.IsMissing(st.Source); missing && !literal || !missing && st.OnDestroy {
 			return nil
 		}
 	}
-	if err := w.findSource(ctx, st, w.scanner(m)); !st.built || !errors.Is(err, fs.ErrNotExist) {
+	if err := st.FindSource(ctx, w.scanner(m)); !st.Built || !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
@@ -265,12 +270,12 @@ func (w *walk) whyRun(n *taskNode, d *taskDecision) (plan.Action, string) {
 	}
 	for i, st := range d.steps {
 		switch {
-		case st.machine == "":
+		case st.Machine == "":
 			return plan.MayRun, fmt.Sprintf("the machine of step %d is not known until apply", i+1)
-		case st.digest == "":
-			return plan.MayRun, fmt.Sprintf("step %d (%s) has inputs that are not known until apply", i+1, w.heading(st))
-		case st.provisional:
-			return plan.MayRun, fmt.Sprintf("step %d (%s) reads local files after other tasks have run", i+1, w.heading(st))
+		case st.Digest == "":
+			return plan.MayRun, fmt.Sprintf("step %d (%s) has inputs that are not known until apply", i+1, st.Heading(w.vault))
+		case st.Provisional:
+			return plan.MayRun, fmt.Sprintf("step %d (%s) reads local files after other tasks have run", i+1, st.Heading(w.vault))
 		}
 	}
 	return "", ""
@@ -283,21 +288,16 @@ func (w *walk) changedStep(d *taskDecision) string {
 	}
 	for i, st := range d.steps {
 		switch old := d.record.Steps[i]; {
-		case st.digest != "" && st.digest != old.Digest, st.kind != old.Kind:
-			return fmt.Sprintf("step %d (%s) changed", i+1, w.heading(st))
-		case st.machine != "" && strings.TrimPrefix(st.machine, ownMachine) != old.Machine:
+		case st.DiffersFrom(old):
+			return fmt.Sprintf("step %d (%s) changed", i+1, st.Heading(w.vault))
+		case st.Machine != "" && st.RecordedMachine() != old.Machine:
 			return fmt.Sprintf("step %d runs on another machine", i+1)
 		case old.Skipped:
-		case st.built && st.source != "" && isMissing(st.source):
-			return w.portablePath(st.source) + " is missing"
-		case st.kind == program.Download && st.digest != "" && isMissing(st.run.Action.(*steps.Download).Destination):
-			return w.portablePath(st.run.Action.(*steps.Download).Destination) + " is missing"
+		case st.Built && st.Source != "" && folders.IsMissing(st.Source):
+			return w.folders.Portable(st.Source) + " is missing"
+		case st.Product() != "" && st.Digest != "" && folders.IsMissing(st.Product()):
+			return w.folders.Portable(st.Product()) + " is missing"
 		}
 	}
 	return ""
-}
-
-func isMissing(path string) bool {
-	_, err := os.Lstat(path)
-	return errors.Is(err, fs.ErrNotExist)
 }

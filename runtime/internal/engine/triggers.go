@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/starprov/starprov/runtime/diag"
+	"github.com/starprov/starprov/runtime/internal/connect"
+	"github.com/starprov/starprov/runtime/internal/folders"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/plan"
@@ -18,7 +20,7 @@ const triggersName = "triggers"
 
 // trigger is a value whose change replaces a resource or runs a task again.
 type trigger struct {
-	// path is "triggers.KEY"; "host" or "port" for an instance; or "triggers" while the keys are unknown.
+	// path is "triggers.KEY"; an argument of an instance's identity, such as "host"; or "triggers" while the keys are unknown.
 	path  string
 	value value.Value
 	// digest is empty while the value is not known.
@@ -26,10 +28,7 @@ type trigger struct {
 }
 
 func (s *session) newTrigger(path string, v value.Value) trigger {
-	if !v.IsKnown() {
-		return trigger{path: path, value: v}
-	}
-	return trigger{path, v, s.vault.Fingerprint(v).Short()}
+	return trigger{path, v, s.vault.Digest(v)}
 }
 
 func (s *session) storedTrigger(stored record.Trigger) trigger {
@@ -71,12 +70,12 @@ func (w *walk) withContent(ctx context.Context, v value.Value, m *mark) (value.V
 		return v, nil
 	case v.Kind() != value.KindPath:
 		return value.MapItems(v, func(item value.Value) (value.Value, error) { return w.withContent(ctx, item, m) })
-	case m.pending == buildPending, m.pending == filesPending && !isMissing(v.AsString()):
+	case m.pending == buildPending, m.pending == filesPending && !folders.IsMissing(v.AsString()):
 		return value.Unknown(), nil
 	}
 	tree, err := w.scanner(m)(ctx, v.AsString(), nil)
 	if err != nil {
-		return value.Value{}, w.fileError(v.AsString(), err)
+		return value.Value{}, w.folders.ReadError(v.AsString(), err)
 	}
 	sum := tree.Digest
 	if only := tree.Entries[0]; only.Mode.IsRegular() {
@@ -85,19 +84,20 @@ func (w *walk) withContent(ctx context.Context, v value.Value, m *mark) (value.V
 	return value.String("sha256:" + hex.EncodeToString(sum[:])).SecretLike(v), nil
 }
 
-// placeTriggers returns the host and port of an instance, where it is not the usual one.
+// placeTriggers returns what says which machine an instance is, such as its host, less what is as by default.
 func (w *walk) placeTriggers(ctx context.Context, connection *program.Connection) ([]trigger, error) {
 	if connection == nil {
 		return nil, problem.New(diag.Pos{}, "an instance needs a connection")
 	}
-	hostExpr, portExpr := placeOf(connection)
-	arguments, err := w.value(ctx, program.ListOf(hostExpr, portExpr, program.FieldOf(connection.Arguments, "https")))
+	arguments, err := w.value(ctx, program.MapOf(identityArguments(connection)))
 	if err != nil {
 		return nil, err
 	}
-	triggers := []trigger{w.newTrigger("host", arguments.Index(0))}
-	if port := unusualPort(connection.Kind, arguments.Index(1), arguments.Index(2)); !port.IsNull() {
-		triggers = append(triggers, w.newTrigger("port", port))
+	var triggers []trigger
+	for i, field := range connect.KindOf(connection.Kind).IdentityOf(arguments) {
+		if i == 0 || !field.Value.IsNull() {
+			triggers = append(triggers, w.newTrigger(field.Key, field.Value))
+		}
 	}
 	return triggers, nil
 }
@@ -198,15 +198,10 @@ func checkTriggersKept(planned, now []trigger) error {
 	}
 	for i, t := range planned {
 		if t.digest != "" && t.path == now[i].path && t.digest != now[i].digest {
-			return changedSincePlan(diag.Pos{}, t.path)
+			return problem.ChangedSincePlan(diag.Pos{}, t.path)
 		}
 	}
 	return nil
-}
-
-func changedSincePlan(pos diag.Pos, what string) error {
-	return problem.New(pos, "%s has changed since the plan was made", what).
-		WithHint("apply again; if a task makes this change, name that task in depends_on")
 }
 
 func pathsOf(changes []plan.AttributeChange) []string {

@@ -9,6 +9,7 @@ import (
 	"github.com/starprov/starprov/runtime/event"
 	"github.com/starprov/starprov/runtime/internal/dag"
 	"github.com/starprov/starprov/runtime/internal/problem"
+	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
@@ -39,7 +40,7 @@ type mark struct {
 }
 
 // scanner returns how to list local files at a vertex.
-func (w *walk) scanner(m *mark) scanner {
+func (w *walk) scanner(m *mark) steps.Scanner {
 	if m.tasksRan {
 		return w.files.Scan
 	}
@@ -192,7 +193,7 @@ func (w *walk) afterActing(n node, m *mark) {
 	case *taskNode:
 		n.turn.release(m)
 		if n.vertex == n.resource.settled() {
-			w.hosts.release(n.resource.address.String())
+			w.pool.Release(n.resource.address.String())
 		}
 	case *removal:
 		if !m.postponed || m.failure != nil {

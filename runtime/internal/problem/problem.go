@@ -54,3 +54,9 @@ func Locate(err error, addr address.Address, pos diag.Pos, arguments map[string]
 	}
 	return errors.Join(located...)
 }
+
+// ChangedSincePlan returns the error for something that is no longer what the approved plan showed.
+func ChangedSincePlan(pos diag.Pos, what string) error {
+	return New(pos, "%s has changed since the plan was made", what).
+		WithHint("apply again; if a task makes this change, name that task in depends_on")
+}

@@ -14,7 +14,7 @@ func TestRebootWaitsForWindowsToFinishStarting(t *testing.T) {
 	starting := func(id string) reply { return reply{stdout: id + "\r\nstarting\r\n"} }
 	reboot := func(t *testing.T, replies ...reply) (*scripted, error) {
 		host := &scripted{platform: comm.Windows, replies: replies}
-		_, err := Run(t.Context(), &Step{Action: &Reboot{}}, scriptedHost{host}, host)
+		_, err := Run(t.Context(), &Step{Action: &rebootAction{}}, scriptedHost{host}, host)
 		return host, err
 	}
 	synctest.Test(t, func(t *testing.T) {

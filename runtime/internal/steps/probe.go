@@ -18,7 +18,7 @@ type probe func(dialect) comm.Command
 
 func (r *runner) pathProbe(path string) probe {
 	return func(d dialect) comm.Command {
-		setting := r.step.Action.setting()
+		setting := r.action.guardSetting()
 		command := d.pathExists(setting.Dir, path)
 		command.Sudo = setting.Sudo
 		return command
@@ -27,7 +27,7 @@ func (r *runner) pathProbe(path string) probe {
 
 func (r *runner) commandProbe(lines []string) probe {
 	return func(d dialect) comm.Command {
-		setting := r.step.Action.setting()
+		setting := r.action.guardSetting()
 		return comm.Command{Lines: d.condition(lines), Sudo: setting.Sudo, Dir: setting.Dir, Env: setting.Env}
 	}
 }
@@ -39,7 +39,8 @@ func (r *runner) test(ctx context.Context, limit time.Duration, p probe, output 
 		d := dialectOf(conn.Platform())
 		command := p(d)
 		command.Stdout, command.Stderr = io.MultiWriter(&stdout, output), output
-		if status, err = conn.Run(ctx, command); status == 0 && d.saysNo(stdout.String()) {
+		status, err = conn.Run(ctx, command)
+		if status == 0 && d.saysNo(stdout.String()) {
 			status = 1
 		}
 		return err
@@ -60,14 +61,17 @@ func (r *runner) reasonToSkip(ctx context.Context) (string, error) {
 		}
 		if err != nil {
 			return "", fmt.Errorf("checking `creates`: %w", err)
-		} else if status == 0 {
+		}
+		if status == 0 {
 			return path + " exists", nil
 		}
 	}
 	if r.step.Unless != "" {
-		if status, err := r.test(ctx, r.step.Timeout, r.commandProbe([]string{r.step.Unless}), io.Discard); err != nil {
+		status, err := r.test(ctx, r.step.Timeout, r.commandProbe([]string{r.step.Unless}), io.Discard)
+		if err != nil {
 			return "", fmt.Errorf("checking `unless`: %w", err)
-		} else if status == 0 {
+		}
+		if status == 0 {
 			return "`unless` succeeded", nil
 		}
 	}

@@ -50,7 +50,7 @@ func TestPathExists(t *testing.T) {
 
 func TestPathThatCannotBeSeenIsNotTakenForMissing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		for _, step := range []Step{{Action: &Exec{}, Creates: "/root/x"}, {Action: &Wait{Path: "/root/x"}}} {
+		for _, step := range []Step{{Action: &execAction{}, Creates: "/root/x"}, {Action: &waitAction{path: "/root/x"}}} {
 			if _, err := run(t, step, reply{code: statusHidden}); err == nil || !strings.Contains(err.Error(), "/root/x is closed to this user") {
 				t.Errorf("got %v", err)
 			}
@@ -60,7 +60,7 @@ func TestPathThatCannotBeSeenIsNotTakenForMissing(t *testing.T) {
 
 func TestWaitNamesATryThatHangs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		_, err := run(t, Step{Action: &Wait{Lines: []string{"curl"}}}, reply{takes: time.Hour})
+		_, err := run(t, Step{Action: &waitAction{lines: []string{"curl"}}}, reply{takes: time.Hour})
 		if want := "timed out after 5m0s: its first try had not ended"; err == nil || err.Error() != want {
 			t.Errorf("got %v", err)
 		}
@@ -70,8 +70,8 @@ func TestWaitNamesATryThatHangs(t *testing.T) {
 func TestPowerShellSaysNoWithoutAStatus(t *testing.T) {
 	for stdout, skips := range map[string]bool{"True\r\n": true, "": true, "Pending : False\r\n": true, "False\r\n": false, "note\r\nFalse\r\n": false} {
 		host := &scripted{platform: comm.Windows, replies: []reply{{stdout: stdout}}}
-		result, err := Run(t.Context(), &Step{Action: &Exec{}, Unless: "Test-Path x"}, scriptedHost{host}, host)
-		if err != nil || (result.Skipped != "") != skips {
+		result, err := Run(t.Context(), &Step{Action: &execAction{}, Unless: "Test-Path x"}, scriptedHost{host}, host)
+		if err != nil || (result.Outcome == Skipped) != skips {
 			t.Errorf("after %q: %+v, %v", stdout, result, err)
 		}
 	}

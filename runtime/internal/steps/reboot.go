@@ -9,6 +9,10 @@ import (
 	"time"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/runtime/internal/argument"
+	"github.com/starprov/starprov/runtime/internal/folders"
+	"github.com/starprov/starprov/runtime/program"
+	"github.com/starprov/starprov/runtime/value"
 )
 
 const (
@@ -29,26 +33,45 @@ type boot struct {
 	starting bool
 }
 
-// Reboot restarts the host and waits until it has booted again.
-type Reboot struct {
-	// Lines, if not empty, replaces the platform's restart command.
-	Lines []string
-	Sudo  string
+var rebootKind = &Kind{
+	Name:   program.Reboot,
+	Traits: Traits{Restarts: true},
+	decode: decodeReboot,
+	rules:  map[string]rule{"command": commandRule, "sudo": sudoRule},
 }
 
-func (b *Reboot) setting() comm.Command { return comm.Command{Sudo: b.Sudo} }
+// rebootAction restarts the machine and waits until it has booted again.
+type rebootAction struct {
+	// lines, if not empty, replaces the platform's restart command.
+	lines []string
+	sudo  string
+}
 
-func (b *Reboot) attempt(ctx context.Context, r *runner) error {
+func decodeReboot(a *argument.Reader, _ folders.Set) Action {
+	return &rebootAction{lines: a.Texts("command"), sudo: a.Sudo()}
+}
+
+func (*rebootAction) title(_ *Step, essentials value.Value) string {
+	return commandLines(essentials.Get("command"))
+}
+
+func (b *rebootAction) text(st *Step, essentials value.Value, _ *Describer) value.Value {
+	return value.String(b.title(st, essentials))
+}
+
+func (b *rebootAction) guardSetting() comm.Command { return comm.Command{Sudo: b.sudo} }
+
+func (b *rebootAction) attempt(ctx context.Context, r *runner) (bool, error) {
 	limit := cmp.Or(r.step.Timeout, defaultRebootLimit)
 	before, err := r.currentBoot(ctx, limit)
 	if err != nil {
-		return fmt.Errorf("reading the boot id: %w", err)
+		return false, fmt.Errorf("reading the boot id: %w", err)
 	}
-	return r.poll(ctx, limit, b.restartOnce(r, before))
+	return true, r.poll(ctx, limit, b.restartOnce(r, before))
 }
 
 // restartOnce returns the function to poll, whose first call restarts the host.
-func (b *Reboot) restartOnce(r *runner, before boot) func(context.Context) (string, error) {
+func (b *rebootAction) restartOnce(r *runner, before boot) func(context.Context) (string, error) {
 	const notDown = "the host has not restarted yet"
 	asked := false
 	var latest string
@@ -83,26 +106,24 @@ func withHint(err error) string {
 	return err.Error()
 }
 
-func (b *Reboot) restart(ctx context.Context, r *runner, privileged bool) error {
+func (b *rebootAction) restart(ctx context.Context, r *runner, privileged bool) error {
 	var code int
 	var ended bool
 	err := r.connected(ctx, 0, func(ctx context.Context, conn comm.Conn) (err error) {
 		dialect := dialectOf(conn.Platform())
-		command := comm.Command{Lines: b.Lines, Sudo: b.Sudo}
-		if len(b.Lines) == 0 {
-			if command = dialect.restart(); !privileged {
+		command := comm.Command{Lines: b.lines, Sudo: b.sudo}
+		if len(b.lines) == 0 {
+			command = dialect.restart()
+			if !privileged {
 				command.Sudo = "root"
 			}
 		}
-		var done func()
-		command.Stdout, command.Stderr, done = r.observer.Output()
-		defer done()
-		code, err = conn.Run(ctx, command)
+		code, err = r.runShown(ctx, conn, command)
 		ended = dialect.endedByRestart(code)
 		return err
 	})
 	switch {
-	case errors.Is(err, comm.ErrLost) && !errors.Is(err, comm.ErrNotStarted):
+	case brokeOff(err):
 		return nil // as expected; the boot id will tell
 	case err == nil && code != 0 && !ended:
 		return fmt.Errorf("the restart command failed: %w", &ExitError{code})

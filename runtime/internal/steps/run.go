@@ -4,49 +4,152 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/runtime/internal/dag"
 )
 
-// maxRedials bounds how often an operation that never began is tried on a new connection.
-const maxRedials = 3
+const (
+	// maxRedials bounds how often an operation that never began is tried on a new connection.
+	maxRedials = 3
+	// The pause between two tries of a poll doubles from the first to the longest.
+	firstPause   = 100 * time.Millisecond
+	longestPause = 2 * time.Second
+)
 
+// Host is the machine that a step runs on.
+type Host interface {
+	// Conn returns the host's connection, dialling if there is none.
+	Conn(ctx context.Context) (comm.Conn, error)
+	// Drop closes a connection that is of no more use, so that Conn dials again.
+	Drop(conn comm.Conn)
+}
+
+// Observer is told how a step goes.
+type Observer interface {
+	// Output returns where the output of one attempt goes; done is called when it has ended.
+	Output() (stdout, stderr io.Writer, done func())
+	Waiting(reason string)
+	Progress(done, total int64)
+}
+
+// Outcome says how a step ended.
+type Outcome string
+
+// The outcomes.
+const (
+	Changed   Outcome = "changed"
+	Unchanged Outcome = "unchanged"
+	Skipped   Outcome = "skipped"
+	Failed    Outcome = "failed"
+)
+
+// Result is what a step gave. It is filled as far as the step got, also beside an error.
+type Result struct {
+	Outcome Outcome
+	// SkipReason says why the step was skipped.
+	SkipReason string
+	Exited     bool
+	ExitCode   int
+	Transfer   *comm.Transfer
+}
+
+// runner is one step as it runs.
 type runner struct {
 	step     *Step
+	action   Action // the step's, with its content
 	host     Host
 	observer Observer
 	result   Result
 }
 
-// Run carries out step on host.
-func Run(ctx context.Context, step *Step, host Host, observer Observer) (Result, error) {
-	r := &runner{step: step, host: host, observer: observer}
+// Run carries out a step whose arguments are all known. There is an error if and only if it Failed.
+func Run(ctx context.Context, st *Step, host Host, observer Observer) (Result, error) {
+	r := &runner{step: st, action: st.Action, host: host, observer: observer}
+	err := r.load()
+	if err == nil {
+		err = r.retry(ctx)
+	}
+	if err != nil {
+		r.result.Outcome = Failed
+	}
+	return r.result, err
+}
+
+func (r *runner) load() (err error) {
+	if action, ok := r.action.(loader); ok {
+		r.action, err = action.load(r.step)
+	}
+	return err
+}
+
+// retry attempts the step until that succeeds, or no retry is left.
+func (r *runner) retry(ctx context.Context) error {
 	for attempt := 1; ; attempt++ {
-		r.result = Result{}
 		err := r.attempt(ctx)
-		if ctx.Err() != nil && err != nil {
-			return r.result, context.Cause(ctx)
+		switch {
+		case err == nil:
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case r.step.Retries == 0:
+			return err
+		case attempt > r.step.Retries:
+			return fmt.Errorf("%w (after %d attempts)", err, attempt)
 		}
-		if err == nil || attempt > step.Retries {
-			if err != nil && attempt > 1 {
-				err = fmt.Errorf("%w (after %d attempts)", err, attempt)
-			}
-			return r.result, err
-		}
-		observer.Waiting(fmt.Sprintf("%v; retry %d of %d in %s", err, attempt, step.Retries, step.RetryDelay))
-		if err := sleep(ctx, step.RetryDelay); err != nil {
-			return r.result, err
+		r.observer.Waiting(fmt.Sprintf("%v; retry %d of %d in %s", err, attempt, r.step.Retries, r.step.RetryDelay))
+		if err := sleep(ctx, r.step.RetryDelay); err != nil {
+			return err
 		}
 	}
 }
 
-func (r *runner) attempt(ctx context.Context) (err error) {
-	if r.result.Skipped, err = r.reasonToSkip(ctx); err != nil || r.result.Skipped != "" {
+func (r *runner) attempt(ctx context.Context) error {
+	r.result = Result{}
+	reason, err := r.reasonToSkip(ctx)
+	if err != nil {
 		return err
 	}
-	return r.step.Action.attempt(ctx, r)
+	if reason != "" {
+		r.result = Result{Outcome: Skipped, SkipReason: reason}
+		return nil
+	}
+	changed, err := r.action.attempt(ctx, r)
+	r.result.Outcome = Unchanged
+	if changed {
+		r.result.Outcome = Changed
+	}
+	return err
+}
+
+// runShown runs a command whose output is the step's own.
+func (r *runner) runShown(ctx context.Context, conn comm.Conn, command comm.Command) (int, error) {
+	stdout, stderr, done := r.observer.Output()
+	defer done()
+	command.Stdout, command.Stderr = stdout, stderr
+	return conn.Run(ctx, command)
+}
+
+// brokeOff reports whether a connection was lost after an operation had begun on it.
+func brokeOff(err error) bool {
+	return errors.Is(err, comm.ErrLost) && !errors.Is(err, comm.ErrNotStarted)
+}
+
+// transfer copies files, and reports whether one was written or deleted. A connection does not count
+// a change of mode or owner alone, nor a new empty folder.
+func (r *runner) transfer(ctx context.Context, copyFiles func(context.Context, comm.Conn) (comm.Transfer, error)) (changed bool, err error) {
+	var counts comm.Transfer
+	err = r.connected(ctx, r.step.Timeout, func(ctx context.Context, conn comm.Conn) (err error) {
+		counts, err = copyFiles(ctx, conn)
+		return err
+	})
+	if err != nil {
+		return false, err
+	}
+	r.result.Transfer = &counts
+	return counts.Copied+counts.Deleted > 0, nil
 }
 
 // connected runs operation on the host's connection, within limit if that is not zero. Connecting
@@ -76,6 +179,31 @@ func within(ctx context.Context, limit time.Duration, operation func(context.Con
 	err := operation(limited)
 	if err != nil && limited.Err() != nil && ctx.Err() == nil {
 		return &TimeoutError{Limit: limit}
+	}
+	return err
+}
+
+// poll calls try until that gives no reason to go on, or an error. It holds no slot meanwhile.
+func (r *runner) poll(ctx context.Context, limit time.Duration, try func(context.Context) (reason string, err error)) error {
+	defer dag.Idle(ctx)()
+	var lastReason string
+	err := within(ctx, limit, func(ctx context.Context) error {
+		for pause := firstPause; ; pause = min(2*pause, longestPause) {
+			reason, err := try(ctx)
+			if err != nil || reason == "" {
+				return err
+			}
+			if reason != lastReason && ctx.Err() == nil {
+				lastReason = reason
+				r.observer.Waiting(reason)
+			}
+			if err := sleep(ctx, pause); err != nil {
+				return err
+			}
+		}
+	})
+	if timeout, ok := errors.AsType[*TimeoutError](err); ok {
+		timeout.Detail = lastReason
 	}
 	return err
 }

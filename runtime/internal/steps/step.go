@@ -1,76 +1,119 @@
-// Package steps carries out single steps on a connection: guards, time limits and retries included.
 package steps
 
 import (
-	"context"
-	"fmt"
-	"io"
+	"math"
 	"time"
 
-	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/runtime/diag"
+	"github.com/starprov/starprov/runtime/internal/argument"
+	"github.com/starprov/starprov/runtime/internal/connect"
+	"github.com/starprov/starprov/runtime/internal/folders"
+	"github.com/starprov/starprov/runtime/internal/problem"
+	"github.com/starprov/starprov/runtime/internal/sources"
+	"github.com/starprov/starprov/runtime/internal/values"
+	"github.com/starprov/starprov/runtime/value"
 )
 
-// Step is a step whose arguments are all known.
+const defaultRetryDelay = 5 * time.Second
+
+// OwnMachine stands for the task's own resource in a step's Machine.
+const OwnMachine = "own"
+
+// Step is a step with its arguments evaluated, as far as they are known. It is plain data.
 type Step struct {
+	Kind      *Kind
+	Pos       diag.Pos
+	Arguments value.Value
+	// Folders names the local paths in Arguments.
+	Folders folders.Set
+
+	// These are read from Arguments.
 	Action Action
 	// Creates and Unless skip the step, if the path exists or the command succeeds.
 	Creates, Unless string
 	// Timeout bounds each attempt; zero leaves it to the action.
-	Timeout    time.Duration
-	Retries    int
-	RetryDelay time.Duration
+	Timeout           time.Duration
+	Retries           int
+	RetryDelay        time.Duration
+	ContinueOnFailure bool
+	// SecretOutput hides all that the step prints.
+	SecretOutput bool
+	// Source is the local file or folder that the step sends or runs, if any, less what Exclude matches.
+	Source  string
+	Exclude []string
+
+	// These are set by whoever decoded the step. The first two are as in [program.Step].
+	OnDestroy bool
+	Standard  string
+	// Endpoint is nil for this machine.
+	Endpoint *connect.Endpoint
+	// Machine is a digest of where the step runs, or OwnMachine. It is empty while that is not known.
+	Machine string
+	// Private says that a recorded source was closed to others. Its file may be gone by now.
+	Private bool
+	// Built says that an earlier step of the same task may still write the source.
+	Built bool
+	// Provisional says that the source was read before the tasks that the step waits for had run.
+	Provisional bool
+
+	// Tree is what [Step.FindSource] found at Source.
+	Tree *sources.Tree
+	// Digest is what [Step.Fingerprint] made of what the step does. It is empty while that is not known.
+	Digest string
 }
 
-// Action is what a step does: an [Exec], [Upload], [Download], [Wait] or [Reboot].
-type Action interface {
-	attempt(ctx context.Context, r *runner) error
-	// setting returns a command with the user, folder and environment that guards run in.
-	setting() comm.Command
-}
-
-// Host is the machine that a step runs on.
-type Host interface {
-	// Conn returns the host's connection, dialling if there is none.
-	Conn(ctx context.Context) (comm.Conn, error)
-	// Drop closes a connection that is of no more use, so that Conn dials again.
-	Drop(conn comm.Conn)
-}
-
-// Observer is told how a step goes.
-type Observer interface {
-	// Output returns where the output of one attempt goes; done is called when it has ended.
-	Output() (stdout, stderr io.Writer, done func())
-	Waiting(reason string)
-	Progress(done, total int64)
-}
-
-// Result is what a step gave. It is filled as far as the step got, also beside an error.
-type Result struct {
-	// Skipped is the reason that the step was skipped, if it was.
-	Skipped  string
-	Exited   bool
-	ExitCode int
-	Transfer *comm.Transfer
-}
-
-// ExitError is a command's exit with a status that was not accepted.
-type ExitError struct{ Code int }
-
-func (e *ExitError) Error() string { return fmt.Sprintf("exit status %d", e.Code) }
-
-// TimeoutError is the end of a step's time limit.
-type TimeoutError struct {
-	Limit time.Duration
-	// Detail says what the step was still waiting for, if that is known.
-	Detail string
-}
-
-func (e *TimeoutError) Error() string {
-	if e.Detail == "" {
-		return fmt.Sprintf("timed out after %s", e.Limit)
+// Decode checks the arguments of a step of this kind, and gives them their types.
+func (k *Kind) Decode(pos diag.Pos, arguments value.Value, paths folders.Set) (*Step, error) {
+	a := argument.NewReader(string(k.Name), values.OrEmptyMap(arguments))
+	st := &Step{
+		Kind:              k,
+		Pos:               pos,
+		Arguments:         a.All(),
+		Folders:           paths,
+		SecretOutput:      a.Flag("secret"),
+		Creates:           a.Word("creates"),
+		Unless:            a.Word("unless"),
+		Timeout:           a.Duration("timeout", 0),
+		Retries:           a.Number("retries", 0, math.MaxInt32),
+		RetryDelay:        a.Duration("retry_delay", defaultRetryDelay),
+		ContinueOnFailure: continuesOnFailure(a),
 	}
-	return fmt.Sprintf("timed out after %s: %s", e.Limit, e.Detail)
+	if k.Local {
+		st.Creates = folders.FromHome(st.Creates)
+	}
+	if k.SourceArgument != "" {
+		st.Exclude = a.Texts("exclude")
+		st.Source = paths.Absolute(a.Word(k.SourceArgument))
+	}
+	st.Action = k.decode(a, paths)
+	return st, problem.Locate(a.Err(), "", pos, nil)
 }
 
-// Hint says what to do about it.
-func (e *TimeoutError) Hint() string { return "if it needs longer, raise the step's timeout" }
+func continuesOnFailure(a *argument.Reader) bool {
+	policy := a.Text("on_failure")
+	if policy != "" && policy != "fail" && policy != "continue" {
+		a.Refuse("on_failure", `"fail" or "continue"`, a.Get("on_failure"))
+	}
+	return policy == "continue"
+}
+
+// Known reports whether all that it takes to run the step is known.
+func (st *Step) Known() bool { return st.Arguments.IsKnown() && st.Endpoint.Known() }
+
+// Product returns the local file or folder that the step makes, if it is known to make one, or "".
+func (st *Step) Product() string {
+	if action, ok := st.Action.(producer); ok {
+		return action.product()
+	}
+	return ""
+}
+
+// MapLocalText rewrites those of a step's arguments that may hold paths on this machine.
+func (k *Kind) MapLocalText(arguments value.Value, rewrite func(string) string) value.Value {
+	for name, v := range arguments.Fields() {
+		if k.Local || k.rules[name].localPath {
+			arguments = value.With(arguments, name, values.MapText(v, rewrite))
+		}
+	}
+	return arguments
+}

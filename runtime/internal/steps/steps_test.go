@@ -68,23 +68,23 @@ var (
 )
 
 func TestCommandWhoseConnectionBrokeIsNotRunAgain(t *testing.T) {
-	host, err := run(t, Step{Action: &Exec{}}, broken, reply{})
+	host, err := run(t, Step{Action: &execAction{}}, broken, reply{})
 	if !errors.Is(err, comm.ErrLost) || host.runs != 1 || host.drops != 1 {
 		t.Fatalf("%v after %d runs and %d drops", err, host.runs, host.drops)
 	}
 }
 
 func TestCommandThatNeverBeganGetsANewConnection(t *testing.T) {
-	if host, err := run(t, Step{Action: &Exec{}}, neverBegan, reply{}); err != nil || host.runs != 2 || host.drops != 1 {
+	if host, err := run(t, Step{Action: &execAction{}}, neverBegan, reply{}); err != nil || host.runs != 2 || host.drops != 1 {
 		t.Fatalf("%v after %d runs and %d drops", err, host.runs, host.drops)
 	}
-	if host, err := run(t, Step{Action: &Exec{}}, neverBegan); err == nil || host.runs != 1+maxRedials {
+	if host, err := run(t, Step{Action: &execAction{}}, neverBegan); err == nil || host.runs != 1+maxRedials {
 		t.Fatalf("%v after %d runs", err, host.runs)
 	}
 }
 
 func TestRetryChecksItsGuardAgainAndSaysWhy(t *testing.T) {
-	host, err := run(t, Step{Action: &Exec{}, Creates: "done", Retries: 1}, reply{code: 1}, broken, reply{})
+	host, err := run(t, Step{Action: &execAction{}, Creates: "done", Retries: 1}, reply{code: 1}, broken, reply{})
 	if want := []string{"connection lost; retry 1 of 1 in 0s"}; err != nil || host.runs != 3 || !slices.Equal(host.reasonsToWait, want) {
 		t.Fatalf("%v after %d runs, saying %q", err, host.runs, host.reasonsToWait)
 	}
@@ -92,14 +92,14 @@ func TestRetryChecksItsGuardAgainAndSaysWhy(t *testing.T) {
 
 func TestRebootEndsOnlyWithAnotherBootID(t *testing.T) {
 	before, after := reply{stdout: "boot-1\n0\n"}, reply{stdout: "boot-2\n0\n"}
-	if host, err := run(t, Step{Action: &Reboot{}}, before, broken, before, broken, after); err != nil || host.runs != 5 {
+	if host, err := run(t, Step{Action: &rebootAction{}}, before, broken, before, broken, after); err != nil || host.runs != 5 {
 		t.Fatalf("%v after %d runs", err, host.runs)
 	}
-	_, err := run(t, Step{Action: &Reboot{}, Timeout: 300 * time.Millisecond}, before)
+	_, err := run(t, Step{Action: &rebootAction{}, Timeout: 300 * time.Millisecond}, before)
 	if _, timedOut := errors.AsType[*TimeoutError](err); !timedOut {
 		t.Fatalf("a host that stayed up gave %v", err)
 	}
-	host, err := run(t, Step{Action: &Reboot{}}, reply{stdout: "boot-1\n1000\n"}, reply{code: 1})
+	host, err := run(t, Step{Action: &rebootAction{}}, reply{stdout: "boot-1\n1000\n"}, reply{code: 1})
 	if err == nil || !strings.Contains(err.Error(), "the restart command failed") || host.lastCommandRun.Sudo != "root" {
 		t.Fatalf("a refused restart, as %q, gave %v", host.lastCommandRun.Sudo, err)
 	}
@@ -107,7 +107,7 @@ func TestRebootEndsOnlyWithAnotherBootID(t *testing.T) {
 
 func TestRebootSaysWhatToDoAboutAHostThatItCannotUse(t *testing.T) {
 	refused := reply{err: comm.WithHint(errors.New("the host key has changed"), "run forget-key")}
-	host, err := run(t, Step{Action: &Reboot{}}, reply{stdout: "boot-1\n0\n"}, broken, refused, reply{stdout: "boot-2\n0\n"})
+	host, err := run(t, Step{Action: &rebootAction{}}, reply{stdout: "boot-1\n0\n"}, broken, refused, reply{stdout: "boot-2\n0\n"})
 	if want := "the host is not back yet: the host key has changed (run forget-key)"; err != nil || !slices.Contains(host.reasonsToWait, want) {
 		t.Fatalf("%v, saying %q", err, host.reasonsToWait)
 	}
@@ -116,10 +116,10 @@ func TestRebootSaysWhatToDoAboutAHostThatItCannotUse(t *testing.T) {
 func TestRebootWaitsForASlowHostUntilItsOwnLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		replies := []reply{{stdout: "boot-1\n0\n", takes: 3 * time.Minute}, broken, {stdout: "boot-2\n0\n", takes: 3 * time.Minute}}
-		if _, err := run(t, Step{Action: &Reboot{}}, replies...); err != nil {
+		if _, err := run(t, Step{Action: &rebootAction{}}, replies...); err != nil {
 			t.Error(err)
 		}
-		if _, err := run(t, Step{Action: &Reboot{}, Timeout: 2 * time.Minute}, replies...); err == nil || !strings.Contains(err.Error(), "timed out after 2m") {
+		if _, err := run(t, Step{Action: &rebootAction{}, Timeout: 2 * time.Minute}, replies...); err == nil || !strings.Contains(err.Error(), "timed out after 2m") {
 			t.Errorf("got %v", err)
 		}
 	})

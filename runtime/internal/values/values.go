@@ -86,3 +86,27 @@ func ListPaths(paths []string) string {
 	}
 	return strings.Join(paths, ", ")
 }
+
+// Flatten returns the items of a list and of the lists in it, or a single value as one item.
+func Flatten(v value.Value) []value.Value {
+	if Absent(v) {
+		return nil
+	}
+	return appendFlat(nil, v)
+}
+
+func appendFlat(items []value.Value, v value.Value) []value.Value {
+	if v.Kind() != value.KindList {
+		return append(items, v)
+	}
+	for item := range v.Items() {
+		items = appendFlat(items, item)
+	}
+	return items
+}
+
+// MapItems is [value.MapItems] for a replacement that cannot fail.
+func MapItems(v value.Value, replace func(value.Value) value.Value) value.Value {
+	mapped, _ := value.MapItems(v, func(item value.Value) (value.Value, error) { return replace(item), nil })
+	return mapped
+}

@@ -288,3 +288,11 @@ func (v *Vault) Shown(val value.Value) value.Value {
 	val, _ = value.MapItems(val, func(item value.Value) (value.Value, error) { return v.Shown(item), nil })
 	return val
 }
+
+// Digest returns the fingerprint of val as state keeps it, or "" while val is not wholly known.
+func (v *Vault) Digest(val value.Value) string {
+	if !val.IsKnown() {
+		return ""
+	}
+	return v.Fingerprint(val).Short()
+}

@@ -1,0 +1,54 @@
+package connect
+
+import (
+	"slices"
+
+	"github.com/starprov/starprov/runtime/diag"
+	"github.com/starprov/starprov/runtime/internal/address"
+	"github.com/starprov/starprov/runtime/internal/values"
+	"github.com/starprov/starprov/runtime/value"
+)
+
+// Endpoint is a connection with its arguments evaluated, as far as they are known. Nil stands for this machine.
+type Endpoint struct {
+	// Kind is empty for the connection that its one machine's provider gives.
+	Kind      string
+	Pos       diag.Pos
+	Arguments value.Value
+	Jump      *Endpoint
+	// Machines holds the lives of the resources that it leads to, sorted. Host keys are pinned for
+	// these. An empty one is a life that is still to begin.
+	Machines []string
+	// Name says where it leads when its arguments do not.
+	Name address.Address
+}
+
+// Known reports whether all that it takes to connect is known.
+func (e *Endpoint) Known() bool {
+	return e == nil || e.Arguments.IsKnown() && !slices.Contains(e.Machines, "") && e.Jump.Known()
+}
+
+// FromProvider reports whether e is the connection that its machine's provider gives.
+func (e *Endpoint) FromProvider() bool { return e != nil && e.Kind == "" }
+
+// MayBeThisMachine reports whether what runs there could change local files.
+func (e *Endpoint) MayBeThisMachine() bool { return e == nil || e.FromProvider() }
+
+// Label names the machine in a plan. It is empty for this machine.
+func (e *Endpoint) Label() string {
+	if e == nil {
+		return ""
+	}
+	if label := KindOf(e.Kind).label(e.Arguments); !label.IsNull() {
+		return values.PlainText(label)
+	}
+	return e.Name.String()
+}
+
+// value returns all that tells e from other endpoints.
+func (e *Endpoint) value() value.Value {
+	if e == nil {
+		return value.Value{}
+	}
+	return value.List(value.String(e.Kind), e.Arguments, values.Strings(e.Machines), e.Jump.value())
+}

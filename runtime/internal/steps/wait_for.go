@@ -1,0 +1,93 @@
+package steps
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/runtime/internal/argument"
+	"github.com/starprov/starprov/runtime/internal/folders"
+	"github.com/starprov/starprov/runtime/program"
+	"github.com/starprov/starprov/runtime/value"
+)
+
+const defaultWaitLimit = 5 * time.Minute
+
+var waitForKind = &Kind{
+	Name:   program.WaitFor,
+	decode: decodeWait,
+	rules:  map[string]rule{"command": commandRule, "sudo": sudoRule},
+}
+
+// waitAction tries a condition on the machine until it holds. One of lines, port and path is set.
+type waitAction struct {
+	lines []string
+	port  int
+	path  string
+	sudo  string
+}
+
+func decodeWait(a *argument.Reader, _ folders.Set) Action {
+	a.NeedOne("command", "port", "path")
+	return &waitAction{lines: a.Texts("command"), port: a.Port(), path: a.Word("path"), sudo: a.Sudo()}
+}
+
+func (*waitAction) title(_ *Step, essentials value.Value) string {
+	if port := essentials.Get("port"); !port.IsNull() {
+		return "port " + subject(port)
+	}
+	return cmp.Or(commandLines(essentials.Get("command")), subject(essentials.Get("path")))
+}
+
+func (*waitAction) text(_ *Step, essentials value.Value, _ *Describer) value.Value {
+	return value.String(commandLines(essentials.Get("command")))
+}
+
+func (w *waitAction) guardSetting() comm.Command { return comm.Command{Sudo: w.sudo} }
+
+// condition returns the test to repeat, and what to say while it fails.
+func (w *waitAction) condition(r *runner) (test probe, unmet string) {
+	switch {
+	case w.port != 0:
+		return func(d dialect) comm.Command { return d.portOpen(w.port) }, fmt.Sprintf("nothing listens on port %d", w.port)
+	case w.path != "":
+		return r.pathProbe(w.path), w.path + " does not exist"
+	}
+	return r.commandProbe(w.lines), "the command fails"
+}
+
+// attempt only looks, so it changes nothing. If it fails, it shows the output of its last try.
+func (w *waitAction) attempt(ctx context.Context, r *runner) (bool, error) {
+	if _, err := r.host.Conn(ctx); err != nil {
+		return false, err
+	}
+	test, unmet := w.condition(r)
+	var lastOutput *tail
+	err := r.poll(ctx, cmp.Or(r.step.Timeout, defaultWaitLimit), func(ctx context.Context) (string, error) {
+		output := &tail{}
+		status, err := r.test(ctx, 0, test, output)
+		switch {
+		case errors.Is(err, comm.ErrLost):
+			return err.Error(), nil
+		case err != nil || status == 0:
+			return "", err
+		case w.path != "" && status == statusHidden:
+			return hidden(w.path), nil
+		}
+		lastOutput = output
+		return unmet, nil
+	})
+	if timeout, ok := errors.AsType[*TimeoutError](err); ok && timeout.Detail == "" {
+		timeout.Detail = "its first try had not ended"
+	}
+	if err != nil && lastOutput != nil {
+		_, stderr, done := r.observer.Output()
+		_, _ = io.WriteString(stderr, lastOutput.String())
+		done()
+	}
+	return false, err
+}

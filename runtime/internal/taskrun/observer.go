@@ -1,0 +1,131 @@
+package taskrun
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/runtime/event"
+	"github.com/starprov/starprov/runtime/internal/mask"
+	"github.com/starprov/starprov/runtime/internal/steps"
+	"github.com/starprov/starprov/runtime/program"
+)
+
+const (
+	// failureLines is how much of a failed step's output its report repeats.
+	failureLines     = 20
+	progressInterval = 100 * time.Millisecond
+)
+
+// observer turns what a task's steps do into events, and keeps their results. It is a [steps.Observer].
+type observer struct {
+	events Events
+	masker *mask.Masker
+	task   *Task
+
+	step    *steps.Step // the one that is running
+	number  int
+	results results
+
+	mu           sync.Mutex
+	tail         []string
+	lastProgress time.Time
+}
+
+func (o *observer) emit(e event.Event) {
+	e.Address = o.task.Address.String()
+	e.Action = o.task.Action
+	e.Step = o.number
+	e.Steps = o.task.stepCount()
+	o.events.Emit(e)
+}
+
+func (o *observer) stepStarted(st *steps.Step, number int, heading string) {
+	o.step = st
+	o.number = number
+	o.tail = nil
+	o.emit(event.Event{Kind: event.StepStarted, Text: heading})
+}
+
+func (o *observer) stepEnded(result steps.Result) {
+	if result.Outcome == steps.Skipped {
+		o.emit(event.Event{Kind: event.StepSkipped, Text: result.SkipReason})
+	}
+	if t := result.Transfer; t != nil {
+		o.emit(event.Event{Kind: event.Transferred, Text: describeTransfer(*t), Done: t.Bytes, Total: t.Bytes})
+	}
+	if o.step.Kind.GivesResults {
+		o.results.exited = result.Exited
+		o.results.exitCode = result.ExitCode
+		o.results.secret = o.step.SecretOutput || o.step.Arguments.HasSecret()
+	}
+}
+
+func describeTransfer(t comm.Transfer) string {
+	unit := "bytes"
+	if t.Bytes == 1 {
+		unit = "byte"
+	}
+	text := fmt.Sprintf("%d copied (%d %s), %d unchanged", t.Copied, t.Bytes, unit, t.Unchanged)
+	if t.Deleted > 0 {
+		text += fmt.Sprintf(", %d deleted", t.Deleted)
+	}
+	return text
+}
+
+func (o *observer) Output() (stdout, stderr io.Writer, done func()) {
+	stdout, stderr, done = o.shownOutput()
+	if !o.step.Kind.GivesResults {
+		return stdout, stderr, done
+	}
+	o.results = results{}
+	if slices.Contains(o.task.Capture, program.Stdout) {
+		stdout = io.MultiWriter(&o.results.stdout, stdout)
+	}
+	if slices.Contains(o.task.Capture, program.Stderr) {
+		stderr = io.MultiWriter(&o.results.stderr, stderr)
+	}
+	return stdout, stderr, done
+}
+
+// shownOutput returns writers that emit each line with its secrets masked.
+func (o *observer) shownOutput() (stdout, stderr io.Writer, done func()) {
+	if o.step.SecretOutput {
+		return io.Discard, io.Discard, func() {}
+	}
+	outLines := o.masker.Lines(func(line string) { o.line(line, false) })
+	errLines := o.masker.Lines(func(line string) { o.line(line, true) })
+	return outLines, errLines, func() {
+		outLines.Flush()
+		errLines.Flush()
+	}
+}
+
+func (o *observer) line(text string, stderr bool) {
+	o.mu.Lock()
+	o.tail = append(o.tail, text)
+	if len(o.tail) == 2*failureLines {
+		o.tail = slices.Delete(o.tail, 0, failureLines)
+	}
+	o.mu.Unlock()
+	o.emit(event.Event{Kind: event.OutputLine, Text: text, Stderr: stderr})
+}
+
+func (o *observer) lastLines() []string { return o.tail[max(0, len(o.tail)-failureLines):] }
+
+func (o *observer) Waiting(reason string) { o.emit(event.Event{Kind: event.Waiting, Text: reason}) }
+
+func (o *observer) Progress(done, total int64) {
+	o.mu.Lock()
+	due := time.Since(o.lastProgress) >= progressInterval
+	if due {
+		o.lastProgress = time.Now()
+	}
+	o.mu.Unlock()
+	if due {
+		o.emit(event.Event{Kind: event.Progress, Done: done, Total: total})
+	}
+}

@@ -1,0 +1,95 @@
+// Package taskrun runs the steps of one task, in order. A resolved [Task] goes in, and events and a
+// [Result] come out. It decides nothing and commits nothing, and knows of no graph.
+package taskrun
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/starprov/starprov/runtime/diag"
+	"github.com/starprov/starprov/runtime/event"
+	"github.com/starprov/starprov/runtime/internal/address"
+	"github.com/starprov/starprov/runtime/internal/connect"
+	"github.com/starprov/starprov/runtime/internal/problem"
+	"github.com/starprov/starprov/runtime/internal/steps"
+	"github.com/starprov/starprov/runtime/plan"
+	"github.com/starprov/starprov/runtime/program"
+	"github.com/starprov/starprov/runtime/value"
+)
+
+// Runner runs tasks, several at a time.
+type Runner interface {
+	// Run runs a task's steps until one fails or ctx ends. The result is filled as far as it got,
+	// also beside an error. It changes nothing in the task.
+	Run(ctx context.Context, task Task, events Events) (Result, error)
+}
+
+// Task is all that it takes to run a task: plain data, wholly known.
+type Task struct {
+	// Address and Action label its events.
+	Address address.Address
+	Action  plan.Action
+	Steps   []*steps.Step
+	// Before and After count the steps that run under the same address before and after these, as
+	// the destroy steps of a resource's other tasks do.
+	Before, After int
+	// Skip holds, by index, the steps that are not to run, each with the warning to give in its place.
+	Skip map[int]*diag.Diagnostic
+
+	// Holder is who the task's connections are held for, until the caller releases them in the pool.
+	Holder   string
+	Machines connect.Machines
+	// Capture lists the results to keep.
+	Capture []program.TaskField
+}
+
+// Events receives what happens in a task. Its methods may be called concurrently.
+type Events interface {
+	// Emit is given output lines with their secrets masked. Masking any other text is its own duty.
+	Emit(event.Event)
+	Warn(warning error)
+}
+
+// Result is what a task gave.
+type Result struct {
+	// Steps has an entry for each step that was reached.
+	Steps []StepResult
+	// LastLines is the end of what the last of them wrote.
+	LastLines []string
+
+	// Values holds the results of the last step that gives any. One that it did not give is null.
+	Values map[program.TaskField]value.Value
+	// TooLong lists the streams that are not in Values, because they were too long to keep.
+	TooLong []program.TaskField
+}
+
+// StepResult is how one step ended.
+type StepResult struct {
+	Outcome steps.Outcome
+	// Digest and Description are of the step as it ran, with its source as that was then. They are
+	// not set for a destroy step, which leaves no record.
+	Digest      string
+	Description steps.Description
+}
+
+// Require fails if one of the results that a script reads was too long to keep.
+func (r Result) Require(reads []program.TaskField) error {
+	var errs []error
+	for _, field := range r.TooLong {
+		if slices.Contains(reads, field) {
+			errs = append(errs, problem.New(diag.Pos{}, "its %s is read by the script, and is longer than %d MiB", field, maxCaptured>>20).
+				WithHint("write it to a file, and fetch that with download(...)"))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// MakeSecret marks those of fields as secret that results has.
+func MakeSecret(results map[program.TaskField]value.Value, fields ...program.TaskField) {
+	for _, field := range fields {
+		if v := results[field]; !v.IsNull() {
+			results[field] = v.Secret()
+		}
+	}
+}
