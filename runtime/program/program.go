@@ -41,7 +41,7 @@ type Declarations struct {
 // Declaration is a *Resource, a *Task or a *Module: something to wait for.
 type Declaration interface {
 	Address() string
-	declaration()
+	position() diag.Pos
 }
 
 // The resource types that need no provider.
@@ -218,11 +218,11 @@ func (m *Module) prefix() string {
 	return m.Address() + "/"
 }
 
-func (*Resource) declaration() {}
+func (r *Resource) position() diag.Pos { return r.Pos }
 
-func (*Task) declaration() {}
+func (t *Task) position() diag.Pos { return t.Pos }
 
-func (*Module) declaration() {}
+func (m *Module) position() diag.Pos { return m.Pos }
 
 // Output declares a value to keep in state under a name.
 type Output struct {
