@@ -5,10 +5,16 @@ set -euo pipefail
 source "$(dirname "$0")/../lib.sh"
 
 # The providers are installed as a mirror, so what shows that they are there is not in bin/.
-if [[ ! -d $STARPROV_TEST_TOOLS/providers/plugins ]]; then
-  need_conda providers none terraform-provider-aws=6.46.0 terraform-provider-kubernetes=3.1.0 \
-    terraform-provider-random=3.9.0 terraform-provider-local=2.9.0 terraform-provider-tls=4.3.0
-fi
+need_providers() {
+  local provider packages=() missing=''
+  for provider; do
+    packages+=("terraform-provider-$provider")
+    [[ -d $STARPROV_TEST_TOOLS/providers/plugins/registry.terraform.io/hashicorp/${provider/=//} ]] || missing=yes
+  done
+  [[ -z $missing ]] || need_conda providers none "${packages[@]}"
+}
+
+need_providers aws=6.46.0 kubernetes=3.1.0 local=2.9.0 random=3.9.0 restapi=3.0.0 tls=4.3.0
 need_conda moto moto_server moto=5.1.22 flask flask-cors
 need_conda kubernetes kube-apiserver kubernetes-server=1.34.3 etcd
 [[ -x $STARPROV_TEST_TOOLS/peers/bin/tofu ]] || need_conda opentofu tofu opentofu=1.11.5

@@ -48,11 +48,11 @@ type resourceType struct {
 
 func loadCatalog(ctx context.Context, installed *install.Package, cache install.Cache, dir string) (*Catalog, error) {
 	c := &Catalog{Source: installed.Source.String(), Version: installed.Version, installed: installed, cache: cache}
-	var schemas plugin.SchemaResponse
-	var identities plugin.IdentitySchemasResponse
 	c.capabilities.SchemaOptional = true // or the host would ask for it twice
 	host := newHost(c, dir)
 	defer host.close()
+
+	var schemas plugin.SchemaResponse
 	err := c.cached(&schemas, []string{"schemas"}, func() error {
 		err := host.call(ctx, plugin.GetSchema, &plugin.Empty{}, &schemas)
 		return cmp.Or(err, failures(schemas.Diagnostics, c.Source))
@@ -60,26 +60,45 @@ func loadCatalog(ctx context.Context, installed *install.Package, cache install.
 	if err != nil {
 		return nil, err
 	}
-	err = c.cached(&identities, []string{"identities"}, func() error {
-		err := host.call(ctx, plugin.GetIdentitySchemas, &plugin.Empty{}, &identities)
-		if errors.Is(err, plugin.ErrUnimplemented) {
-			return nil
-		}
-		return cmp.Or(err, failures(identities.Diagnostics, c.Source))
-	})
-	if err != nil {
+	identities := c.identitySchemas(ctx, host)
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if err := c.index(&schemas, &identities); err != nil {
+	if err := c.index(&schemas, identities); err != nil {
 		return nil, fmt.Errorf("cannot read the schema of %s: %w", c.Source, err)
 	}
 	return c, nil
 }
 
+// identitySchemas returns them encoded, by type. Every resource can do without an identity, so a
+// provider that fails here has none, as in OpenTofu.
+func (c *Catalog) identitySchemas(ctx context.Context, host *host) map[string][]byte {
+	var response plugin.IdentitySchemasResponse
+	err := c.cached(&response, []string{"identities"}, func() error {
+		err := host.call(ctx, plugin.GetIdentitySchemas, &plugin.Empty{}, &response)
+		if errors.Is(err, plugin.ErrUnimplemented) {
+			return nil
+		}
+		return err
+	})
+	if err != nil || failures(response.Diagnostics, c.Source) != nil {
+		return nil
+	}
+	identities := map[string][]byte{}
+	for _, entry := range response.Identities {
+		identities[entry.Key] = entry.Value
+	}
+	return identities
+}
+
 // cached fills response as ask did when it last succeeded with this very binary, or else by asking.
+//
+// The older SDK calls an argument required unless a variable gives it a default, so the answer also
+// depends on which variables are set. Their values may be secret, and stay out of the key.
 func (c *Catalog) cached(response plugin.Message, key []string, ask func() error) error {
 	const format = "1" // raise it when a cached message gains a field
-	key = append([]string{format, c.installed.Checksum}, key...)
+	variables := strings.Join(plugin.VariableNames(), "=")
+	key = append([]string{format, c.installed.Checksum, variables}, key...)
 	if data, ok := c.cache.Recall(key...); ok {
 		return plugin.Decode(data, response)
 	}
@@ -87,25 +106,22 @@ func (c *Catalog) cached(response plugin.Message, key []string, ask func() error
 		return err
 	}
 	data, err := plugin.Encode(response)
-	if err == nil {
-		c.cache.Remember(data, key...)
+	if err != nil {
+		return err
 	}
-	return err
+	c.cache.Remember(data, key...)
+	return nil
 }
 
-func (c *Catalog) index(schemas *plugin.SchemaResponse, identities *plugin.IdentitySchemasResponse) (err error) {
+func (c *Catalog) index(schemas *plugin.SchemaResponse, identities map[string][]byte) (err error) {
 	c.capabilities = *cmp.Or(schemas.Capabilities, &plugin.ServerCapabilities{})
 	if len(schemas.Meta) > 0 {
 		c.meta = nullOnWire()
 	}
-	identityOf := map[string][]byte{}
-	for _, entry := range identities.Identities {
-		identityOf[entry.Key] = entry.Value
-	}
 	c.types = make(map[runtime.ResourceType]func() (*resourceType, error), len(schemas.Resources)+len(schemas.DataSources))
 	for _, entry := range schemas.Resources {
 		c.types[runtime.ResourceType{Name: entry.Key}] = sync.OnceValues(func() (*resourceType, error) {
-			return decodeType(entry, identityOf[entry.Key])
+			return decodeType(entry, identities[entry.Key])
 		})
 	}
 	for _, entry := range schemas.DataSources {
@@ -117,18 +133,21 @@ func (c *Catalog) index(schemas *plugin.SchemaResponse, identities *plugin.Ident
 	return err
 }
 
-func decodeType(entry *plugin.Entry, identity []byte) (t *resourceType, err error) {
-	t = &resourceType{name: entry.Key}
-	if t.Object, t.version, err = schema.Decode(entry.Value); err == nil && identity != nil {
-		t.identity, t.identityVersion, err = schema.DecodeIdentity(identity)
-	}
+func decodeType(entry *plugin.Entry, identity []byte) (*resourceType, error) {
+	object, version, err := schema.Decode(entry.Value)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the schema of %s: %w", entry.Key, err)
 	}
-	shape, err := ctyjson.MarshalType(t.Type)
+	shape, err := ctyjson.MarshalType(object.Type)
+	if err != nil {
+		return nil, err
+	}
 	sum := sha256.Sum256(shape)
-	t.shape = hex.EncodeToString(sum[:8])
-	return t, err
+	t := &resourceType{Object: object, name: entry.Key, version: version, shape: hex.EncodeToString(sum[:8])}
+	if identity != nil {
+		t.identity, t.identityVersion, _ = schema.DecodeIdentity(identity) // a damaged one is none
+	}
+	return t, nil
 }
 
 func (c *Catalog) lookUp(of runtime.ResourceType) (*resourceType, error) {

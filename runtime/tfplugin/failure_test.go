@@ -176,3 +176,53 @@ func TestProvidersSeeNoneOfOurSecrets(t *testing.T) {
 		t.Error("the provider's environment is not ours less STARPROV_*")
 	}
 }
+
+func TestTheCacheFollowsTheEnvironment(t *testing.T) {
+	validate := func() error {
+		c := open(t, t.TempDir(), providertest.Fake, "2.0.0")
+		return c.Provider.(runtime.ConfigValidator).ValidateConfig(t.Context(), runtime.Map())
+	}
+	for range 2 {
+		t.Setenv("FAKE_DIR", "")
+		wantError(t, validate(), "needs the argument dir")
+		t.Setenv("FAKE_DIR", "cloud")
+		check(t, validate())
+	}
+}
+
+func TestAProviderWhoseIdentitiesFailIsUsedWithoutThem(t *testing.T) {
+	for _, fault := range []string{"crash", "fail"} { // in this order, since a crash is not cached
+		t.Setenv("FAKE_IDENTITY", fault)
+		c := openFake(t, t.TempDir(), "2.0.0")
+		created := c.apply(nil, `{"name": "a"}`)
+		c.wantSettled(created, `{"name": "a"}`)
+		want(t, strings.Contains(string(created.Private), "identity"), "false")
+	}
+}
+
+func TestFaultsThatOpenTofuForgives(t *testing.T) {
+	t.Parallel()
+	c := openFake(t, t.TempDir(), "2.0.0")
+	const declared = `{"name": "a", "rule": {"cidr": "x"}}`
+	c.fault("a", "extra-plan")
+	created := c.apply(nil, declared)
+	want(t, created.Attributes.Get("rule").Len(), "2")
+
+	c.fault("a", "vague-read")
+	want(t, c.read(created).Attributes.Get("token"), "None")
+	c.fault("a", "blank-read")
+	_, err := c.Read(t.Context(), c.kind, created)
+	wantError(t, err, "without saying what it is like")
+
+	// An earlier release of the provider had more attributes, under the same schema version.
+	c.fault("a", "")
+	old := &runtime.Object{
+		SchemaVersion: 1,
+		Attributes: parse(`{"name": "a", "id": "1", "token": "!t", "dropped": 1, "tags": {"dropped": "no"}, "tags_all": {"dropped": "no"},
+			"extra": {"dropped": "no"}, "rule": [{"cidr": "x", "id": "2", "dropped": true}], "ports": [{"number": 1, "protocol": "udp", "dropped": []}]}`),
+		Private: []byte(`{"format":1,"provider":"c3RvcmVk","identity":{"name":"label:a"},"identity_version":1,"shape":"0",` +
+			`"types":{"\"extra\"":["object",{"dropped":"string"}]}}`),
+	}
+	proposal := c.plan(old, `{"name": "a", "tags": {"dropped": "no"}, "extra": {"dropped": "no"}, "rule": {"cidr": "x"}, "ports": {"number": 1}}`)
+	want(t, proposal.Changed, "false")
+}

@@ -112,7 +112,12 @@ func (p *provider) restore(ctx context.Context, t *resourceType, object *runtime
 	if err != nil {
 		return snapshot{}, err
 	}
-	raw := stored.JSON(object.Attributes)
+	attributes := object.Attributes
+	if object.SchemaVersion == t.version && stored.Shape != t.shape {
+		// A provider may drop attributes without a new version, and then fail on meeting them.
+		attributes = schema.WithoutRemoved(attributes, t.Type)
+	}
+	raw := stored.JSON(attributes)
 	if !alwaysAsk && object.SchemaVersion == t.version && stored.Shape == t.shape {
 		if value, err := ctyjson.Unmarshal(raw, t.Type); err == nil {
 			return snapshot{value, stored.Provider, identity}, nil

@@ -45,10 +45,10 @@ func (p *provider) read(ctx context.Context, t *resourceType, stored snapshot) (
 	switch {
 	case err != nil:
 		return nil, err
-	case response.State == nil || !current.value.IsWhollyKnown(): // which must not pass for "gone"
+	case response.State == nil || !current.value.IsKnown(): // which must not pass for "gone"
 		return nil, p.misbehaved("read a %s without saying what it is like", t.name)
 	}
-	return t.object(current), nil
+	return t.object(current), nil // with None for an attribute that was left unknown
 }
 
 func (p *provider) Import(ctx context.Context, resourceType, id string) (*runtime.Object, error) {

@@ -3,6 +3,7 @@ package tfplugin_test
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -69,6 +70,13 @@ func (p *project) wantError(mode lockfile.Mode, constraint string, parts ...stri
 	p.t.Helper()
 	_, err := p.try(mode, constraint)
 	wantError(p.t, err, parts...)
+}
+
+// warnings returns a function that gives the warnings from now on.
+func (p *project) warnings() func() error {
+	var all error
+	p.warn = func(d *runtime.Diagnostic) { all = errors.Join(all, d) }
+	return func() error { return all }
 }
 
 func (p *project) hashes() []string {
@@ -147,7 +155,11 @@ func body(text string) http.HandlerFunc {
 
 func TestBadDownloadsAreRefused(t *testing.T) {
 	for text, spoil := range map[string]func(*registry){
-		"is not signed":                      func(r *registry) { r.Claimed = nil },
+		"is not signed": func(r *registry) { r.Intercept = answer(goruntime.GOARCH, body(`{"filename": "here.zip"}`)) },
+		"disagree about here.zip": func(r *registry) {
+			r.Claimed = nil
+			r.Intercept = answer("/sums", body(providertest.OtherPlatformHash+"  here.zip"))
+		},
 		"signature made by unknown entity":   func(r *registry) { r.Claimed = r.NewKey() },
 		"invalid signature":                  func(r *registry) { r.Intercept = answer("/sums", body("other sums")) },
 		"does not match its signed checksum": func(r *registry) { r.Intercept = answer("/zip", body("another archive")) },
@@ -231,10 +243,39 @@ func TestMirrors(t *testing.T) {
 	linked := filepath.Dir(providertest.FakePath(filepath.Join(p.dir, ".terraform/providers"), "2.0.0"))
 	check(t, os.MkdirAll(filepath.Dir(linked), 0o755))
 	check(t, os.Symlink(filepath.Dir(providertest.FakePath(sharedMirror, "2.0.0")), linked))
+	r.Intercept = answer(goruntime.GOARCH, http.NotFound)
+	warnings := p.warnings()
 	p.wantVersion(lockfile.Record, "2.0.0", "2.0.0")
+	wantError(t, warnings(), "pinned to a cached copy", "404", "lock --upgrade")
 
 	check(t, os.Remove(linked))
 	check(t, os.Symlink(filepath.Dir(providertest.FakePath(sharedMirror, "1.0.0")), linked))
 	p.wantError(lockfile.Record, "", "does not match the hashes", "lock --upgrade")
 	want(t, r.Downloads.Load(), "0")
+}
+
+func TestAPinFromTerraformsFolderHoldsElsewhere(t *testing.T) {
+	for _, pinnedOffline := range []bool{false, true} {
+		r := newRegistry(t)
+		p := r.project()
+		otherBuild := filepath.Join(p.dir, ".terraform/providers/registry.terraform.io/example/fake/1.10.0", platform)
+		check(t, os.MkdirAll(filepath.Dir(otherBuild), 0o755))
+		check(t, os.Symlink(filepath.Dir(providertest.FakePath(sharedMirror, "2.0.0")), otherBuild))
+		mode := lockfile.Record
+		if pinnedOffline {
+			warnings := p.warnings()
+			p.options.Registry = "off"
+			p.wantVersion(lockfile.Record, "", "1.10.0")
+			wantError(t, warnings(), "downloads are off", "lock --upgrade")
+			p.options.Registry = r.URL
+			mode = lockfile.Upgrade
+		} else {
+			r.Versions = append(r.Versions, "1.11.0") // the version that Terraform used is kept
+		}
+		p.wantVersion(mode, "", "1.10.0")
+
+		check(t, os.RemoveAll(filepath.Join(p.dir, ".terraform")))
+		p.options.CacheDir = t.TempDir()
+		p.wantVersion(lockfile.Frozen, "", "1.10.0")
+	}
 }

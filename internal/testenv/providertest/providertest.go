@@ -26,7 +26,7 @@ func tool(paths ...string) (string, error) {
 	return "", fmt.Errorf("%s is missing: run .ci/test", filepath.Join(tools, paths[0]))
 }
 
-// RealMirror returns the folder that holds hashicorp/aws, kubernetes, local, random and tls.
+// RealMirror returns the folder that holds hashicorp/aws, kubernetes, local, random, restapi and tls.
 func RealMirror() (string, error) { return tool("providers/plugins") }
 
 // Tofu returns the path of OpenTofu.

@@ -3,6 +3,7 @@ package providertest
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -28,6 +29,8 @@ type Registry struct {
 	Versions []string
 	// Files are in each package, beside the program.
 	Files map[string]string
+	// Executable, if not empty, is the program's name, and Stale the content of an earlier entry of that name.
+	Executable, Stale string
 	// Signer signs the checksums, and Claimed is the key that is listed for them, if any.
 	Signer, Claimed *openpgp.Entity
 	Signing         *packet.Config
@@ -98,7 +101,8 @@ func (r *Registry) release(version string) []byte {
 		keys = fmt.Sprintf(`{"ascii_armor": %q}`, text.String())
 	}
 	return fmt.Appendf(nil, `{"filename": "here.zip", "download_url": "/files/%s/zip", "shasums_url": "/files/%[1]s/sums",
-		"shasums_signature_url": "/files/%[1]s/sig", "signing_keys": {"gpg_public_keys": [%s]}}`, version, keys)
+		"shasums_signature_url": "/files/%[1]s/sig", "signing_keys": {"gpg_public_keys": [%s]}, "shasum": "%x"}`,
+		version, keys, sha256.Sum256(r.Archive(version)))
 }
 
 func (r *Registry) sums(version string) []byte {
@@ -113,15 +117,22 @@ func (r *Registry) signature(version string) []byte {
 
 // Archive returns the package of a version.
 func (r *Registry) Archive(version string) []byte {
-	files := map[string]string{"terraform-provider-" + path.Base(r.source) + "_v" + version: r.program}
+	executable := cmp.Or(r.Executable, "terraform-provider-"+path.Base(r.source)+"_v"+version)
+	files := map[string]string{executable: r.program}
 	maps.Copy(files, r.Files)
 	var data bytes.Buffer
 	archive := zip.NewWriter(&data)
-	for _, name := range slices.Sorted(maps.Keys(files)) {
+	add := func(name, content string) {
 		file, err := archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store})
 		inMemory(err)
-		_, err = file.Write([]byte(files[name]))
+		_, err = file.Write([]byte(content))
 		inMemory(err)
+	}
+	if r.Stale != "" {
+		add(executable, r.Stale)
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		add(name, files[name])
 	}
 	inMemory(archive.Close())
 	return data.Bytes()

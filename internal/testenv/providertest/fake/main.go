@@ -8,12 +8,18 @@
 //	fail-CALL    returns an error and no object
 //	half-create  creates the thing, and returns it with an error
 //	lie-CALL     answers plan or create with a label that was not asked for
-//	vague-create leaves an attribute unknown
+//	vague-CALL   leaves an attribute unknown in create or read
+//	blank-read   answers with an object that is itself unknown
+//	extra-plan   plans a rule block that was not asked for
+//
+// As with the older SDK, `dir` is required unless the variable FAKE_DIR gives it. With FAKE_IDENTITY
+// set to "fail" or "crash", that is what the call for identity schemas does, and things have none.
 //
 // Version 1 calls the label `title`. The version is taken from the program's name.
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log"
@@ -64,8 +70,10 @@ func (s *server) StopProvider(context.Context, *proto.StopProviderRequest) (*pro
 	return &proto.StopProviderResponse{}, nil // the library ends the calls' contexts
 }
 
+func cloudDir(config object) string { return cmp.Or(config.text("dir"), os.Getenv("FAKE_DIR")) }
+
 func (s *server) ValidateProviderConfig(_ context.Context, r *proto.ValidateProviderConfigRequest) (*proto.ValidateProviderConfigResponse, error) {
-	if config := decode(r.Config, configSchema); config["dir"].IsKnown() && config.text("dir") == "" {
+	if config := decode(r.Config, configSchema); config["dir"].IsKnown() && cloudDir(config) == "" {
 		return &proto.ValidateProviderConfigResponse{Diagnostics: failure("dir is empty")}, nil
 	}
 	return &proto.ValidateProviderConfigResponse{}, nil
@@ -79,7 +87,7 @@ func (s *server) ConfigureProvider(_ context.Context, r *proto.ConfigureProvider
 	case config.text("key") == "wrong":
 		return &proto.ConfigureProviderResponse{Diagnostics: failure("the key was refused")}, nil
 	}
-	s.dir = config.text("dir")
+	s.dir = cloudDir(config)
 	check(os.MkdirAll(s.dir, 0o755))
 	// As real providers do: more output than a pipe holds, and a helper process.
 	fmt.Println(strings.Repeat("chatter ", 1<<15))

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 
 	proto "github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
@@ -10,7 +11,7 @@ import (
 type attributes = []*proto.SchemaAttribute
 
 var configSchema = &proto.Schema{Block: &proto.SchemaBlock{Attributes: attributes{
-	{Name: "dir", Type: tftypes.String, Required: true},
+	{Name: "dir", Type: tftypes.String, Required: os.Getenv("FAKE_DIR") == "", Optional: os.Getenv("FAKE_DIR") != ""},
 	{Name: "key", Type: tftypes.String, Optional: true, Sensitive: true},
 }}}
 
@@ -60,6 +61,12 @@ func (s *server) GetProviderSchema(context.Context, *proto.GetProviderSchemaRequ
 }
 
 func (s *server) GetResourceIdentitySchemas(context.Context, *proto.GetResourceIdentitySchemasRequest) (*proto.GetResourceIdentitySchemasResponse, error) {
+	switch os.Getenv("FAKE_IDENTITY") {
+	case "fail":
+		return &proto.GetResourceIdentitySchemasResponse{Diagnostics: failure("identities are broken")}, nil
+	case "crash":
+		panic("identities are broken")
+	}
 	return &proto.GetResourceIdentitySchemasResponse{IdentitySchemas: map[string]*proto.ResourceIdentitySchema{"fake_thing": {
 		Version: s.version, IdentityAttributes: []*proto.ResourceIdentitySchemaAttribute{{Name: "name", Type: tftypes.String, RequiredForImport: true}},
 	}}}, nil

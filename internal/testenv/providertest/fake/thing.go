@@ -16,9 +16,14 @@ const (
 	privatePlanned = "planned"
 )
 
+var unknownText = tftypes.NewValue(tftypes.String, tftypes.UnknownValue)
+
 func (s *server) checkKept(name, private, want string, identity *proto.ResourceIdentityData) []*proto.Diagnostic {
 	if private != want {
 		return failure("the private data is %q, not %q", private, want)
+	}
+	if os.Getenv("FAKE_IDENTITY") != "" {
+		return nil
 	}
 	if identity == nil || string(identity.IdentityData.MsgPack) != string(s.identity(name).IdentityData.MsgPack) {
 		return failure("the identity of %s was lost", name)
@@ -45,10 +50,21 @@ func (s *server) load(name string) object {
 func (s *server) ReadResource(ctx context.Context, r *proto.ReadResourceRequest) (*proto.ReadResourceResponse, error) {
 	schema := thingSchema(s.version)
 	name := decode(r.CurrentState, schema).text("name")
-	return &proto.ReadResourceResponse{
+	response := &proto.ReadResourceResponse{
 		Diagnostics: append(s.begin(ctx, "read", name), s.checkKept(name, string(r.Private), privateStored, r.CurrentIdentity)...),
-		NewState:    s.load(name).encode(schema), Private: r.Private, NewIdentity: r.CurrentIdentity,
-	}, nil
+		Private:     r.Private,
+		NewIdentity: r.CurrentIdentity,
+	}
+	thing := s.load(name)
+	if s.faulty(name, "vague-read") {
+		thing["token"] = unknownText
+	}
+	response.NewState = thing.encode(schema)
+	if s.faulty(name, "blank-read") {
+		blank := tftypes.NewValue(schema.ValueType(), tftypes.UnknownValue)
+		response.NewState = new(must(proto.NewDynamicValue(schema.ValueType(), blank)))
+	}
+	return response, nil
 }
 
 func (s *server) PlanResourceChange(ctx context.Context, r *proto.PlanResourceChangeRequest) (*proto.PlanResourceChangeResponse, error) {
@@ -59,21 +75,34 @@ func (s *server) PlanResourceChange(ctx context.Context, r *proto.PlanResourceCh
 		return response, nil
 	}
 	name := planned.text("name")
-	if response.Diagnostics = s.begin(ctx, "plan", name); prior != nil && response.Diagnostics == nil {
+	response.Diagnostics = s.begin(ctx, "plan", name)
+	if prior != nil && response.Diagnostics == nil {
 		response.Diagnostics = s.checkKept(prior.text("name"), string(r.PriorPrivate), privateStored, r.PriorIdentity)
 	}
-	if planned["tags_all"] = planned["tags"]; s.faulty(name, "lie-plan") {
+	planned["tags_all"] = planned["tags"]
+	if s.faulty(name, "extra-plan") {
+		planned["rule"] = withRule(planned["rule"], "default")
+	}
+	if s.faulty(name, "lie-plan") {
 		planned[labelName(s.version)] = text("a lie")
 	}
 	response.PlannedState = rewrite(planned.encode(schema), schema, func(attribute string, v tftypes.Value) tftypes.Value {
 		if v.IsNull() && (attribute == "id" || attribute == "token" || attribute == "protocol") {
-			return tftypes.NewValue(tftypes.String, tftypes.UnknownValue)
+			return unknownText
 		}
 		return v
 	})
 	// As the older SDK does, it names what would force a replacement whether or not that changed.
 	response.RequiresReplace = []*tftypes.AttributePath{tftypes.NewAttributePath().WithAttributeName("name")}
 	return response, nil
+}
+
+func withRule(rules tftypes.Value, cidr string) tftypes.Value {
+	var all []tftypes.Value
+	check(rules.As(&all))
+	ruleType := rules.Type().(tftypes.Set).ElementType
+	rule := tftypes.NewValue(ruleType, map[string]tftypes.Value{"cidr": text(cidr), "id": text(cidr)})
+	return tftypes.NewValue(rules.Type(), append(all, rule))
 }
 
 func rewrite(v *proto.DynamicValue, schema *proto.Schema, replace func(attribute string, v tftypes.Value) tftypes.Value) *proto.DynamicValue {
@@ -117,7 +146,7 @@ func (s *server) ApplyResourceChange(ctx context.Context, r *proto.ApplyResource
 		thing[labelName(s.version)] = text("a lie")
 	}
 	if s.faulty(name, "vague-"+call) || s.faulty(name, "half-"+call) {
-		thing["token"] = tftypes.NewValue(tftypes.String, tftypes.UnknownValue)
+		thing["token"] = unknownText
 	}
 	if s.faulty(name, "half-"+call) || ctx.Err() != nil {
 		response.Diagnostics = failure("%s did not become ready", name)

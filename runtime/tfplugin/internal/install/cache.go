@@ -106,7 +106,7 @@ func (c Cache) hashArchive(ctx context.Context, path string) (string, error) {
 		defer file.Close()
 		sum := sha256.New()
 		_, err = io.Copy(sum, cancellable{ctx, file})
-		return "zh:" + hex.EncodeToString(sum.Sum(nil)), err
+		return archiveHash(hex.EncodeToString(sum.Sum(nil))), err
 	})
 }
 
@@ -125,8 +125,10 @@ func (c cancellable) Read(data []byte) (int, error) {
 
 // origin is remembered for each folder that was unpacked from a download, by the folder's hash.
 type origin struct {
-	Archive string   `json:"archive"`
-	Signed  []string `json:"signed"`
+	// Archive is the "zh:" hash of the archive that it came from, if that is known.
+	Archive string `json:"archive"`
+	// AllArchives has those of every platform, if it came from a registry.
+	AllArchives []string `json:"signed"`
 }
 
 // open hashes a copy of a provider, unpacking it first if need be.
@@ -134,19 +136,21 @@ func (c Cache) open(ctx context.Context, source Source, from place) (found *Pack
 	found = &Package{Source: source, Version: from.version}
 	folder := from.path
 	if from.packed {
-		if found.archive, folder, err = c.unpackOnce(ctx, from.path); err != nil {
+		found.origin.Archive, folder, err = c.unpackOnce(ctx, from.path)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if found.Executable = findExecutable(source, folder); found.Executable == "" {
+	found.Executable = findExecutable(source, folder)
+	if found.Executable == "" {
 		return nil, fmt.Errorf("%s holds no program named %s%s", from.path, executablePrefix, source.Type)
 	}
-	if found.Checksum, err = c.hashFolder(ctx, folder); err != nil {
+	found.Checksum, err = c.hashFolder(ctx, folder)
+	if err != nil {
 		return nil, fmt.Errorf("cannot read %s %s: %w", source, from.version, err)
 	}
-	var downloaded origin
-	if data, ok := c.Recall("origin", found.Checksum); ok && !from.packed && json.Unmarshal(data, &downloaded) == nil {
-		found.archive, found.signed = downloaded.Archive, downloaded.Signed
+	if record, ok := c.Recall("origin", found.Checksum); ok && !from.packed {
+		_ = json.Unmarshal(record, &found.origin) // Recall has checked it, and a copy needs no origin
 	}
 	return found, nil
 }

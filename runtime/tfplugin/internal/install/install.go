@@ -39,12 +39,20 @@ type Package struct {
 	// Checksum is the "h1:" hash of its files.
 	Checksum string
 
-	archive string   // the "zh:" hash of the archive that it came from, if that is known
-	signed  []string // those of every platform, if it came from a registry
+	origin origin
 }
 
 func (p *Package) matches(pinned []string) bool {
-	return pinned == nil || slices.Contains(pinned, p.Checksum) || slices.Contains(pinned, p.archive)
+	return pinned == nil || slices.Contains(pinned, p.Checksum) || slices.Contains(pinned, p.origin.Archive)
+}
+
+// hashes returns all that a pin of the package accepts.
+func (p *Package) hashes() []string {
+	hashes := []string{p.Checksum}
+	if p.origin.Archive != "" {
+		hashes = append(hashes, p.origin.Archive)
+	}
+	return append(hashes, p.origin.AllArchives...)
 }
 
 // Install returns the version that is pinned. If none is, or the constraint no longer allows that
@@ -69,8 +77,33 @@ func (in *Installer) Install(ctx context.Context, source Source, constraint Cons
 	if err != nil || in.KeepLock {
 		return found, err
 	}
-	hashes := slices.DeleteFunc(append([]string{found.Checksum, found.archive}, found.signed...), func(hash string) bool { return hash == "" })
-	return found, in.Lock.PinProvider(ctx, lockfile.Provider{Source: source.Full(), Version: version, Constraints: constraint.String(), Hashes: hashes})
+	found, err = in.portable(ctx, found)
+	if err != nil {
+		return nil, err
+	}
+	pin = lockfile.Provider{Source: source.Full(), Version: version, Constraints: constraint.String(), Hashes: found.hashes()}
+	return found, in.Lock.PinProvider(ctx, pin)
+}
+
+// portable returns a copy whose pin will hold on other machines. They are taken to have the same
+// mirrors, but not the same caches. What Terraform left in a cache is for one platform, and is not
+// even the build that OpenTofu's registry serves, so the registry's copy takes its place.
+func (in *Installer) portable(ctx context.Context, found *Package) (*Package, error) {
+	mirrored := slices.Contains(versionsOf(search(found.Source, in.Mirrors)), found.Version)
+	if mirrored || found.origin.AllArchives != nil {
+		return found, nil
+	}
+	reason := "downloads are off"
+	if in.Registry != RegistryOff {
+		downloaded, err := in.download(ctx, found.Source, found.Version, nil)
+		if err == nil || ctx.Err() != nil {
+			return downloaded, err
+		}
+		reason = err.Error()
+	}
+	in.Warn(fmt.Sprintf("%s %s is pinned to a cached copy that other machines may not be able to get (%s); `starprov lock --upgrade` adds the registry's hashes",
+		found.Source, found.Version, reason))
+	return found, nil
 }
 
 func (in *Installer) folders() []string {

@@ -84,14 +84,23 @@ func versionsOf(places []place) (versions []string) {
 	return versions
 }
 
-// findExecutable returns the provider's program in a folder, or "".
+// findExecutable returns the provider's program in a folder, or "". A name that goes on with a dot
+// comes last, since it may be that of a signature or a checksum.
 func findExecutable(source Source, folder string) string {
 	entries, _ := os.ReadDir(folder) // the caller reports that there is none
+	dotted := ""
 	for _, entry := range entries {
 		rest, named := strings.CutPrefix(strings.ToLower(entry.Name()), executablePrefix+source.Type)
-		if named && !entry.IsDir() && (rest == "" || rest == ".exe" || rest[0] == '_') {
-			return filepath.Join(folder, entry.Name())
+		if !named || entry.IsDir() {
+			continue
+		}
+		path := filepath.Join(folder, entry.Name())
+		if rest == "" || rest == ".exe" || rest[0] == '_' {
+			return path
+		}
+		if rest[0] == '.' {
+			dotted = cmp.Or(dotted, path)
 		}
 	}
-	return ""
+	return dotted
 }

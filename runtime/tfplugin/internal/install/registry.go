@@ -16,8 +16,10 @@ import (
 // registry is the part of a provider registry that concerns one provider.
 type registry struct {
 	source Source
-	base   *url.URL
-	client client
+	// hostname is the one that users know it by. Its API, at base, may be on another.
+	hostname string
+	base     *url.URL
+	client   client
 }
 
 func discover(ctx context.Context, source Source, defaultURL string) (*registry, error) {
@@ -29,18 +31,24 @@ func discover(ctx context.Context, source Source, defaultURL string) (*registry,
 	if err != nil || root.Host == "" {
 		return nil, comm.WithHint(fmt.Errorf("%q is not a registry's URL", address), "set STARPROV_REGISTRY to an https:// URL, or to `off`")
 	}
-	r := &registry{source: source, client: client{tokenHost: root.Host, token: os.Getenv(tokenVariable(root.Hostname()))}}
+	r := &registry{
+		source:   source,
+		hostname: root.Hostname(),
+		client:   client{token: tokenFor(root.Hostname()), tokenHosts: []string{root.Host}},
+	}
 	var services struct {
 		Providers string `json:"providers.v1"`
 	}
-	document := root.JoinPath(".well-known", "terraform.json")
-	if err := r.client.getJSON(ctx, document, &services); err != nil {
+	location, err := r.client.getJSON(ctx, root.JoinPath(".well-known", "terraform.json"), &services)
+	if err != nil {
 		return nil, r.failure(err)
 	}
-	if r.base, err = document.Parse(services.Providers); err != nil || services.Providers == "" {
+	api, err := location.Parse(services.Providers)
+	if err != nil || services.Providers == "" {
 		return nil, fmt.Errorf("%s is not a provider registry", root.Host)
 	}
-	r.base = r.base.JoinPath(source.Namespace, source.Type)
+	r.base = api.JoinPath(source.Namespace, source.Type)
+	r.client.tokenHosts = append(r.client.tokenHosts, api.Host)
 	return r, nil
 }
 
@@ -49,10 +57,27 @@ func tokenVariable(host string) string {
 	return "TF_TOKEN_" + strings.NewReplacer(".", "_", "-", "__").Replace(host)
 }
 
+// tokenFor also finds a variable that keeps the host's dots or dashes, or has it in upper case.
+func tokenFor(host string) string {
+	wanted := tokenVariable(host)
+	if token := os.Getenv(wanted); token != "" {
+		return token
+	}
+	for _, entry := range os.Environ() {
+		name, token, _ := strings.Cut(entry, "=")
+		spelling, isToken := strings.CutPrefix(name, "TF_TOKEN_")
+		if isToken && strings.EqualFold(tokenVariable(spelling), wanted) {
+			return token
+		}
+	}
+	return ""
+}
+
 func (r *registry) failure(err error) error {
 	hint := mirrorHint(r.source)
-	if refusal, ok := errors.AsType[*statusError](err); ok && refusal.wantsToken() {
-		hint = "if the registry is private, set " + tokenVariable(refusal.url.Hostname())
+	refusal, refused := errors.AsType[*statusError](err)
+	if refused && refusal.wantsToken() && slices.Contains(r.client.tokenHosts, refusal.url.Host) {
+		hint = "if the registry is private, set " + tokenVariable(r.hostname)
 	}
 	return comm.WithHint(fmt.Errorf("cannot download %s: %w", r.source, err), hint)
 }
@@ -82,10 +107,11 @@ func (r *registry) versions(ctx context.Context) (versions []string, err error) 
 	var list struct {
 		Versions []offer `json:"versions"`
 	}
-	err = r.client.getJSON(ctx, r.base.JoinPath("versions"), &list)
+	_, err = r.client.getJSON(ctx, r.base.JoinPath("versions"), &list)
 	if refusal, ok := errors.AsType[*statusError](err); ok && refusal.notFound() {
 		return nil, comm.WithHint(fmt.Errorf("%s has no provider %s", r.base.Host, r.source), "check the spelling, and the namespace before the slash")
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, r.failure(err)
 	}
 	for _, offer := range list.Versions {
@@ -99,6 +125,7 @@ func (r *registry) versions(ctx context.Context) (versions []string, err error) 
 // release says where one version for one platform is, and who signed it.
 type release struct {
 	Filename     string `json:"filename"`
+	Checksum     string `json:"shasum"`
 	DownloadURL  string `json:"download_url"`
 	SumsURL      string `json:"shasums_url"`
 	SignatureURL string `json:"shasums_signature_url"`
@@ -108,13 +135,16 @@ type release struct {
 		} `json:"gpg_public_keys"`
 	} `json:"signing_keys"`
 
+	version string
 	// location is what the URLs are relative to.
 	location *url.URL
 }
 
 func (r *registry) release(ctx context.Context, version string) (*release, error) {
-	found := &release{location: r.base.JoinPath(version, "download", runtime.GOOS, runtime.GOARCH)}
-	return found, r.client.getJSON(ctx, found.location, found)
+	found := &release{version: version}
+	location, err := r.client.getJSON(ctx, r.base.JoinPath(version, "download", runtime.GOOS, runtime.GOARCH), found)
+	found.location = location
+	return found, err
 }
 
 func (r *registry) document(ctx context.Context, of *release, reference string) ([]byte, error) {
@@ -122,5 +152,6 @@ func (r *registry) document(ctx context.Context, of *release, reference string) 
 	if err != nil {
 		return nil, err
 	}
-	return r.client.get(ctx, address)
+	data, _, err := r.client.get(ctx, address)
+	return data, err
 }

@@ -74,8 +74,9 @@ func extractFile(ctx context.Context, entry *zip.File, path string) error {
 		return err
 	}
 	defer content.Close()
-	// An archive that was made on Windows does not say which file is the program.
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)
+	// An archive that was made on Windows does not say which file is the program. Of two entries
+	// with one name, the later wins.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o755)
 	if err != nil {
 		return err
 	}

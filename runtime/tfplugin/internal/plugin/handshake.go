@@ -53,8 +53,7 @@ func newClient(child *child, certificate tls.Certificate) *goplugin.Client {
 
 // environment returns this process's environment, less its secrets, with what the handshake needs.
 func environment(handshake []string, certificate tls.Certificate, verbose bool) []string {
-	env := without(os.Environ(), "STARPROV_", "PLUGIN_MULTIPLEX_GRPC=")
-	env = append(env, without(handshake, goplugin.EnvUnixSocketDir+"=")...)
+	env := append(inherited(), without(handshake, goplugin.EnvUnixSocketDir+"=")...)
 	certificatePEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})
 	env = append(env, "PLUGIN_CLIENT_CERT="+string(certificatePEM))
 	if !verbose {
@@ -64,6 +63,21 @@ func environment(handshake []string, certificate tls.Certificate, verbose bool) 
 		env = append(env, goplugin.EnvUnixSocketDir+"=/tmp")
 	}
 	return env
+}
+
+func inherited() []string { return without(os.Environ(), "STARPROV_", "PLUGIN_MULTIPLEX_GRPC=") }
+
+// VariableNames lists, in order, the variables that a provider inherits with a value.
+func VariableNames() []string {
+	var names []string
+	for _, entry := range inherited() {
+		name, value, _ := strings.Cut(entry, "=")
+		if value != "" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 func without(env []string, prefixes ...string) []string {

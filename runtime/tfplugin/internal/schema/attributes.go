@@ -104,6 +104,25 @@ func (e Extras) number(v cty.Value, path string) runtime.Value {
 	return runtime.Float(nearest)
 }
 
+// WithoutRemoved returns stored attributes less those, at any depth, that the type t no longer has.
+func WithoutRemoved(v runtime.Value, t cty.Type) runtime.Value {
+	if t.IsCollectionType() {
+		return MapParts(v, func(_ int, _ string, element runtime.Value) runtime.Value {
+			return WithoutRemoved(element, t.ElementType())
+		})
+	}
+	if !t.IsObjectType() || v.Kind() != runtime.KindMap {
+		return v
+	}
+	var kept []runtime.Field
+	for name, value := range v.Fields() {
+		if t.HasAttribute(name) {
+			kept = append(kept, runtime.Field{Key: name, Value: WithoutRemoved(value, t.AttributeType(name))})
+		}
+	}
+	return runtime.Map(kept...)
+}
+
 // JSON returns stored attributes in the form in which providers read state of any version.
 func (e Extras) JSON(attributes runtime.Value) []byte {
 	var out bytes.Buffer

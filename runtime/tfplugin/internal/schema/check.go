@@ -32,7 +32,7 @@ func (f *Field) planFaults(prior, config, planned cty.Value, path string) (fault
 	case f.isSingle():
 		return f.Nested.planFaults(prior, config, planned, path)
 	case f.Nesting == Set: // its elements cannot be paired
-		return unless(!config.IsWhollyKnown() || config.LengthInt() == planned.LengthInt(), path)
+		return unless(f.Block || mayBeAsLong(planned, config), path)
 	case config.LengthInt() != planned.LengthInt():
 		return []string{path}
 	}
@@ -40,6 +40,15 @@ func (f *Field) planFaults(prior, config, planned cty.Value, path string) (fault
 		faults = append(faults, f.Nested.planFaults(child(prior, key), element, child(planned, key), join(path, keyText(key)))...)
 	}
 	return faults
+}
+
+// mayBeAsLong reports whether two sets can end up with one length. Elements that are not wholly known
+// may turn out to be the same one.
+func mayBeAsLong(planned, config cty.Value) bool {
+	if !config.IsWhollyKnown() || planned.LengthInt() == config.LengthInt() {
+		return true
+	}
+	return !planned.IsWhollyKnown() && planned.LengthInt() > config.LengthInt() && config.LengthInt() > 0
 }
 
 // Departures lists the paths at which actual is not what was known of it beforehand.
