@@ -21,6 +21,7 @@ func init() {
 	scriptCommands["providers"] = providersCommand
 	scriptCommands["moto"] = motoCommand
 	scriptCommands["kubernetes"] = kubernetesCommand
+	scriptCommands["rest"] = restCommand
 	scriptCommands["extract"] = extractCommand
 	scriptCommands["writeonly"] = writeOnlyCommand
 	scriptCommands["ended"] = endedCommand
@@ -134,6 +135,18 @@ func kubernetesCommand(ts *testscript.TestScript, negated bool, args []string) {
 	ts.Setenv("STARPROV_VAR_server", service.URL)
 	ts.Setenv("STARPROV_VAR_token", service.Token)
 	ts.Setenv("STARPROV_VAR_ca_file", filepath.Join(ts.Getenv("WORK"), ".service", "apiserver.crt"))
+}
+
+// restCommand gives a script an API for the restapi provider.
+//
+//	rest                      starts it, as the variable uri
+//	rest METHOD PATH [BODY]   calls it, and prints the answer
+func restCommand(ts *testscript.TestScript, negated bool, args []string) {
+	if len(args) == 0 {
+		ts.Setenv("STARPROV_VAR_uri", startService(ts, providertest.StartREST).URL)
+		return
+	}
+	fmt.Fprintln(ts.Stdout(), askService(ts, negated, args[0], args[1], strings.Join(args[2:], " ")))
 }
 
 // extractCommand, as `extract NAME FILE REGEXP`, sets $NAME to the first match in a file or in stdout.
