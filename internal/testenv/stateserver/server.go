@@ -34,6 +34,7 @@ type Server struct {
 	// Address is its host and port, and Dir the folder of its data.
 	Address, Dir string
 
+	bin     string
 	command func() *exec.Cmd
 	ready   func(context.Context) error
 	signal  syscall.Signal
@@ -61,14 +62,17 @@ func S3Environment() map[string]string {
 	}
 }
 
-func prepare(tool, program string) (s *Server, bin string, err error) {
-	bin = filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), tool, "bin")
+func prepare(tool, program string) (*Server, error) {
+	bin := filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), tool, "bin")
 	if _, err := os.Stat(filepath.Join(bin, program)); err != nil {
-		return nil, "", fmt.Errorf("run .ci/test, which installs %s: %w", tool, err)
+		return nil, fmt.Errorf("run .ci/test, which installs %s: %w", tool, err)
 	}
 	dir, err := os.MkdirTemp("", "starprov-"+tool+"-")
-	return &Server{Dir: dir}, bin, err
+	return &Server{Dir: dir, bin: bin}, err
 }
+
+// Program returns the path of a program that came with the server, such as psql.
+func (s *Server) Program(name string) string { return filepath.Join(s.bin, name) }
 
 func freePorts(count int) (ports []string, err error) {
 	for range count {
@@ -82,16 +86,16 @@ func freePorts(count int) (ports []string, err error) {
 	return ports, nil
 }
 
-// StartPostgres starts a new PostgreSQL cluster.
+// StartPostgres starts a new PostgreSQL cluster, which also has a socket in Dir.
 func StartPostgres() (*Server, error) {
-	s, bin, err := prepare("postgresql", "postgres")
+	s, err := prepare("postgresql", "postgres")
 	if err != nil {
 		return nil, err
 	}
 	if err := os.Chmod(s.Dir, 0o777); err != nil {
 		return nil, err
 	}
-	initdb := exec.Command(filepath.Join(bin, "initdb"), "-D", "data", "-U", User, "--pwfile=password", "-A", "scram-sha-256", "--no-sync", "--no-locale", "-E", "UTF8")
+	initdb := exec.Command(s.Program("initdb"), "-D", "data", "-U", User, "--pwfile=password", "-A", "scram-sha-256", "--no-sync", "--no-locale", "-E", "UTF8")
 	initdb.Dir, initdb.SysProcAttr = s.Dir, attributes(true)
 	runtime.LockOSThread() // as in Start
 	defer runtime.UnlockOSThread()
@@ -107,7 +111,7 @@ func StartPostgres() (*Server, error) {
 	}
 	s.Address, s.signal = "127.0.0.1:"+ports[0], syscall.SIGQUIT
 	s.command = func() *exec.Cmd {
-		command := exec.Command(filepath.Join(bin, "postgres"), "-D", "data", "-h", "127.0.0.1", "-p", ports[0], "-k", "", "-F", "-c", "max_connections=200")
+		command := exec.Command(s.Program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", ports[0], "-k", s.Dir, "-F", "-c", "max_connections=200")
 		command.SysProcAttr = attributes(true)
 		return command
 	}
@@ -131,7 +135,7 @@ func (s *Server) SQL(ctx context.Context, statements string, results ...any) err
 
 // StartS3 starts a new SeaweedFS, with an empty Bucket. It takes unsigned requests too, for Request.
 func StartS3() (*Server, error) {
-	s, bin, err := prepare("seaweedfs", "weed")
+	s, err := prepare("seaweedfs", "weed")
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +157,7 @@ func StartS3() (*Server, error) {
 	}
 	s.Address, s.signal = "127.0.0.1:"+ports[0], syscall.SIGKILL
 	s.command = func() *exec.Cmd {
-		command := exec.Command(filepath.Join(bin, "weed"), arguments...)
+		command := exec.Command(s.Program("weed"), arguments...)
 		command.Env = []string{"HOME=" + s.Dir, "TMPDIR=" + s.Dir}
 		command.SysProcAttr = attributes(false)
 		return command

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -33,6 +34,7 @@ type backend struct {
 // [state.New]. It does not connect yet. What the URL leaves out comes from the PG variables and the
 // password file, as for psql.
 func NewBackend(location string) (state.Backend, error) {
+	location, hosts := cutHosts(location)
 	address, query, timing, err := remote.ParseURL(location)
 	if err != nil {
 		return nil, err
@@ -48,21 +50,41 @@ func NewBackend(location string) (state.Backend, error) {
 		}
 		shown.RawQuery = url.Values{"state": {b.name}}.Encode()
 	}
-	b.location = shown.String()
+	b.location = withHosts(&shown, hosts)
 	query.Del("state")
-	address.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20")
 	if address.Path == "" {
 		address.Path = "/" // without it, a URL that has no host loses its slashes
 	}
-	if b.config, err = pgx.ParseConfig(address.String()); err != nil {
-		if invalid, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
-			invalid.ConnString = b.location
-		}
+	b.config, err = parseConfig(withHosts(address, hosts), address.Hostname() != "", query)
+	if invalid, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
+		invalid.ConnString = b.location
+	}
+	if err != nil {
 		return nil, err
 	}
-	b.config.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-	b.config.RuntimeParams["application_name"] = cmp.Or(b.config.RuntimeParams["application_name"], "starprov")
 	return b, nil
+}
+
+// hostsPlaceholder stands in a URL for hosts that net/url refuses.
+const hostsPlaceholder = "hosts.invalid"
+
+// cutHosts takes out of a URL a list of hosts, or a socket's folder such as %2Frun%2Fpostgresql.
+func cutHosts(location string) (rest, hosts string) {
+	const host = `(?:\[[^]/?@]*\]|[^][/?#@:,]*)(?::\d*)?`
+	parts := regexp.MustCompile(`^(\w+://(?:[^/?]*@)?)(` + host + `(?:,` + host + `)*)([/?].*)?$`).FindStringSubmatch(location)
+	if parts == nil || !strings.ContainsAny(parts[2], "%,") {
+		return location, ""
+	}
+	return parts[1] + hostsPlaceholder + parts[3], parts[2]
+}
+
+// withHosts undoes cutHosts.
+func withHosts(address *url.URL, hosts string) string {
+	if hosts == "" {
+		return address.String()
+	}
+	start := (&url.URL{Scheme: address.Scheme, User: address.User, Host: hostsPlaceholder}).String()
+	return strings.TrimSuffix(start, hostsPlaceholder) + hosts + strings.TrimPrefix(address.String(), start)
 }
 
 func (b *backend) Location() string { return b.location }

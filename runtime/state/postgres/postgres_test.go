@@ -114,6 +114,8 @@ func TestLocationShowsNoPassword(t *testing.T) {
 		"postgres://ada:hunter2@db/ops?state=prod&sslmode=disable": "postgres://ada@db/ops?state=prod",
 		"postgresql://db/ops?password=hunter2&sslpassword=hunter2": "postgresql://db/ops",
 		"postgres://ada:x@hunter2@db/ops":                          "postgres://ada@db/ops",
+		"postgres://ada:hunter2@%2Frun%2Fpg/ops?state=prod":        "postgres://ada@%2Frun%2Fpg/ops?state=prod",
+		"postgres://ada:a,%40hunter2@one:1,[::1]:2":                "postgres://ada@one:1,[::1]:2",
 		"postgres:///ops?host=/run/postgresql":                     "postgres:///ops",
 	} {
 		if backend, err := postgres.NewBackend(location); err != nil || backend.Location() != want {
@@ -123,6 +125,7 @@ func TestLocationShowsNoPassword(t *testing.T) {
 	for location, text := range map[string]string{
 		"postgres://ada:12/hunter2@db/ops":              "not valid",
 		"postgres://ada:12?hunter2@db/ops":              "not valid",
+		"postgres://ada:1,hunter2/x@db/ops":             "not valid",
 		"postgres://ada:#hunter2@db/ops":                "not valid",
 		"postgres://ada:%hunter2@db/ops":                "not valid",
 		"postgres://db/ops?password=hunter2&sslmode=no": "sslmode",

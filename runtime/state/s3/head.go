@@ -3,17 +3,12 @@ package s3
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"os"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/starprov/starprov/runtime/state"
 	"github.com/starprov/starprov/runtime/state/internal/fault"
@@ -42,8 +37,6 @@ type lease struct {
 	PID     int    `json:"pid"`
 }
 
-var errChanged = errors.New("its head keeps changing")
-
 func (b *backend) readHead(ctx context.Context) (storedHead, error) {
 	found, err := b.get(ctx, headObject)
 	if err != nil || found.etag == "" {
@@ -60,25 +53,6 @@ func (b *backend) readHead(ctx context.Context) (storedHead, error) {
 		stored.head = head
 	}
 	return stored, nil
-}
-
-// swapHead writes next if the object still has next's ETag, and otherwise fails with errChanged.
-func (b *backend) swapHead(ctx context.Context, next storedHead) (storedHead, error) {
-	next.Format, next.Nonce, next.Size = state.Format, rand.Text(), len(next.head)
-	line, err := json.Marshal(next)
-	if err != nil {
-		return next, err
-	}
-	condition := s3.PutObjectInput{IfMatch: aws.String(next.etag)}
-	if next.etag == "" {
-		condition = s3.PutObjectInput{IfNoneMatch: aws.String("*")}
-	}
-	next.etag, err = b.put(ctx, headObject, slices.Concat(line, []byte{'\n'}, next.head), condition)
-	switch errorCode(err) {
-	case "PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey":
-		return next, errChanged
-	}
-	return next, err
 }
 
 // leaseLeft returns how much longer the lock lasts unrenewed; zero or less means that it is free.

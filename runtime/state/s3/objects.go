@@ -3,6 +3,8 @@ package s3
 import (
 	"bytes"
 	"context"
+	"crypto/md5"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"strings"
@@ -66,7 +68,15 @@ func (b *backend) get(ctx context.Context, name string) (found object, err error
 
 // put returns the new ETag. The input needs only its conditions.
 func (b *backend) put(ctx context.Context, name string, data []byte, input s3.PutObjectInput) (etag string, err error) {
-	input.Bucket, input.Key, input.Body = &b.bucket, aws.String(b.prefix+name), bytes.NewReader(data)
+	input.Bucket = &b.bucket
+	input.Key = aws.String(b.prefix + name)
+	input.Body = bytes.NewReader(data)
+	// Object Lock demands a digest, and this is the one that every server knows.
+	digest := md5.Sum(data)
+	input.ContentMD5 = aws.String(base64.StdEncoding.EncodeToString(digest[:]))
+	input.ACL = b.acl
+	input.ServerSideEncryption = b.encryption
+	input.SSEKMSKeyId = b.kmsKey
 	err = b.request(ctx, len(data), func(ctx context.Context, client *s3.Client) error {
 		answer, err := client.PutObject(ctx, &input)
 		if err == nil {

@@ -2,11 +2,13 @@
 package s3
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -15,6 +17,7 @@ import (
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
 	"github.com/aws/smithy-go/logging"
 	"golang.org/x/sync/errgroup"
@@ -36,6 +39,11 @@ type backend struct {
 	endpoint, region, profile string
 	pathStyle                 *bool
 	timing                    remote.Timing
+
+	// A bucket's policy may demand these of each write.
+	acl        types.ObjectCannedACL
+	encryption types.ServerSideEncryption
+	kmsKey     *string
 
 	mu     sync.Mutex
 	client *s3.Client
@@ -64,6 +72,12 @@ func NewBackend(location string) (state.Backend, error) {
 			return nil, err
 		}
 	}
+	if b.kmsKey != nil {
+		b.encryption = cmp.Or(b.encryption, types.ServerSideEncryptionAwsKms)
+		if b.encryption == types.ServerSideEncryptionAes256 {
+			return nil, fault.WithHint(errors.New("kms_key_id in the state's URL does not go with sse=AES256"), "leave sse out")
+		}
+	}
 	return b, nil
 }
 
@@ -85,8 +99,24 @@ func (b *backend) set(name, value string) error {
 			return errors.New("path_style in the state's URL must be true or false")
 		}
 		b.pathStyle = &style
+	case "sse":
+		if !slices.Contains([]string{"AES256", "aws:kms", "aws:kms:dsse"}, value) {
+			return errors.New("sse in the state's URL must be AES256, aws:kms or aws:kms:dsse")
+		}
+		b.encryption = types.ServerSideEncryption(value)
+	case "kms_key_id":
+		if value == "" {
+			return fault.WithHint(errors.New("kms_key_id in the state's URL is empty"), "give the key's ARN, or sse=aws:kms for the key that AWS manages")
+		}
+		b.kmsKey = &value
+	case "acl":
+		if !slices.Contains([]string{"private", "bucket-owner-read", "bucket-owner-full-control"}, value) {
+			return errors.New("acl in the state's URL must be private, bucket-owner-read or bucket-owner-full-control")
+		}
+		b.acl = types.ObjectCannedACL(value)
 	default:
-		return fault.WithHint(fmt.Errorf("the state's URL has an unknown parameter %q", name), "there are endpoint, region, profile, path_style, lease and timeout")
+		return fault.WithHint(fmt.Errorf("the state's URL has an unknown parameter %q", name),
+			"there are endpoint, region, profile, path_style, sse, kms_key_id, acl, lease and timeout")
 	}
 	return nil
 }
@@ -179,7 +209,7 @@ func errorCode(err error) string {
 
 var hints = map[string]string{
 	"NoSuchBucket":                 "create the bucket first",
-	"AccessDenied":                 "the credentials need s3:GetObject, s3:PutObject, s3:DeleteObject and s3:ListBucket",
+	"AccessDenied":                 "the credentials need s3:GetObject, s3:PutObject, s3:DeleteObject and s3:ListBucket;\nthe bucket's policy may also demand sse, kms_key_id or acl in the state's URL",
 	"InvalidAccessKeyId":           "check AWS_ACCESS_KEY_ID, or the profile",
 	"SignatureDoesNotMatch":        "check AWS_SECRET_ACCESS_KEY, or the profile",
 	"PermanentRedirect":            "name the bucket's region, " + example,

@@ -3,11 +3,9 @@ package s3_test
 import (
 	"encoding/xml"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -39,17 +37,29 @@ func storedObjects(t *testing.T, server *stateserver.Server, name string) (all [
 	return all
 }
 
-// front returns the address of a proxy that shows each request to edit, and passes it on unsigned.
-func front(t *testing.T, server *stateserver.Server, edit func(*http.Request)) string {
-	proxy := httptest.NewServer(&httputil.ReverseProxy{
-		Transport: &http.Transport{DisableKeepAlives: true},
-		Rewrite: func(r *httputil.ProxyRequest) {
-			r.SetURL(&url.URL{Scheme: "http", Host: server.Address})
-			r.Out.Header.Del("Authorization")
-			edit(r.Out)
-		}})
-	t.Cleanup(proxy.Close)
-	return proxy.Listener.Addr().String()
+// behind returns the URL of a state on a server that has rules.
+func behind(t *testing.T, server *stateserver.Server, name string, rules ...stateserver.Rule) string {
+	front := server.Front(rules...)
+	t.Cleanup(front.Close)
+	return stateserver.S3URL(front.Listener.Addr().String(), name)
+}
+
+// commitTwice writes a new state and then one that exists, and checks that the lock keeps others out.
+func commitTwice(t *testing.T, db *state.DB) {
+	t.Helper()
+	for _, key := range []string{"first", "second"} {
+		lock, err := db.Lock(t.Context(), state.Holder{}, 0)
+		must(t, err)
+		_, err = db.Lock(t.Context(), state.Holder{}, 0)
+		refuses(t, err, "is locked by")
+		must(t, lock.Commit(t.Context(), state.Batch{key: []byte(strings.Repeat("1", 1<<20))}))
+		must(t, lock.Unlock(t.Context()))
+	}
+	snapshot, err := db.Load(t.Context())
+	must(t, err)
+	if len(snapshot.Records) != 2 {
+		t.Errorf("there are %d records", len(snapshot.Records))
+	}
 }
 
 func TestServer(t *testing.T) {
@@ -69,7 +79,11 @@ func TestServer(t *testing.T) {
 
 	t.Run("SmallChangeIsSmall", func(t *testing.T) {
 		var sent atomic.Int64
-		db := store.Open(t, stateserver.S3URL(front(t, server, func(r *http.Request) { sent.Add(r.ContentLength) }), "prod"), state.Options{})
+		count := func(r *http.Request) *stateserver.Refusal {
+			sent.Add(r.ContentLength)
+			return nil
+		}
+		db := store.Open(t, behind(t, server, "prod", count), state.Options{})
 		for _, batch := range []state.Batch{{"large": []byte(strings.Repeat("1", 1<<20))}, {"small": []byte("1")}} {
 			sent.Store(0)
 			lock, err := db.Lock(t.Context(), state.Holder{}, 0)
@@ -81,10 +95,43 @@ func TestServer(t *testing.T) {
 			t.Errorf("a run that changed one byte sent %d", sent.Load())
 		}
 	})
+	tryLock := func(t *testing.T, location string) error {
+		_, err := store.Open(t, location, state.Options{}).Lock(t.Context(), state.Holder{}, 0)
+		return err
+	}
+	ceph := stateserver.RefuseMatch(`"`)
 	t.Run("IgnoredConditions", func(t *testing.T) {
-		address := front(t, server, func(r *http.Request) { r.Header.Del("If-Match") })
-		_, err := store.Open(t, stateserver.S3URL(address, "careless"), state.Options{}).Lock(t.Context(), state.Holder{}, 0)
-		refuses(t, err, "ignores conditional writes")
+		for _, header := range []string{"If-Match", "If-None-Match"} {
+			refusal := "ignores conditional writes (" + header + ")"
+			refuses(t, tryLock(t, behind(t, server, "careless", stateserver.Ignore(header))), refusal)
+			refuses(t, tryLock(t, behind(t, server, "careless", ceph, stateserver.Ignore(header))), refusal)
+		}
+	})
+	t.Run("BareETags", func(t *testing.T) {
+		commitTwice(t, store.Open(t, behind(t, server, "ceph", ceph), state.Options{}))
+		for _, name := range []string{"ceph", "new"} {
+			refuses(t, tryLock(t, behind(t, server, name, stateserver.RefuseMatch(""))), "that has the right ETag")
+		}
+	})
+	t.Run("ObjectLock", func(t *testing.T) {
+		commitTwice(t, store.Open(t, behind(t, server, "retained", stateserver.ObjectLock), state.Options{}))
+	})
+	t.Run("BucketPolicies", func(t *testing.T) {
+		const sse, key = "X-Amz-Server-Side-Encryption", "arn:aws:kms:eu-west-1:111122223333:key/k"
+		demandKey := stateserver.Demand(sse+"-Aws-Kms-Key-Id", key)
+		for i, policy := range []struct {
+			parameters string
+			rules      []stateserver.Rule
+		}{
+			{"&sse=AES256", []stateserver.Rule{stateserver.Demand(sse, "AES256")}},
+			{"&kms_key_id=" + key, []stateserver.Rule{stateserver.Demand(sse, "aws:kms"), demandKey}},
+			{"&sse=aws:kms:dsse&kms_key_id=" + key, []stateserver.Rule{stateserver.Demand(sse, "aws:kms:dsse"), demandKey}},
+			{"&acl=bucket-owner-full-control", []stateserver.Rule{stateserver.Demand("X-Amz-Acl", "bucket-owner-full-control")}},
+		} {
+			location := behind(t, server, "policy"+strconv.Itoa(i), policy.rules...)
+			refuses(t, tryLock(t, location), "AccessDenied")
+			commitTwice(t, store.Open(t, location+policy.parameters, state.Options{}))
+		}
 	})
 	t.Run("Environment", func(t *testing.T) {
 		t.Setenv("AWS_ENDPOINT_URL_S3", "http://"+server.Address)
@@ -137,6 +184,10 @@ func TestBadURLs(t *testing.T) {
 		"s3://key:hunter2@bucket/prod":      "takes no credentials",
 		"s3://key:12/hunter2@bucket/prod":   "not valid",
 		"s3://server:9000/bucket/prod":      "not the server",
+		"s3://bucket/prod?sse=true":         "must be AES256",
+		"s3://bucket/prod?kms_key_id=":      "is empty",
+		"s3://b/p?sse=AES256&kms_key_id=k":  "does not go with",
+		"s3://bucket/prod?acl=public-read":  "must be private",
 		"s3://bucket/prod?regoin=x":         `unknown parameter "regoin"`,
 		"s3://bucket/prod?endpoint=server":  "http or https",
 		"s3://bucket/prod?path_style=maybe": "true or false",

@@ -12,7 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/starprov/starprov/runtime/state"
-	"github.com/starprov/starprov/runtime/state/internal/fault"
 	"github.com/starprov/starprov/runtime/state/internal/remote"
 )
 
@@ -21,9 +20,10 @@ const swapAttempts = 5
 
 type writer struct {
 	*backend
-	keeper *remote.Keeper
-	lease  lease
-	stored storedHead
+	keeper   *remote.Keeper
+	lease    lease
+	stored   storedHead
+	etagForm etagForm
 }
 
 func (b *backend) TryLock(ctx context.Context, holder state.Holder) (state.Writer, error) {
@@ -31,7 +31,7 @@ func (b *backend) TryLock(ctx context.Context, holder state.Holder) (state.Write
 	if err := w.claim(ctx); err != nil {
 		return nil, b.explain("lock", err)
 	}
-	w.keeper = remote.Keep(b.timing, w.change(func(*storedHead) {}))
+	w.keeper = remote.Keep(b.timing, w.renew)
 	if err := w.keeper.Once(ctx, w.checkConditions); err != nil {
 		_ = w.Unlock(context.WithoutCancel(ctx))
 		return nil, b.explain("lock", err)
@@ -60,20 +60,8 @@ func (w *writer) claim(ctx context.Context) (err error) {
 	return &state.LockedError{Location: w.Location()}
 }
 
-// checkConditions makes a write that must fail. On a server that ignores conditions, the lock would
-// keep nobody out.
-func (w *writer) checkConditions(ctx context.Context) error {
-	stale := w.stored
-	stale.etag = `"00000000000000000000000000000000"`
-	written, err := w.swapHead(ctx, stale)
-	switch {
-	case errors.Is(err, errChanged):
-		return nil
-	case err != nil:
-		return err
-	}
-	w.stored = written
-	return fault.WithHint(errors.New("the server ignores conditional writes, so a lock would protect nothing"), "upgrade the server, or keep the state in PostgreSQL")
+func (w *writer) renew(ctx context.Context) error {
+	return w.change(func(*storedHead) {})(ctx)
 }
 
 // change returns a request that rewrites the head object, which also renews the lease.
