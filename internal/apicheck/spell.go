@@ -39,7 +39,13 @@ func (d *describer) spell(t types.Type) string {
 		}
 		var methods []string
 		for method := range t.Methods() {
-			methods = append(methods, method.Name()+d.signature(method.Signature()))
+			if method.Exported() {
+				methods = append(methods, method.Name()+d.signature(method.Signature()))
+			}
+		}
+		// No other package can implement such an interface, whatever those methods are called.
+		if len(methods) < t.NumMethods() {
+			methods = append(methods, "unexported methods")
 		}
 		return "interface{" + strings.Join(methods, "; ") + "}"
 	default:
