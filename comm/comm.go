@@ -8,6 +8,8 @@ import (
 	"context"
 	"errors"
 	"io"
+
+	"github.com/starprov/starprov/internal/hint"
 )
 
 // Platform is the family of a machine's operating system.
@@ -92,19 +94,7 @@ var (
 )
 
 // WithHint adds to err a hint that tells the user what to do about it.
-func WithHint(err error, hint string) error { return &hinted{err, hint} }
+func WithHint(err error, advice string) error { return hint.With(err, advice) }
 
 // Hint returns the outermost hint that [WithHint] added to err, or "".
-func Hint(err error) string {
-	if h, ok := errors.AsType[*hinted](err); ok {
-		return h.hint
-	}
-	return ""
-}
-
-type hinted struct {
-	error
-	hint string
-}
-
-func (h *hinted) Unwrap() error { return h.error }
+func Hint(err error) string { return hint.Of(err) }

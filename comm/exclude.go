@@ -8,11 +8,13 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/starprov/starprov/internal/fsutil"
 )
 
 // OwnFolder is the name of the folder beside a script that holds its state, keys and logs. It is
 // no part of the folder around it: that would publish secrets, and change with every run.
-const OwnFolder = ".starprov"
+const OwnFolder = fsutil.OwnFolder
 
 // Excluded reports whether a pattern matches the slash-separated relative path or a folder above
 // it. A pattern with no inner slash matches a name at any depth, and ** crosses folders.

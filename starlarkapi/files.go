@@ -16,6 +16,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 	"github.com/starprov/starprov/starlarkapi/internal/render"
@@ -49,7 +50,7 @@ func (c *Call) beside(relative string) location {
 	if file == nil {
 		return c.e.locate(relative)
 	}
-	return location{absolute(filepath.Dir(file.path), relative), file.library}
+	return location{fsutil.Resolve(filepath.Dir(file.path), relative), file.library}
 }
 
 func pathBeside(c *Call) (starlark.Value, error) {
@@ -164,7 +165,7 @@ func glob(c *Call) (starlark.Value, error) {
 	}
 	relative, _ := within(root, at.path) // so that no character of root counts as a wildcard
 	base, pattern := doublestar.SplitPattern(relative)
-	start := location{absolute(root, base), at.library}
+	start := location{fsutil.Resolve(root, base), at.library}
 	var matches []string
 	err := doublestar.GlobWalk(start.folder(), pattern, func(match string, _ fs.DirEntry) error {
 		if !slices.Contains(strings.Split(match, "/"), comm.OwnFolder) {

@@ -7,8 +7,8 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
 
+	"github.com/starprov/starprov/internal/shellquote"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
-	"github.com/starprov/starprov/starlarkapi/internal/render"
 )
 
 func helperBuiltins() []Builtin {
@@ -56,7 +56,7 @@ func shellQuote(c *Call) (starlark.Value, error) {
 		if !isString {
 			text = item.String()
 		}
-		words = append(words, render.ShellQuote(text))
+		words = append(words, shellquote.WordIfNeeded(text))
 	}
 	return starlark.String(strings.Join(words, " ")), nil
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/lockfile"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
@@ -49,22 +50,9 @@ func within(dir, path string) (string, bool) {
 	return filepath.ToSlash(relative), filepath.IsLocal(relative)
 }
 
-// absolute resolves a path that starts at dir, or with "~" at the user's home.
-func absolute(dir, path string) string {
-	if rest, ok := strings.CutPrefix(filepath.ToSlash(path)+"/", "~/"); ok {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, rest)
-		}
-	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
 // locate finds a path as a script gives it.
 func (p *project) locate(path string) location {
-	at := location{path: absolute(p.dir, path)}
+	at := location{path: fsutil.Resolve(p.dir, path)}
 	for dir, library := range p.libraries {
 		if _, inside := within(dir, at.path); inside && (at.library == nil || len(dir) > len(at.library.Dir)) {
 			at.library = library

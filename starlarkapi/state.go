@@ -9,6 +9,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 )
@@ -36,7 +37,7 @@ func declareState(c *Call) (starlark.Value, error) {
 	}
 	settings := &runtime.StateSettings{Pos: c.pos, Location: location.AsString()}
 	if settings.Location != "" && !strings.Contains(settings.Location, "://") {
-		settings.Location = absolute(c.e.dir, settings.Location)
+		settings.Location = fsutil.Resolve(c.e.dir, settings.Location)
 	}
 	for recipient := range recipients.Items() {
 		settings.Recipients = append(settings.Recipients, recipient.AsString())

@@ -18,6 +18,7 @@ import (
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/internal/posix"
 	"github.com/starprov/starprov/comm/internal/powershell"
+	"github.com/starprov/starprov/internal/fsutil"
 )
 
 // conn drives sh just as a remote host's is driven, so that a step means the same in both places.
@@ -29,13 +30,11 @@ type conn struct {
 func newConn(m machine) comm.Conn { return conn{posix.New(m, posix.Options{}), m} }
 
 func (c conn) Run(ctx context.Context, cmd comm.Command) (int, error) {
-	if cmd.Dir == "~" || strings.HasPrefix(cmd.Dir, "~/") {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return 0, fmt.Errorf("cannot tell where ~ is: %w", err)
-		}
-		cmd.Dir = home + cmd.Dir[1:]
+	dir, err := fsutil.ExpandHome(cmd.Dir)
+	if err != nil {
+		return 0, fmt.Errorf("cannot tell where ~ is: %w", err)
 	}
+	cmd.Dir = dir
 	if !powershell.IsInterpreter(cmd.Interpreter) || cmd.Sudo != "" || cmd.PTY {
 		return c.Host.Run(ctx, cmd)
 	}

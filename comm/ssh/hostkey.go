@@ -40,7 +40,11 @@ type verifier struct {
 
 // parseHostKeys reads Config.HostKey. Lines as ssh-keyscan prints them will do.
 func parseHostKeys(text string) (keys hostKeys, err error) {
-	for line := range strings.Lines(textfile.Clean([]byte(text))) {
+	clean, err := textfile.Clean([]byte(text))
+	if err != nil {
+		return keys, fmt.Errorf("host_key: %w", err)
+	}
+	for line := range strings.Lines(clean) {
 		line, isAuthority := strings.CutPrefix(strings.TrimSpace(line), knownhosts.Authority)
 		if line == "" || line[0] == '#' {
 			continue

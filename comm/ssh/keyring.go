@@ -185,7 +185,10 @@ func (k *keyring) certify() error {
 }
 
 func (k *keyring) givenCertificate() (*ssh.Certificate, error) {
-	text := textfile.Clean([]byte(k.hop.config.Certificate))
+	text, err := textfile.Clean([]byte(k.hop.config.Certificate))
+	if err != nil {
+		return nil, fmt.Errorf("certificate: %w", err)
+	}
 	if !strings.Contains(text, " AAAA") && !strings.Contains(text, "-----") {
 		var err error
 		text, err = k.hop.pool.readKeyFile(k.hop.path(text))

@@ -76,7 +76,11 @@ func (p *Pool) parseKey(text, passphrase string) (identity, error) {
 var indentation = regexp.MustCompile(`(?m)^[ \t]+|[ \t]+$`)
 
 func (k keyText) parse() (identity, error) {
-	text := indentation.ReplaceAllString(textfile.Clean([]byte(k.text)), "")
+	text, err := textfile.Clean([]byte(k.text))
+	if err != nil {
+		return identity{}, err
+	}
+	text = indentation.ReplaceAllString(text, "")
 	text = strings.ReplaceAll(text, `\n`, "\n") // as a key is often kept in an environment variable
 	signer, err := ssh.ParsePrivateKey([]byte(text))
 	var id identity

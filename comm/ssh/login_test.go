@@ -208,11 +208,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	host := sshfleet.Start(t, sshfleet.Options{})
 	crlf := func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
 	for name, save := range map[string]func(string) string{
-		"no last line end":   strings.TrimSpace,
-		"BOM and CRLF":       func(text string) string { return "\ufeff" + crlf(text) },
-		"PowerShell":         func(text string) string { return inUTF16(binary.LittleEndian, "\ufeff"+crlf(text)) },
-		"UTF-16 with no BOM": func(text string) string { return inUTF16(binary.BigEndian, text) },
-		"indented":           func(text string) string { return "\n  " + strings.ReplaceAll(text, "\n", " \n  ") },
+		"no last line end":  strings.TrimSpace,
+		"BOM and CRLF":      func(text string) string { return "\ufeff" + crlf(text) },
+		"PowerShell":        func(text string) string { return inUTF16(binary.LittleEndian, "\ufeff"+crlf(text)) },
+		"big-endian UTF-16": func(text string) string { return inUTF16(binary.BigEndian, "\ufeff"+text) },
+		"indented":          func(text string) string { return "\n  " + strings.ReplaceAll(text, "\n", " \n  ") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := newHome(t)

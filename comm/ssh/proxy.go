@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/text"
 )
 
 // proxyGrace is how long a command has to end by itself, and then to end when told to.
@@ -19,14 +20,14 @@ const proxyGrace = 500 * time.Millisecond
 type proxyConn struct {
 	net.Conn
 	cmd    *exec.Cmd
-	stderr tail
+	stderr text.Tail
 	exited chan struct{}
 	stop   func()
 }
 
 func startProxy(command, dir string) (net.Conn, error) {
 	ctx, cancel := context.WithCancel(context.Background())
-	p := &proxyConn{cmd: shellCommand(ctx, command, dir), exited: make(chan struct{})}
+	p := &proxyConn{cmd: shellCommand(ctx, command, dir), stderr: text.Tail{Size: 300}, exited: make(chan struct{})}
 	// Wait would close a StdoutPipe before all of it was read.
 	stdout, childStdout, err := os.Pipe()
 	if err != nil {
@@ -74,24 +75,4 @@ func (p *proxyConn) explain() error {
 		return comm.WithHint(err, "check that its program is installed and on PATH")
 	}
 	return &transientError{error: err}
-}
-
-// tail keeps the end of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	data []byte
-}
-
-func (t *tail) Write(data []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.data = append(t.data, data...)
-	t.data = t.data[max(0, len(t.data)-300):]
-	return len(data), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return string(t.data)
 }

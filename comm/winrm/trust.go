@@ -10,10 +10,8 @@ import (
 	"fmt"
 	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/text"
 )
 
 func newTLSConfig(config Config) (*tls.Config, error) {
@@ -29,7 +27,13 @@ func newTLSConfig(config Config) (*tls.Config, error) {
 	// Export-Certificate writes DER, and PowerShell's > writes UTF-16.
 	if certificate, err := x509.ParseCertificate(content); err == nil {
 		settings.RootCAs.AddCert(certificate)
-	} else if text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content); !settings.RootCAs.AppendCertsFromPEM(text) {
+		return settings, nil
+	}
+	decoded, err := text.Decode(content)
+	if err != nil {
+		return nil, fmt.Errorf("reading ca_file: %w", err)
+	}
+	if !settings.RootCAs.AppendCertsFromPEM(decoded) {
 		return nil, comm.WithHint(fmt.Errorf("ca_file %s holds no certificate", config.CAFile), "give it in PEM or DER form")
 	}
 	return settings, nil

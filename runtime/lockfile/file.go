@@ -13,6 +13,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/fsutil"
 )
 
 const (
@@ -61,26 +62,7 @@ func update(ctx context.Context, path string, edit func(*Contents)) (Contents, e
 	if err != nil {
 		return Contents{}, err
 	}
-	return updated, replace(path, data)
-}
-
-// replace needs the guard, which makes the temporary name its own.
-func replace(path string, data []byte) error {
-	temporary := path + ".new"
-	_ = os.Remove(temporary) // left by a run that was killed
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary)
-	if old, err := os.Stat(path); err == nil {
-		_ = file.Chmod(old.Mode().Perm()) // some file systems have no modes
-	}
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temporary, path)
+	return updated, fsutil.Replace(path, data, fsutil.ReplaceOptions{Public: true, Locked: true})
 }
 
 // guard excludes other writers through a file that exists only while it is held.

@@ -13,9 +13,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/starprov/starprov/internal/text"
 	"github.com/starprov/starprov/runtime"
 )
 
@@ -79,7 +78,7 @@ func (c Contents) marshal() ([]byte, error) {
 }
 
 func parse(data []byte) (Contents, error) {
-	data, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
+	data, err := text.Decode(data)
 	if err != nil {
 		return Contents{}, damaged(0, 0, err.Error())
 	}

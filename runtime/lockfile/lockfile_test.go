@@ -25,14 +25,14 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func text(t testing.TB, path ...string) string {
+func fileText(t testing.TB, path ...string) string {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join(path...))
 	must(t, err)
 	return string(data)
 }
 
-func fixture(t testing.TB) string { return text(t, "testdata", "format1.lock") }
+func fixture(t testing.TB) string { return fileText(t, "testdata", "format1.lock") }
 
 func folderWith(t *testing.T, content string) string {
 	dir := t.TempDir()
@@ -59,7 +59,7 @@ func TestWritesTheFixture(t *testing.T) {
 	}
 	_, err := lock.PinGit(t.Context(), web)
 	must(t, err)
-	if got := text(t, dir, Name); got != fixture(t) {
+	if got := fileText(t, dir, Name); got != fixture(t) {
 		t.Fatalf("wrote:\n%s", got)
 	}
 }
@@ -80,7 +80,7 @@ func TestSavedByOtherEditorsIsReadAndLeftAlone(t *testing.T) {
 			must(t, lock.PinProvider(t.Context(), cloud))
 			must(t, lock.Prune(t.Context()))
 		}
-		if _, err := Open(dir, Upgrade).PinGit(t.Context(), moved); err == nil || text(t, dir, Name) != content {
+		if _, err := Open(dir, Upgrade).PinGit(t.Context(), moved); err == nil || fileText(t, dir, Name) != content {
 			t.Fatalf("the file was written (error %v)", err)
 		}
 	}
@@ -174,7 +174,7 @@ func TestDamageIsNamedAndNeverOverwritten(t *testing.T) {
 	} {
 		dir := folderWith(t, content)
 		_, err := Open(dir, Upgrade).PinGit(t.Context(), moved)
-		if err == nil || !strings.Contains(err.Error(), want) || text(t, dir, Name) != content {
+		if err == nil || !strings.Contains(err.Error(), want) || fileText(t, dir, Name) != content {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/starprov/starprov/internal/hint"
+	"github.com/starprov/starprov/internal/text"
 	"github.com/starprov/starprov/runtime/state/internal/fault"
 )
 
@@ -49,20 +51,23 @@ func ParseExport(data []byte, subject string) (*Snapshot, error) {
 		Serial  uint64                     `json:"serial"`
 		Records map[string]json.RawMessage `json:"records"`
 	}
-	const hint = "import takes what `starprov state export` wrote, or a terraform.tfstate"
-	data = asUTF8(data)
-	err := json.Unmarshal(data, &export)
+	const advice = "import takes what `starprov state export` wrote, or a terraform.tfstate"
+	data, err := text.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", subject, err)
+	}
+	err = json.Unmarshal(data, &export)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		line := 1 + bytes.Count(data[:syntax.Offset], []byte{'\n'})
-		return nil, fault.WithHint(fmt.Errorf("%s:%d: %w", subject, line, err), hint)
+		return nil, hint.With(fmt.Errorf("%s:%d: %w", subject, line, err), advice)
 	}
 	switch {
 	case export.Format > Format:
 		return nil, fault.Newer(subject, export.Format, Format)
 	case err != nil || export.Format < 1 || export.Records == nil || export.Serial >= 1<<63:
-		return nil, fault.WithHint(fmt.Errorf("%s is not an exported state", subject), hint)
+		return nil, hint.With(fmt.Errorf("%s is not an exported state", subject), advice)
 	case !utf8.Valid(data):
-		return nil, fault.WithHint(fmt.Errorf("%s is not in UTF-8", subject), "save it as UTF-8, or export it again with --out")
+		return nil, hint.With(fmt.Errorf("%s is not in UTF-8", subject), "save it as UTF-8, or export it again with --out")
 	}
 	snapshot := &Snapshot{Lineage: export.Lineage, Serial: export.Serial, Records: make(map[string][]byte, len(export.Records))}
 	for key, record := range export.Records {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/starprov/starprov/runtime/state/internal/fault"
+	"github.com/starprov/starprov/internal/hint"
 )
 
 // Version is the state as one run left it.
@@ -37,7 +37,7 @@ func (db *DB) LoadVersion(ctx context.Context, serial uint64) (snapshot *Snapsho
 	err = db.view(ctx, func(h *head) error {
 		i := slices.IndexFunc(h.meta.Versions, func(v version) bool { return v.Serial == serial })
 		if i < 0 {
-			return fault.WithHint(fmt.Errorf("%s has no version %d", db.subject(), serial), "`starprov state history` lists those that are kept")
+			return hint.With(fmt.Errorf("%s has no version %d", db.subject(), serial), "`starprov state history` lists those that are kept")
 		}
 		snapshot, err = db.snapshot(ctx, h, i)
 		return err
@@ -70,6 +70,6 @@ func (s *session) refuseToReplace(ctx context.Context) error {
 	if err != nil || len(current.Records) == 0 {
 		return err
 	}
-	return fault.WithHint(fmt.Errorf("%s is %w, and an import would replace all of it", s.db.subject(), ErrNotEmpty),
+	return hint.With(fmt.Errorf("%s is %w, and an import would replace all of it", s.db.subject(), ErrNotEmpty),
 		"check the location; to replace it, add --force (what it holds now stays in `starprov state history`)")
 }

@@ -9,7 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/starprov/starprov/runtime/state/internal/disk"
+	"github.com/starprov/starprov/internal/fsutil"
+	"github.com/starprov/starprov/internal/hint"
 	"github.com/starprov/starprov/runtime/state/internal/fault"
 )
 
@@ -34,10 +35,10 @@ func (j *journal) save(path string) error {
 	if err != nil {
 		return err
 	}
-	if err := disk.MakeFolder(filepath.Dir(path)); err != nil {
+	if err := fsutil.MakePrivateFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
-	return disk.Replace(path, data)
+	return fsutil.Replace(path, data, fsutil.ReplaceOptions{Locked: true})
 }
 
 func readJournal(path string, keys *Keys) (*journal, Batch, error) {
@@ -90,10 +91,10 @@ func (j *journaled) Commit(ctx context.Context, batch Batch) error {
 		j.pending[key] = bytes.Clone(record)
 	}
 	if err := j.keep(); err != nil {
-		return fault.WithHint(fmt.Errorf("%w; nor can the results be kept in a local file: %w", j.failure, err),
+		return hint.With(fmt.Errorf("%w; nor can the results be kept in a local file: %w", j.failure, err),
 			"make room, or mend the folder; the results are written once more when this run ends")
 	}
-	return fault.WithHint(fmt.Errorf("%w; the results are kept in %s", j.failure, j.keptIn), j.advice())
+	return hint.With(fmt.Errorf("%w; the results are kept in %s", j.failure, j.keptIn), j.advice())
 }
 
 func (j *journaled) path(dir string) string {
@@ -151,7 +152,7 @@ func (j *journaled) flush(ctx context.Context) error {
 	if err := j.keep(); err != nil {
 		err = fmt.Errorf("this run's last results could not be written anywhere: %w", err)
 		j.db.notify(err.Error())
-		return fault.WithHint(err, "the next plan shows what was under way")
+		return hint.With(err, "the next plan shows what was under way")
 	}
 	j.db.notify("this run's results are kept in " + j.keptIn + "; " + j.advice())
 	return nil

@@ -12,7 +12,8 @@ import (
 	"filippo.io/age"
 	"filippo.io/age/armor"
 
-	"github.com/starprov/starprov/runtime/state/internal/fault"
+	"github.com/starprov/starprov/internal/hint"
+	"github.com/starprov/starprov/internal/text"
 )
 
 // scryptWorkFactor makes one guess at a passphrase cost 128 MiB. Tests lower it.
@@ -38,7 +39,7 @@ func NewKeys(recipients []string, passphrase string) (*Keys, error) {
 		parsed, err := age.ParseRecipients(strings.NewReader(name))
 		if err != nil || len(parsed) != 1 {
 			// The text is not shown: it may be a secret key in the wrong place.
-			return nil, fault.WithHint(fmt.Errorf("recipient %d of the state is not an age public key", i+1),
+			return nil, hint.With(fmt.Errorf("recipient %d of the state is not an age public key", i+1),
 				"a recipient starts with age1; `age-keygen -y KEY_FILE` prints it")
 		}
 		if !slices.Contains(keys.names, name) {
@@ -49,15 +50,19 @@ func NewKeys(recipients []string, passphrase string) (*Keys, error) {
 	return keys, nil
 }
 
-// AddIdentities adds the secret keys in text, as age-keygen writes it, before k is first used.
+// AddIdentities adds the secret keys in data, as age-keygen writes it, before k is first used.
 // Errors speak of source, such as a file's name.
-func (k *Keys) AddIdentities(text []byte, source string) error {
-	for i, line := range strings.Split(string(asUTF8(text)), "\n") {
+func (k *Keys) AddIdentities(data []byte, source string) error {
+	data, err := text.Decode(data)
+	if err != nil {
+		return fmt.Errorf("cannot read %s: %w", source, err)
+	}
+	for i, line := range strings.Split(string(data), "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		for word := range strings.FieldsSeq(line) {
 			parsed, err := age.ParseIdentities(strings.NewReader(word))
 			if err != nil {
-				return fault.WithHint(fmt.Errorf("%s:%d: this is not an age secret key", source, i+1),
+				return hint.With(fmt.Errorf("%s:%d: this is not an age secret key", source, i+1),
 					"a key starts with AGE-SECRET-KEY-; `age-keygen` makes one")
 			}
 			k.identities = append(k.identities, parsed...)
@@ -105,8 +110,8 @@ func (k *Keys) Seal(data []byte) ([]byte, error) {
 
 // IsSealed reports whether data is an age file, which [Keys.Open] needs a key for.
 func IsSealed(data []byte) bool {
-	data = asUTF8(data)
-	return isArmored(data) || isBinaryAge(data)
+	data, err := text.Decode(data)
+	return err == nil && (isArmored(data) || isBinaryAge(data))
 }
 
 func isArmored(data []byte) bool   { return bytes.HasPrefix(bytes.TrimSpace(data), []byte(armor.Header)) }
@@ -115,7 +120,10 @@ func isBinaryAge(data []byte) bool { return bytes.HasPrefix(data, []byte("age-en
 // Open undoes Seal; what is not an age file comes back as it is, but in UTF-8 if a shell saved it
 // as UTF-16. Errors speak of subject, such as "plan prod.plan".
 func (k *Keys) Open(data []byte, subject string) ([]byte, error) {
-	data = asUTF8(data)
+	data, err := text.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", subject, err)
+	}
 	switch {
 	case isArmored(data):
 		binary, err := io.ReadAll(armor.NewReader(bytes.NewReader(data)))
@@ -178,20 +186,20 @@ func (k *Keys) decrypt(sealed []byte, subject string) ([]byte, error) {
 	if k == nil {
 		k = &Keys{}
 	}
-	identities, means, hint := k.identities, "age key", "set STARPROV_AGE_KEY or STARPROV_AGE_KEY_FILE to the key of one of its recipients"
+	identities, means, advice := k.identities, "age key", "set STARPROV_AGE_KEY or STARPROV_AGE_KEY_FILE to the key of one of its recipients"
 	if _, stanzas, _ := bytes.Cut(sealed, []byte{'\n'}); bytes.HasPrefix(stanzas, []byte("-> scrypt ")) {
-		identities, means, hint = nil, "passphrase", "set STARPROV_PASSPHRASE to its passphrase"
+		identities, means, advice = nil, "passphrase", "set STARPROV_PASSPHRASE to its passphrase"
 		if identity, err := age.NewScryptIdentity(k.passphrase); err == nil {
 			identity.SetMaxWorkFactor(20)
 			identities = []age.Identity{identity}
 		}
 	}
 	if len(identities) == 0 {
-		return nil, fault.WithHint(fmt.Errorf("%s is %w, and no %s was given", subject, ErrNoKey, means), hint)
+		return nil, hint.With(fmt.Errorf("%s is %w, and no %s was given", subject, ErrNoKey, means), advice)
 	}
 	reader, err := age.Decrypt(bytes.NewReader(sealed), identities...)
 	if _, wrong := errors.AsType[*age.NoIdentityMatchError](err); wrong {
-		return nil, fault.WithHint(fmt.Errorf("%s is %w, and the %s given is the wrong one", subject, ErrNoKey, means), hint)
+		return nil, hint.With(fmt.Errorf("%s is %w, and the %s given is the wrong one", subject, ErrNoKey, means), advice)
 	}
 	var data []byte
 	if err == nil {

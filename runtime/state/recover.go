@@ -13,8 +13,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/starprov/starprov/runtime/state/internal/disk"
-	"github.com/starprov/starprov/runtime/state/internal/fault"
+	"github.com/starprov/starprov/internal/fsutil"
+	"github.com/starprov/starprov/internal/hint"
 )
 
 // journalFiles returns the paths of the journals that end in suffix: h's own, and those of other states.
@@ -53,7 +53,7 @@ func (db *DB) mergeJournals(ctx context.Context, h *head, current Batch, paths [
 		if errors.Is(err, fs.ErrNotExist) {
 			continue // another process has just recovered it
 		} else if err != nil {
-			return r, fault.WithHint(err, "it holds results that the state lacks; give the keys and the release that wrote it, or move it away to go on without them")
+			return r, hint.With(err, "it holds results that the state lacks; give the keys and the release that wrote it, or move it away to go on without them")
 		}
 		news := maps.Clone(batch)
 		maps.DeleteFunc(news, func(key string, record []byte) bool { return bytes.Equal(record, current[key]) })
@@ -140,7 +140,7 @@ func (s *session) recoverJournals(ctx context.Context) error {
 		err = errors.Join(err, os.Remove(path))
 	}
 	for _, path := range r.unmerged {
-		err = errors.Join(err, disk.Rename(path, strings.TrimSuffix(path, pendingSuffix)+unmergedSuffix))
+		err = errors.Join(err, fsutil.Rename(path, strings.TrimSuffix(path, pendingSuffix)+unmergedSuffix))
 	}
 	return err
 }

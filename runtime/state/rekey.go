@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/starprov/starprov/runtime/state/internal/fault"
+	"github.com/starprov/starprov/internal/hint"
 )
 
 // Rekey encrypts the state and its history with a fresh data key, for those whom to encrypts to, and
@@ -18,7 +18,7 @@ func (db *DB) Rekey(ctx context.Context, holder Holder, wait time.Duration, to *
 		return err
 	}
 	if s.head.last() < 0 {
-		err = fault.WithHint(fmt.Errorf("%s does not exist yet", db.subject()), "the first apply creates it with the keys given then")
+		err = hint.With(fmt.Errorf("%s does not exist yet", db.subject()), "the first apply creates it with the keys given then")
 	} else if err = s.recoverJournals(ctx); err == nil {
 		var sealer *envelope
 		if sealer, err = newEnvelope(s.head.envelope.ID, to); err == nil {
@@ -81,7 +81,7 @@ func (s *session) readableEnvelope(id string) (*envelope, error) {
 		return sealer, err
 	}
 	if _, err := keys.unwrap(sealer.Key, s.db.subject()); err != nil {
-		return nil, fault.WithHint(fmt.Errorf("%s is to be %w, but no key of any of its recipients was given", s.db.subject(), ErrNoKey),
+		return nil, hint.With(fmt.Errorf("%s is to be %w, but no key of any of its recipients was given", s.db.subject(), ErrNoKey),
 			"set STARPROV_AGE_KEY or STARPROV_AGE_KEY_FILE to a recipient's key; to hand a state over to other keys, run `starprov state rekey`")
 	}
 	return sealer, nil

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/lockfile"
 	"github.com/starprov/starprov/runtime/tfplugin/internal/install"
@@ -126,13 +127,13 @@ func (o Options) load(ctx context.Context, request runtime.ProviderRequest, sour
 }
 
 func (o Options) cache() (install.Cache, error) {
-	dir := cmp.Or(o.CacheDir, os.Getenv("STARPROV_CACHE_DIR"))
+	dir := o.CacheDir
 	if dir == "" {
-		all, err := os.UserCacheDir()
+		shared, err := fsutil.CacheFolder()
 		if err != nil {
 			return "", comm.WithHint(fmt.Errorf("providers need a cache folder: %w", err), "set STARPROV_CACHE_DIR")
 		}
-		dir = filepath.Join(all, "starprov")
+		dir = shared
 	}
 	dir, err := filepath.Abs(dir)
 	return install.Cache(dir), err

@@ -9,10 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/text"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/tfplugin/internal/install"
 	"github.com/starprov/starprov/runtime/tfplugin/internal/schema"
@@ -57,15 +55,8 @@ type tfStep struct {
 // IsState reports whether data is a state file of Terraform or OpenTofu, of any version.
 func IsState(data []byte) bool {
 	var header tfstateHeader
-	return json.Unmarshal(asUTF8(data), &header) == nil && (header.TerraformVersion != "" || header.Encryption != "")
-}
-
-// asUTF8 undoes what PowerShell's > does to `terraform state pull`.
-func asUTF8(data []byte) []byte {
-	if text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
-		return text
-	}
-	return data
+	data, err := text.Decode(data)
+	return err == nil && json.Unmarshal(data, &header) == nil && (header.TerraformVersion != "" || header.Encryption != "")
 }
 
 // ReadState returns the resources of a terraform.tfstate, and warns of those that it leaves out.
@@ -73,7 +64,11 @@ func asUTF8(data []byte) []byte {
 // module.m["k"].aws_instance.web[0] gets the address m-k/aws_instance.web-0. Data sources are left
 // out silently, since they are read anew.
 func ReadState(data []byte) (adoptions []runtime.Adoption, warnings []*runtime.Diagnostic, err error) {
-	resources, err := parseState(asUTF8(data))
+	data, err = text.Decode(data)
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot read the state: %w", err)
+	}
+	resources, err := parseState(data)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime"
 )
 
@@ -89,7 +90,7 @@ func writePrivate(path string, data []byte) error {
 	if info, statErr := os.Lstat(path); statErr == nil && !info.Mode().IsRegular() {
 		err = writeThrough(path, data)
 	} else {
-		err = replaceFile(path, data)
+		err = fsutil.Replace(path, data, fsutil.ReplaceOptions{})
 	}
 	if err != nil {
 		return fileError("write", path, err)
@@ -105,22 +106,4 @@ func writeThrough(path string, data []byte) error {
 		}
 	}
 	return os.WriteFile(path, data, 0o600)
-}
-
-func replaceFile(path string, data []byte) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), ".starprov-draft-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	if _, err = draft.Write(data); err == nil {
-		err = draft.Sync()
-	}
-	if closeErr := draft.Close(); err == nil {
-		err = closeErr
-	}
-	if err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
 	"github.com/starprov/starprov/cmd/starprov/internal/varfile"
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/lockfile"
 	"github.com/starprov/starprov/runtime/tfplugin"
@@ -223,12 +224,5 @@ func (s *script) name() string { return strings.TrimSuffix(filepath.Base(s.path)
 // makeLogFolder makes the folder of the script's logs, out of git's sight.
 func (s *script) makeLogFolder() (string, error) {
 	dir := filepath.Join(s.ownFolder(), "logs", s.name())
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
-	}
-	ignore := filepath.Join(s.ownFolder(), ".gitignore")
-	if _, err := os.Stat(ignore); err == nil {
-		return dir, nil
-	}
-	return dir, os.WriteFile(ignore, []byte("*\n"), 0o600)
+	return dir, fsutil.MakePrivateFolder(dir)
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"io"
 	"strings"
+
+	"github.com/starprov/starprov/internal/text"
 )
 
 // A mark is markStart, the shell's random token, a space, a word, perhaps a space and a detail,
@@ -78,23 +80,14 @@ func cut(text, prefix []byte) message {
 }
 
 // tail keeps the end of what is written to it, to explain a failure.
-type tail struct{ text []byte }
+type tail struct{ text.Tail }
 
-func (t *tail) Write(p []byte) (int, error) {
-	const kept = 2 << 10
-	t.text = append(t.text, p...)
-	t.text = t.text[max(0, len(t.text)-kept):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	return strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(string(t.text), "?"), "\r", ""))
-}
+func (t *tail) String() string { return strings.ReplaceAll(t.Trimmed(), "\r", "") }
 
 // after returns the text as the ending of a sentence.
 func (t *tail) after(sentence string) string {
-	if text := t.String(); text != "" {
-		return sentence + ": " + text
+	if said := t.String(); said != "" {
+		return sentence + ": " + said
 	}
 	return sentence
 }

@@ -9,11 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/internal/powershell"
+	"github.com/starprov/starprov/internal/text"
 )
 
 // program is what a job runs once its folder and environment are set.
@@ -35,7 +33,11 @@ func programOf(cmd comm.Command) (program, error) {
 	case len(cmd.Argv) > 0:
 		return program{commands: "exec " + quoteAll(cmd.Argv)}, nil
 	case len(cmd.Lines) == 0:
-		return scriptProgram(cmd), nil
+		content, err := asUnixText(cmd.Script)
+		if err != nil {
+			return program{}, err
+		}
+		return scriptProgram(cmd, content), nil
 	}
 	text := strings.Join(cmd.Lines, "\n") + "\n"
 	switch {
@@ -75,8 +77,8 @@ func isVariableName(name string) bool {
 
 // scriptProgram reads the #! line itself, as the kernel would, so that the file need not be
 // on a file system that allows execution.
-func scriptProgram(cmd comm.Command) program {
-	name, content := path.Base(cmd.ScriptName), asUnixText(cmd.Script)
+func scriptProgram(cmd comm.Command, content []byte) program {
+	name := path.Base(cmd.ScriptName)
 	if name == "." || name == ".." || name == "/" {
 		name = "script"
 	}
@@ -98,15 +100,16 @@ func scriptProgram(cmd comm.Command) program {
 }
 
 // asUnixText undoes what an editor on Windows does to a script: UTF-16, a BOM, and CRLF throughout.
-func asUnixText(content []byte) []byte {
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content); err == nil {
-		content = decoded
+func asUnixText(script []byte) ([]byte, error) {
+	content, err := text.Decode(script)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the script: %w", err)
 	}
 	first, _, _ := bytes.Cut(content, []byte("\n"))
 	if bytes.HasSuffix(first, []byte("\r")) && bytes.IndexByte(content, 0) < 0 {
-		return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n"))
+		return bytes.ReplaceAll(content, []byte("\r\n"), []byte("\n")), nil
 	}
-	return content
+	return content, nil
 }
 
 // interpreted gives content to an interpreter as a file, which keeps it out of the process list.

@@ -3,10 +3,12 @@ package posix
 import (
 	"fmt"
 	"strings"
+
+	"github.com/starprov/starprov/internal/shellquote"
 )
 
 // quote makes text one word of sh.
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+func quote(text string) string { return shellquote.Word(text) }
 
 // quoteAll makes each of words one word of sh.
 func quoteAll(words []string) string {

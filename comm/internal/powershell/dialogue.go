@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/starprov/starprov/internal/text"
 )
 
 // errHungUp says that the process went away; its result says why.
@@ -25,7 +27,7 @@ func (s Shell) converse(ctx context.Context, name string, talk func(*dialogue) e
 		return err
 	}
 	answers, stdout := io.Pipe()
-	var stderr tail
+	var stderr text.Tail
 	p := s.start(ctx, newMark(), lenient{stdout}, &stderr)
 	if err := p.awaitReady(ctx); err != nil {
 		return err
@@ -68,7 +70,7 @@ func (s Shell) converse(ctx context.Context, name string, talk func(*dialogue) e
 	case failure != nil:
 		return failure
 	}
-	return errors.New(stderr.String())
+	return errors.New(stderr.Trimmed())
 }
 
 // lenient drops what its pipe's reader no longer wants.

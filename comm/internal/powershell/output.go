@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"io"
 	"strconv"
+
+	"github.com/starprov/starprov/internal/text"
 )
 
 // markedOutput passes on what a process writes between its two marks, each of which is followed
@@ -16,7 +18,7 @@ type markedOutput struct {
 	ready, finished chan struct{}
 	numbers         [2]int
 	marks           int
-	preamble        tail
+	preamble        text.Tail
 	held            []byte
 }
 
@@ -80,17 +82,3 @@ func (o *markedOutput) pass(data []byte) (err error) {
 
 // flush passes on what looked like the start of a mark when the output ended.
 func (o *markedOutput) flush() error { return o.pass(o.held) }
-
-// tail keeps the end of what is written to it.
-type tail struct{ text []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	const limit = 2 << 10
-	t.text = append(t.text, p[max(0, len(p)-limit):]...)
-	t.text = t.text[max(0, len(t.text)-limit):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	return string(bytes.ToValidUTF8(bytes.TrimSpace(t.text), []byte("?")))
-}

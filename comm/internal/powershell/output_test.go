@@ -31,7 +31,7 @@ func FuzzMarkedOutput(f *testing.F) {
 		var got strings.Builder
 		output := newMarkedOutput(testMark, &got)
 		writeInPieces(t, output, output.flush, "noise"+testMark+"12;"+text+"."+testMark+"-3;late", int(size)+1)
-		if got.String() != text+"." || output.numbers != [2]int{12, -3} || output.preamble.String() != "noise" {
+		if got.String() != text+"." || output.numbers != [2]int{12, -3} || output.preamble.Trimmed() != "noise" {
 			t.Errorf("got %q and %v", got.String(), output.numbers)
 		}
 	})

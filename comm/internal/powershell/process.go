@@ -66,7 +66,7 @@ func (p *process) awaitReady(ctx context.Context) error {
 		return context.Cause(ctx)
 	case <-p.exited:
 	}
-	switch said := strings.TrimSpace(p.stderr.preamble.String() + "\n" + p.stdout.preamble.String()); {
+	switch said := strings.TrimSpace(p.stderr.preamble.Trimmed() + "\n" + p.stdout.preamble.Trimmed()); {
 	case errors.Is(p.err, comm.ErrLost) && !errors.Is(p.err, comm.ErrNotStarted):
 		return fmt.Errorf("%w (%w)", p.err, comm.ErrNotStarted)
 	case p.err != nil:

@@ -1,7 +1,6 @@
 package powershell
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -11,10 +10,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/text"
 )
 
 // The kinds of request that run.ps1 knows.
@@ -52,27 +49,31 @@ func newRequest(cmd comm.Command, file string) (request, error) {
 		return r, nil
 	}
 	isScript := len(cmd.Lines) == 0
-	text := strings.Join(cmd.Lines, "\n")
+	source := strings.Join(cmd.Lines, "\n")
 	if isScript {
-		text = decodeScript(cmd.Script)
+		decoded, err := text.Decode(cmd.Script)
+		if err != nil {
+			return r, fmt.Errorf("cannot read the script: %w", err)
+		}
+		source = string(decoded)
 	}
 	extension := strings.ToLower(path.Ext(cmd.ScriptName))
 	switch language := languageOf(cmd.Interpreter, extension); language {
 	case "powershell":
-		if !utf8.ValidString(text) {
+		if !utf8.ValidString(source) {
 			return r, comm.WithHint(errors.New("the script is neither UTF-8 nor UTF-16"), "save it as UTF-8")
 		}
-		r.kind, r.extension, r.content, r.words = kindLines, ".ps1", []byte(text), cmd.Args
+		r.kind, r.extension, r.content, r.words = kindLines, ".ps1", []byte(source), cmd.Args
 		if isScript {
 			r.kind = kindScript
 		}
-		r.setsProcessStatus = matches(`(?i)environment\]::exit\(|\.setshouldexit\(`, text)
+		r.setsProcessStatus = matches(`(?i)environment\]::exit\(|\.setshouldexit\(`, source)
 	case "cmd":
 		if !isScript {
-			r.kind, text = kindBatch, checkedBatch(text)
+			r.kind, source = kindBatch, checkedBatch(source)
 		}
-		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\n", "\r\n")
-		r.extension, r.content, r.words = ".cmd", []byte(text), append([]string{file}, cmd.Args...)
+		source = strings.ReplaceAll(strings.ReplaceAll(source, "\r\n", "\n"), "\n", "\r\n")
+		r.extension, r.content, r.words = ".cmd", []byte(source), append([]string{file}, cmd.Args...)
 		if extension == ".bat" {
 			r.extension = extension
 		}
@@ -80,7 +81,7 @@ func newRequest(cmd comm.Command, file string) (request, error) {
 		r.extension, r.content, r.words = extension, cmd.Script, append([]string{file}, cmd.Args...)
 	case "other":
 		if matches(`^-\w*[ce]$`, cmd.Interpreter[len(cmd.Interpreter)-1]) { // bash -c, node -e
-			r.words = slices.Concat(cmd.Interpreter, []string{text}, cmd.Args)
+			r.words = slices.Concat(cmd.Interpreter, []string{source}, cmd.Args)
 			break
 		}
 		r.extension, r.content, r.words = ".tmp", cmd.Script, slices.Concat(cmd.Interpreter, []string{file}, cmd.Args)
@@ -88,7 +89,7 @@ func newRequest(cmd comm.Command, file string) (request, error) {
 			r.extension = extension
 		}
 		if !isScript {
-			r.content = []byte(text + "\n")
+			r.content = []byte(source + "\n")
 		}
 	default:
 		return r, comm.WithHint(fmt.Errorf("nothing is known to run a %s script on Windows", extension),
@@ -111,14 +112,6 @@ func languageOf(interpreter []string, extension string) string {
 		return "native"
 	}
 	return ""
-}
-
-// decodeScript undoes the BOM and the UTF-16 that Windows' editors save.
-func decodeScript(content []byte) string {
-	if bytes.HasPrefix(content, []byte{0xff, 0xfe}) || bytes.HasPrefix(content, []byte{0xfe, 0xff}) {
-		content, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	}
-	return strings.TrimPrefix(string(content), "\ufeff")
 }
 
 func checkCommand(cmd comm.Command) error {

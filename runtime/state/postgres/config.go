@@ -15,7 +15,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/starprov/starprov/runtime/state/internal/fault"
+	"github.com/starprov/starprov/internal/hint"
 )
 
 // clientVariables has the parameters that libpq acts on and pgx does not, each with its environment
@@ -111,13 +111,13 @@ func (s clientSettings) checkSupported(attempts []*pgconn.FallbackConfig) error 
 	switch s["gssencmode"] {
 	case "", "disable", "prefer":
 	case "require":
-		return fault.WithHint(errors.New("gssencmode=require: starprov cannot encrypt with GSSAPI"), "use gssencmode=prefer with sslmode=verify-full")
+		return hint.With(errors.New("gssencmode=require: starprov cannot encrypt with GSSAPI"), "use gssencmode=prefer with sslmode=verify-full")
 	default:
 		return errors.New("gssencmode must be disable or prefer")
 	}
 	for _, attempt := range attempts {
 		if s["requirepeer"] != "" && isSocket(attempt.Host) {
-			return fault.WithHint(errors.New("requirepeer: starprov cannot check who owns the server's socket"), "leave it out, or connect over TLS")
+			return hint.With(errors.New("requirepeer: starprov cannot check who owns the server's socket"), "leave it out, or connect over TLS")
 		}
 	}
 	return nil
@@ -138,7 +138,7 @@ func (s clientSettings) setAddresses(attempts []*pgconn.FallbackConfig) error {
 			continue
 		}
 		if _, err := netip.ParseAddr(address); err != nil {
-			return fault.WithHint(fmt.Errorf("hostaddr must be an IP address, not %q", address), "give a name as the host")
+			return hint.With(fmt.Errorf("hostaddr must be an IP address, not %q", address), "give a name as the host")
 		}
 		for _, attempt := range hosts[i] {
 			attempt.Host = address

@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/starprov/starprov/internal/hint"
 	"github.com/starprov/starprov/runtime/state"
 	"github.com/starprov/starprov/runtime/state/internal/fault"
 	"github.com/starprov/starprov/runtime/state/internal/remote"
@@ -46,7 +47,7 @@ func NewBackend(location string) (state.Backend, error) {
 	}
 	if query.Has("state") {
 		if query.Get("state") == "" {
-			return nil, fault.WithHint(errors.New("state= in the state's URL is empty"), "give the state a name, or leave the parameter out")
+			return nil, hint.With(errors.New("state= in the state's URL is empty"), "give the state a name, or leave the parameter out")
 		}
 		shown.RawQuery = url.Values{"state": {b.name}}.Encode()
 	}
@@ -137,10 +138,10 @@ func (b *backend) checkSchema(ctx context.Context, conn *pgx.Conn) error {
 	case err != nil:
 		return err
 	case len(unseen) > 0:
-		return fault.WithHint(fmt.Errorf("starprov's tables are in the schema %s, which this user does not see", strings.Join(unseen, " and ")),
+		return hint.With(fmt.Errorf("starprov's tables are in the schema %s, which this user does not see", strings.Join(unseen, " and ")),
 			"name this state's schema with search_path=SCHEMA in its URL; the user needs USAGE on it")
 	case homeless:
-		return fault.WithHint(errors.New("its search_path has no schema that this user may use"), "create the schema, or grant USAGE on it")
+		return hint.With(errors.New("its search_path has no schema that this user may use"), "create the schema, or grant USAGE on it")
 	}
 	return nil
 }
@@ -211,15 +212,15 @@ func (b *backend) explain(verb string, err error) error {
 	}
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
 		err = fmt.Errorf("cannot %s state %s: %s", verb, b.location, failure.Message)
-		if hint := hints[failure.Code]; hint != "" {
-			return fault.WithHint(err, hint)
+		if advice := hints[failure.Code]; advice != "" {
+			return hint.With(err, advice)
 		}
 		return err
 	}
 	if _, ok := errors.AsType[*pgconn.ConnectError](err); ok {
 		// The driver lists every attempt, with TLS and without; the last line has the reason.
 		reason := strings.TrimSpace(err.Error()[strings.LastIndexByte(err.Error(), '\n')+1:])
-		return fault.WithHint(fmt.Errorf("cannot %s state %s: %s", verb, b.location, reason), "check that the server is up, and that psql reaches it")
+		return hint.With(fmt.Errorf("cannot %s state %s: %s", verb, b.location, reason), "check that the server is up, and that psql reaches it")
 	}
 	return fmt.Errorf("cannot %s state %s: %w", verb, b.location, err)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
+	"github.com/starprov/starprov/internal/hint"
 	"github.com/starprov/starprov/runtime/state"
-	"github.com/starprov/starprov/runtime/state/internal/fault"
 )
 
 // etagForm is how a server wants an ETag in If-Match. HTTP says in quotes, but Ceph and DigitalOcean
@@ -57,7 +57,7 @@ func (w *writer) swapHead(ctx context.Context, next storedHead) (storedHead, err
 			return next, errChanged
 		}
 	}
-	return next, fault.WithHint(errNeverMatches, conditionsHint)
+	return next, hint.With(errNeverMatches, conditionsHint)
 }
 
 func (b *backend) putHead(ctx context.Context, next storedHead, form etagForm) (storedHead, error) {
@@ -112,5 +112,5 @@ func (w *writer) checkRefused(ctx context.Context, header, wrongETag string) err
 		return err
 	}
 	w.stored = written
-	return fault.WithHint(fmt.Errorf("the server ignores conditional writes (%s), so a lock would protect nothing", header), conditionsHint)
+	return hint.With(fmt.Errorf("the server ignores conditional writes (%s), so a lock would protect nothing", header), conditionsHint)
 }

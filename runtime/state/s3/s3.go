@@ -22,6 +22,7 @@ import (
 	"github.com/aws/smithy-go/logging"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/starprov/starprov/internal/hint"
 	"github.com/starprov/starprov/runtime/state"
 	"github.com/starprov/starprov/runtime/state/internal/fault"
 	"github.com/starprov/starprov/runtime/state/internal/remote"
@@ -61,11 +62,11 @@ func NewBackend(location string) (state.Backend, error) {
 	b := &backend{bucket: address.Host, prefix: strings.Trim(address.Path, "/") + "/", timing: timing}
 	switch {
 	case address.User != nil:
-		return nil, fault.WithHint(errors.New("an s3:// URL takes no credentials"), "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or use a profile")
+		return nil, hint.With(errors.New("an s3:// URL takes no credentials"), "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or use a profile")
 	case address.Port() != "":
-		return nil, fault.WithHint(errors.New("an s3:// URL starts with the bucket, not the server"), "for example s3://bucket/prod?endpoint=https://server:9000")
+		return nil, hint.With(errors.New("an s3:// URL starts with the bucket, not the server"), "for example s3://bucket/prod?endpoint=https://server:9000")
 	case b.bucket == "" || b.prefix == "/":
-		return nil, fault.WithHint(errors.New("an s3:// URL needs a bucket and a path"), example)
+		return nil, hint.With(errors.New("an s3:// URL needs a bucket and a path"), example)
 	}
 	for name := range query {
 		if err := b.set(name, query.Get(name)); err != nil {
@@ -75,7 +76,7 @@ func NewBackend(location string) (state.Backend, error) {
 	if b.kmsKey != nil {
 		b.encryption = cmp.Or(b.encryption, types.ServerSideEncryptionAwsKms)
 		if b.encryption == types.ServerSideEncryptionAes256 {
-			return nil, fault.WithHint(errors.New("kms_key_id in the state's URL does not go with sse=AES256"), "leave sse out")
+			return nil, hint.With(errors.New("kms_key_id in the state's URL does not go with sse=AES256"), "leave sse out")
 		}
 	}
 	return b, nil
@@ -90,7 +91,7 @@ func (b *backend) set(name, value string) error {
 	case "endpoint":
 		server, err := url.Parse(value)
 		if err != nil || server.Scheme != "http" && server.Scheme != "https" || server.Host == "" || server.User != nil {
-			return fault.WithHint(errors.New("endpoint in the state's URL must be an http or https URL without credentials"), "for example endpoint=https://server:9000")
+			return hint.With(errors.New("endpoint in the state's URL must be an http or https URL without credentials"), "for example endpoint=https://server:9000")
 		}
 		b.endpoint = value
 	case "path_style":
@@ -106,7 +107,7 @@ func (b *backend) set(name, value string) error {
 		b.encryption = types.ServerSideEncryption(value)
 	case "kms_key_id":
 		if value == "" {
-			return fault.WithHint(errors.New("kms_key_id in the state's URL is empty"), "give the key's ARN, or sse=aws:kms for the key that AWS manages")
+			return hint.With(errors.New("kms_key_id in the state's URL is empty"), "give the key's ARN, or sse=aws:kms for the key that AWS manages")
 		}
 		b.kmsKey = &value
 	case "acl":
@@ -115,7 +116,7 @@ func (b *backend) set(name, value string) error {
 		}
 		b.acl = types.ObjectCannedACL(value)
 	default:
-		return fault.WithHint(fmt.Errorf("the state's URL has an unknown parameter %q", name),
+		return hint.With(fmt.Errorf("the state's URL has an unknown parameter %q", name),
 			"there are endpoint, region, profile, path_style, sse, kms_key_id, acl, lease and timeout")
 	}
 	return nil
@@ -225,17 +226,17 @@ func (b *backend) explain(verb string, err error) error {
 	}
 	if failure, ok := errors.AsType[smithy.APIError](err); ok {
 		err = fmt.Errorf("cannot %s %s: %s: %s", verb, b.subject(), failure.ErrorCode(), failure.ErrorMessage())
-		if hint := hints[failure.ErrorCode()]; hint != "" {
-			return fault.WithHint(err, hint)
+		if advice := hints[failure.ErrorCode()]; advice != "" {
+			return hint.With(err, advice)
 		}
 		return err
 	}
 	if strings.Contains(err.Error(), "get credentials") {
-		return fault.WithHint(fmt.Errorf("cannot %s %s: no AWS credentials were found: %w", verb, b.subject(), errors.Unwrap(err)),
+		return hint.With(fmt.Errorf("cannot %s %s: no AWS credentials were found: %w", verb, b.subject(), errors.Unwrap(err)),
 			"set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE")
 	}
 	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return fault.WithHint(fmt.Errorf("cannot %s %s: %w", verb, b.subject(), failure.Err), "check the endpoint, and that the server is up")
+		return hint.With(fmt.Errorf("cannot %s %s: %w", verb, b.subject(), failure.Err), "check the endpoint, and that the server is up")
 	}
 	return fmt.Errorf("cannot %s %s: %w", verb, b.subject(), err)
 }

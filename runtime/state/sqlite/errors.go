@@ -9,6 +9,7 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/starprov/starprov/internal/hint"
 	"github.com/starprov/starprov/runtime/state"
 	"github.com/starprov/starprov/runtime/state/internal/fault"
 )
@@ -39,15 +40,15 @@ func (b backend) explain(verb string, err error) error {
 	case code == sqlite3.SQLITE_ERROR:
 		return fault.Damaged(b.subject(), err.Error())
 	case code == sqlite3.SQLITE_FULL, errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return fault.WithHint(fmt.Errorf("%s: the disk is full", failed), "what it held is unharmed; make room, and run again")
+		return hint.With(fmt.Errorf("%s: the disk is full", failed), "what it held is unharmed; make room, and run again")
 	case code == sqlite3.SQLITE_IOERR:
-		return fault.WithHint(fmt.Errorf("%s: %w", failed, err), "check whether the disk is full or failing")
+		return hint.With(fmt.Errorf("%s: %w", failed, err), "check whether the disk is full or failing")
 	case cannotOpen(err), errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
 		why := "permission denied"
 		if verb == "write" {
 			why = "the file or its folder is read-only"
 		}
-		return fault.WithHint(fmt.Errorf("%s: %s", failed, why), "check the owner and mode of the file and its folder, or choose another place with --state")
+		return hint.With(fmt.Errorf("%s: %s", failed, why), "check the owner and mode of the file and its folder, or choose another place with --state")
 	}
 	return fmt.Errorf("%s: %w", failed, err)
 }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/starprov/starprov/internal/hint"
 	"github.com/starprov/starprov/runtime/state"
 	"github.com/starprov/starprov/runtime/state/internal/fault"
 )
@@ -103,7 +104,7 @@ func (b backend) read(ctx context.Context, query func(*sql.DB) error) (err error
 		case statErr != nil:
 			return b.explain("read", statErr)
 		case !before.Mode().IsRegular():
-			return fault.WithHint(fmt.Errorf("%s is not a file", b.subject()), "name a file, such as "+filepath.Join(b.path, "main.db"))
+			return hint.With(fmt.Errorf("%s is not a file", b.subject()), "name a file, such as "+filepath.Join(b.path, "main.db"))
 		case before.Size() == 0:
 			return fault.Damaged(b.subject(), "the file is empty")
 		}

@@ -11,8 +11,8 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime/state"
-	"github.com/starprov/starprov/runtime/state/internal/disk"
 )
 
 type writer struct {
@@ -28,7 +28,7 @@ type writer struct {
 func (b backend) TryLock(ctx context.Context, holder state.Holder) (state.Writer, error) {
 	w := &writer{backend: b, real: b.realPath(), lost: make(chan struct{})}
 	w.markLost = sync.OnceFunc(func() { close(w.lost) })
-	if err := disk.MakeFolder(filepath.Dir(w.real)); err != nil {
+	if err := fsutil.MakePrivateFolder(filepath.Dir(w.real)); err != nil {
 		return nil, b.explain("write", err)
 	}
 	var err error
@@ -89,7 +89,7 @@ func create(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	return disk.Rename(draft, path)
+	return fsutil.Rename(draft, path)
 }
 
 func (w *writer) Lost() <-chan struct{} { return w.lost }

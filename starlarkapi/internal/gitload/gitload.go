@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime/lockfile"
 )
 
@@ -131,13 +132,9 @@ func install(ctx context.Context, fresh, target snapshot, hash string) error {
 // cacheFor returns the folder for one library's commits. Two refs of one commit get two copies,
 // because a folder is what identifies a library.
 func cacheFor(source Source) (string, error) {
-	root := os.Getenv("STARPROV_CACHE_DIR")
-	if root == "" {
-		userCache, err := os.UserCacheDir()
-		if err != nil {
-			return "", comm.WithHint(fmt.Errorf("there is no cache folder: %w", err), "set STARPROV_CACHE_DIR")
-		}
-		root = filepath.Join(userCache, "starprov")
+	root, err := fsutil.CacheFolder()
+	if err != nil {
+		return "", comm.WithHint(fmt.Errorf("there is no cache folder: %w", err), "set STARPROV_CACHE_DIR")
 	}
 	sum := sha256.Sum256([]byte(source.Name()))
 	return filepath.Abs(filepath.Join(root, "git", fmt.Sprintf("%x", sum[:8])))

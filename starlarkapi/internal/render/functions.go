@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"text/template"
+
+	"github.com/starprov/starprov/internal/shellquote"
 )
 
 // functions returns our own functions, and bounded forms of those of text/template that make text.
@@ -135,19 +137,10 @@ func shellWords(values ...any) string {
 	var words []string
 	for _, value := range values {
 		if items, isList := value.([]any); !isList {
-			words = append(words, ShellQuote(fmt.Sprint(value)))
+			words = append(words, shellquote.WordIfNeeded(fmt.Sprint(value)))
 		} else if len(items) > 0 {
 			words = append(words, shellWords(items...))
 		}
 	}
 	return strings.Join(words, " ")
-}
-
-// ShellQuote returns text as one word for a POSIX shell.
-func ShellQuote(text string) string {
-	const harmless = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@"
-	if text != "" && strings.Trim(text, harmless) == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -2,7 +2,6 @@ package render
 
 import (
 	"errors"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -80,16 +79,4 @@ func FuzzExecute(f *testing.F) {
 			t.Errorf("%d bytes were written", len(got))
 		}
 	})
-}
-
-func TestShellQuoteGivesOneWord(t *testing.T) {
-	words := []string{"", "a b", "it's", `"$HOME"`, "`id`", "a\nb", "*", "~", "a=b", "#", "é", `\`, "a;b", "{a,b}", "-n"}
-	command := `printf '%s\0'`
-	for _, word := range words {
-		command += " " + ShellQuote(word)
-	}
-	got, err := exec.CommandContext(t.Context(), "sh", "-c", command).Output()
-	if want := strings.Join(words, "\x00") + "\x00"; string(got) != want || err != nil {
-		t.Errorf("got %q, %v; want %q", got, err, want)
-	}
 }

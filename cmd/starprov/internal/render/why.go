@@ -1,11 +1,12 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
+	"github.com/starprov/starprov/internal/hint"
 	"github.com/starprov/starprov/runtime"
 )
 
@@ -72,11 +73,10 @@ func Why(w io.Writer, pattern string, graph *runtime.Graph, plan *runtime.Plan) 
 
 // NoMatch is the error for a pattern that matches none of the addresses that there are.
 func NoMatch(where, pattern string, addresses []string) error {
-	hint := runtime.DidYouMean(pattern, addresses)
-	if i := slices.IndexFunc(addresses, func(address string) bool { return strings.HasSuffix(address, "."+pattern) }); i >= 0 {
-		hint = "did you mean " + addresses[i] + "?" // a name without its type
+	return &runtime.Diagnostic{
+		Summary: fmt.Sprintf("nothing %s matches %q", where, pattern),
+		Hint:    cmp.Or(hint.WholeAddress(pattern, addresses), runtime.DidYouMean(pattern, addresses)),
 	}
-	return &runtime.Diagnostic{Summary: fmt.Sprintf("nothing %s matches %q", where, pattern), Hint: hint}
 }
 
 func (l *layout) waits(graph *runtime.Graph, address string) []line {

@@ -3,13 +3,13 @@ package store
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime/state"
 	"github.com/starprov/starprov/runtime/state/postgres"
 	"github.com/starprov/starprov/runtime/state/s3"
@@ -55,12 +55,12 @@ func fileBackend(path string) (state.Backend, error) {
 		return nil, comm.WithHint(errors.New("the state's location names an environment variable, which is not expanded"), "pass it in with var(...), or write ~/ for your home")
 	}
 	// No shell expands the ~ of --state=~/main.db.
-	if rest, ok := strings.CutPrefix(filepath.ToSlash(path), "~/"); ok {
-		home, err := os.UserHomeDir()
+	if path != "~" && fsutil.StartsAtHome(path) {
+		expanded, err := fsutil.ExpandHome(path)
 		if err != nil {
 			return nil, fmt.Errorf("cannot find state %s: %w", path, err)
 		}
-		path = filepath.Join(home, rest)
+		path = filepath.Clean(expanded)
 	}
 	return sqlite.NewBackend(path), nil
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/starprov/starprov/internal/fsutil"
 )
 
 // keywords lists the settings that are kept, each with the check of its first argument, if any.
@@ -166,7 +168,7 @@ func (s *Settings) Paths(keyword string, fallbacks ...string) ([]string, error) 
 
 // Path expands a leading ~ to home, and starts a relative path at dir.
 func Path(path, home, dir string) string {
-	if path == "~" || len(path) > 1 && path[0] == '~' && os.IsPathSeparator(path[1]) {
+	if fsutil.StartsAtHome(path) {
 		return filepath.Join(home, path[1:])
 	}
 	if filepath.IsAbs(path) || path == "" || os.IsPathSeparator(path[0]) {

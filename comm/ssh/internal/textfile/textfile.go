@@ -2,7 +2,6 @@
 package textfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,26 +10,16 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/starprov/starprov/internal/text"
 )
 
 // MaxSize is the size of the largest file that is read.
 const MaxSize = 64 << 20
 
-// Clean turns UTF-8 or UTF-16, with or without a byte order mark, into UTF-8 with plain line ends.
-func Clean(data []byte) string {
-	fallback := transform.Transformer(transform.Nop)
-	switch bytes.IndexByte(data[:min(2, len(data))], 0) {
-	case 0:
-		fallback = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
-	case 1:
-		fallback = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	}
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(fallback), data); err == nil {
-		data = decoded
-	}
-	return cleaner.Replace(string(data))
+// Clean turns UTF-8, or UTF-16 with a byte order mark, into UTF-8 with plain line ends.
+func Clean(data []byte) (string, error) {
+	decoded, err := text.Decode(data)
+	return cleaner.Replace(string(decoded)), err
 }
 
 // A no-break space comes with text copied from a web page.
@@ -70,8 +59,12 @@ func (c *Cache[T]) Load(path string, parse func(path, text string) (T, error)) (
 		if err != nil {
 			return none, cannotRead(path, err)
 		}
+		content, err := Clean(data)
+		if err != nil {
+			return none, cannotRead(path, err)
+		}
 		file.info = info
-		file.value, file.err = parse(path, Clean(data))
+		file.value, file.err = parse(path, content)
 		if c.files == nil {
 			c.files = map[string]parsed[T]{}
 		}

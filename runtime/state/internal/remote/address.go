@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/starprov/starprov/runtime/state/internal/fault"
+	"github.com/starprov/starprov/internal/hint"
 )
 
 // Timing bounds a store's waits.
@@ -24,7 +24,7 @@ type Timing struct {
 // Its errors quote nothing that could be a password.
 func ParseURL(location string) (*url.URL, url.Values, Timing, error) {
 	timing := Timing{Timeout: 30 * time.Second, Lease: 30 * time.Second}
-	invalid := fault.WithHint(errors.New("the state's URL is not valid"),
+	invalid := hint.With(errors.New("the state's URL is not valid"),
 		"in a user name, password or parameter, write @ as %40, / as %2F, ? as %3F, # as %23 and % as %25")
 	address, err := url.Parse(location)
 	// A bare / ? or # in a password makes the rest of it look like another part of the URL.
@@ -42,7 +42,7 @@ func ParseURL(location string) (*url.URL, url.Values, Timing, error) {
 	}
 	// After state=NAME, a second ? would become part of the name.
 	if strings.Contains(address.RawQuery, "?") {
-		return nil, nil, timing, fault.WithHint(errors.New("the state's URL is not valid: join its parameters with &"), "in a parameter, write ? as %3F")
+		return nil, nil, timing, hint.With(errors.New("the state's URL is not valid: join its parameters with &"), "in a parameter, write ? as %3F")
 	}
 	address.RawQuery = ""
 	for name, duration := range map[string]*time.Duration{"timeout": &timing.Timeout, "lease": &timing.Lease} {
@@ -50,7 +50,7 @@ func ParseURL(location string) (*url.URL, url.Values, Timing, error) {
 			continue
 		}
 		if *duration, err = time.ParseDuration(query.Get(name)); err != nil || *duration < time.Second || *duration > 24*time.Hour {
-			return nil, nil, timing, fault.WithHint(fmt.Errorf("%s in the state's URL must be a duration from 1s to 24h", name), "for example "+name+"=90s")
+			return nil, nil, timing, hint.With(fmt.Errorf("%s in the state's URL must be a duration from 1s to 24h", name), "for example "+name+"=90s")
 		}
 		query.Del(name)
 	}
@@ -81,7 +81,7 @@ func (t Timing) Within(ctx context.Context, size int64, request func(context.Con
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case bounded.Err() != nil:
-		return fault.WithHint(fmt.Errorf("no answer within %s", t.Patience(size)),
+		return hint.With(fmt.Errorf("no answer within %s", t.Patience(size)),
 			"check the server and the network; timeout=2m in the state's URL allows longer")
 	}
 	return err

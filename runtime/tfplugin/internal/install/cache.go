@@ -1,13 +1,11 @@
 package install
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -20,6 +18,7 @@ import (
 	"golang.org/x/mod/sumdb/dirhash"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/fsutil"
 )
 
 // Cache is the absolute path of the folder that holds downloads, and results that are slow to get.
@@ -48,16 +47,8 @@ func (c Cache) Remember(data []byte, key ...string) {
 	if os.MkdirAll(filepath.Dir(path), 0o700) != nil {
 		return
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "new-")
-	if err != nil {
-		return
-	}
-	defer os.Remove(file.Name())
 	sum := binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(data))
-	_, err = io.Copy(file, io.MultiReader(bytes.NewReader(sum), bytes.NewReader(data)))
-	if errors.Join(err, file.Close()) == nil {
-		_ = os.Rename(file.Name(), path)
-	}
+	_ = fsutil.Replace(path, append(sum, data...), fsutil.ReplaceOptions{NoSync: true})
 }
 
 // hashOnce computes a hash of files anew only when the size or time of one has changed.
