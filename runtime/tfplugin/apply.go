@@ -48,18 +48,21 @@ func (p *provider) Apply(ctx context.Context, request runtime.ApplyRequest) (*ru
 }
 
 func (p *provider) prepare(ctx context.Context, t *resourceType, request runtime.ApplyRequest) (c change, err error) {
-	if c.prior, err = p.restore(ctx, t, request.Prior, false); err != nil {
+	c.prior, err = p.restore(ctx, t, request.Prior, false)
+	if err != nil {
 		return c, err
 	}
 	if request.Proposal == nil {
 		c.config = cty.NullVal(t.Type)
-		if c.planned = c.prior; p.catalog.capabilities.PlanDestroy {
+		c.planned = c.prior
+		if p.catalog.capabilities.PlanDestroy {
 			c.planned, _, err = p.plan(ctx, t, c.prior, c.config)
 		}
 		c.planned.value = c.config
 		return c, err
 	}
-	if c.config, err = t.Config(request.Arguments, t.name, p.dir); err != nil {
+	c.config, err = t.Config(request.Arguments, t.name, p.dir)
+	if err != nil {
 		return c, err
 	}
 	c.config = t.IgnoreChanges(c.prior.value, c.config, request.IgnoreChanges)
@@ -78,8 +81,13 @@ func (p *provider) prepare(ctx context.Context, t *resourceType, request runtime
 func (p *provider) apply(ctx context.Context, t *resourceType, c change) (*runtime.Object, error) {
 	var wire encoder
 	request := &plugin.ApplyRequest{
-		Type: t.name, Prior: wire.encode(c.prior.value, t.Type), Planned: wire.encode(c.planned.value, t.Type),
-		Config: wire.encode(c.config, t.Type), Private: c.planned.private, Identity: c.planned.identity, Meta: p.catalog.meta,
+		Type:     t.name,
+		Prior:    wire.encode(c.prior.value, t.Type),
+		Planned:  wire.encode(c.planned.value, t.Type),
+		Config:   wire.encode(c.config, t.Type),
+		Private:  c.planned.private,
+		Identity: c.planned.identity,
+		Meta:     p.catalog.meta,
 	}
 	if wire.err != nil {
 		return nil, wire.err

@@ -162,9 +162,11 @@ func (c *Catalog) lookUp(of runtime.ResourceType) (*resourceType, error) {
 }
 
 func (c *Catalog) suggest(of runtime.ResourceType) string {
-	if _, other := c.types[runtime.ResourceType{Name: of.Name, Data: !of.Data}]; other && of.Data {
+	_, other := c.types[runtime.ResourceType{Name: of.Name, Data: !of.Data}]
+	if other && of.Data {
 		return "it is a resource type: leave out `.data`"
-	} else if other {
+	}
+	if other {
 		return "it is a data source: put `.data` after the provider"
 	}
 	// All the names start alike, which would make any two of them seem near.

@@ -53,8 +53,15 @@ func describe(object *schema.Object) *Description {
 	description := &Description{Doc: object.Doc, Deprecated: object.Deprecated}
 	for _, f := range object.Fields {
 		field := Field{
-			Name: f.Name, Type: f.TypeName(), Doc: f.Doc, Required: f.Required, Optional: f.Optional, Computed: f.Computed,
-			Sensitive: f.Sensitive, WriteOnly: f.WriteOnly, Deprecated: f.Deprecated,
+			Name:       f.Name,
+			Type:       f.TypeName(),
+			Doc:        f.Doc,
+			Required:   f.Required,
+			Optional:   f.Optional,
+			Computed:   f.Computed,
+			Sensitive:  f.Sensitive,
+			WriteOnly:  f.WriteOnly,
+			Deprecated: f.Deprecated,
 		}
 		if keys := f.Keys(); keys != nil {
 			field.Fields = describe(keys).Fields

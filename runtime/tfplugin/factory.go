@@ -38,7 +38,7 @@ type usageKey struct{ dir, source string }
 // usage lets the open configurations of one provider share one version and one catalog.
 type usage struct {
 	users   int // guarded by factory.mu
-	turn    turn
+	mu      mutex
 	catalog *Catalog
 }
 
@@ -51,7 +51,8 @@ func (f *factory) newProvider(ctx context.Context, request runtime.ProviderReque
 	if err != nil {
 		return nil, err
 	}
-	if request.Dir, err = filepath.Abs(request.Dir); err != nil {
+	request.Dir, err = filepath.Abs(request.Dir)
+	if err != nil {
 		return nil, err
 	}
 	if request.Warn == nil {
@@ -73,25 +74,27 @@ func (f *factory) newProvider(ctx context.Context, request runtime.ProviderReque
 func (f *factory) use(key usageKey) (shared *usage, release func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if shared = f.inUse[key]; shared == nil {
-		shared = &usage{turn: newTurn()}
+	shared = f.inUse[key]
+	if shared == nil {
+		shared = &usage{mu: newMutex()}
 		f.inUse[key] = shared
 	}
 	shared.users++
 	return shared, sync.OnceFunc(func() {
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		if shared.users--; shared.users == 0 {
+		shared.users--
+		if shared.users == 0 {
 			delete(f.inUse, key)
 		}
 	})
 }
 
 func (u *usage) load(ctx context.Context, load func() (*Catalog, error)) (catalog *Catalog, err error) {
-	if err := u.turn.take(ctx); err != nil {
+	if err := u.mu.lock(ctx); err != nil {
 		return nil, err
 	}
-	defer u.turn.end()
+	defer u.mu.unlock()
 	if u.catalog == nil {
 		u.catalog, err = load()
 	}
@@ -105,11 +108,13 @@ func (o Options) load(ctx context.Context, request runtime.ProviderRequest, sour
 	}
 	mirrors, caches := install.TerraformFolders(request.Dir)
 	installer := &install.Installer{
-		Lock:     cmp.Or(o.Lock, lockfile.Open(request.Dir, lockfile.Record)),
-		KeepLock: o.Offline,
-		Mirrors:  slices.Concat(o.pluginDirs(), mirrors), Cache: cache, OtherCaches: caches,
-		Registry: cmp.Or(o.Registry, os.Getenv("STARPROV_REGISTRY")),
-		Warn:     func(text string) { request.Warn(&runtime.Diagnostic{Summary: text}) },
+		Lock:        cmp.Or(o.Lock, lockfile.Open(request.Dir, lockfile.Record)),
+		KeepLock:    o.Offline,
+		Mirrors:     slices.Concat(o.pluginDirs(), mirrors),
+		Cache:       cache,
+		OtherCaches: caches,
+		Registry:    cmp.Or(o.Registry, os.Getenv("STARPROV_REGISTRY")),
+		Warn:        func(text string) { request.Warn(&runtime.Diagnostic{Summary: text}) },
 		Progress: func(version string, received, total int64, done bool) {
 			if o.Progress != nil {
 				o.Progress(Progress{Source: source.String(), Version: version, Received: received, Total: total, Done: done})
@@ -153,18 +158,18 @@ func (o Options) pluginDirs() (dirs []string) {
 	return dirs
 }
 
-// turn is a mutex whose wait can be cancelled.
-type turn chan struct{}
+// mutex is a lock whose wait can be cancelled.
+type mutex chan struct{}
 
-func newTurn() turn { return make(turn, 1) }
+func newMutex() mutex { return make(mutex, 1) }
 
-func (t turn) take(ctx context.Context) error {
+func (m mutex) lock(ctx context.Context) error {
 	select {
-	case t <- struct{}{}:
+	case m <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-func (t turn) end() { <-t }
+func (m mutex) unlock() { <-m }

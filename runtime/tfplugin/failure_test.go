@@ -66,7 +66,8 @@ func TestCancelStopsTheProviderAndKeepsTheID(t *testing.T) {
 	if object == nil || !errors.Is(err, context.Canceled) || errors.Is(err, runtime.ErrNoAnswer) {
 		t.Errorf("got %v, %v", object, err)
 	}
-	if _, err = c.Apply(ctx, request); !errors.Is(err, context.Canceled) || strings.Count(c.cloudFile("calls"), "create") != 1 {
+	_, err = c.Apply(ctx, request)
+	if !errors.Is(err, context.Canceled) || strings.Count(c.cloudFile("calls"), "create") != 1 {
 		t.Errorf("work began after the end: %v", err)
 	}
 }
@@ -99,7 +100,8 @@ func TestACrashCostsOnlyWhatCannotBeRepeated(t *testing.T) {
 	}
 	wantError(t, crashErr, "example/fake 1.0.0 crashed: panic: cannot read culprit", "--exclude ADDRESS", "state rm ADDRESS")
 	trace, err := os.ReadFile(regexp.MustCompile(`\S+\.log`).FindString(crashErr.Error()))
-	if check(t, err); !strings.Contains(string(trace), "ReadResource") || strings.Contains(crashErr.Error(), "goroutine") {
+	check(t, err)
+	if !strings.Contains(string(trace), "ReadResource") || strings.Contains(crashErr.Error(), "goroutine") {
 		t.Errorf("the error is\n%v\nand the trace\n%s", crashErr, trace)
 	}
 	c.apply(nil, `{"name": "later"}`)

@@ -29,7 +29,7 @@ type host struct {
 	config  atomic.Pointer[plugin.ConfigureRequest]
 
 	main, spare slot
-	spareTurn   turn
+	spareMu     mutex
 
 	reporting sync.Mutex
 	reports   map[*plugin.Crash]string
@@ -37,7 +37,7 @@ type host struct {
 
 // slot holds a process, which is started again when it has ended.
 type slot struct {
-	turn       turn
+	mu         mutex
 	process    *plugin.Process
 	log        *os.File
 	configured *plugin.ConfigureRequest
@@ -46,19 +46,23 @@ type slot struct {
 
 func newHost(catalog *Catalog, dir string) *host {
 	return &host{
-		catalog: catalog, dir: dir, reports: map[*plugin.Crash]string{},
-		main: slot{turn: newTurn()}, spare: slot{turn: newTurn()}, spareTurn: newTurn(),
+		catalog: catalog,
+		dir:     dir,
+		main:    slot{mu: newMutex()},
+		spare:   slot{mu: newMutex()},
+		spareMu: newMutex(),
+		reports: map[*plugin.Crash]string{},
 	}
 }
 
 // configure, if it succeeds, also holds for each process that is started later. It returns the
 // provider's warnings.
 func (h *host) configure(ctx context.Context, config *plugin.ConfigureRequest) ([]*plugin.Diagnostic, error) {
-	if err := h.main.turn.take(ctx); err != nil {
+	if err := h.main.mu.lock(ctx); err != nil {
 		return nil, err
 	}
-	defer h.main.turn.end()
-	warnings, err := h.fill(ctx, &h.main, config)
+	defer h.main.mu.unlock()
+	warnings, err := h.ensureRunning(ctx, &h.main, config)
 	if err != nil {
 		return nil, h.explain(err, plugin.Configure)
 	}
@@ -67,22 +71,22 @@ func (h *host) configure(ctx context.Context, config *plugin.ConfigureRequest) (
 }
 
 func (h *host) ready(ctx context.Context, s *slot) (*plugin.Process, error) {
-	if err := s.turn.take(ctx); err != nil {
+	if err := s.mu.lock(ctx); err != nil {
 		return nil, err
 	}
-	defer s.turn.end()
-	_, err := h.fill(ctx, s, h.config.Load())
+	defer s.mu.unlock()
+	_, err := h.ensureRunning(ctx, s, h.config.Load())
 	return s.process, err
 }
 
-// fill gives a slot, whose turn the caller holds, a live process with a configuration.
-func (h *host) fill(ctx context.Context, s *slot, config *plugin.ConfigureRequest) (warnings []*plugin.Diagnostic, err error) {
+// ensureRunning gives a slot, which the caller has locked, a live process with a configuration.
+func (h *host) ensureRunning(ctx context.Context, s *slot, config *plugin.ConfigureRequest) (warnings []*plugin.Diagnostic, err error) {
 	if s.closed {
 		return nil, errors.New("the provider was closed")
 	}
 	// A process takes one configuration in its life.
 	if s.process != nil && (s.process.Exited() || s.configured != nil && s.configured != config) {
-		s.empty()
+		s.stop()
 	}
 	if s.process == nil {
 		err = h.start(ctx, s)
@@ -92,8 +96,9 @@ func (h *host) fill(ctx context.Context, s *slot, config *plugin.ConfigureReques
 		s.configured = config
 		err = s.process.Call(ctx, plugin.Configure, config, &verdict)
 	}
-	if err = cmp.Or(err, failures(verdict.Diagnostics, h.catalog.Source)); err != nil {
-		s.empty()
+	err = cmp.Or(err, failures(verdict.Diagnostics, h.catalog.Source))
+	if err != nil {
+		s.stop()
 	}
 	return verdict.Diagnostics, err
 }
@@ -101,12 +106,14 @@ func (h *host) fill(ctx context.Context, s *slot, config *plugin.ConfigureReques
 func (h *host) start(ctx context.Context, s *slot) (err error) {
 	command := plugin.Command{Path: h.catalog.installed.Executable, Dir: h.dir}
 	if path := os.Getenv("STARPROV_PROVIDER_LOG"); path != "" {
-		if s.log, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
+		s.log, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		if err != nil {
 			return fmt.Errorf("cannot write to STARPROV_PROVIDER_LOG: %w", err)
 		}
 		command.Log = s.log
 	}
-	if s.process, err = plugin.Start(ctx, command); err != nil {
+	s.process, err = plugin.Start(ctx, command)
+	if err != nil {
 		return h.startFailure(ctx, err)
 	}
 	if h.catalog.capabilities.SchemaOptional {
@@ -116,28 +123,31 @@ func (h *host) start(ctx context.Context, s *slot) (err error) {
 	return s.process.Call(ctx, plugin.GetSchema, &plugin.Empty{}, &plugin.Empty{})
 }
 
-func (s *slot) empty() {
+func (s *slot) stop() {
 	if s.process != nil {
 		s.process.Close()
 	}
 	if s.log != nil {
 		_ = s.log.Close()
 	}
-	s.process, s.log, s.configured = nil, nil, nil
+	s.process = nil
+	s.log = nil
+	s.configured = nil
 }
 
 func (h *host) close() {
 	for _, s := range []*slot{&h.main, &h.spare} {
-		s.turn <- struct{}{}
-		s.empty()
+		_ = s.mu.lock(context.Background()) // it fails only when its context ends
+		s.stop()
 		s.closed = true
-		s.turn.end()
+		s.mu.unlock()
 	}
 }
 
 // call makes a call that changes nothing.
 func (h *host) call(ctx context.Context, method plugin.Method, request, response plugin.Message) error {
-	return h.explain(h.attempt(ctx, true, func(p *plugin.Process) error { return p.Call(ctx, method, request, response) }), method)
+	err := h.attempt(ctx, true, func(p *plugin.Process) error { return p.Call(ctx, method, request, response) })
+	return h.explain(err, method)
 }
 
 // apply makes a change, and waits for its result even when ctx ends. If there is no telling what
@@ -157,7 +167,8 @@ func (h *host) apply(ctx context.Context, request *plugin.ApplyRequest, response
 		sent = sent || !errors.Is(err, plugin.ErrNotSent)
 		return err
 	})
-	if err = h.explain(err, plugin.Apply); err == nil || !sent {
+	err = h.explain(err, plugin.Apply)
+	if err == nil || !sent {
 		return err
 	}
 	return unanswered(err)
@@ -170,14 +181,14 @@ func stopOnCancel(ctx context.Context, p *plugin.Process, answered <-chan struct
 		return
 	case <-ctx.Done():
 	}
-	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	deadline, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
 	for {
-		_ = p.Call(patience, plugin.Stop, &plugin.Empty{}, &plugin.Empty{}) // the call's own result tells
+		_ = p.Call(deadline, plugin.Stop, &plugin.Empty{}, &plugin.Empty{}) // the call's own result tells
 		select {
 		case <-answered:
 			return
-		case <-patience.Done():
+		case <-deadline.Done():
 			p.Kill()
 			return
 		case <-time.After(stopInterval):
@@ -191,14 +202,17 @@ func (h *host) attempt(ctx context.Context, repeatable bool, call func(*plugin.P
 		return err
 	}
 	err = call(process)
-	if _, crashed := errors.AsType[*plugin.Crash](err); !crashed || ctx.Err() != nil || !repeatable && !errors.Is(err, plugin.ErrNotSent) {
+	_, crashed := errors.AsType[*plugin.Crash](err)
+	safeToRepeat := repeatable || errors.Is(err, plugin.ErrNotSent)
+	if !crashed || !safeToRepeat || ctx.Err() != nil {
 		return err
 	}
-	if err := h.spareTurn.take(ctx); err != nil {
+	if err := h.spareMu.lock(ctx); err != nil {
 		return err
 	}
-	defer h.spareTurn.end()
-	if process, err = h.ready(ctx, &h.spare); err != nil {
+	defer h.spareMu.unlock()
+	process, err = h.ready(ctx, &h.spare)
+	if err != nil {
 		return err
 	}
 	return call(process)

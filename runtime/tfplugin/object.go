@@ -39,13 +39,16 @@ func (e envelope) seal() []byte {
 	return data
 }
 
-func openEnvelope(private []byte) (e envelope, err error) {
+func openEnvelope(private []byte) (envelope, error) {
+	var e envelope
 	if len(private) == 0 {
 		return e, nil
 	}
-	if err := json.Unmarshal(private, &e); e.Format > envelopeFormat {
+	err := json.Unmarshal(private, &e)
+	if e.Format > envelopeFormat {
 		return e, comm.WithHint(fmt.Errorf("its record has format %d, and this starprov reads up to %d", e.Format, envelopeFormat), "upgrade starprov")
-	} else if err != nil {
+	}
+	if err != nil {
 		return e, fmt.Errorf("its record in state is damaged: %w", err)
 	}
 	return e, nil
@@ -123,8 +126,9 @@ func (p *provider) restore(ctx context.Context, t *resourceType, object *runtime
 			return snapshot{value, stored.Provider, identity}, nil
 		}
 	}
+	request := &plugin.UpgradeRequest{Type: t.name, Version: object.SchemaVersion, Raw: &plugin.RawState{JSON: raw}}
 	var response plugin.StateResponse
-	err = p.host.call(ctx, plugin.UpgradeState, &plugin.UpgradeRequest{Type: t.name, Version: object.SchemaVersion, Raw: &plugin.RawState{JSON: raw}}, &response)
+	err = p.host.call(ctx, plugin.UpgradeState, request, &response)
 	if err := cmp.Or(err, p.report(response.Diagnostics, t.name)); err != nil {
 		return snapshot{}, err
 	}

@@ -38,8 +38,11 @@ func (p *provider) Plan(ctx context.Context, request runtime.PlanRequest) (*runt
 	// The older SDK cannot keep the protocol's rules, and may bring an ignored change back.
 	if response.Legacy && request.Prior != nil {
 		planned.value = schema.Restore(prior.value, planned.value, request.IgnoreChanges)
-	} else if faults := t.PlanFaults(prior.value, config, planned.value); !response.Legacy && len(faults) > 0 {
-		return nil, p.misbehaved("planned a %s that is not as declared, in %s", t.name, strings.Join(faults, ", "))
+	}
+	if !response.Legacy {
+		if faults := t.PlanFaults(prior.value, config, planned.value); len(faults) > 0 {
+			return nil, p.misbehaved("planned a %s that is not as declared, in %s", t.name, strings.Join(faults, ", "))
+		}
 	}
 	var replace []string
 	if request.Prior != nil {
@@ -57,11 +60,14 @@ func (p *provider) Plan(ctx context.Context, request runtime.PlanRequest) (*runt
 func (p *provider) plan(ctx context.Context, t *resourceType, prior snapshot, config cty.Value) (snapshot, *plugin.PlanResponse, error) {
 	var wire encoder
 	request := &plugin.PlanRequest{
-		Type:     t.name,
-		Prior:    wire.encode(prior.value, t.Type),
-		Proposed: wire.encode(t.WithoutWriteOnly(t.Propose(prior.value, config)), t.Type),
-		Config:   wire.encode(config, t.Type),
-		Private:  prior.private, Identity: prior.identity, Meta: p.catalog.meta, Capabilities: capabilities(),
+		Type:         t.name,
+		Prior:        wire.encode(prior.value, t.Type),
+		Proposed:     wire.encode(t.WithoutWriteOnly(t.Propose(prior.value, config)), t.Type),
+		Config:       wire.encode(config, t.Type),
+		Private:      prior.private,
+		Identity:     prior.identity,
+		Meta:         p.catalog.meta,
+		Capabilities: capabilities(),
 	}
 	if wire.err != nil {
 		return snapshot{}, nil, wire.err
@@ -81,7 +87,8 @@ func (t *resourceType) propose(prior, planned snapshot, replace []string) (*runt
 	}
 	var wire encoder
 	attributes, rest := t.pack(planned)
-	rest.Planned, rest.PlannedIdentity = wire.encode(planned.value, t.Type).MsgPack, planned.identity
+	rest.Planned = wire.encode(planned.value, t.Type).MsgPack
+	rest.PlannedIdentity = planned.identity
 	object := runtime.Object{Attributes: attributes, Private: rest.seal(), SchemaVersion: t.version}
 	return &runtime.Proposal{Object: object, Changed: true, Replace: replace}, wire.err
 }

@@ -70,9 +70,11 @@ func (p *provider) validate(ctx context.Context, of runtime.ResourceType, argume
 		return t, config, err
 	}
 	var wire encoder
-	method, request := plugin.ValidateResource, &plugin.ValidateRequest{Type: t.name, Config: wire.encode(config, t.Type), Capabilities: capabilities()}
+	method := plugin.ValidateResource
+	request := &plugin.ValidateRequest{Type: t.name, Config: wire.encode(config, t.Type), Capabilities: capabilities()}
 	if of.Data {
-		method, request.Capabilities = plugin.ValidateData, nil
+		method = plugin.ValidateData
+		request.Capabilities = nil
 	}
 	if wire.err != nil {
 		return nil, cty.NilVal, wire.err
@@ -123,7 +125,9 @@ func (p *provider) Configure(ctx context.Context, config runtime.Value) error {
 	}
 	var wire encoder
 	request := &plugin.ConfigureRequest{
-		TerraformVersion: terraformVersion, Config: wire.encode(value, p.catalog.config.Type), Capabilities: capabilities(),
+		TerraformVersion: terraformVersion,
+		Config:           wire.encode(value, p.catalog.config.Type),
+		Capabilities:     capabilities(),
 	}
 	if wire.err != nil {
 		return wire.err

@@ -33,7 +33,8 @@ func TestLifeOfAResource(t *testing.T) {
 	want(t, c.plan(updated, `{"name": "?"}`).Replace, "[name]")
 
 	left, err := c.delete(updated)
-	if check(t, err); left != nil || c.read(updated) != nil {
+	check(t, err)
+	if left != nil || c.read(updated) != nil {
 		t.Error("the thing is still there")
 	}
 }

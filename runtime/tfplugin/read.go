@@ -30,8 +30,12 @@ func (p *provider) Read(ctx context.Context, resourceType string, prior *runtime
 func (p *provider) read(ctx context.Context, t *resourceType, stored snapshot) (*runtime.Object, error) {
 	var wire encoder
 	request := &plugin.ReadRequest{
-		Type: t.name, State: wire.encode(stored.value, t.Type), Private: stored.private, Identity: stored.identity,
-		Meta: p.catalog.meta, Capabilities: capabilities(),
+		Type:         t.name,
+		State:        wire.encode(stored.value, t.Type),
+		Private:      stored.private,
+		Identity:     stored.identity,
+		Meta:         p.catalog.meta,
+		Capabilities: capabilities(),
 	}
 	if wire.err != nil {
 		return nil, wire.err
@@ -66,7 +70,8 @@ func (p *provider) Import(ctx context.Context, resourceType, id string) (*runtim
 	found := slices.DeleteFunc(response.Objects, func(object *plugin.Imported) bool { return object.Type != t.name })
 	if len(found) > 1 {
 		return nil, fmt.Errorf("the id %q stands for %d objects of the type %s", id, len(found), t.name)
-	} else if len(found) == 0 {
+	}
+	if len(found) == 0 {
 		return nil, missing
 	}
 	stub, err := p.received(t, found[0].State, found[0].Private, found[0].Identity)
@@ -98,7 +103,8 @@ func (p *provider) ReadData(ctx context.Context, dataType string, arguments runt
 	result, err := p.received(t, response.State, nil, nil)
 	if err != nil {
 		return runtime.Value{}, err
-	} else if result.value.IsNull() || !result.value.IsWhollyKnown() {
+	}
+	if result.value.IsNull() || !result.value.IsWhollyKnown() {
 		return runtime.Value{}, p.misbehaved("read a %s without saying what it is like", t.name)
 	}
 	attributes, _ := t.Attributes(result.value)

@@ -143,7 +143,8 @@ func (r tfResource) adopt(instance tfInstance) (runtime.Adoption, error) {
 	}
 	adoption := runtime.Adoption{Address: address, Type: r.Type, Failed: instance.Status == "tainted", Object: runtime.Object{Attributes: attributes}}
 	if r.Type != runtime.TypeNull { // which is built in
-		adoption.ProviderSource, adoption.ProviderAlias = source.Short().String(), alias
+		adoption.ProviderSource = source.Short().String()
+		adoption.ProviderAlias = alias
 		adoption.Object.SchemaVersion = instance.SchemaVersion
 		adoption.Object.Private = envelope{Provider: instance.Private, Identity: instance.Identity, IdentityVersion: instance.IdentityVersion}.seal()
 	}
@@ -157,7 +158,8 @@ func parseProvider(text string) (source install.Source, alias string, err error)
 	if !found || !closed {
 		return source, "", comm.WithHint(fmt.Errorf("its provider, %q, has no source", text), "apply once with Terraform 0.13 or later")
 	}
-	if source, err = install.ParseSource(name); err != nil || rest == "" {
+	source, err = install.ParseSource(name)
+	if err != nil || rest == "" {
 		return source, "", err
 	}
 	parts, err := splitAddress(strings.TrimPrefix(rest, "."))
@@ -172,10 +174,12 @@ func parseProvider(text string) (source install.Source, alias string, err error)
 func secretAt(v runtime.Value, path []tfStep) runtime.Value {
 	if v.IsNull() {
 		return v
-	} else if len(path) == 0 {
+	}
+	if len(path) == 0 {
 		return v.Secret()
 	}
-	key, followed := path[0].Value, false
+	key := path[0].Value
+	followed := false
 	if key.Kind() == runtime.KindMap {
 		key = key.Get("value")
 	}

@@ -34,7 +34,8 @@ func splitAddress(address string) (parts []addressPart, err error) {
 	for rest := address + "."; rest != ""; rest = rest[1:] {
 		end := strings.IndexAny(rest, ".[")
 		part := addressPart{name: rest[:end], keyed: rest[end] == '['}
-		if rest = rest[end:]; part.keyed {
+		rest = rest[end:]
+		if part.keyed {
 			if quoted, unquoted := strconv.QuotedPrefix(rest[1:]); unquoted == nil {
 				part.key, _ = strconv.Unquote(quoted)
 				rest = strings.TrimPrefix(rest[1+len(quoted):], "]")
@@ -104,7 +105,8 @@ type bookEntry struct {
 
 func (b *addressBook) add(resource tfResource, instance tfInstance, address string) error {
 	if b.byBlock == nil {
-		b.byBlock, b.originals = map[string][]bookEntry{}, map[string]string{}
+		b.byBlock = map[string][]bookEntry{}
+		b.originals = map[string]string{}
 	}
 	if other, taken := b.originals[address]; taken {
 		return comm.WithHint(fmt.Errorf("it and %s would both be %s", other, address), "rename one with `terraform state mv` first")

@@ -39,7 +39,8 @@ func FakePath(mirror, version string) string {
 
 // BuildFake makes a folder into a mirror with versions 1.0.0 and 2.0.0 of the fake provider.
 func BuildFake(mirror string) error {
-	first, second := FakePath(mirror, "1.0.0"), FakePath(mirror, "2.0.0")
+	first := FakePath(mirror, "1.0.0")
+	second := FakePath(mirror, "2.0.0")
 	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", first, "github.com/starprov/starprov/internal/testenv/providertest/fake")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {

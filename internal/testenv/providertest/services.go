@@ -48,7 +48,8 @@ func (s *Service) Request(method, path, form string) (string, error) {
 	}
 	request.Close = true
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	if request.Header.Set("Authorization", "Bearer "+s.Token); s.Token == "" {
+	request.Header.Set("Authorization", "Bearer "+s.Token)
+	if s.Token == "" {
 		// moto takes the service and the region from here, and checks no signature.
 		request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=test/20260101/us-east-1/ec2/aws4_request")
 	}
@@ -76,7 +77,10 @@ func (s *Service) start(program, readyPath string, args ...string) error {
 	}
 	defer log.Close()
 	cmd := exec.Command(path, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.Env = s.dir, log, log, []string{"HOME=" + s.dir}
+	cmd.Dir = s.dir
+	cmd.Stdout = log
+	cmd.Stderr = log
+	cmd.Env = []string{"HOME=" + s.dir}
 	if err := cmd.Start(); err != nil {
 		return err
 	}
@@ -90,7 +94,8 @@ func (s *Service) start(program, readyPath string, args ...string) error {
 		<-exited
 	})
 	for deadline := time.After(readyTimeout); readyPath != ""; {
-		if _, err = s.Request(http.MethodGet, readyPath, ""); err == nil {
+		_, err := s.Request(http.MethodGet, readyPath, "")
+		if err == nil {
 			break
 		}
 		select {
@@ -158,7 +163,8 @@ func StartKubernetes(dir string) (*Service, error) {
 		return s, err
 	}
 	s.URL = "https://127.0.0.1:" + ports[0]
-	etcd, peer := "http://127.0.0.1:"+ports[1], "http://127.0.0.1:"+ports[2]
+	etcd := "http://127.0.0.1:" + ports[1]
+	peer := "http://127.0.0.1:" + ports[2]
 	if err := s.start("kubernetes/bin/etcd", "", "--data-dir=etcd", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer); err != nil {
 		return s, err

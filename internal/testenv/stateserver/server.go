@@ -96,7 +96,8 @@ func StartPostgres() (*Server, error) {
 		return nil, err
 	}
 	initdb := exec.Command(s.Program("initdb"), "-D", "data", "-U", User, "--pwfile=password", "-A", "scram-sha-256", "--no-sync", "--no-locale", "-E", "UTF8")
-	initdb.Dir, initdb.SysProcAttr = s.Dir, attributes(true)
+	initdb.Dir = s.Dir
+	initdb.SysProcAttr = attributes(true)
 	runtime.LockOSThread() // as in Start
 	defer runtime.UnlockOSThread()
 	if err := os.WriteFile(filepath.Join(s.Dir, "password"), []byte(Password), 0o644); err != nil {
@@ -109,7 +110,8 @@ func StartPostgres() (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Address, s.signal = "127.0.0.1:"+ports[0], syscall.SIGQUIT
+	s.Address = "127.0.0.1:" + ports[0]
+	s.signal = syscall.SIGQUIT
 	s.command = func() *exec.Cmd {
 		command := exec.Command(s.Program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", ports[0], "-k", s.Dir, "-F", "-c", "max_connections=200")
 		command.SysProcAttr = attributes(true)
@@ -155,7 +157,8 @@ func StartS3() (*Server, error) {
 		arguments = append(arguments, "-"+service+".port="+ports[2*i], "-"+service+".port.grpc="+ports[2*i+1])
 		s.litter = append(s.litter, "/tmp/seaweedfs-"+service+"-grpc-"+ports[2*i+1]+".sock")
 	}
-	s.Address, s.signal = "127.0.0.1:"+ports[0], syscall.SIGKILL
+	s.Address = "127.0.0.1:" + ports[0]
+	s.signal = syscall.SIGKILL
 	s.command = func() *exec.Cmd {
 		command := exec.Command(s.Program("weed"), arguments...)
 		command.Env = []string{"HOME=" + s.Dir, "TMPDIR=" + s.Dir}
@@ -196,8 +199,11 @@ func (s *Server) Start() error {
 		return err
 	}
 	defer log.Close()
-	process, exited := s.command(), make(chan struct{})
-	process.Dir, process.Stdout, process.Stderr = s.Dir, log, log
+	process := s.command()
+	exited := make(chan struct{})
+	process.Dir = s.Dir
+	process.Stdout = log
+	process.Stderr = log
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
 	defer cancel()
 	started := make(chan error)
@@ -213,7 +219,8 @@ func (s *Server) Start() error {
 	if err := <-started; err != nil {
 		return err
 	}
-	s.process, s.exited = process, exited
+	s.process = process
+	s.exited = exited
 	for err = s.ready(ctx); err != nil; err = s.ready(ctx) {
 		if ctx.Err() != nil {
 			s.Stop()

@@ -45,7 +45,7 @@ type clientSettings map[string]string
 
 // parseConfig reads a URL, which has no query yet, and its parameters as libpq does.
 func parseConfig(address string, hasHost bool, query url.Values) (*pgx.ConnConfig, error) {
-	config, err := pgx.ParseConfig(address + "?" + strings.ReplaceAll(query.Encode(), "+", "%20"))
+	config, err := parseWithDriver(address, query)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func parseConfig(address string, hasHost bool, query url.Values) (*pgx.ConnConfi
 	if settings["hostaddr"] != "" && (isSocket(config.Host) || !hasHost && !namesHost(query)) {
 		// The address then also stands for the server in its certificate and in the password file.
 		query.Set("host", settings["hostaddr"])
-		config, err = pgx.ParseConfig(address + "?" + strings.ReplaceAll(query.Encode(), "+", "%20"))
+		config, err = parseWithDriver(address, query)
 		if err != nil {
 			return nil, err
 		}
@@ -65,6 +65,10 @@ func parseConfig(address string, hasHost bool, query url.Values) (*pgx.ConnConfi
 		config.RuntimeParams["client_encoding"] = "UTF8"
 	}
 	return config, settings.apply(&config.Config)
+}
+
+func parseWithDriver(address string, query url.Values) (*pgx.ConnConfig, error) {
+	return pgx.ParseConfig(address + "?" + strings.ReplaceAll(query.Encode(), "+", "%20"))
 }
 
 func namesHost(query url.Values) bool {

@@ -105,17 +105,17 @@ func (b *backend) hangUp(conn *pgx.Conn) {
 
 func (b *backend) Head(ctx context.Context) (head []byte, err error) {
 	err = b.read(ctx, 0, func(ctx context.Context, conn *pgx.Conn) error {
-		var headless bool
+		var damaged bool
 		err := conn.QueryRow(ctx, `SELECT (SELECT data FROM starprov_heads WHERE state = $1),
 			NOT EXISTS (SELECT FROM starprov_heads WHERE state = $1) AND EXISTS (SELECT FROM starprov_segments WHERE state = $1)`,
-			b.name).Scan(&head, &headless)
+			b.name).Scan(&head, &damaged)
 		if sqlState(err) == undefinedTable {
-			err = conn.QueryRow(ctx, `SELECT (to_regclass('starprov_heads') IS NULL) <> (to_regclass('starprov_segments') IS NULL)`).Scan(&headless)
-			if err == nil && !headless {
+			err = conn.QueryRow(ctx, `SELECT (to_regclass('starprov_heads') IS NULL) <> (to_regclass('starprov_segments') IS NULL)`).Scan(&damaged)
+			if err == nil && !damaged {
 				return b.checkSchema(ctx, conn)
 			}
 		}
-		if headless {
+		if damaged {
 			return fault.Damaged("state "+b.location, "its head or one of its tables is missing")
 		}
 		return err
@@ -127,20 +127,20 @@ func (b *backend) Head(ctx context.Context) (head []byte, err error) {
 // out of the search path, in silence, a schema that is missing or closed to the user, and by default it
 // gives each user who has a schema tables of their own.
 func (b *backend) checkSchema(ctx context.Context, conn *pgx.Conn) error {
-	var homeless bool
+	var noSchema bool
 	var unseen []string
 	// Whoever chose a search path means no schema but those in it.
 	err := conn.QueryRow(ctx, `SELECT current_schema() IS NULL, ARRAY (
 		SELECT nspname::text FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace,
 			regexp_split_to_array(current_setting('search_path'), '[", ]+') AS path
-		WHERE relname = 'starprov_heads' AND NOT pg_table_is_visible(pg_class.oid) AND path && ARRAY['$user', nspname::text] ORDER BY 1)`).Scan(&homeless, &unseen)
+		WHERE relname = 'starprov_heads' AND NOT pg_table_is_visible(pg_class.oid) AND path && ARRAY['$user', nspname::text] ORDER BY 1)`).Scan(&noSchema, &unseen)
 	switch {
 	case err != nil:
 		return err
 	case len(unseen) > 0:
 		return hint.With(fmt.Errorf("starprov's tables are in the schema %s, which this user does not see", strings.Join(unseen, " and ")),
 			"name this state's schema with search_path=SCHEMA in its URL; the user needs USAGE on it")
-	case homeless:
+	case noSchema:
 		return hint.With(errors.New("its search_path has no schema that this user may use"), "create the schema, or grant USAGE on it")
 	}
 	return nil
@@ -174,11 +174,13 @@ func (b *backend) read(ctx context.Context, size int64, query func(context.Conte
 	defer b.mu.Unlock()
 	return b.explain("read", b.timing.Within(ctx, size, func(ctx context.Context) (err error) {
 		if b.reader != nil && !b.reader.IsClosed() {
-			if err = query(ctx, b.reader); err == nil || !b.reader.IsClosed() {
+			err = query(ctx, b.reader)
+			if err == nil || !b.reader.IsClosed() {
 				return err
 			}
 		}
-		if b.reader, err = pgx.ConnectConfig(ctx, b.config); err != nil {
+		b.reader, err = pgx.ConnectConfig(ctx, b.config)
+		if err != nil {
 			return err
 		}
 		return query(ctx, b.reader)

@@ -35,7 +35,8 @@ func TestServer(t *testing.T) {
 		_, err := store.Open(t, location, state.Options{}).Load(t.Context())
 		must(t, err)
 		var tables int
-		if must(t, server.SQL(t.Context(), `SELECT count(*) FROM pg_tables WHERE tablename LIKE 'starprov%'`, &tables)); tables != 0 {
+		must(t, server.SQL(t.Context(), `SELECT count(*) FROM pg_tables WHERE tablename LIKE 'starprov%'`, &tables))
+		if tables != 0 {
 			t.Errorf("there are %d tables", tables)
 		}
 	})
@@ -70,7 +71,8 @@ func TestServer(t *testing.T) {
 		refuses(t, err, "is locked by")
 		must(t, lock.Unlock(t.Context()))
 		snapshot, err := db.Load(t.Context())
-		if must(t, err); len(snapshot.Records) != 2 {
+		must(t, err)
+		if len(snapshot.Records) != 2 {
 			t.Errorf("got %q", snapshot.Records)
 		}
 	})
@@ -102,7 +104,8 @@ func TestServer(t *testing.T) {
 		// Releases that chose different keys would not keep each other out.
 		var free bool
 		must(t, server.SQL(t.Context(), `SELECT pg_try_advisory_lock(x'6754af9632a2745e'::bigint # 'format1.starprov_heads'::regclass::oid::bigint)`, &free))
-		if must(t, lock.Unlock(t.Context())); free {
+		must(t, lock.Unlock(t.Context()))
+		if free {
 			t.Error("the lock has another key")
 		}
 	})

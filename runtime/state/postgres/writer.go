@@ -27,10 +27,10 @@ const lockKey = `('x' || left(encode(sha256(convert_to($1, 'UTF8')), 'hex'), 16)
 // writes a token into the head's row. It fences every write, and shows after a broken connection
 // whether anyone else has held the lock meanwhile.
 type writer struct {
-	*backend
-	keeper *remote.Keeper
-	token  string
-	conn   *pgx.Conn
+	backend *backend
+	keeper  *remote.Keeper
+	token   string
+	conn    *pgx.Conn
 }
 
 func (b *backend) TryLock(ctx context.Context, holder state.Holder) (state.Writer, error) {
@@ -45,7 +45,8 @@ func (b *backend) TryLock(ctx context.Context, holder state.Holder) (state.Write
 
 // connect opens a session that the server ends after a lease of silence, and tries the lock in it.
 func (w *writer) connect(ctx context.Context) (held bool, err error) {
-	if w.conn, err = pgx.ConnectConfig(ctx, w.config); err != nil {
+	w.conn, err = pgx.ConnectConfig(ctx, w.backend.config)
+	if err != nil {
 		return false, err
 	}
 	// Servers before version 14 have no idle_session_timeout; there the keepalives notice a dead machine.
@@ -53,11 +54,11 @@ func (w *writer) connect(ctx context.Context) (held bool, err error) {
 		SELECT set_config(name, wanted, false) FROM pg_settings JOIN (VALUES
 			('idle_session_timeout', $1), ('tcp_keepalives_idle', '15'), ('tcp_keepalives_interval', '5'), ('tcp_keepalives_count', '3'),
 			('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'))
-		) AS settings (name, wanted) USING (name)`, strconv.FormatInt(w.timing.Lease.Milliseconds(), 10))
+		) AS settings (name, wanted) USING (name)`, strconv.FormatInt(w.backend.timing.Lease.Milliseconds(), 10))
 	if err != nil {
 		return false, err
 	}
-	err = w.conn.QueryRow(ctx, `SELECT pg_try_advisory_lock(`+lockKey+`)`, w.name).Scan(&held)
+	err = w.conn.QueryRow(ctx, `SELECT pg_try_advisory_lock(`+lockKey+`)`, w.backend.name).Scan(&held)
 	return held, err
 }
 
@@ -67,7 +68,7 @@ func (w *writer) claim(ctx context.Context, holder state.Holder) error {
 		if _, err := w.conn.Exec(ctx, schema); err != nil {
 			return err
 		}
-		w.hangUp(w.conn)
+		w.backend.hangUp(w.conn)
 		held, err = w.connect(ctx)
 	}
 	if err != nil {
@@ -78,20 +79,20 @@ func (w *writer) claim(ctx context.Context, holder state.Holder) error {
 		if err != nil {
 			return err
 		}
-		return &state.LockedError{Location: w.location, Holder: other}
+		return &state.LockedError{Location: w.backend.location, Holder: other}
 	}
 	text, err := json.Marshal(holder)
 	if err != nil {
 		return err
 	}
 	_, err = w.conn.Exec(ctx, `INSERT INTO starprov_heads VALUES ($1, $2, $3) ON CONFLICT (state) DO UPDATE SET token = $2, holder = $3`,
-		w.name, w.token, string(text))
+		w.backend.name, w.token, string(text))
 	return err
 }
 
 // owner returns the latest holder's token and, unless it has unlocked, who that is.
 func (w *writer) owner(ctx context.Context) (token string, holder state.Holder, err error) {
-	err = w.conn.QueryRow(ctx, `SELECT token, coalesce(holder, '{}')::json FROM starprov_heads WHERE state = $1`, w.name).Scan(&token, &holder)
+	err = w.conn.QueryRow(ctx, `SELECT token, coalesce(holder, '{}')::json FROM starprov_heads WHERE state = $1`, w.backend.name).Scan(&token, &holder)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = nil
 	}
@@ -99,7 +100,7 @@ func (w *writer) owner(ctx context.Context) (token string, holder state.Holder, 
 }
 
 func (w *writer) lockLost() error {
-	return fmt.Errorf("%w: another run has taken %s", state.ErrLockLost, w.location)
+	return fmt.Errorf("%w: another run has taken %s", state.ErrLockLost, w.backend.location)
 }
 
 // resume replaces a broken connection.
@@ -121,18 +122,18 @@ func (w *writer) resume(ctx context.Context) error {
 	default:
 		return nil
 	}
-	w.hangUp(w.conn)
+	w.backend.hangUp(w.conn)
 	return err
 }
 
 // fenced returns a request that runs statement, which must touch a row if $2 is the token of state $1.
 func (w *writer) fenced(size int, statement string, arguments ...any) func(context.Context) error {
 	return func(ctx context.Context) error {
-		return w.timing.Within(ctx, int64(size), func(ctx context.Context) error {
+		return w.backend.timing.Within(ctx, int64(size), func(ctx context.Context) error {
 			if err := w.resume(ctx); err != nil {
 				return err
 			}
-			result, err := w.conn.Exec(ctx, statement, append([]any{w.name, w.token}, arguments...)...)
+			result, err := w.conn.Exec(ctx, statement, append([]any{w.backend.name, w.token}, arguments...)...)
 			if err == nil && result.RowsAffected() == 0 {
 				return w.lockLost()
 			}
@@ -149,7 +150,7 @@ func (w *writer) Write(ctx context.Context, update state.Update) error {
 			INSERT INTO starprov_segments SELECT state, $3, $4 FROM starprov_heads WHERE state = $1 AND token = $2
 			ON CONFLICT (state, name) DO UPDATE SET data = excluded.data`, name, data))
 		if err != nil {
-			return w.explain("write", err)
+			return w.backend.explain("write", err)
 		}
 	}
 	err := w.keeper.Do(ctx, w.fenced(len(update.Head), `
@@ -159,14 +160,14 @@ func (w *writer) Write(ctx context.Context, update state.Update) error {
 	if err == nil && update.Purge {
 		err = w.keeper.Do(ctx, w.purge)
 	}
-	return w.explain("write", err)
+	return w.backend.explain("write", err)
 }
 
 // purge rewrites the tables without their dead rows. The server skips a table that the user does
 // not own, or that is in use; autovacuum then frees the rows for reuse.
 func (w *writer) purge(ctx context.Context) error {
 	const typicalTables = 16 << 20
-	return w.timing.Within(ctx, typicalTables, func(ctx context.Context) error {
+	return w.backend.timing.Within(ctx, typicalTables, func(ctx context.Context) error {
 		if err := w.resume(ctx); err != nil {
 			return err
 		}
@@ -183,6 +184,6 @@ func (w *writer) Unlock(ctx context.Context) error {
 		}
 		return w.fenced(0, `SELECT pg_advisory_unlock_all() FROM starprov_heads WHERE state = $1 AND token = $2`)(ctx)
 	})
-	w.hangUp(w.conn)
+	w.backend.hangUp(w.conn)
 	return nil
 }

@@ -39,17 +39,17 @@ var (
 // first swap of an object that exists finds the server's etagForm.
 func (w *writer) swapHead(ctx context.Context, next storedHead) (storedHead, error) {
 	if w.etagForm != formUnknown || next.etag == "" {
-		return w.putHead(ctx, next, w.etagForm)
+		return w.backend.putHead(ctx, next, w.etagForm)
 	}
 	for _, form := range []etagForm{formQuoted, formBare} {
-		written, err := w.putHead(ctx, next, form)
+		written, err := w.backend.putHead(ctx, next, form)
 		if err == nil {
 			w.etagForm = form
 		}
 		if !errors.Is(err, errChanged) || errors.Is(err, errConflict) {
 			return written, err
 		}
-		current, err := w.readHead(ctx)
+		current, err := w.backend.readHead(ctx)
 		if err != nil {
 			return next, err
 		}
@@ -104,7 +104,7 @@ func (w *writer) checkConditions(ctx context.Context) error {
 func (w *writer) checkRefused(ctx context.Context, header, wrongETag string) error {
 	stale := w.stored
 	stale.etag = wrongETag
-	written, err := w.putHead(ctx, stale, w.etagForm)
+	written, err := w.backend.putHead(ctx, stale, w.etagForm)
 	switch {
 	case errors.Is(err, errChanged):
 		return nil

@@ -45,11 +45,13 @@ func (b *backend) get(ctx context.Context, name string) (found object, err error
 	})
 	if errorCode(err) == "NoSuchKey" {
 		return found, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return found, err
 	}
 	defer answer.Body.Close()
-	if found.etag = aws.ToString(answer.ETag); found.etag == "" {
+	found.etag = aws.ToString(answer.ETag)
+	if found.etag == "" {
 		return found, errors.New("the server's answer has no ETag, so it is not S3")
 	}
 	if now, ok := middleware.GetServerTime(answer.ResultMetadata); ok && answer.LastModified != nil {
@@ -114,7 +116,8 @@ func (b *backend) listSegments(ctx context.Context) (names []string, err error) 
 				names = append(names, name)
 			}
 		}
-		if input.ContinuationToken = page.NextContinuationToken; !aws.ToBool(page.IsTruncated) {
+		input.ContinuationToken = page.NextContinuationToken
+		if !aws.ToBool(page.IsTruncated) {
 			return names, nil
 		}
 	}

@@ -156,7 +156,8 @@ func (b *backend) configure(options *s3.Options) {
 	if b.endpoint != "" {
 		options.BaseEndpoint = &b.endpoint
 	}
-	if options.UsePathStyle = options.BaseEndpoint != nil; b.pathStyle != nil {
+	options.UsePathStyle = options.BaseEndpoint != nil
+	if b.pathStyle != nil {
 		options.UsePathStyle = *b.pathStyle
 	}
 	// Everything stored has a checksum already, and not every server knows the SDK's.
@@ -172,15 +173,23 @@ func (b *backend) configure(options *s3.Options) {
 func (b *backend) Head(ctx context.Context) ([]byte, error) {
 	stored, err := b.readHead(ctx)
 	if err == nil && stored.etag == "" {
-		// The object is written before any segment, so look again before calling it lost.
-		var orphans []string
-		if orphans, err = b.listSegments(ctx); err == nil && len(orphans) > 0 {
-			if stored, err = b.readHead(ctx); err == nil && stored.etag == "" {
-				err = fault.Damaged(b.subject(), "the object "+b.prefix+headObject+" is missing")
-			}
-		}
+		stored, err = b.checkNew(ctx)
 	}
 	return stored.head, b.explain("read", err)
+}
+
+// checkNew tells a state that was never written from one that has lost its head.
+func (b *backend) checkNew(ctx context.Context) (storedHead, error) {
+	orphans, err := b.listSegments(ctx)
+	if err != nil || len(orphans) == 0 {
+		return storedHead{}, err
+	}
+	// The head is written before any segment, so look again before calling it lost.
+	stored, err := b.readHead(ctx)
+	if err == nil && stored.etag == "" {
+		return stored, fault.Damaged(b.subject(), "the object "+b.prefix+headObject+" is missing")
+	}
+	return stored, err
 }
 
 func (b *backend) Segments(ctx context.Context, names []string) ([][]byte, error) {

@@ -19,7 +19,7 @@ import (
 const swapAttempts = 5
 
 type writer struct {
-	*backend
+	backend  *backend
 	keeper   *remote.Keeper
 	lease    lease
 	stored   storedHead
@@ -27,7 +27,13 @@ type writer struct {
 }
 
 func (b *backend) TryLock(ctx context.Context, holder state.Holder) (state.Writer, error) {
-	w := &writer{backend: b, lease: lease{rand.Text(), holder, b.timing.Lease.Seconds(), thisMachine(), os.Getpid()}}
+	w := &writer{backend: b, lease: lease{
+		Token:   rand.Text(),
+		Holder:  holder,
+		Seconds: b.timing.Lease.Seconds(),
+		Machine: thisMachine(),
+		PID:     os.Getpid(),
+	}}
 	if err := w.claim(ctx); err != nil {
 		return nil, b.explain("lock", err)
 	}
@@ -46,18 +52,20 @@ func (w *writer) holds(stored storedHead) bool {
 func (w *writer) claim(ctx context.Context) (err error) {
 	for range swapAttempts {
 		// The lease is ours already if the answer to the last attempt got lost.
-		if w.stored, err = w.readHead(ctx); err != nil || w.holds(w.stored) {
+		w.stored, err = w.backend.readHead(ctx)
+		if err != nil || w.holds(w.stored) {
 			return err
 		}
 		if left := w.stored.leaseLeft(); left > 0 {
-			return &state.LockedError{Location: w.Location(), Holder: w.stored.Lease.Holder, Lease: left}
+			return &state.LockedError{Location: w.backend.Location(), Holder: w.stored.Lease.Holder, Lease: left}
 		}
 		w.stored.Lease = &w.lease
-		if w.stored, err = w.swapHead(ctx, w.stored); !errors.Is(err, errChanged) {
+		w.stored, err = w.swapHead(ctx, w.stored)
+		if !errors.Is(err, errChanged) {
 			return err
 		}
 	}
-	return &state.LockedError{Location: w.Location()}
+	return &state.LockedError{Location: w.backend.Location()}
 }
 
 func (w *writer) renew(ctx context.Context) error {
@@ -78,11 +86,12 @@ func (w *writer) change(edit func(*storedHead)) func(context.Context) error {
 				return err
 			}
 			// Either another holder wrote, or one of our writes did although its answer got lost.
-			if next, err = w.readHead(ctx); err != nil {
+			next, err = w.backend.readHead(ctx)
+			if err != nil {
 				return err
 			}
 			if !w.holds(next) {
-				return fmt.Errorf("%w: another run has taken %s", state.ErrLockLost, w.Location())
+				return fmt.Errorf("%w: another run has taken %s", state.ErrLockLost, w.backend.Location())
 			}
 			w.stored = next
 		}
@@ -95,31 +104,31 @@ func (w *writer) Lost() <-chan struct{} { return w.keeper.Lost() }
 func (w *writer) Write(ctx context.Context, update state.Update) error {
 	names := slices.Collect(maps.Keys(update.Add))
 	err := inParallel(ctx, names, func(ctx context.Context, i int) error {
-		return w.timing.Retry(ctx, func() error {
-			_, err := w.put(ctx, segmentFolder+names[i], update.Add[names[i]], s3.PutObjectInput{})
+		return w.backend.timing.Retry(ctx, func() error {
+			_, err := w.backend.put(ctx, segmentFolder+names[i], update.Add[names[i]], s3.PutObjectInput{})
 			return err
 		})
 	})
 	if err != nil {
-		return w.explain("write", err)
+		return w.backend.explain("write", err)
 	}
 	// The list is made before the fenced write, so that it cannot hold a later holder's segments.
 	var unused []string
 	var sweepErr error
 	if update.Keep != nil {
-		unused, sweepErr = w.listSegments(ctx)
+		unused, sweepErr = w.backend.listSegments(ctx)
 		unused = slices.DeleteFunc(unused, func(name string) bool { return slices.Contains(update.Keep, name) })
 	}
 	if err := w.keeper.Do(ctx, w.change(func(next *storedHead) { next.head = update.Head })); err != nil {
-		return w.explain("write", err)
+		return w.backend.explain("write", err)
 	}
 	// Unused segments harm nobody, and a later sweep finds them, unless they are to be erased now.
-	if err := errors.Join(sweepErr, w.deleteSegments(ctx, unused)); update.Purge {
-		return w.explain("write", err)
+	if err := errors.Join(sweepErr, w.backend.deleteSegments(ctx, unused)); update.Purge {
+		return w.backend.explain("write", err)
 	}
 	return nil
 }
 
 func (w *writer) Unlock(ctx context.Context) error {
-	return w.explain("unlock", w.keeper.Stop(ctx, w.change(func(next *storedHead) { next.Lease = nil })))
+	return w.backend.explain("unlock", w.keeper.Stop(ctx, w.change(func(next *storedHead) { next.Lease = nil })))
 }

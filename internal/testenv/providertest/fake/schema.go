@@ -68,7 +68,8 @@ func (s *server) GetResourceIdentitySchemas(context.Context, *proto.GetResourceI
 		panic("identities are broken")
 	}
 	return &proto.GetResourceIdentitySchemasResponse{IdentitySchemas: map[string]*proto.ResourceIdentitySchema{"fake_thing": {
-		Version: s.version, IdentityAttributes: []*proto.ResourceIdentitySchemaAttribute{{Name: "name", Type: tftypes.String, RequiredForImport: true}},
+		Version:            s.version,
+		IdentityAttributes: []*proto.ResourceIdentitySchemaAttribute{{Name: "name", Type: tftypes.String, RequiredForImport: true}},
 	}}}, nil
 }
 
@@ -91,10 +92,13 @@ func (s *server) UpgradeResourceState(_ context.Context, r *proto.UpgradeResourc
 }
 
 func (s *server) ValidateResourceConfig(_ context.Context, r *proto.ValidateResourceConfigRequest) (*proto.ValidateResourceConfigResponse, error) {
-	config, response := decode(r.Config, thingSchema(s.version)), &proto.ValidateResourceConfigResponse{}
+	config := decode(r.Config, thingSchema(s.version))
+	response := &proto.ValidateResourceConfigResponse{}
 	remark := func(severity proto.DiagnosticSeverity, argument, summary string) {
 		response.Diagnostics = append(response.Diagnostics, &proto.Diagnostic{
-			Severity: severity, Summary: summary, Attribute: tftypes.NewAttributePath().WithAttributeName(argument),
+			Severity:  severity,
+			Summary:   summary,
+			Attribute: tftypes.NewAttributePath().WithAttributeName(argument),
 		})
 	}
 	if !config["size"].IsNull() {

@@ -69,7 +69,8 @@ func (s *server) ReadResource(ctx context.Context, r *proto.ReadResourceRequest)
 
 func (s *server) PlanResourceChange(ctx context.Context, r *proto.PlanResourceChangeRequest) (*proto.PlanResourceChangeResponse, error) {
 	schema := thingSchema(s.version)
-	prior, planned := decode(r.PriorState, schema), decode(r.ProposedNewState, schema)
+	prior := decode(r.PriorState, schema)
+	planned := decode(r.ProposedNewState, schema)
 	response := &proto.PlanResourceChangeResponse{PlannedState: r.ProposedNewState, PlannedPrivate: []byte(privatePlanned), PlannedIdentity: r.PriorIdentity}
 	if planned == nil {
 		return response, nil
@@ -114,10 +115,13 @@ func rewrite(v *proto.DynamicValue, schema *proto.Schema, replace func(attribute
 
 func (s *server) ApplyResourceChange(ctx context.Context, r *proto.ApplyResourceChangeRequest) (*proto.ApplyResourceChangeResponse, error) {
 	schema := thingSchema(s.version)
-	prior, planned := decode(r.PriorState, schema), decode(r.PlannedState, schema)
-	call, name := "update", prior.text("name")
+	prior := decode(r.PriorState, schema)
+	planned := decode(r.PlannedState, schema)
+	call := "update"
+	name := prior.text("name")
 	if prior == nil {
-		call, name = "create", planned.text("name")
+		call = "create"
+		name = planned.text("name")
 	} else if planned == nil {
 		call = "delete"
 	}
@@ -127,7 +131,8 @@ func (s *server) ApplyResourceChange(ctx context.Context, r *proto.ApplyResource
 	}
 	if response.Diagnostics != nil {
 		return response, nil
-	} else if call == "delete" {
+	}
+	if call == "delete" {
 		return response, os.RemoveAll(s.path(name))
 	}
 	thing := decode(rewrite(r.PlannedState, schema, func(_ string, v tftypes.Value) tftypes.Value {
@@ -139,7 +144,8 @@ func (s *server) ApplyResourceChange(ctx context.Context, r *proto.ApplyResource
 	check(os.WriteFile(s.path(name), append([]byte{byte(s.version)}, thing.encode(schema).MsgPack...), 0o644))
 	// It wrongly hands the write-only value back.
 	config := decode(r.Config, schema)
-	if thing["password"] = config["password"]; config.text("password") != "" {
+	thing["password"] = config["password"]
+	if config.text("password") != "" {
 		check(os.WriteFile(filepath.Join(s.dir, name+".password"), []byte(config.text("password")+"\n"), 0o600))
 	}
 	if s.faulty(name, "lie-"+call) {
@@ -151,13 +157,18 @@ func (s *server) ApplyResourceChange(ctx context.Context, r *proto.ApplyResource
 	if s.faulty(name, "half-"+call) || ctx.Err() != nil {
 		response.Diagnostics = failure("%s did not become ready", name)
 	}
-	response.NewState, response.Private, response.NewIdentity = thing.encode(schema), []byte(privateStored), s.identity(name)
+	response.NewState = thing.encode(schema)
+	response.Private = []byte(privateStored)
+	response.NewIdentity = s.identity(name)
 	return response, nil
 }
 
 func (s *server) ImportResourceState(_ context.Context, r *proto.ImportResourceStateRequest) (*proto.ImportResourceStateResponse, error) {
 	return &proto.ImportResourceStateResponse{ImportedResources: []*proto.ImportedResource{{
-		TypeName: r.TypeName, State: object{"name": text(r.ID)}.encode(thingSchema(s.version)), Private: []byte(privateStored), Identity: s.identity(r.ID),
+		TypeName: r.TypeName,
+		State:    object{"name": text(r.ID)}.encode(thingSchema(s.version)),
+		Private:  []byte(privateStored),
+		Identity: s.identity(r.ID),
 	}}}, nil
 }
 

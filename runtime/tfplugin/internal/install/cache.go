@@ -147,7 +147,8 @@ func (c Cache) open(ctx context.Context, source Source, from place) (found *Pack
 }
 
 func (c Cache) unpackOnce(ctx context.Context, archive string) (hash, folder string, err error) {
-	if hash, err = c.hashArchive(ctx, archive); err != nil {
+	hash, err = c.hashArchive(ctx, archive)
+	if err != nil {
 		return "", "", err
 	}
 	folder = filepath.Join(string(c), "providers-unpacked", strings.TrimPrefix(hash, "zh:"))
@@ -170,7 +171,8 @@ func reserve(ctx context.Context, folder string) (release func(), err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Hour, fmt.Errorf("another starprov has been filling %s for an hour", folder))
 	defer cancel()
 	guard := flock.New(folder + ".busy")
-	if err = os.MkdirAll(filepath.Dir(folder), 0o755); err == nil {
+	err = os.MkdirAll(filepath.Dir(folder), 0o755)
+	if err == nil {
 		_, err = guard.TryLockContext(ctx, 50*time.Millisecond)
 	}
 	switch {

@@ -75,7 +75,8 @@ func (in *Installer) fetchArchive(ctx context.Context, registry *registry, relea
 			return io.MultiWriter(file, sum), errors.Join(err, file.Truncate(0))
 		},
 		progress: func(now, of int64) {
-			received, total = now, of
+			received = now
+			total = of
 			in.Progress(folder.version, received, total, false)
 		},
 	})

@@ -90,12 +90,14 @@ type Constraint struct {
 
 // ParseConstraint reads a constraint such as ">= 6.1, < 7" or "~> 6.1".
 func ParseConstraint(text string) (Constraint, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return Constraint{}, nil
 	}
 	terms := strings.Split(text, ",")
 	for i, term := range terms {
-		if term = strings.TrimSpace(term); strings.HasPrefix(term, "~>") && !strings.Contains(term, ".") {
+		term = strings.TrimSpace(term)
+		if strings.HasPrefix(term, "~>") && !strings.Contains(term, ".") {
 			terms[i] = term + ".0" // "~> 6" stays below 7
 		}
 	}

@@ -44,7 +44,8 @@ func extract(ctx context.Context, archive, folder string) error {
 	var size uint64
 	for _, entry := range reader.File {
 		// The zip reader holds each entry to its stated size.
-		if size += min(entry.UncompressedSize64, largestPackage+1); size > largestPackage || len(reader.File) > mostFiles {
+		size += min(entry.UncompressedSize64, largestPackage+1)
+		if size > largestPackage || len(reader.File) > mostFiles {
 			return errors.New("it holds more than 8 GiB or 10,000 files")
 		}
 		if !filepath.IsLocal(entry.Name) || !entry.Mode().IsRegular() && !entry.Mode().IsDir() {

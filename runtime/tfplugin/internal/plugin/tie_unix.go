@@ -21,7 +21,8 @@ func startTied(cmd *exec.Cmd) (release func(), err error) {
 	// The watchdog's input ends when this process does. It also covers the provider's own children.
 	watchdog := exec.Command("/bin/sh", "-c", `read -r _; kill -s KILL -- "-$1"`, "starprov-watchdog", strconv.Itoa(cmd.Process.Pid))
 	watchdog.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	watchdog.Dir, watchdog.Env = "/", []string{}
+	watchdog.Dir = "/"
+	watchdog.Env = []string{}
 	lifeline, err := watchdog.StdinPipe()
 	if err == nil {
 		err = watchdog.Start()

@@ -53,18 +53,21 @@ func withArticle(noun string) string {
 func (c *converter) object(o *Object, v runtime.Value, path string) cty.Value {
 	if v.Kind() == runtime.KindUnknown {
 		return cty.UnknownVal(o.Type)
-	} else if v.Kind() != runtime.KindMap {
+	}
+	if v.Kind() != runtime.KindMap {
 		return c.mismatch(o.Type, v, path)
 	}
 	meant := c.checkNames(o, v, path)
 	fields := make(map[string]cty.Value, len(o.Fields))
 	for _, f := range o.Fields {
-		given, at := v.Get(f.Name), join(path, f.Name)
+		given := v.Get(f.Name)
+		at := join(path, f.Name)
 		if !given.IsNull() && f.Settable() {
 			fields[f.Name] = c.field(f, given, at)
 			continue
 		}
-		if fields[f.Name] = f.absent(); !given.IsNull() {
+		fields[f.Name] = f.absent()
+		if !given.IsNull() {
 			c.fail(at, "leave it out; it can be read as an attribute", "%s is set by the provider", at)
 		} else if f.Required && !slices.Contains(meant, "did you mean "+f.Name+"?") {
 			c.fail(path, "", "%s needs the argument %s", c.owner, at)

@@ -86,7 +86,8 @@ func (f *Field) part(actual cty.Type, name string, index int) *Field {
 			return &named
 		}
 	} else if f.Nested != nil {
-		part.Nested, part.Nesting = f.Nested, Single
+		part.Nested = f.Nested
+		part.Nesting = Single
 	}
 	return &part
 }

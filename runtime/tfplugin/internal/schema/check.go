@@ -88,12 +88,14 @@ func unless(sound bool, path string) []string {
 // changes. State cannot tell that of a write-only attribute, so there the provider is believed.
 func (o *Object) Replacing(paths []*plugin.Path, prior, planned cty.Value) (replacing []string) {
 	for _, path := range paths {
-		before, after := prior, planned
+		before := prior
+		after := planned
 		for _, key := range keys(path) {
 			if before.Type().IsSetType() || after.Type().IsSetType() {
 				break
 			}
-			before, after = child(before, key), child(after, key)
+			before = child(before, key)
+			after = child(after, key)
 		}
 		if !Equal(before, after) || o.isWriteOnly(path) {
 			replacing = append(replacing, Dotted(path))

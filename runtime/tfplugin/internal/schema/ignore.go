@@ -17,7 +17,9 @@ func (o *Object) CheckIgnored(paths []string) error {
 	for _, path := range paths {
 		if problem, hint := o.checkIgnored(path); problem != "" {
 			faults = append(faults, &runtime.Diagnostic{
-				Summary: fmt.Sprintf("ignore_changes names %q, but %s", path, problem), Hint: hint, Argument: "lifecycle",
+				Summary:  fmt.Sprintf("ignore_changes names %q, but %s", path, problem),
+				Hint:     hint,
+				Argument: "lifecycle",
 			})
 		}
 	}
@@ -33,7 +35,8 @@ func (o *Object) checkIgnored(path string) (problem, hint string) {
 	case strings.HasSuffix(path, "*"): // it would pass for a key that no map has
 		return "a path takes no wildcard", `name each key, or the whole argument`
 	}
-	switch problem, hint = checkPath(o.Type, path); {
+	problem, hint = checkPath(o.Type, path)
+	switch {
 	case path == "all":
 		hint = `"*" stands for every argument`
 	case strings.Contains(path, "["):

@@ -88,7 +88,8 @@ func DecodeIdentity(data []byte) (identity cty.Type, version int64, err error) {
 	}
 	types := map[string]cty.Type{}
 	for _, attribute := range schema.Attributes {
-		if types[attribute.Name], err = ctyjson.UnmarshalType(attribute.Type); err != nil {
+		types[attribute.Name], err = ctyjson.UnmarshalType(attribute.Type)
+		if err != nil {
 			return cty.NilType, 0, fmt.Errorf("%s: %w", attribute.Name, err)
 		}
 	}
@@ -123,8 +124,14 @@ func newObject(block *plugin.Block) (*Object, error) {
 
 func newAttribute(a *plugin.Attribute) (field *Field, err error) {
 	field = &Field{
-		Name: a.Name, Doc: a.Description, Required: a.Required, Optional: a.Optional, Computed: a.Computed,
-		Sensitive: a.Sensitive, WriteOnly: a.WriteOnly(), Deprecated: a.Deprecated,
+		Name:       a.Name,
+		Doc:        a.Description,
+		Required:   a.Required,
+		Optional:   a.Optional,
+		Computed:   a.Computed,
+		Sensitive:  a.Sensitive,
+		WriteOnly:  a.WriteOnly(),
+		Deprecated: a.Deprecated,
 	}
 	if len(a.Nested) == 0 {
 		field.Type, err = ctyjson.UnmarshalType(a.Type)
@@ -139,13 +146,18 @@ func newAttribute(a *plugin.Attribute) (field *Field, err error) {
 
 func newBlock(b *plugin.NestedBlock) (*Field, error) {
 	field := &Field{
-		Name: b.Name, Block: true, Required: b.MinItems > 0, Optional: b.MinItems == 0,
-		MinItems: int(b.MinItems), MaxItems: int(b.MaxItems),
+		Name:     b.Name,
+		Block:    true,
+		Required: b.MinItems > 0,
+		Optional: b.MinItems == 0,
+		MinItems: int(b.MinItems),
+		MaxItems: int(b.MaxItems),
 	}
 	if err := field.nest(b.Block, Nesting(b.Nesting)); err != nil {
 		return nil, err
 	}
-	field.Doc, field.Deprecated = field.Nested.Doc, field.Nested.Deprecated
+	field.Doc = field.Nested.Doc
+	field.Deprecated = field.Nested.Deprecated
 	// Blocks whose types may differ from each other travel as one dynamic value.
 	if (field.Nesting == List || field.Nesting == Map) && field.Type.HasDynamicTypes() {
 		field.Type = cty.DynamicPseudoType
@@ -154,10 +166,12 @@ func newBlock(b *plugin.NestedBlock) (*Field, error) {
 }
 
 func (f *Field) nest(block *plugin.Block, nesting Nesting) (err error) {
-	if f.Nested, err = newObject(block); err != nil {
+	f.Nested, err = newObject(block)
+	if err != nil {
 		return err
 	}
-	switch f.Nesting = nesting; nesting {
+	f.Nesting = nesting
+	switch nesting {
 	case Single, Group:
 		f.Type = f.Nested.Type
 	case List:

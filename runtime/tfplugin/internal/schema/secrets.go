@@ -104,7 +104,8 @@ type inheritance struct {
 func (h inheritance) mark(v runtime.Value, before []runtime.Value) runtime.Value {
 	if v.IsNull() {
 		return v
-	} else if h.isSecret(v, before) {
+	}
+	if h.isSecret(v, before) {
 		return v.Secret()
 	}
 	var items []runtime.Value
@@ -122,7 +123,8 @@ func (h inheritance) mark(v runtime.Value, before []runtime.Value) runtime.Value
 }
 
 func (h inheritance) isSecret(v runtime.Value, before []runtime.Value) bool {
-	repeats, secretPlace := h.secrets.foundIn(v), slices.ContainsFunc(before, runtime.Value.IsSecret)
+	repeats := h.secrets.foundIn(v)
+	secretPlace := slices.ContainsFunc(before, runtime.Value.IsSecret)
 	if !repeats && !secretPlace {
 		return false
 	}
