@@ -9,8 +9,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/internal/fsutil"
+	"github.com/starprov/starprov/internal/hint"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/lockfile"
 	"github.com/starprov/starprov/runtime/tfplugin/internal/install"
@@ -61,7 +61,7 @@ func (f *factory) newProvider(ctx context.Context, request runtime.ProviderReque
 	shared, release := f.use(usageKey{request.Dir, source.Full()})
 	catalog, err := shared.load(ctx, func() (*Catalog, error) { return f.options.load(ctx, request, source, constraint) })
 	if err == nil && request.Version != "" && !constraint.Allows(catalog.Version) {
-		err = comm.WithHint(fmt.Errorf("%s is already used at version %s, which %q does not allow", source, catalog.Version, constraint),
+		err = hint.With(fmt.Errorf("%s is already used at version %s, which %q does not allow", source, catalog.Version, constraint),
 			"a script uses one version of a provider: give each provider() of it the same `version`")
 	}
 	if err != nil {
@@ -136,7 +136,7 @@ func (o Options) cache() (install.Cache, error) {
 	if dir == "" {
 		shared, err := fsutil.CacheFolder()
 		if err != nil {
-			return "", comm.WithHint(fmt.Errorf("providers need a cache folder: %w", err), "set STARPROV_CACHE_DIR")
+			return "", hint.With(fmt.Errorf("providers need a cache folder: %w", err), "set STARPROV_CACHE_DIR")
 		}
 		dir = shared
 	}

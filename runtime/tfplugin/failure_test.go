@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -142,6 +143,52 @@ func TestProgramsThatAreNoProviders(t *testing.T) {
 		_, err := tfplugin.Describe(t.Context(), runtime.ProviderRequest{Source: providertest.Fake, Dir: t.TempDir()}, options)
 		wantError(t, err, "cannot start the provider example/fake 1.0.0", text, path)
 	}
+}
+
+func TestAProviderThatNeverAnswersEndsWithTheContext(t *testing.T) {
+	mirror, dir := t.TempDir(), t.TempDir()
+	path := providertest.FakePath(mirror, "1.0.0")
+	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	check(t, os.WriteFile(path, []byte("#!/bin/sh\necho $$ >pid.new; mv pid.new pid; sleep 600\n"), 0o755))
+	ctx, cancel := context.WithCancel(t.Context())
+	var err error
+	var starting sync.WaitGroup
+	starting.Go(func() {
+		options := tfplugin.Options{PluginDirs: []string{mirror}, CacheDir: t.TempDir()}
+		_, err = tfplugin.Describe(ctx, runtime.ProviderRequest{Source: providertest.Fake, Dir: dir}, options)
+	})
+	var pid []byte
+	await(t, "its start", func() bool {
+		pid, _ = os.ReadFile(filepath.Join(dir, "pid"))
+		return pid != nil
+	})
+	cancel()
+	starting.Wait()
+	if !errors.Is(err, context.Canceled) || !providertest.Ended(strings.TrimSpace(string(pid))) {
+		t.Errorf("got %v, or process %s is still there", err, pid)
+	}
+}
+
+func TestAFrozenProviderIsKilledAtClose(t *testing.T) {
+	t.Parallel()
+	c := openFake(t, t.TempDir(), "2.0.0")
+	pid := strings.Fields(c.cloudFile("pids"))[0]
+	check(t, exec.Command("sh", "-c", `kill -STOP "$0"`, pid).Run())
+	check(t, c.Close())
+	want(t, providertest.Ended(pid), "true")
+}
+
+// Nothing may wait for Close to remove it, since a killed run never gets there.
+func TestARunningProviderHasNothingInTheTemporaryFolder(t *testing.T) {
+	dir := t.TempDir()
+	temporary, err := os.MkdirTemp("", "") // short enough for a socket
+	check(t, err)
+	defer os.RemoveAll(temporary)
+	t.Setenv("TMPDIR", temporary)
+	openFake(t, dir, "2.0.0")
+	left, err := os.ReadDir(temporary)
+	check(t, err)
+	want(t, left, "[]")
 }
 
 func TestAWarmCacheStartsNoProcess(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
-	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/hint"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/tfplugin/internal/plugin"
 	"github.com/starprov/starprov/runtime/tfplugin/internal/schema"
@@ -46,7 +46,7 @@ func openEnvelope(private []byte) (envelope, error) {
 	}
 	err := json.Unmarshal(private, &e)
 	if e.Format > envelopeFormat {
-		return e, comm.WithHint(fmt.Errorf("its record has format %d, and this starprov reads up to %d", e.Format, envelopeFormat), "upgrade starprov")
+		return e, hint.With(fmt.Errorf("its record has format %d, and this starprov reads up to %d", e.Format, envelopeFormat), "upgrade starprov")
 	}
 	if err != nil {
 		return e, fmt.Errorf("its record in state is damaged: %w", err)

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/hint"
 	"github.com/starprov/starprov/internal/text"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/tfplugin/internal/install"
@@ -115,9 +115,9 @@ func parseState(data []byte) ([]tfResource, error) {
 	}
 	switch {
 	case file.Encryption != "":
-		return nil, comm.WithHint(errors.New("the state file is encrypted"), "import what `tofu state pull` prints")
+		return nil, hint.With(errors.New("the state file is encrypted"), "import what `tofu state pull` prints")
 	case file.Version != tfstateVersion:
-		return nil, comm.WithHint(fmt.Errorf("the state file has version %d, and starprov reads version %d", file.Version, tfstateVersion),
+		return nil, hint.With(fmt.Errorf("the state file has version %d, and starprov reads version %d", file.Version, tfstateVersion),
 			"import what `terraform state pull` prints, with Terraform 0.13 or later")
 	case err != nil:
 		return nil, errors.New("the state file is damaged: a value in it has the wrong type")
@@ -127,7 +127,7 @@ func parseState(data []byte) ([]tfResource, error) {
 
 func (r tfResource) adopt(instance tfInstance) (runtime.Adoption, error) {
 	if instance.Attributes.Kind() != runtime.KindMap {
-		return runtime.Adoption{}, comm.WithHint(errors.New("it has no attributes in today's form"), "run `terraform apply -refresh-only` first")
+		return runtime.Adoption{}, hint.With(errors.New("it has no attributes in today's form"), "run `terraform apply -refresh-only` first")
 	}
 	address, err := r.address(instance)
 	if err != nil {
@@ -156,7 +156,7 @@ func parseProvider(text string) (source install.Source, alias string, err error)
 	_, rest, found := strings.Cut(text, `provider["`)
 	name, rest, closed := strings.Cut(rest, `"]`)
 	if !found || !closed {
-		return source, "", comm.WithHint(fmt.Errorf("its provider, %q, has no source", text), "apply once with Terraform 0.13 or later")
+		return source, "", hint.With(fmt.Errorf("its provider, %q, has no source", text), "apply once with Terraform 0.13 or later")
 	}
 	source, err = install.ParseSource(name)
 	if err != nil || rest == "" {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/hint"
 	"github.com/starprov/starprov/runtime"
 )
 
@@ -109,7 +109,7 @@ func (b *addressBook) add(resource tfResource, instance tfInstance, address stri
 		b.originals = map[string]string{}
 	}
 	if other, taken := b.originals[address]; taken {
-		return comm.WithHint(fmt.Errorf("it and %s would both be %s", other, address), "rename one with `terraform state mv` first")
+		return hint.With(fmt.Errorf("it and %s would both be %s", other, address), "rename one with `terraform state mv` first")
 	}
 	b.originals[address] = resource.originalAddress(instance)
 	modules, err := resource.modules()

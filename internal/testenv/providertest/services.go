@@ -15,9 +15,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/starprov/starprov/internal/testenv/freeport"
 )
 
 const readyTimeout = 5 * time.Minute
@@ -110,18 +111,6 @@ func (s *Service) start(program, readyPath string, args ...string) error {
 	return nil
 }
 
-func freePorts(count int) (ports []string, err error) {
-	for range count {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close()
-		ports = append(ports, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
-	}
-	return ports, nil
-}
-
 // RequireOffline fails unless loopback is the only network. The AWS provider is run nowhere else, so
 // that no mistake in a test can reach a real account.
 func RequireOffline() error {
@@ -137,7 +126,7 @@ func RequireOffline() error {
 // StartMoto starts a mock of AWS, with its log in dir. Close it also after an error.
 func StartMoto(dir string) (*Service, error) {
 	s := &Service{dir: dir, client: &http.Client{Timeout: time.Minute}}
-	ports, err := freePorts(1)
+	ports, err := freeport.Find(1)
 	if err := errors.Join(err, RequireOffline()); err != nil {
 		return s, err
 	}
@@ -158,7 +147,7 @@ func (s *Service) AWSEnv() []string {
 func StartKubernetes(dir string) (*Service, error) {
 	insecure := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	s := &Service{dir: dir, Token: rand.Text(), client: &http.Client{Timeout: time.Minute, Transport: insecure}}
-	ports, err := freePorts(3)
+	ports, err := freeport.Find(3)
 	if err := errors.Join(err, s.writeCredentials()); err != nil {
 		return s, err
 	}

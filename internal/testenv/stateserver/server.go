@@ -7,18 +7,18 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/starprov/starprov/internal/testenv/freeport"
 )
 
 // The credentials that the servers ask for, and what they hold from the start.
@@ -74,18 +74,6 @@ func prepare(tool, program string) (*Server, error) {
 // Program returns the path of a program that came with the server, such as psql.
 func (s *Server) Program(name string) string { return filepath.Join(s.bin, name) }
 
-func freePorts(count int) (ports []string, err error) {
-	for range count {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			return nil, err
-		}
-		defer listener.Close()
-		ports = append(ports, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
-	}
-	return ports, nil
-}
-
 // StartPostgres starts a new PostgreSQL cluster, which also has a socket in Dir.
 func StartPostgres() (*Server, error) {
 	s, err := prepare("postgresql", "postgres")
@@ -106,7 +94,7 @@ func StartPostgres() (*Server, error) {
 	if output, err := initdb.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("initdb: %w\n%s", err, output)
 	}
-	ports, err := freePorts(1)
+	ports, err := freeport.Find(1)
 	if err != nil {
 		return nil, err
 	}
@@ -146,7 +134,7 @@ func StartS3() (*Server, error) {
 	if err := os.WriteFile(filepath.Join(s.Dir, "s3.json"), []byte(identities), 0o600); err != nil {
 		return nil, err
 	}
-	ports, err := freePorts(8)
+	ports, err := freeport.Find(8)
 	if err != nil {
 		return nil, err
 	}

@@ -19,8 +19,8 @@ const (
 	// minPiece is the length below which a piece of a secret is left alone: hiding every "a" or
 	// "}" would make all output unreadable.
 	minPiece = 4
-	// minDistinct is the length from which finding a secret in another text is taken as no accident.
-	minDistinct = 6
+	// MinDistinct is the length from which finding a secret in another text is taken as no accident.
+	MinDistinct = 6
 )
 
 // Masker knows secrets. The zero Masker knows none. Its methods may be called concurrently.
@@ -64,7 +64,7 @@ func Holds(text, secret string) bool {
 // as a rendered file does, needs nothing more, and the rest of it stays readable.
 func (m *Masker) AddDerived(text string) {
 	secrets, _ := m.known()
-	surrounds := func(secret string) bool { return len(secret) >= minDistinct && strings.Contains(text, secret) }
+	surrounds := func(secret string) bool { return len(secret) >= MinDistinct && strings.Contains(text, secret) }
 	if len(strings.TrimSpace(text)) >= minPiece && !slices.ContainsFunc(secrets, surrounds) {
 		m.Add(text)
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/mod/sumdb/dirhash"
 
-	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/internal/fsutil"
+	"github.com/starprov/starprov/internal/hint"
 )
 
 // Cache is the absolute path of the folder that holds downloads, and results that are slow to get.
@@ -181,5 +181,5 @@ func reserve(ctx context.Context, folder string) (release func(), err error) {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	}
-	return nil, comm.WithHint(fmt.Errorf("cannot write to the cache: %w", err), "set STARPROV_CACHE_DIR to a writable folder")
+	return nil, hint.With(fmt.Errorf("cannot write to the cache: %w", err), "set STARPROV_CACHE_DIR to a writable folder")
 }

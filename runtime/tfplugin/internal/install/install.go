@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/hint"
 	"github.com/starprov/starprov/runtime/lockfile"
 )
 
@@ -66,7 +66,7 @@ func (in *Installer) Install(ctx context.Context, source Source, constraint Cons
 		return in.obtain(ctx, source, pin.Version, pin.Hashes)
 	}
 	if in.Lock.Mode() == lockfile.Frozen {
-		return nil, comm.WithHint(fmt.Errorf("%s pins %s at %s, which %q does not allow", lockfile.Name, source, pin.Version, constraint),
+		return nil, hint.With(fmt.Errorf("%s pins %s at %s, which %q does not allow", lockfile.Name, source, pin.Version, constraint),
 			"run `starprov lock`, and commit "+lockfile.Name)
 	}
 	version, err := in.choose(ctx, source, constraint)
@@ -133,7 +133,7 @@ func (in *Installer) choose(ctx context.Context, source Source, constraint Const
 		return version, nil
 	}
 	if newest := (Constraint{}).newest(offered); newest != "" {
-		return "", comm.WithHint(fmt.Errorf("no version of %s for %s matches %q", source, platform, constraint), "the newest is "+newest)
+		return "", hint.With(fmt.Errorf("no version of %s for %s matches %q", source, platform, constraint), "the newest is "+newest)
 	}
 	return "", fmt.Errorf("the registry has no release of %s for %s that speaks plugin protocol 5 or 6", source, platform)
 }
@@ -170,7 +170,7 @@ func (in *Installer) obtain(ctx context.Context, source Source, version string, 
 }
 
 func errMismatch(source Source, version, where string) error {
-	return comm.WithHint(fmt.Errorf("%s %s at %s does not match the hashes in %s", source, version, where, lockfile.Name),
+	return hint.With(fmt.Errorf("%s %s at %s does not match the hashes in %s", source, version, where, lockfile.Name),
 		"it is not the build that was pinned; if you trust it (the pin may be of another platform), run `starprov lock --upgrade`")
 }
 
@@ -179,7 +179,7 @@ func errNotHere(source Source, version string, local []string) error {
 	if len(local) > 0 {
 		text += " (found: " + strings.Join(local, ", ") + ")"
 	}
-	return comm.WithHint(errors.New(text), mirrorHint(source))
+	return hint.With(errors.New(text), mirrorHint(source))
 }
 
 func mirrorHint(source Source) string {

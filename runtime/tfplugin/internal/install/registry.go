@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/hint"
 )
 
 // registry is the part of a provider registry that concerns one provider.
@@ -29,7 +29,7 @@ func discover(ctx context.Context, source Source, defaultURL string) (*registry,
 	}
 	root, err := url.Parse(address)
 	if err != nil || root.Host == "" {
-		return nil, comm.WithHint(fmt.Errorf("%q is not a registry's URL", address), "set STARPROV_REGISTRY to an https:// URL, or to `off`")
+		return nil, hint.With(fmt.Errorf("%q is not a registry's URL", address), "set STARPROV_REGISTRY to an https:// URL, or to `off`")
 	}
 	r := &registry{
 		source:   source,
@@ -74,12 +74,12 @@ func tokenFor(host string) string {
 }
 
 func (r *registry) failure(err error) error {
-	hint := mirrorHint(r.source)
+	advice := mirrorHint(r.source)
 	refusal, refused := errors.AsType[*statusError](err)
 	if refused && refusal.wantsToken() && slices.Contains(r.client.tokenHosts, refusal.url.Host) {
-		hint = "if the registry is private, set " + tokenVariable(r.hostname)
+		advice = "if the registry is private, set " + tokenVariable(r.hostname)
 	}
-	return comm.WithHint(fmt.Errorf("cannot download %s: %w", r.source, err), hint)
+	return hint.With(fmt.Errorf("cannot download %s: %w", r.source, err), advice)
 }
 
 type offer struct {
@@ -109,7 +109,7 @@ func (r *registry) versions(ctx context.Context) (versions []string, err error) 
 	}
 	_, err = r.client.getJSON(ctx, r.base.JoinPath("versions"), &list)
 	if refusal, ok := errors.AsType[*statusError](err); ok && refusal.notFound() {
-		return nil, comm.WithHint(fmt.Errorf("%s has no provider %s", r.base.Host, r.source), "check the spelling, and the namespace before the slash")
+		return nil, hint.With(fmt.Errorf("%s has no provider %s", r.base.Host, r.source), "check the spelling, and the namespace before the slash")
 	}
 	if err != nil {
 		return nil, r.failure(err)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hashicorp/go-version"
 
-	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/hint"
 )
 
 // The two public registries hold the same providers under the same names.
@@ -43,7 +43,7 @@ func ParseSource(text string) (Source, error) {
 }
 
 func badSource(text string) error {
-	return comm.WithHint(fmt.Errorf("%q is not a provider's source", text), `write NAMESPACE/TYPE or HOST/NAMESPACE/TYPE, such as "hashicorp/aws"`)
+	return hint.With(fmt.Errorf("%q is not a provider's source", text), `write NAMESPACE/TYPE or HOST/NAMESPACE/TYPE, such as "hashicorp/aws"`)
 }
 
 func isName(text, punctuation string) bool {
@@ -103,7 +103,7 @@ func ParseConstraint(text string) (Constraint, error) {
 	}
 	parsed, err := version.NewConstraint(strings.Join(terms, ","))
 	if err != nil {
-		return Constraint{}, comm.WithHint(fmt.Errorf("%q is not a version constraint", text), `write one such as "6.46.0", "~> 6.46" or ">= 6.1, < 7"`)
+		return Constraint{}, hint.With(fmt.Errorf("%q is not a version constraint", text), `write one such as "6.46.0", "~> 6.46" or ">= 6.1, < 7"`)
 	}
 	return Constraint{text, parsed}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/internal/mask"
 )
 
 // Rewrite returns v with replace applied to all its parts, innermost first.
@@ -70,13 +71,12 @@ func secretsOf(v runtime.Value) secretTexts {
 
 // foundIn reports whether v is one of the secrets, or holds one that is too long to be there by chance.
 func (s secretTexts) foundIn(v runtime.Value) bool {
-	const shortestDistinct = 6
 	text := v.AsString()
-	if s[text] || len(text) <= shortestDistinct {
+	if s[text] || len(text) <= mask.MinDistinct {
 		return s[text]
 	}
 	for secret := range s {
-		if len(secret) >= shortestDistinct && strings.Contains(text, secret) {
+		if len(secret) >= mask.MinDistinct && strings.Contains(text, secret) {
 			return true
 		}
 	}
