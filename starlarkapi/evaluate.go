@@ -8,6 +8,7 @@ import (
 	"context"
 
 	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/starlarkapi/internal/eval"
 )
 
 // Options adjusts an evaluation. The zero value is ready to use.
@@ -31,6 +32,10 @@ type Options struct {
 	// its errors are returned with the script's own. If there are such, the Program that it gets has
 	// stand-ins for what failed, so it must not be applied.
 	Check func(*runtime.Program) error
+	// Communicators and Steps are those of [runtime.Options]. Only a test's plan(...) uses them, to
+	// check the arguments of the kinds that Builtins add.
+	Communicators map[string]runtime.Communicator
+	Steps         map[runtime.StepKind]runtime.StepRunner
 }
 
 // Input is a value given for a variable.
@@ -46,26 +51,37 @@ type Input struct {
 	Optional bool
 }
 
+// IsFor reports whether the input gives a value to the named variable.
+func (input Input) IsFor(variable string) bool { return eval.Input(input).IsFor(variable) }
+
 // Evaluate runs the script at the given path and returns what it declares. Its error joins a
 // *[runtime.Diagnostic] for each fault that it could find, or is ctx's.
 func Evaluate(ctx context.Context, script string, options Options) (*runtime.Program, error) {
-	e, err := newEvaluation(ctx, script, options)
-	if err != nil {
-		return nil, err
+	return eval.Evaluate(ctx, script, options.inner())
+}
+
+// ReadStateSettings returns what the script says of its state, or nil if it says nothing. It runs the
+// script only as far as state(...), and not at all if there is no such call, so it needs only the
+// variables that lead there, and what follows may be broken.
+func ReadStateSettings(ctx context.Context, script string, options Options) (*runtime.StateSettings, error) {
+	return eval.ReadStateSettings(ctx, script, options.inner())
+}
+
+// The types of this package repeat those of the inner ones. An alias would hide their fields from
+// `go doc`, and publish the methods that only the language's own builtins may use.
+func (o Options) inner() eval.Options {
+	inner := eval.Options{
+		Inputs:        convertAll(o.Inputs, func(input Input) eval.Input { return eval.Input(input) }),
+		UnknownInputs: o.UnknownInputs,
+		Overlay:       o.Overlay,
+		Print:         o.Print,
+		Builtins:      append(eval.Join(families()...), convertAll(o.Builtins, Builtin.inner)...),
+		Check:         o.Check,
+		Communicators: o.Communicators,
+		Steps:         o.Steps,
 	}
-	stopped := e.runMain(nil)
-	err = e.finish(stopped)
-	switch {
-	case err == nil && options.Check != nil:
-		program := e.program()
-		if err := options.Check(program); err != nil {
-			return nil, err
-		}
-		return program, nil
-	case err == nil:
-		return e.program(), nil
-	case options.Check != nil && ctx.Err() == nil && len(e.causes(stopped)) == 0:
-		return nil, e.checkFaulty(err)
+	if o.Libraries != nil {
+		inner.Libraries = innerLoader{o.Libraries}
 	}
-	return nil, err
+	return inner
 }

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/starprov/starprov/starlarkapi/internal/param"
 )
 
 // Signature returns how the builtin is called: "file(destination, *, source = None, ...)".
@@ -24,7 +25,8 @@ func (b Builtin) Signature() string {
 		if !param.Required && param.Passing < Rest {
 			part += " = " + cmp.Or(param.Default, "None")
 		}
-		if parts = append(parts, part); param.Passing == Positional && (i+1 == len(b.Params) || b.Params[i+1].Passing != Positional) {
+		parts = append(parts, part)
+		if param.Passing == Positional && (i+1 == len(b.Params) || b.Params[i+1].Passing != Positional) {
 			parts = append(parts, "/")
 		}
 	}
@@ -44,25 +46,9 @@ func (p Param) label() string {
 // typeText names the values that the parameter takes.
 func (p Param) typeText() string {
 	if len(p.Choices) > 0 {
-		return quotedChoices(p.Choices)
+		return param.QuotedChoices(p.Choices)
 	}
 	return p.Type.String()
-}
-
-func quotedChoices(choices []string) string {
-	quoted := make([]string, len(choices))
-	for i, choice := range choices {
-		quoted[i] = strconv.Quote(choice)
-	}
-	return oneOf(quoted)
-}
-
-// oneOf joins words as "a, b or c".
-func oneOf(words []string) string {
-	if len(words) < 2 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
 }
 
 // Markdown returns the builtin's help, without a heading.
@@ -122,7 +108,8 @@ func wrap(text, first, others string) string {
 		case line == first && len(lines) == 0:
 			line += word
 		case len(line)+1+len(word) > 80:
-			lines, line = append(lines, line), others+word
+			lines = append(lines, line)
+			line = others + word
 		default:
 			line += " " + word
 		}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -54,14 +53,13 @@ func TestReference(t *testing.T) {
 }
 
 func TestEachBuiltinIsDescribedAndItsExampleRuns(t *testing.T) {
-	dir, bareStep := t.TempDir(), regexp.MustCompile(`(?m)^(remote_exec|local_exec|file|download|wait_for|reboot)\(`)
+	dir := t.TempDir()
 	for _, builtin := range starlarkapi.Builtins() {
 		script := filepath.Join(dir, "main.star")
 		if builtin.TestOnly {
 			script = filepath.Join(dir, "main_test.star")
 		}
-		example := bareStep.ReplaceAllString(builtin.Example, "step = $0")
-		overlay := map[string][]byte{script: []byte(example), filepath.Join(dir, "motd.tmpl"): []byte("{{.owner}}")}
+		overlay := map[string][]byte{script: []byte(builtin.Example), filepath.Join(dir, "motd.tmpl"): []byte("{{.owner}}")}
 		if _, err := starlarkapi.Evaluate(t.Context(), script, starlarkapi.Options{Overlay: overlay}); err != nil || builtin.Example == "" || builtin.Doc == "" {
 			t.Errorf("%s: %v", builtin.Name, err)
 		}

@@ -58,6 +58,7 @@ func TestExampleBuildsOutsideTheCheckoutAndApplies(t *testing.T) {
 	expect("__complete doc ban", "banner")
 	expect("__complete why inst", "instance.web")
 	expect("lock", "up to date")
+	expect("test", "1 passed")
 	expect("plan", "+ create tickets_ticket.change", "+ create instance.web", "* run instance.web:main")
 
 	first := expect("apply --yes", "Applied: 2 created, 1 ran.")

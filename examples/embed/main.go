@@ -2,7 +2,7 @@
 //
 //	go run ./examples/embed -C examples/embed apply
 //
-// Every other command knows them too: try check, plan, `state list` and `doc banner`.
+// Every other command knows them too: try check, plan, test, `state list` and `doc banner`.
 package main
 
 import (

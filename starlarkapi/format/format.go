@@ -74,11 +74,13 @@ func splitStatements(text string) (parts []string) {
 	if err != nil {
 		return []string{text}
 	}
-	lines, from := slices.Collect(strings.Lines(text)), 0
+	lines := slices.Collect(strings.Lines(text))
+	from := 0
 	for _, statement := range file.Stmts {
 		if start := syntax.Start(statement); start.Col == 1 {
 			to := int(start.Line) - 1
-			parts, from = append(parts, strings.Join(lines[from:to], "")), to
+			parts = append(parts, strings.Join(lines[from:to], ""))
+			from = to
 		}
 	}
 	return append(parts, strings.Join(lines[from:], ""))

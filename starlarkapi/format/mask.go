@@ -67,7 +67,8 @@ func unmask(masked string, literals []string) string {
 	var result strings.Builder
 	for kind, token := range tokens(masked) {
 		if (kind == quoted || kind == number) && len(literals) > 0 {
-			token, literals = literals[0], literals[1:]
+			token = literals[0]
+			literals = literals[1:]
 		}
 		result.WriteString(token)
 	}

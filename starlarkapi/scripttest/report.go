@@ -126,8 +126,10 @@ func count(results []Result) junitCounts {
 	counts := junitCounts{Tests: len(results), Failures: failures(results)}
 	var elapsed time.Duration
 	for _, result := range results {
-		if elapsed += result.Elapsed; result.Name == "" {
-			counts.Failures, counts.Errors = counts.Failures-1, counts.Errors+1
+		elapsed += result.Elapsed
+		if result.Name == "" {
+			counts.Failures = counts.Failures - 1
+			counts.Errors = counts.Errors + 1
 		}
 	}
 	counts.Time = seconds(elapsed)

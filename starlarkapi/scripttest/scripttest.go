@@ -96,7 +96,8 @@ func findFiles(ctx context.Context, paths []string) (files []string, err error) 
 			return nil, fmt.Errorf("cannot read %s: %w", root, errors.Unwrap(err))
 		case info.IsDir():
 			found, err := findInFolder(ctx, root)
-			if files = append(files, found...); err != nil {
+			files = append(files, found...)
+			if err != nil {
 				return nil, err
 			}
 		case strings.HasSuffix(root, suffix):
@@ -132,7 +133,8 @@ func runFile(ctx context.Context, file string, options Options) (results []Resul
 		options.Script.Libraries = options.Libraries(starlarkapi.ProjectRoot(file))
 	}
 	tests, err := starlarkapi.LoadTests(ctx, file, options.Script)
-	if file = filepath.ToSlash(file); err != nil {
+	file = filepath.ToSlash(file)
+	if err != nil {
 		return []Result{{File: file, Failures: runtime.Diagnostics(err), Output: output}}
 	}
 	for _, test := range tests {

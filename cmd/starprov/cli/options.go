@@ -22,12 +22,15 @@ type Options struct {
 	// Communicators adds kinds of connection, each under the kind that a builtin gives to
 	// [starlarkapi.Call.Connection].
 	Communicators map[string]runtime.Communicator
+	// Steps adds kinds of step, each under the kind that a builtin gives to [starlarkapi.Call.Step].
+	Steps map[runtime.StepKind]runtime.StepRunner
 }
 
 // extend returns options with all that is compiled into the program.
 func (o Options) extend(options runtime.Options) runtime.Options {
 	options.Providers = o.providers()
 	options.Communicators = o.Communicators
+	options.Steps = o.Steps
 	return options
 }
 

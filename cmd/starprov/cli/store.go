@@ -66,7 +66,7 @@ func (s *openState) inspect(ctx context.Context, showSecrets bool) (*runtime.Inv
 	texts := map[string]string{}
 	for _, input := range s.inputs {
 		texts[input.Name] = textOf(input.Value)
-		if lower := strings.ToLower(input.Name); isFor(input, lower) {
+		if lower := strings.ToLower(input.Name); input.IsFor(lower) {
 			texts[lower] = texts[input.Name]
 		}
 	}
@@ -90,15 +90,10 @@ func (s *script) addDeclaredNames(ctx context.Context, texts map[string]string) 
 	}
 }
 
-// isFor follows the rule of [starlarkapi.Input].
-func isFor(input starlarkapi.Input, variable string) bool {
-	return input.Name == variable || input.Name == strings.ToUpper(variable) && (input.Optional || input.Text)
-}
-
 // inputText returns the value given for a variable.
 func (s *script) inputText(name string) (text string, given bool) {
 	for _, input := range slices.Backward(s.inputs) {
-		if isFor(input, name) {
+		if input.IsFor(name) {
 			return textOf(input.Value), true
 		}
 	}

@@ -41,7 +41,7 @@ func defineTest(flags *pflag.FlagSet) action {
 		}
 		report, err := scripttest.Run(ctx, paths, scripttest.Options{
 			Run:    pattern,
-			Script: starlarkapi.Options{Builtins: env.program.Builtins},
+			Script: starlarkapi.Options{Builtins: env.program.Builtins, Communicators: env.program.Communicators, Steps: env.program.Steps},
 			Libraries: func(root string) starlarkapi.LibraryLoader {
 				return starlarkapi.Libraries(lockfile.Open(root, source.lockMode()))
 			},

@@ -88,7 +88,8 @@ func (e *Engine) deferredAttribute(x *Value, name string) (starlark.Value, error
 		return e.Attribute(args[0], name)
 	}, x)
 	if field, ok := v.(*Value); ok && field != Failed && field.receiver == nil { // it is new
-		field.receiver, field.method = x, name
+		field.receiver = x
+		field.method = name
 	}
 	return v, err
 }
@@ -121,7 +122,8 @@ func (e *Engine) Index(x, i starlark.Value) (starlark.Value, error) {
 		return e.objectItem(object, i)
 	}
 	i, wait, err := e.lookupKey(i)
-	switch x = Plain(x); {
+	x = Plain(x)
+	switch {
 	case err != nil:
 		return nil, err
 	case wait || isDeferred(x):

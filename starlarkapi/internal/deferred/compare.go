@@ -65,7 +65,8 @@ func (e *Engine) equal(x, y starlark.Value, depth int) (verdict, error) {
 	answer, i := yes, 0
 	for key, item := range entries(x) {
 		other := itemOf(y, key, i)
-		if i++; other == nil {
+		i++
+		if other == nil {
 			return no, nil
 		}
 		switch part, err := e.equal(item, other, depth+1); {
@@ -83,7 +84,8 @@ func neverEqual(x, y starlark.Value) bool {
 	if _, isObject := x.(Object); isObject {
 		return y != starlark.Value(Failed)
 	}
-	a, b := TypeOf(x), TypeOf(y)
+	a := TypeOf(x)
+	b := TypeOf(y)
 	return a != "" && b != "" && a != b && (!isNumber(a) || !isNumber(b))
 }
 

@@ -114,7 +114,8 @@ func (e *Engine) transform(v starlark.Value, replace func(starlark.Value) (starl
 		}
 		if shape != setShape {
 			var err error
-			if item, err = e.transform(item, replace); err != nil {
+			item, err = e.transform(item, replace)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -169,9 +170,13 @@ func (e *Engine) surveyAt(v starlark.Value, found *extent, depth int) (steps int
 		own := extentOf(v)
 		found.flags, found.size, steps = found.flags|own.flags, found.size+own.size, own.size/bytesPerStep
 	} else if cached := e.snapshots.get(v); cached != nil && depth+int(cached.depth) <= MaxNesting {
-		found.flags, found.size = found.flags|cached.flags, found.size+cached.size
-	} else if steps, err = e.surveyItems(v, found, depth); err != nil {
-		return 0, err
+		found.flags = found.flags | cached.flags
+		found.size = found.size + cached.size
+	} else {
+		steps, err = e.surveyItems(v, found, depth)
+		if err != nil {
+			return 0, err
+		}
 	}
 	if found.size > MaxSize+itemSize {
 		return 0, tooLarge()
@@ -190,7 +195,8 @@ func (e *Engine) surveyItems(v starlark.Value, found *extent, depth int) (total 
 	sequence := v.(starlark.Indexable) // the commonest case, without an iterator's allocations
 	for i := range sequence.Len() {
 		steps, err := e.surveyAt(sequence.Index(i), found, depth+1)
-		if total += steps + 1; err != nil {
+		total += steps + 1
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -206,7 +212,8 @@ func (e *Engine) surveyEntries(v starlark.Value, result *extent, depth int) (tot
 				continue
 			}
 			steps, err := e.surveyAt(part, &found, depth+1)
-			if total += steps + 1; err != nil {
+			total += steps + 1
+			if err != nil {
 				return 0, err
 			}
 		}
@@ -243,7 +250,8 @@ func extentOf(v starlark.Value) extent {
 func pack(args starlark.Tuple, kwargs []starlark.Tuple) (all starlark.Tuple, keywords []starlark.Value) {
 	all = slices.Clip(args)
 	for _, pair := range kwargs {
-		all, keywords = append(all, pair[1]), append(keywords, pair[0])
+		all = append(all, pair[1])
+		keywords = append(keywords, pair[0])
 	}
 	return all, keywords
 }

@@ -94,7 +94,8 @@ func (e *Engine) secretEntries(v *Value) (starlark.Value, error) {
 	items := make([]starlark.Value, len(keys))
 	for i, key := range keys {
 		var err error
-		if items[i], err = e.Index(v, key); err != nil {
+		items[i], err = e.Index(v, key)
+		if err != nil {
 			return nil, err
 		}
 	}

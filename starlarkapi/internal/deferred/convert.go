@@ -54,7 +54,8 @@ func (e *Engine) exprOf(n *node) (_ *runtime.Expr, err error) {
 	}
 	items := make([]*runtime.Expr, len(n.items))
 	for i, item := range n.items {
-		if items[i], err = e.exprOf(item); err != nil {
+		items[i], err = e.exprOf(item)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -72,11 +73,14 @@ func (e *Engine) exprOf(n *node) (_ *runtime.Expr, err error) {
 
 // keyNames writes keys as strings, since the runtime's maps have no others.
 func keyNames(keys []starlark.Value) ([]string, error) {
-	names, allStrings := make([]string, len(keys)), true
+	names := make([]string, len(keys))
+	allStrings := true
 	for i, key := range keys {
 		var isString bool
-		if names[i], isString = starlark.AsString(key); !isString {
-			names[i], allStrings = key.String(), false
+		names[i], isString = starlark.AsString(key)
+		if !isString {
+			names[i] = key.String()
+			allStrings = false
 		}
 	}
 	if allStrings {
@@ -145,7 +149,8 @@ func (e *Engine) toValue(v starlark.Value) (runtime.Value, error) {
 	var items []runtime.Value
 	for item := range starlark.Elements(iterable) {
 		value, err := e.toValue(item)
-		if items = append(items, value); err != nil {
+		items = append(items, value)
+		if err != nil {
 			return runtime.Value{}, err
 		}
 	}
@@ -157,7 +162,9 @@ func (e *Engine) toMap(v starlark.Value) (runtime.Value, error) {
 	var fields []runtime.Field
 	for key, item := range entries(v) {
 		value, err := e.toValue(item)
-		if keys, fields = append(keys, key), append(fields, runtime.Field{Value: value}); err != nil {
+		keys = append(keys, key)
+		fields = append(fields, runtime.Field{Value: value})
+		if err != nil {
 			return runtime.Value{}, err
 		}
 	}

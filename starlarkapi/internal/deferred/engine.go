@@ -52,7 +52,8 @@ func NewEngine(ctx context.Context, parent *Engine) *Engine {
 	e.Thread.SetLocal(engineKey, e)
 	e.Thread.SetMaxExecutionSteps(stepsBetweenChecks)
 	e.Thread.OnMaxSteps = func(thread *starlark.Thread) {
-		if e.halted = e.checkLimits(); e.halted != nil {
+		e.halted = e.checkLimits()
+		if e.halted != nil {
 			thread.Cancel("limit")
 		}
 	}
@@ -79,7 +80,8 @@ func (e *Engine) Run(run func() error) error {
 	for _, diagnostic := range e.Diagnose(err) {
 		if e.halted != nil {
 			limit := runtime.Diagnostics(e.halted)[0]
-			diagnostic.Summary, diagnostic.Hint = limit.Summary, limit.Hint
+			diagnostic.Summary = limit.Summary
+			diagnostic.Hint = limit.Hint
 		} else if e.onSecrets {
 			diagnostic = concealed(diagnostic, err, e.Thread.Name)
 		}
@@ -129,7 +131,8 @@ func (e *Engine) Pos() runtime.Pos {
 func (e *Engine) StandardCall() (pos runtime.Pos, callee *starlark.Function) {
 	for depth := range e.Thread.CallStackDepth() {
 		frame := e.Thread.DebugFrame(depth)
-		switch pos = PosOf(frame.Position()); {
+		pos = PosOf(frame.Position())
+		switch {
 		case IsStandard(pos):
 			callee, _ = frame.Callable().(*starlark.Function)
 		case pos.File != hiddenFile:
@@ -172,5 +175,10 @@ func (e *Engine) intern(key digest, v *Value) *Value {
 
 // Release drops what only the Engine's own thread needs, once that has ended.
 func (e *Engine) Release() {
-	e.nodes, e.snapshots, e.texts, e.captures, e.captured, e.frozen = nil, snapshotCache{}, nil, nil, nil, nil
+	e.nodes = nil
+	e.snapshots = snapshotCache{}
+	e.texts = nil
+	e.captures = nil
+	e.captured = nil
+	e.frozen = nil
 }

@@ -80,7 +80,8 @@ func (e *Engine) functionAround(name string, pos runtime.Pos) (found *uses, star
 	for place, function := range e.units[pos.File].uses {
 		at := runtime.Pos{File: pos.File, Line: int(place.Line), Column: int(place.Column)}
 		if function.name == name && order(at, pos) <= 0 && order(at, start) > 0 {
-			found, start = function, at
+			found = function
+			start = at
 		}
 	}
 	return found, start

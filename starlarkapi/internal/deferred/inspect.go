@@ -109,7 +109,8 @@ func message(e *Engine, name string, args starlark.Tuple, kwargs []starlark.Tupl
 			arg = known
 		}
 		var isString bool
-		if parts[i], isString = starlark.AsString(Plain(arg)); !isString {
+		parts[i], isString = starlark.AsString(Plain(arg))
+		if !isString {
 			parts[i] = arg.String()
 		}
 	}

@@ -43,7 +43,8 @@ func limitf(format string, args ...any) *Problem { return Errorf(format, args...
 
 // Charge counts work that a builtin does as steps.
 func (e *Engine) Charge(steps int) error {
-	if e.Thread.Steps += uint64(steps); e.Thread.Steps < max(e.meter.nextCheck, stepsBetweenChecks) {
+	e.Thread.Steps += uint64(steps)
+	if e.Thread.Steps < max(e.meter.nextCheck, stepsBetweenChecks) {
 		return nil
 	}
 	return e.checkLimits()
@@ -52,7 +53,8 @@ func (e *Engine) Charge(steps int) error {
 // copying is called for each item of a copy or a conversion. These take far more memory than the
 // original, whose items may be shared.
 func (e *Engine) copying() error {
-	if e.meter.copied++; e.meter.copied%stepsBetweenChecks != 0 {
+	e.meter.copied++
+	if e.meter.copied%stepsBetweenChecks != 0 {
 		return nil
 	}
 	return e.checkLimits()
@@ -114,7 +116,8 @@ func (m *meter) checkMemory() error {
 	if heap <= m.baseline+MaxMemory+memorySlack {
 		return nil
 	}
-	if goruntime.GC(); heapSize() <= m.baseline+MaxMemory {
+	goruntime.GC()
+	if heapSize() <= m.baseline+MaxMemory {
 		return nil
 	}
 	return limitf("the script needs more than %d MiB of memory, which is the limit", MaxMemory>>20).
@@ -149,7 +152,8 @@ func itemCount(v starlark.Value) int {
 	if count < 0 {
 		count = 0
 		for range starlark.Elements(iterable) {
-			if count++; count > MaxItems {
+			count++
+			if count > MaxItems {
 				break
 			}
 		}

@@ -86,7 +86,8 @@ func (e *Engine) query(receiver starlark.Value, name string, args starlark.Tuple
 // get is dict.get, whose default is not looked at. args starts with the dict.
 func (e *Engine) get(op Operation, args starlark.Tuple, kwargs []starlark.Tuple) (_ starlark.Value, err error) {
 	var wait bool
-	if args[1], wait, err = e.lookupKey(args[1]); err != nil {
+	args[1], wait, err = e.lookupKey(args[1])
+	if err != nil {
 		return nil, err
 	}
 	if !wait && !isDeferred(args[0]) {
@@ -105,7 +106,8 @@ func (e *Engine) knownQuery(receiver starlark.Value, name string, args starlark.
 	if err != nil {
 		return nil, err
 	}
-	if receiver = Plain(receiver); !hasMethods(receiver) || method.Type() != "builtin_function_or_method" {
+	receiver = Plain(receiver)
+	if !hasMethods(receiver) || method.Type() != "builtin_function_or_method" {
 		return nil, Errorf(".%s is a %s, not a function", name, TypeOf(method)).Safe()
 	}
 	if text, ok := receiver.(starlark.String); ok {
@@ -178,7 +180,8 @@ func (e *Engine) change(receiver starlark.Value, name string, args starlark.Tupl
 		if err != nil {
 			return nil, err
 		}
-		if args = slices.Clone(args); name == "remove" && shapeOf(receiver) == listShape {
+		args = slices.Clone(args)
+		if name == "remove" && shapeOf(receiver) == listShape {
 			e.willChange(receiver)
 			args[0] = first
 			_, err = nativeMethod(e, receiver, "pop", args, kwargs)
@@ -195,7 +198,8 @@ func (e *Engine) changeArgument(receiver starlark.Value, name string, argument s
 	list, isList := receiver.(*starlark.List)
 	switch {
 	case name == "extend":
-		if argument, err = e.Items(argument, 0, "extending a list"); err != nil {
+		argument, err = e.Items(argument, 0, "extending a list")
+		if err != nil {
 			return nil, withHint(err, "make a new list instead: x = x + more")
 		}
 		if count := itemCount(argument); count > 1 && list.Len()+count > MaxItems {
@@ -203,7 +207,8 @@ func (e *Engine) changeArgument(receiver starlark.Value, name string, argument s
 		}
 		return argument, e.ReserveItems(itemCount(argument))
 	case name == "update" && shapeOf(receiver) == dictShape:
-		if argument, err = Known(argument, "updating a dict"); err != nil {
+		argument, err = Known(argument, "updating a dict")
+		if err != nil {
 			return nil, withHint(err, "make a new dict instead: x = x | more")
 		}
 		return argument, e.reserveEntries(argument)

@@ -128,7 +128,8 @@ type call struct {
 func (e *Engine) newCall(c *call) (*Value, error) {
 	var inputs []*runtime.Expr
 	for _, operand := range c.operands.items {
-		if operand.prepare(); operand.flags&hasHole != 0 {
+		operand.prepare()
+		if operand.flags&hasHole != 0 {
 			inputs = append(inputs, operand.input)
 		}
 	}
@@ -140,12 +141,14 @@ func (e *Engine) newCall(c *call) (*Value, error) {
 	if c.operands.flags&hasUnknown == 0 {
 		now := c.engine(e.ctx, flags != 0)
 		err := now.Run(func() (err error) {
-			if known, err = c.run(now, make([]runtime.Value, len(inputs)), fillWithKnown); err != nil {
+			known, err = c.run(now, make([]runtime.Value, len(inputs)), fillWithKnown)
+			if err != nil {
 				return err
 			}
 			return now.Freeze(known)
 		})
-		if err = errors.Join(err, e.Charge(int(now.Thread.Steps))); err != nil {
+		err = errors.Join(err, e.Charge(int(now.Thread.Steps)))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -156,15 +159,20 @@ func (e *Engine) newCall(c *call) (*Value, error) {
 
 func (c *call) engine(ctx context.Context, onSecrets bool) *Engine {
 	e := NewEngine(ctx, nil)
-	e.Thread.Name, e.Print, e.computing, e.onSecrets = c.op.Name, c.maker.Print, true, onSecrets
+	e.Thread.Name = c.op.Name
+	e.Print = c.maker.Print
+	e.computing = true
+	e.onSecrets = onSecrets
 	return e
 }
 
 func (c *call) run(e *Engine, inputs []runtime.Value, with filler) (starlark.Value, error) {
 	all := make(starlark.Tuple, len(c.operands.items))
 	for i, operand := range c.operands.items {
-		if all[i] = operand.value; operand.flags&hasHole != 0 {
-			all[i], inputs = operand.fill(inputs[0], with), inputs[1:]
+		all[i] = operand.value
+		if operand.flags&hasHole != 0 {
+			all[i] = operand.fill(inputs[0], with)
+			inputs = inputs[1:]
 		}
 	}
 	args, kwargs := unpack(all, c.keywords)
@@ -189,7 +197,8 @@ func (c *call) compute(ctx context.Context, inputs []runtime.Value) (value runti
 			return err
 		}
 		var size int
-		if value, size, err = e.toSizedValue(result); err != nil {
+		value, size, err = e.toSizedValue(result)
+		if err != nil {
 			return err
 		}
 		return c.keep(size)

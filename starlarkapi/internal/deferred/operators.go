@@ -103,7 +103,9 @@ func (e *Engine) reserveBinary(op syntax.Token, x, y starlark.Value) error {
 		return e.Charge(bits / 256)
 	}
 	if xIsInt && op == syntax.STAR {
-		x, yInt, yIsInt = y, xInt, true
+		x = y
+		yInt = xInt
+		yIsInt = true
 	}
 	length := max(starlark.Len(x), 0)
 	if yIsInt && op == syntax.STAR {
@@ -138,7 +140,8 @@ func (e *Engine) reserveFields(fields int, values starlark.Value) error {
 	largest := 0
 	for _, value := range entries(values) {
 		found, err := e.survey(value)
-		if largest = max(largest, found.size); err != nil {
+		largest = max(largest, found.size)
+		if err != nil {
 			return err
 		}
 	}

@@ -75,7 +75,8 @@ func (c *snapshotCache) watch(v starlark.Value) {
 	}
 	c.watched[idOf(v)] = true
 	for _, item := range entries(v) {
-		if c.size += 4 * itemSize; shapeOf(item) != leaf {
+		c.size += 4 * itemSize
+		if shapeOf(item) != leaf {
 			c.watch(item)
 		}
 	}
@@ -132,13 +133,16 @@ func (e *Engine) snapshotSurveyed(v starlark.Value) (*node, error) {
 
 func (n *node) add(item *node) {
 	if item.flags&hasHole != 0 {
-		if n.holes++; n.cause == nil || n.flags&hasUnknown == 0 && item.flags&hasUnknown != 0 {
+		n.holes++
+		if n.cause == nil || n.flags&hasUnknown == 0 && item.flags&hasUnknown != 0 {
 			n.cause = item.cause
 		}
 	}
 	n.items, n.digest = append(n.items, item), n.digest.with(item.digest)
 	n.depth = max(n.depth, item.depth+1)
-	n.flags, n.size, n.chain = n.flags|item.flags, n.size+item.size, max(n.chain, item.chain)
+	n.flags = n.flags | item.flags
+	n.size = n.size + item.size
+	n.chain = max(n.chain, item.chain)
 }
 
 // share returns the first node that was equal to n, so that equal containers are one Expr.
@@ -160,7 +164,8 @@ func (n *node) prepare() {
 	}
 	var inputs []*runtime.Expr
 	for _, item := range n.items {
-		if item.prepare(); item.flags&hasHole != 0 {
+		item.prepare()
+		if item.flags&hasHole != 0 {
 			inputs = append(inputs, item.input)
 		}
 	}
@@ -193,7 +198,8 @@ func (n *node) fill(input runtime.Value, with filler) starlark.Value {
 }
 
 func (n *node) assemble(input runtime.Value, with filler) starlark.Value {
-	items, hole := make([]starlark.Value, len(n.items)), 0
+	items := make([]starlark.Value, len(n.items))
+	hole := 0
 	for i, item := range n.items {
 		part := input
 		if item.flags&hasHole != 0 && n.holes > 1 && !input.IsNull() {

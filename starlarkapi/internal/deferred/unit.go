@@ -42,7 +42,8 @@ func Compile(file *syntax.File, builtins starlark.StringDict) (*Unit, error) {
 	u := &Unit{predeclared: maps.Clone(universe()), uses: map[rewrite.Place]*uses{}, mentioned: map[string]bool{}, Imports: map[string][]*syntax.Ident{}}
 	maps.Copy(u.predeclared, builtins)
 	var err error
-	if u.calls, err = rewrite.File(file); err != nil {
+	u.calls, err = rewrite.File(file)
+	if err != nil {
 		return nil, err
 	}
 	u.program, err = starlark.FileProgram(file, func(name string) bool { return name != "None" && name != "True" && name != "False" })
@@ -100,7 +101,8 @@ func signatureOf(function syntax.Node) *uses {
 	var parameters []syntax.Expr
 	switch function := function.(type) {
 	case *syntax.DefStmt:
-		u.name, parameters = function.Name.Name, function.Params
+		u.name = function.Name.Name
+		parameters = function.Params
 	case *syntax.LambdaExpr:
 		parameters = function.Params
 	}
@@ -143,7 +145,8 @@ func (u *Unit) reportUndefined(undefined []*syntax.Ident, defined map[string]boo
 	candidates := slices.AppendSeq(slices.Collect(maps.Keys(defined)), maps.Keys(u.predeclared))
 	candidates = slices.DeleteFunc(candidates, func(name string) bool { return strings.HasPrefix(name, "$") })
 	for _, name := range undefined {
-		if u.predeclared[name.Name] = Failed; len(u.Undefined) == maxUndefined {
+		u.predeclared[name.Name] = Failed
+		if len(u.Undefined) == maxUndefined {
 			continue
 		}
 		hint := otherLanguages[name.Name]

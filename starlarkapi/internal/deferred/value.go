@@ -42,7 +42,8 @@ var Failed = newValue(nil, "", "", nil, hasFailure)
 
 func newValue(expr *runtime.Expr, reads, kind string, known starlark.Value, flags flags) *Value {
 	v := &Value{reads: reads, kind: kind, known: known}
-	if flags |= hasHole; known == nil {
+	flags |= hasHole
+	if known == nil {
 		flags |= hasUnknown
 	} else {
 		v.kind = TypeOf(known)

@@ -84,7 +84,8 @@ func (r repository) blobs(ctx context.Context, commit string) ([]blob, error) {
 		if err != nil || !fs.ValidPath(name) {
 			return nil, fmt.Errorf("the file %q cannot be read, or its name is not valid", name)
 		}
-		if total += size; total > maxBytes || len(blobs) == maxFiles {
+		total += size
+		if total > maxBytes || len(blobs) == maxFiles {
 			return nil, errTooLarge
 		}
 		blobs = append(blobs, blob{mode: fields[0], id: fields[2], path: name, size: size})
@@ -108,7 +109,8 @@ func (b blob) extract(root *os.Root, objects *bufio.Reader, manifest io.Writer) 
 	keep := true
 	switch {
 	case b.mode == modeLink:
-		if keep = small && staysInside(b.path, start); keep {
+		keep = small && staysInside(b.path, start)
+		if keep {
 			if err := root.Symlink(start, b.path); err != nil && linksAreRequired {
 				return err
 			}

@@ -27,7 +27,8 @@ const (
 func (r repository) output(ctx context.Context, arguments ...string) (string, error) {
 	var output []byte
 	err := r.stream(ctx, nil, arguments, func(stdout io.Reader) (err error) {
-		if output, err = io.ReadAll(io.LimitReader(stdout, maxOutput)); len(output) == maxOutput {
+		output, err = io.ReadAll(io.LimitReader(stdout, maxOutput))
+		if len(output) == maxOutput {
 			return errTooLarge
 		}
 		return err

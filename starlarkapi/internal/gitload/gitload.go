@@ -41,7 +41,8 @@ func (l *Loader) Open(ctx context.Context, source Source) (string, error) {
 	defer l.mu.Unlock()
 	result, found := l.opened[source.Name()]
 	if !found {
-		if result.dir, result.err = l.open(ctx, source); ctx.Err() != nil {
+		result.dir, result.err = l.open(ctx, source)
+		if ctx.Err() != nil {
 			return "", context.Cause(ctx)
 		}
 		if l.opened == nil {
@@ -66,7 +67,8 @@ func (l *Loader) open(ctx context.Context, source Source) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if pin, err = l.Lock.PinGit(ctx, fetched); err != nil {
+		pin, err = l.Lock.PinGit(ctx, fetched)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -96,11 +98,13 @@ func (l *Loader) fetch(ctx context.Context, source Source, cache string, pin loc
 	defer os.RemoveAll(work)
 	repo := repository{dir: filepath.Join(work, "git"), source: source}
 	fetched := lockfile.Git{URL: source.URL, Ref: source.Ref}
-	if fetched.Commit, err = repo.fetch(ctx, pin.Commit); err != nil {
+	fetched.Commit, err = repo.fetch(ctx, pin.Commit)
+	if err != nil {
 		return pin, err
 	}
 	fresh := snapshot(filepath.Join(work, "snapshot"))
-	if fetched.Hash, err = fresh.extract(ctx, repo, fetched.Commit); err != nil {
+	fetched.Hash, err = fresh.extract(ctx, repo, fetched.Commit)
+	if err != nil {
 		return pin, fmt.Errorf("cannot unpack %s: %w", source.Name(), err)
 	}
 	if pin.Hash != "" && pin.Hash != fetched.Hash {

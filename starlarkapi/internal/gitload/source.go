@@ -54,7 +54,8 @@ func parse(text string) (source Source, err error) {
 	location, query, hasQuery := strings.Cut(text, "?")
 	source.Ref = "HEAD"
 	if hasQuery {
-		if source.Ref, err = parseRef(query); err != nil {
+		source.Ref, err = parseRef(query)
+		if err != nil {
 			return source, err
 		}
 	}
@@ -66,7 +67,8 @@ func parse(text string) (source Source, err error) {
 	if !found || file == "" {
 		return source, errors.New("a git load needs // and a file's path after the repository")
 	}
-	if source.File = path.Clean(file); !fs.ValidPath(source.File) || strings.Contains(file, `\`) {
+	source.File = path.Clean(file)
+	if !fs.ValidPath(source.File) || strings.Contains(file, `\`) {
 		return source, errors.New("the path after // must stay inside the repository, and use forward slashes")
 	}
 	return source, source.setURL(location[:start] + repository)
@@ -87,7 +89,8 @@ func parseRef(query string) (string, error) {
 }
 
 func (s *Source) setURL(text string) error {
-	s.URL, s.fetchURL = text, text
+	s.URL = text
+	s.fetchURL = text
 	scheme, rest, hasScheme := strings.Cut(text, "://")
 	switch {
 	case !hasScheme && scpForm.MatchString(text):
@@ -112,11 +115,13 @@ func (s *Source) setURL(text string) error {
 	user, password, _ := strings.Cut(userinfo, ":")
 	decoded, _ := parsed.User.Password()
 	if scheme == "ssh" {
-		s.URL, s.secrets = "ssh://"+user+rest[len(userinfo):], []string{password, decoded}
+		s.URL = "ssh://" + user + rest[len(userinfo):]
+		s.secrets = []string{password, decoded}
 		s.fetchURL = s.URL // ssh would take the password for a part of the name
 		return nil
 	}
-	s.URL, s.secrets = scheme+"://"+rest[len(userinfo)+1:], []string{userinfo, password, decoded}
+	s.URL = scheme + "://" + rest[len(userinfo)+1:]
+	s.secrets = []string{userinfo, password, decoded}
 	if password == "" { // a token stands in the user's place
 		s.secrets = append(s.secrets, user, parsed.User.Username())
 	}

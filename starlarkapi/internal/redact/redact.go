@@ -73,14 +73,16 @@ func (s *scanner) end(i int, stops string) int {
 		return i
 	}
 	for depth := 0; i < len(s.tokens); i++ {
-		if s.work++; s.tokens[i].kind != punctuation {
+		s.work++
+		if s.tokens[i].kind != punctuation {
 			continue
 		}
 		switch mark := s.spelling(i); {
 		case mark == "(", mark == "[", mark == "{":
 			depth++
 		case mark == ")", mark == "]", mark == "}":
-			if depth--; depth < 0 {
+			depth--
+			if depth < 0 {
 				return i
 			}
 		case depth == 0 && strings.Contains(stops, mark):
@@ -109,7 +111,8 @@ func (s *scanner) hideValue(i int) {
 }
 
 func (s *scanner) hideSecretDefault(first int) {
-	end, isSecret := s.end(first, ""), first < len(s.tokens) && isSecretName(s.spelling(first))
+	end := s.end(first, "")
+	isSecret := first < len(s.tokens) && isSecretName(s.spelling(first))
 	for i := first; i < end; i++ {
 		isSecret = isSecret || s.is(i, "secret") && s.is(i+1, "=") && !s.is(i+2, "False") || s.is(i, "True") && !s.is(i-1, "=")
 	}
@@ -175,7 +178,8 @@ func Texts(secrets []string) *strings.Replacer {
 	var lines []string
 	for _, secret := range secrets {
 		for line := range strings.Lines(secret) {
-			if line = strings.TrimSpace(line); len(line) >= 4 {
+			line = strings.TrimSpace(line)
+			if len(line) >= 4 {
 				quoted := strconv.Quote(line)
 				lines = append(lines, line, quoted[1:len(quoted)-1])
 			}

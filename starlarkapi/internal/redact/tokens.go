@@ -27,11 +27,13 @@ func tokenize(text string) (tokens []token) {
 			for t.end < len(text) && isWordByte(text[t.end]) {
 				t.end++
 			}
-			if t.kind = word; c >= '0' && c <= '9' {
+			t.kind = word
+			if c >= '0' && c <= '9' {
 				t.kind = number
 			}
 		}
-		tokens, i = append(tokens, t), t.end
+		tokens = append(tokens, t)
+		i = t.end
 	}
 	return tokens
 }

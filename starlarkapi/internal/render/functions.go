@@ -122,7 +122,8 @@ func index(value any, keys ...any) (any, error) {
 			value, found = container[fmt.Sprint(key)]
 		case []any:
 			if i, isInt := key.(int); isInt && i >= 0 && i < len(container) {
-				value, found = container[i], true
+				value = container[i]
+				found = true
 			}
 		}
 		if !found {

@@ -175,7 +175,8 @@ func (w *writer) Write(text []byte) (int, error) {
 	case len(text) == 0:
 		return 0, err
 	case &text[0] == &callMark[0]:
-		if w.calls++; w.calls > maxCallDepth {
+		w.calls++
+		if w.calls > maxCallDepth {
 			err = fmt.Errorf("templates call each other more than %d deep, which is the limit", maxCallDepth)
 		}
 		return 1, err

@@ -64,7 +64,8 @@ func (r *rewriter) each(list []syntax.Expr) {
 // operation returns a hidden call, placed at the operator, that starts where its operands do.
 func (r *rewriter) operation(function string, operator syntax.Position, operands ...syntax.Expr) syntax.Expr {
 	for i, operand := range operands {
-		if operands[i] = r.expression(operand); operand == nil {
+		operands[i] = r.expression(operand)
+		if operand == nil {
 			operands[i] = name(None, operator)
 		}
 	}

@@ -158,7 +158,8 @@ func (r *rewriter) target(target syntax.Expr) syntax.Expr {
 			r.target(item)
 		}
 	default:
-		if r.expression(t); r.err == nil {
+		r.expression(t)
+		if r.err == nil {
 			r.err = syntax.Error{Pos: syntax.Start(t), Msg: "cannot assign to this expression"}
 		}
 	}

@@ -1,0 +1,246 @@
+package eval
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"sync"
+
+	"github.com/starprov/starprov/starlarkapi/internal/source"
+
+	"go.starlark.net/starlark"
+
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/starlarkapi/internal/deferred"
+	"github.com/starprov/starprov/starlarkapi/internal/redact"
+)
+
+// The limits that packages deferred and source do not keep.
+const (
+	maxLoadDepth = 100
+	maxDeclared  = 200_000 // of resources, and of modules
+)
+
+const evaluationKey = "evaluation"
+
+// Project is what a script's evaluation shares with those of its late modules and its tests.
+type Project struct {
+	Options Options
+	Files   *source.Files
+
+	script   string // absolute
+	root     string // where "//" starts
+	language *language
+	scripts  map[string]*scriptFile // by their names in positions
+	// These add up the script and its late modules.
+	results, resourceCounts, moduleCounts deferred.Tally
+
+	expanding sync.Mutex // held while a late module runs
+	printing  sync.Mutex
+}
+
+// LocationOf finds a script that has been loaded, by its name in positions.
+func (p *Project) LocationOf(name string) (at source.Location, found bool) {
+	if file := p.scripts[name]; file != nil {
+		return file.at, true
+	}
+	return source.Location{}, false
+}
+
+// Evaluation collects what one run of Starlark declares: a script, a late module or a test's plan.
+// Only one goroutine uses it at a time.
+type Evaluation struct {
+	Project *Project
+	// Parent is the evaluation that a late module or a test belongs to.
+	Parent *Evaluation
+	Engine *deferred.Engine
+	// Late says that a late module is running, and Module is the innermost module that is.
+	Late   bool
+	Module *runtime.Module
+	// Inputs is nil in a late module.
+	Inputs *Inputs
+
+	// Builtins add to these.
+	Declared  runtime.Declarations
+	Variables []runtime.Variable
+	Sources   map[string]runtime.Source
+	// LacksInput says that a variable without a value gave a failed value.
+	LacksInput bool
+
+	locals    map[reflect.Type]any   // see Local
+	addresses map[string]runtime.Pos // of all that has a name, outputs included
+	// lastWaits is the latest depends_on, which the next one often equals.
+	lastWaits []runtime.Declaration
+	// otherResources and otherModules count what the rest of the program declares.
+	otherResources, otherModules int
+
+	state *runtime.StateSettings
+	// stopAtState ends the evaluation at state(...). stateCalled is set even if that call fails.
+	stopAtState, stateCalled bool
+
+	loading []*scriptFile
+
+	problems []*runtime.Diagnostic
+	reports  map[string]int
+	// lacksWait says that a failed value was left out of a depends_on.
+	lacksWait bool
+	secrets   secretTexts
+}
+
+// Local returns the evaluation's one T, which starts as the zero value. A family of builtins keeps what
+// it must remember there, under a type of its own.
+func Local[T any](e *Evaluation) *T {
+	key := reflect.TypeFor[T]()
+	local, found := e.locals[key].(*T)
+	if !found {
+		local = new(T)
+		e.locals[key] = local
+	}
+	return local
+}
+
+func newEvaluation(ctx context.Context, script string, options Options) (*Evaluation, error) {
+	script, err := filepath.Abs(script)
+	if err != nil {
+		return nil, err
+	}
+	language, err := newLanguage(options.Builtins)
+	if err != nil {
+		return nil, err
+	}
+	p := &Project{
+		Options:  options,
+		Files:    &source.Files{Dir: filepath.Dir(script), Overlay: options.Overlay},
+		script:   script,
+		root:     filepath.Dir(script),
+		language: language,
+		scripts:  map[string]*scriptFile{},
+	}
+	if source.IsTestFile(script) {
+		p.root = source.ProjectRoot(script)
+	}
+	e := p.start(ctx, nil)
+	e.Inputs = NewInputs(options.Inputs)
+	return e, nil
+}
+
+// Child starts an evaluation that sees what e has declared, and adds nothing to e.
+func (e *Evaluation) Child(ctx context.Context) *Evaluation { return e.Project.start(ctx, e) }
+
+func (p *Project) start(ctx context.Context, parent *Evaluation) *Evaluation {
+	e := &Evaluation{
+		Project:   p,
+		Parent:    parent,
+		Sources:   map[string]runtime.Source{},
+		locals:    map[reflect.Type]any{},
+		addresses: map[string]runtime.Pos{},
+		reports:   map[string]int{},
+	}
+	if parent == nil {
+		e.Engine = deferred.NewEngine(ctx, nil)
+	} else {
+		e.Engine = deferred.NewEngine(ctx, parent.Engine)
+		e.secrets.texts = slices.Clip(parent.secrets.texts)
+	}
+	e.Engine.Report = e.report
+	e.Engine.Print = e.print
+	e.Engine.Results = &p.results
+	e.Engine.Thread.Load = e.load
+	e.Engine.Thread.SetLocal(evaluationKey, e)
+	return e
+}
+
+// runMain runs the main script, which is read unless it is given.
+func (e *Evaluation) runMain(main *scriptFile) (err error) {
+	if main == nil {
+		main, err = e.open(source.Location{Path: e.Project.script})
+		if err != nil {
+			return err
+		}
+	}
+	if err := e.Engine.Run(func() error { return e.execute(main) }); err != nil {
+		return err
+	}
+	return e.Inputs.CheckAllUsed()
+}
+
+// Program returns what e has declared.
+func (e *Evaluation) Program() *runtime.Program {
+	e.countDeclarations("")
+	program := &runtime.Program{
+		Declarations: e.Declared, Dir: e.Project.Files.Dir, Libraries: map[string]string{},
+		Variables: e.Variables, Sources: maps.Clone(e.Sources), State: e.state,
+	}
+	for dir, library := range e.Project.Files.Libraries() {
+		program.Libraries[dir] = library.Name
+	}
+	for name, file := range e.Project.scripts {
+		program.Sources[name] = runtime.Source{SHA256: source.HashText(file.text), Text: e.secrets.mask(redact.Source(file.text))}
+	}
+	return program
+}
+
+// countDeclarations records what e has declared so far as the share of scope, and learns the rest.
+func (e *Evaluation) countDeclarations(scope string) {
+	resources := len(e.Declared.Resources)
+	modules := len(e.Declared.Modules)
+	e.otherResources = e.Project.resourceCounts.Set(scope, 0, resources) - resources
+	e.otherModules = e.Project.moduleCounts.Set(scope, 0, modules) - modules
+}
+
+// CheckRoomForResource refuses one more resource if the program has as many as it may.
+func (e *Evaluation) CheckRoomForResource() error {
+	return checkRoom("resources", e.otherResources+len(e.Declared.Resources))
+}
+
+// CheckRoomForModule does the same for a module.
+func (e *Evaluation) CheckRoomForModule() error {
+	return checkRoom("modules", e.otherModules+len(e.Declared.Modules))
+}
+
+func checkRoom(what string, declared int) error {
+	if declared < maxDeclared {
+		return nil
+	}
+	return deferred.Errorf("the script declares more than %d %s, which is the limit", maxDeclared, what).Hint("split it into several scripts").Fatal()
+}
+
+// Claim takes a name, and refuses one that is taken.
+func (e *Evaluation) Claim(name string, pos runtime.Pos) error {
+	for scope := e; scope != nil; scope = scope.Parent {
+		if first, taken := scope.addresses[name]; taken {
+			hint := "give one of them another name, or declare each in a module(...) of its own"
+			if first == pos {
+				hint = `this line ran twice; make the name differ each time, as in "web%d" % i`
+			}
+			return deferred.Errorf("%s is declared twice", name).Note(first, "first declared here").Hint(hint)
+		}
+	}
+	e.addresses[name] = pos
+	return nil
+}
+
+// Of returns the evaluation that runs on thread, or nil in a deferred computation.
+func Of(thread *starlark.Thread) *Evaluation {
+	e, _ := thread.Local(evaluationKey).(*Evaluation)
+	return e
+}
+
+// WholeProgram is like [Evaluation.Program], with what the evaluations around e have declared too.
+func (e *Evaluation) WholeProgram() *runtime.Program {
+	program := e.Program()
+	for outer := e.Parent; outer != nil; outer = outer.Parent {
+		first, then := outer.Declared, program.Declarations
+		program.Declarations = runtime.Declarations{
+			Providers: slices.Concat(first.Providers, then.Providers), Resources: slices.Concat(first.Resources, then.Resources),
+			Tasks: slices.Concat(first.Tasks, then.Tasks), Modules: slices.Concat(first.Modules, then.Modules),
+			Outputs: slices.Concat(first.Outputs, then.Outputs), Moves: slices.Concat(first.Moves, then.Moves),
+			Secrets: slices.Concat(first.Secrets, then.Secrets),
+		}
+		program.Variables = slices.Concat(outer.Variables, program.Variables)
+		maps.Copy(program.Sources, outer.Sources)
+	}
+	return program
+}

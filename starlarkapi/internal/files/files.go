@@ -1,0 +1,197 @@
+package files
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/starprov/starprov/starlarkapi/internal/eval"
+	"github.com/starprov/starprov/starlarkapi/internal/param"
+	"github.com/starprov/starprov/starlarkapi/internal/source"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"go.starlark.net/starlark"
+
+	"github.com/starprov/starprov/internal/fsutil"
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/starlarkapi/internal/deferred"
+	"github.com/starprov/starprov/starlarkapi/internal/render"
+)
+
+func fileBuiltins() []eval.Builtin {
+	return []eval.Builtin{{
+		Name: "path", Returns: "an absolute path, which acts as a string", Run: pathBeside,
+		Doc:     "Gives a path beside the file that calls it. Any other relative path starts at the main script's folder. In `triggers`, a path stands for its content.",
+		Params:  []param.Param{{Name: "relative", Type: param.String, Required: true, Immediate: true, Doc: "A path from the calling file's folder."}},
+		Example: eval.ExampleInTask(`file("/etc/nginx/nginx.conf", source = path("files/nginx.conf"))`),
+	}, {
+		Name: "read_file", Returns: "a string, deferred if it waits for something", Run: readFile,
+		Doc: "Reads a local text file. UTF-16 is converted, a byte order mark is dropped, and CRLF becomes LF.",
+		Params: []param.Param{
+			{Name: "path", Type: param.String, Required: true, Doc: "The file. `~` is your home folder."},
+			{Name: "depends_on", Type: param.Waits, Default: "[]", Doc: "What makes the file. It is read only after that."},
+		},
+		Example: "build = null_resource(\"build\", provision = [local_exec(\"git describe > version\")])\n" + `output("version", read_file("version", depends_on = [build]).strip())`,
+	}, {
+		Name: "glob", Returns: "a sorted list, relative if the pattern is", Run: glob,
+		Doc:     "Lists the local files and folders that match a pattern, as they are when the script is evaluated.",
+		Params:  []param.Param{{Name: "pattern", Type: param.String, Required: true, Immediate: true, Doc: "May hold `*`, `?`, `[a-z]`, `{a,b}`, and `**` for any depth."}},
+		Example: eval.ExampleInTask(`[file("/etc/app/" + name, source = name) for name in glob("conf/*.ini")]`),
+	}}
+}
+
+// beside returns a path that starts at the calling file's folder.
+func beside(c *eval.Call, relative string) source.Location {
+	file, found := c.Eval.Project.LocationOf(c.Pos.File)
+	if !found {
+		return c.Eval.Project.Files.Locate(relative)
+	}
+	return source.Location{Path: fsutil.Resolve(filepath.Dir(file.Path), relative), Library: file.Library}
+}
+
+func pathBeside(c *eval.Call) (starlark.Value, error) {
+	relative := c.Text("relative")
+	at := beside(c, relative)
+	if filepath.IsAbs(relative) || strings.HasPrefix(relative, "~") {
+		return deferred.Path(at.Path), nil
+	}
+	noteNearby(c.Eval, at)
+	return deferred.Path(at.Path), at.CheckInside()
+}
+
+func noteNearby(e *eval.Evaluation, at source.Location) {
+	known := seenBy(e)
+	if _, inside := source.Within(e.Project.Files.Dir, at.Path); !inside && at.Library == nil && !known.nearby[at.Path] {
+		known.nearby[at.Path] = true
+		e.Declared.NearbyPaths = append(e.Declared.NearbyPaths, at.Path)
+	}
+}
+
+// seen holds the files that one evaluation has met, by their paths.
+type seen struct {
+	texts  map[string]*textFile
+	nearby map[string]bool // the declared NearbyPaths
+}
+
+func seenBy(e *eval.Evaluation) *seen {
+	known := eval.Local[seen](e)
+	if known.texts == nil {
+		*known = seen{texts: map[string]*textFile{}, nearby: map[string]bool{}}
+	}
+	return known
+}
+
+// textFile is a file that read_file or template has read.
+type textFile struct {
+	name, text, hash string
+	template         *render.Template // once it has been parsed
+}
+
+// readNow reads the file that the argument path names, once, and adds it to the sources.
+func readNow(c *eval.Call, missingHint string) (*textFile, error) {
+	given := c.Text("path")
+	at := c.Eval.Project.Files.Locate(given)
+	if file := seenBy(c.Eval).texts[at.Path]; file != nil {
+		return file, nil
+	}
+	text, problem := c.Eval.Project.Files.ReadText(at)
+	if problem == nil {
+		file := &textFile{name: c.Eval.Project.Files.NameOf(at), text: text, hash: source.HashText(text)}
+		seenBy(c.Eval).texts[at.Path] = file
+		c.Eval.Sources[file.name] = runtime.Source{SHA256: file.hash}
+		return file, c.Engine.Reserve(len(text))
+	}
+	if errors.Is(problem.Cause, fs.ErrNotExist) {
+		if _, err := c.Eval.Project.Files.Read(beside(c, given), deferred.MaxSize); err == nil {
+			problem = problem.Hint(fmt.Sprintf("a relative path starts at the main script's folder; for the one beside this file, write path(%q)", given))
+		}
+		problem = problem.Hint(cmp.Or(problem.Diagnostic.Hint, missingHint))
+	}
+	return nil, problem.At(c.PosOf("path"))
+}
+
+func readFile(c *eval.Call) (starlark.Value, error) {
+	waits, err := c.DependsOn()
+	if err != nil {
+		return nil, err
+	}
+	later, isDeferred := c.Argument("path").(*deferred.Value)
+	if len(waits) == 0 && !isDeferred {
+		file, err := readNow(c, "if a task makes the file, write read_file(path, depends_on = [task])")
+		if err != nil {
+			return nil, err
+		}
+		return starlark.String(file.text), nil
+	}
+	name, err := c.Expr("path")
+	if err != nil {
+		return nil, err
+	}
+	key := fmt.Sprintf("read_file %q %p", c.Text("path"), later)
+	for _, wait := range waits {
+		key += " " + strconv.Quote(wait.Address())
+	}
+	return deferred.Intern(c.Engine, c.Eval.Project, key, func() *deferred.Value {
+		return deferred.New(runtime.ReadFiles(c.Pos, readLater(c.Eval.Project.Files, c.Pos, waits), waits, name), "read_file(...)", "string")
+	}), nil
+}
+
+func readLater(files *source.Files, pos runtime.Pos, waits []runtime.Declaration) runtime.Func {
+	return func(_ context.Context, inputs []runtime.Value) (runtime.Value, error) {
+		if param.KindName(inputs[0]) != "string" {
+			return runtime.Value{}, fmt.Errorf("read_file: path must be a string, not %s", inputs[0])
+		}
+		text, problem := files.ReadText(files.Locate(inputs[0].AsString()))
+		switch {
+		case problem == nil:
+			return runtime.String(text), nil
+		case inputs[0].HasSecret():
+			problem = deferred.Errorf("read_file cannot read the file, whose path is secret")
+		case errors.Is(problem.Cause, fs.ErrNotExist) && len(waits) > 0:
+			problem = problem.Hint(cmp.Or(problem.Diagnostic.Hint, "if it was made in another checkout, or removed since, use --replace on the task that makes it"))
+		}
+		return runtime.Value{}, &problem.At(pos).Diagnostic
+	}
+}
+
+func glob(c *eval.Call) (starlark.Value, error) {
+	given := c.Text("pattern")
+	at, root := c.Eval.Project.Files.Locate(given), c.Eval.Project.Files.Dir
+	if at.Library != nil {
+		root = at.Library.Dir
+	}
+	relative, _ := source.Within(root, at.Path) // so that no character of root counts as a wildcard
+	base, pattern := doublestar.SplitPattern(relative)
+	start := source.Location{Path: fsutil.Resolve(root, base), Library: at.Library}
+	var matches []string
+	err := doublestar.GlobWalk(start.Folder(), pattern, func(match string, _ fs.DirEntry) error {
+		if !slices.Contains(strings.Split(match, "/"), fsutil.OwnFolder) {
+			matches = append(matches, match)
+		}
+		return cmp.Or(c.Engine.Charge(100), c.Engine.Context().Err())
+	}, doublestar.WithFailOnIOErrors(), doublestar.WithNoFollow())
+	if errors.Is(err, doublestar.ErrBadPattern) {
+		return nil, c.Errorf("pattern", "%q is not a pattern", given).Hint("close each [ and {")
+	} else if err != nil {
+		return nil, err
+	}
+	slices.Sort(matches)
+	// A saved plan is bound to what was found, as to a file that was read.
+	listed := source.Location{Path: filepath.Join(start.Path, pattern), Library: at.Library}
+	c.Eval.Sources["what matches "+c.Eval.Project.Files.NameOf(listed)] = runtime.Source{SHA256: source.HashText(strings.Join(matches, "\x00"))}
+	items := make([]starlark.Value, len(matches))
+	for i, match := range matches {
+		items[i] = deferred.Path(filepath.Join(start.Path, match))
+		if !filepath.IsAbs(given) && !strings.HasPrefix(given, "~") {
+			items[i] = starlark.String(path.Join(base, match))
+		}
+	}
+	return starlark.NewList(items), nil
+}
