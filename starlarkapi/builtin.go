@@ -73,7 +73,7 @@ func (b Builtin) inner() eval.Builtin {
 		Method: b.Method, TestOnly: b.TestOnly, Pure: b.pure, StandIn: b.standIn, Value: b.value,
 	}
 	if b.Run != nil {
-		inner.Run = func(c *eval.Call) (starlark.Value, error) { return b.Run(&Call{c}) }
+		inner.Run = func(c *eval.Call) (starlark.Value, error) { return b.Run(&Call{inner: c}) }
 	}
 	return inner
 }

@@ -10,7 +10,10 @@ import (
 
 // Call is one call of a [Builtin], valid while its Run lasts. An error that Run returns is shown at
 // the call, with the hint that comm.WithHint gave it.
-type Call struct{ inner *eval.Call }
+type Call struct {
+	_     [0]func() // so that no program comes to compare two
+	inner *eval.Call
+}
 
 // Pos returns where the script makes the call.
 func (c *Call) Pos() runtime.Pos {
