@@ -70,7 +70,8 @@ func (d *Diagnostic) Error() string {
 		text.WriteString("\n  " + strings.ReplaceAll(d.Detail, "\n", "\n  "))
 	}
 	for _, note := range d.Notes {
-		if text.WriteString("\n  "); note.Pos.File != "" {
+		text.WriteString("\n  ")
+		if note.Pos.File != "" {
 			fmt.Fprintf(&text, "%s: ", note.Pos)
 		}
 		text.WriteString(note.Text)

@@ -64,7 +64,8 @@ func (g *Graph) WaitsFor(addr string) []Wait {
 		for _, edge := range g.Edges[first:] {
 			if edge.To != via.From {
 				break
-			} else if seen[edge.From] {
+			}
+			if seen[edge.From] {
 				continue
 			}
 			seen[edge.From] = true

@@ -46,7 +46,8 @@ func ParseSavedPlan(data []byte) (*SavedPlan, error) {
 	}
 	if err := json.Unmarshal(data, &version); err != nil || version.Format < 1 {
 		return nil, &diag.Diagnostic{Summary: "this is not a saved plan, or it is damaged", Hint: again}
-	} else if version.Format > saved.Format {
+	}
+	if version.Format > saved.Format {
 		summary := fmt.Sprintf("this plan has format %d, and was saved by a newer starprov", version.Format)
 		return nil, &diag.Diagnostic{Summary: summary, Hint: "upgrade starprov, or " + again}
 	}
@@ -57,8 +58,8 @@ func ParseSavedPlan(data []byte) (*SavedPlan, error) {
 	return newSavedPlan(bound), nil
 }
 
-// Bind is how the runtime makes a plan fit for [Plan.Save], which calls bind.
+// Bind is for the runtime's own use: it gives a plan the function that [Plan.Save] calls.
 func Bind(p *Plan, bind func() saved.Binding) { p.binding = bind }
 
-// BindingOf is how the runtime reads a saved plan.
+// BindingOf is for the runtime's own use: it returns what a saved plan is bound to.
 func BindingOf(p *SavedPlan) saved.Binding { return p.bound }

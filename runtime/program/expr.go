@@ -60,13 +60,15 @@ func MapOf(keys []string, values []*Expr) *Expr {
 	return fold(&Expr{Parts{Op: OpMap, Keys: keys, Inputs: values}})
 }
 
+// fold returns a list or a map of constants as one constant, and any other as it is.
 func fold(e *Expr) *Expr {
 	items := make([]value.Value, len(e.parts.Inputs))
 	for i, input := range e.parts.Inputs {
-		var ok bool
-		if items[i], ok = input.Constant(); !ok {
+		item, ok := input.Constant()
+		if !ok {
 			return e
 		}
+		items[i] = item
 	}
 	return Const(e.assemble(items))
 }
@@ -133,10 +135,11 @@ func (e *Expr) Constant() (value.Value, bool) {
 // FieldOf returns the Expr under key in a MapOf or a constant map, or nil.
 func FieldOf(e *Expr, key string) *Expr {
 	if v, ok := e.Constant(); ok {
-		if v = v.Get(key); v.IsNull() {
+		field := v.Get(key)
+		if field.IsNull() {
 			return nil
 		}
-		return Const(v)
+		return Const(field)
 	}
 	for i := range e.parts.Keys {
 		if e.parts.Keys[i] == key {

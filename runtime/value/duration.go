@@ -19,7 +19,8 @@ func ParseDuration(v Value) (time.Duration, error) {
 	case KindString:
 		if duration, err := time.ParseDuration(text); err == nil && duration >= 0 {
 			return duration, nil
-		} else if number, err := strconv.ParseFloat(text, 64); err == nil {
+		}
+		if number, err := strconv.ParseFloat(text, 64); err == nil {
 			seconds = number
 		}
 	}

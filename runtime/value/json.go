@@ -35,7 +35,8 @@ func (v Value) String() string {
 	}
 	parts := make([]string, v.Len())
 	for i := range parts {
-		if parts[i] = v.Index(i).String(); v.Kind() == KindMap {
+		parts[i] = v.Index(i).String()
+		if v.Kind() == KindMap {
 			parts[i] = strconv.Quote(v.data.keys[i]) + ": " + parts[i]
 		}
 	}
@@ -51,14 +52,6 @@ func formatFloat(f float64) string {
 		text += ".0"
 	}
 	return text
-}
-
-// Reveal returns v with nothing in it marked as secret.
-func (v Value) Reveal() Value {
-	if v.secrecy = nil; v.HasSecret() {
-		v, _ = MapItems(v, func(item Value) (Value, error) { return item.Reveal(), nil })
-	}
-	return v
 }
 
 // MarshalJSON writes v as plain JSON, with secrets and unknowns replaced by a note.

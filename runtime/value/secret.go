@@ -64,3 +64,12 @@ func Unmarked(v Value) Value {
 	v.secrecy = nil
 	return v
 }
+
+// Reveal returns v with nothing in it marked as secret.
+func (v Value) Reveal() Value {
+	v = Unmarked(v)
+	if v.HasSecret() {
+		v, _ = MapItems(v, func(item Value) (Value, error) { return item.Reveal(), nil })
+	}
+	return v
+}

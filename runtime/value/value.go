@@ -236,10 +236,11 @@ func MapItems(v Value, replace func(Value) (Value, error)) (Value, error) {
 	}
 	items := make([]Value, v.Len())
 	for i := range items {
-		var err error
-		if items[i], err = replace(v.Index(i)); err != nil {
+		item, err := replace(v.Index(i))
+		if err != nil {
 			return Value{}, err
 		}
+		items[i] = item
 	}
 	return Marked(container(v.data.kind, v.data.keys, items), v.secrecy), nil
 }

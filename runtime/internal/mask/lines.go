@@ -65,7 +65,8 @@ func (l *Lines) breakLongLine() {
 		}
 		for _, found := range l.masker.find(string(l.pending[:window])) {
 			if found.start < cut && cut < found.end {
-				if cut = found.start; cut == 0 {
+				cut = found.start
+				if cut == 0 {
 					cut = found.end
 				}
 				break

@@ -33,12 +33,14 @@ type Masker struct {
 
 // Add hides secret, however short, also line by line and as quoting would spell it.
 func (m *Masker) Add(secret string) {
-	if secret = strings.TrimSpace(secret); secret == "" || m.knows(secret) {
+	secret = strings.TrimSpace(secret)
+	if secret == "" || m.knows(secret) {
 		return
 	}
 	m.insert(secret)
 	for _, line := range strings.FieldsFunc(secret, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line = strings.TrimSpace(line); len(line) >= minPiece {
+		line = strings.TrimSpace(line)
+		if len(line) >= minPiece {
 			m.insert(line)
 		}
 	}

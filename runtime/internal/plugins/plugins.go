@@ -23,7 +23,8 @@ func Key(source, alias string) string {
 	for _, registry := range []string{"registry.terraform.io/", "registry.opentofu.org/"} {
 		key = strings.TrimPrefix(key, registry)
 	}
-	if key = strings.TrimPrefix(key, "hashicorp/"); alias != "" {
+	key = strings.TrimPrefix(key, "hashicorp/")
+	if alias != "" {
 		key += "#" + alias
 	}
 	return key
@@ -87,7 +88,8 @@ func (s *Set) Get(key string, declaration *program.ProviderConfig) *Plugin {
 	p := &Plugin{Key: key, Declaration: declaration, bound: map[value.Digest]*Bound{}}
 	factory := s.Own[declaration.Source]
 	if factory == nil {
-		factory, p.calls = s.Others, make(chan struct{}, maxPluginCalls)
+		factory = s.Others
+		p.calls = make(chan struct{}, maxPluginCalls)
 		for range maxPluginCalls {
 			p.calls <- struct{}{}
 		}

@@ -21,13 +21,7 @@ type Presenter struct {
 func (p Presenter) Present(original *diag.Diagnostic) *diag.Diagnostic {
 	d := *original
 	if d.Source == "" && d.Pos.Line > 0 {
-		number := 0
-		for line := range strings.Lines(p.Sources[d.Pos.File].Text) {
-			if number++; number == d.Pos.Line {
-				d.Source = strings.TrimRight(line, "\r\n")
-				break
-			}
-		}
+		d.Source = p.sourceLine(d.Pos)
 	}
 	d.Notes = slices.Clone(d.Notes)
 	for i := range d.Notes {
@@ -39,6 +33,17 @@ func (p Presenter) Present(original *diag.Diagnostic) *diag.Diagnostic {
 	return &d
 }
 
+func (p Presenter) sourceLine(pos diag.Pos) string {
+	number := 0
+	for line := range strings.Lines(p.Sources[pos.File].Text) {
+		number++
+		if number == pos.Line {
+			return strings.TrimRight(line, "\r\n")
+		}
+	}
+	return ""
+}
+
 // maxProblems bounds the errors of one run, since a loop can repeat a mistake without end.
 const maxProblems = 100
 
@@ -46,8 +51,13 @@ const maxProblems = 100
 func (p Presenter) PresentAll(err error) error {
 	all := diag.Diagnostics(err)
 	slices.SortStableFunc(all, func(a, b *diag.Diagnostic) int {
-		return cmp.Or(cmp.Compare(a.Pos.File, b.Pos.File), cmp.Compare(a.Pos.Line, b.Pos.Line), cmp.Compare(a.Pos.Column, b.Pos.Column),
-			cmp.Compare(a.Summary, b.Summary), cmp.Compare(a.Address, b.Address))
+		return cmp.Or(
+			cmp.Compare(a.Pos.File, b.Pos.File),
+			cmp.Compare(a.Pos.Line, b.Pos.Line),
+			cmp.Compare(a.Pos.Column, b.Pos.Column),
+			cmp.Compare(a.Summary, b.Summary),
+			cmp.Compare(a.Address, b.Address),
+		)
 	})
 	all = slices.CompactFunc(all, func(a, b *diag.Diagnostic) bool {
 		return a.Pos == b.Pos && a.Summary == b.Summary && a.Detail == b.Detail && (a.Pos.File != "" || a.Address == b.Address)

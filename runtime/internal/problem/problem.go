@@ -39,13 +39,15 @@ func (p *Problem) WithNote(pos diag.Pos, text string) *Problem {
 }
 
 // Locate gives the diagnostics of err that have no place yet the place of their argument, or pos.
+// They also get addr, which takes the place of the word ADDRESS in their hints.
 func Locate(err error, addr address.Address, pos diag.Pos, arguments map[string]diag.Pos) error {
 	var located []error
 	for _, original := range diag.Diagnostics(err) {
 		d := *original
 		if d.Pos.File == "" {
 			name, _, _ := strings.Cut(d.Argument, ".")
-			d.Pos, d.Address = cmp.Or(arguments[name], pos), cmp.Or(d.Address, addr.String())
+			d.Pos = cmp.Or(arguments[name], pos)
+			d.Address = cmp.Or(d.Address, addr.String())
 			if addr != "" {
 				d.Hint = strings.ReplaceAll(d.Hint, "ADDRESS", addr.String())
 			}

@@ -11,7 +11,7 @@ import (
 // Absent reports whether v is null or not known yet.
 func Absent(v value.Value) bool { return v.IsNull() || v.Kind() == value.KindUnknown }
 
-// WholeNumber also takes digits as text, which is how a command's output gives a port.
+// WholeNumber reads a number that has no fraction. It also takes digits as text, which is how a command's output gives a port.
 func WholeNumber(v value.Value) (int, bool) {
 	if v.Kind() == value.KindString {
 		number, err := strconv.Atoi(strings.TrimSpace(v.AsString()))
@@ -26,7 +26,8 @@ func Shorten(text string, most int) string {
 	line, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	count := 0
 	for i := range line {
-		if count++; count > most {
+		count++
+		if count > most {
 			return line[:i] + "..."
 		}
 	}
@@ -71,14 +72,16 @@ func PlainText(v value.Value) string {
 // MapText rewrites the strings and paths in v, which all become strings.
 func MapText(v value.Value, rewrite func(string) string) value.Value {
 	if v.Kind() != value.KindString && v.Kind() != value.KindPath {
-		v, _ = value.MapItems(v, func(item value.Value) (value.Value, error) { return MapText(item, rewrite), nil })
-	} else if text := rewrite(v.AsString()); text != v.AsString() || v.Kind() == value.KindPath {
-		return value.String(text).SecretLike(v)
+		return MapItems(v, func(item value.Value) value.Value { return MapText(item, rewrite) })
 	}
-	return v
+	text := rewrite(v.AsString())
+	if v.Kind() == value.KindString && text == v.AsString() {
+		return v // it may have its digest already
+	}
+	return value.String(text).SecretLike(v)
 }
 
-// ListPaths names the first few changes, for a reason.
+// ListPaths joins the first few of some names, for a message.
 func ListPaths(paths []string) string {
 	const most = 3
 	if len(paths) > most {

@@ -1,0 +1,92 @@
+package vault
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/starprov/starprov/runtime/internal/mask"
+	"github.com/starprov/starprov/runtime/internal/values"
+	"github.com/starprov/starprov/runtime/value"
+)
+
+// Derive marks result, which was computed from inputs, as secret as they are. It also notes whether the
+// text of their secret variables still stands in it letter for letter.
+func (v *Vault) Derive(result value.Value, inputs []value.Value) value.Value {
+	marks := value.SecrecyOf(value.Value{}.SecretLike(inputs...))
+	if marks == nil || marks.Transformed {
+		return value.Marked(result, marks)
+	}
+	for _, name := range marks.Variables {
+		if !v.passedThrough(name, result, inputs) {
+			return value.Marked(result, &value.Secrecy{Variables: marks.Variables, Transformed: true})
+		}
+	}
+	return value.Marked(result, marks)
+}
+
+// passedThrough reports whether a variable's text stands in result exactly as often as it came in,
+// so that every occurrence may be stored as the variable's name.
+func (v *Vault) passedThrough(name string, result value.Value, inputs []value.Value) bool {
+	variable, _ := v.Variable(name)
+	text := variable.AsString()
+	if text == "" {
+		return false
+	}
+	given := 0
+	for _, input := range inputs {
+		given += countText(input, text, func(s *value.Secrecy) bool { return s != nil && slices.Contains(s.Variables, name) })
+	}
+	return given > 0 && given == countText(result, text, func(*value.Secrecy) bool { return true })
+}
+
+// countText counts how often text stands in those strings of v whose secrecy counts accepts.
+func countText(v value.Value, text string, counts func(*value.Secrecy) bool) int {
+	total := 0
+	if counts(value.SecrecyOf(v)) {
+		total = strings.Count(v.AsString(), text)
+	}
+	for item := range v.Items() {
+		total += countText(item, text, counts)
+	}
+	return total
+}
+
+// Classify marks a string that holds a secret's text without having been computed from it, as a
+// command's output can.
+func (v *Vault) Classify(val value.Value) value.Value {
+	text := val.AsString()
+	if v.Masker.Text(text) == text {
+		return val
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for name, variable := range v.variables {
+		known := value.SecrecyOf(val) != nil && slices.Contains(value.SecrecyOf(val).Variables, name)
+		if !known && mask.Holds(text, variable.AsString()) {
+			val = value.Marked(val, &value.Secrecy{Variables: []string{name}, Transformed: true})
+		}
+	}
+	return val.Secret()
+}
+
+// ClassifyAll classifies each string in val.
+func (v *Vault) ClassifyAll(val value.Value) value.Value {
+	if v.Masker.Empty() {
+		return val
+	}
+	if val.Kind() == value.KindString {
+		return v.Classify(val)
+	}
+	return values.MapItems(val, v.ClassifyAll)
+}
+
+// Shown returns val with every string that holds a secret marked as one.
+func (v *Vault) Shown(val value.Value) value.Value {
+	if val.IsSecret() || v.Masker.Empty() {
+		return val
+	}
+	if text := val.AsString(); v.Masker.Text(text) != text {
+		return val.Secret()
+	}
+	return values.MapItems(val, v.Shown)
+}
