@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 )
@@ -48,4 +49,18 @@ func FuzzValueFromJSON(f *testing.F) {
 			t.Fatalf("%q was read as %s: %v", text, value, err)
 		}
 	})
+}
+
+func TestSecrecyReachesElementsAndNeverTheDigest(t *testing.T) {
+	plain := Map(Field{"a", Int(1)}, Field{"b", String("x")})
+	secret := Map(Field{"b", String("x").SecretVariable("v")}, Field{"a", Int(1)})
+	if DigestOf(plain) != DigestOf(secret) || secret.IsSecret() || !secret.HasSecret() || secret.Reveal().HasSecret() {
+		t.Errorf("%s and %s", plain, secret)
+	}
+	if !plain.Secret().Get("a").IsSecret() || !With(plain.Secret(), "c", Int(2)).IsSecret() {
+		t.Error("a secret map gave something that is not secret")
+	}
+	if marks := SecrecyOf(Int(3).SecretLike(secret)); marks == nil || !slices.Equal(marks.Variables, []string{"v"}) {
+		t.Errorf("got %+v", marks)
+	}
 }
