@@ -1,10 +1,12 @@
 package address
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/starprov/starprov/internal/hint"
 	"github.com/starprov/starprov/runtime/diag"
 )
 
@@ -55,22 +57,10 @@ func (a Address) MayHoldMatch(pattern string) bool {
 // NoMatch returns the error for a pattern that matches none of addresses, with the nearest as its
 // hint. subject is the pattern as the user gave it, such as "--target web".
 func NoMatch(subject, pattern string, addresses []Address) error {
-	var sameName []string
-	for _, a := range addresses {
-		if a.endsWithName(pattern) {
-			sameName = append(sameName, string(a))
-		}
+	const howToWriteOne = "an address is type.name, type.name:task or module/type.name, and * matches any text"
+	texts := Strings(addresses)
+	return &diag.Diagnostic{
+		Summary: subject + " matches nothing",
+		Hint:    cmp.Or(hint.WholeAddress(pattern, texts), diag.DidYouMean(pattern, texts), howToWriteOne),
 	}
-	hint := diag.DidYouMean(pattern, Strings(addresses))
-	if len(sameName) > 0 {
-		hint = "did you mean " + slices.Min(sameName) + "?"
-	} else if hint == "" {
-		hint = "an address is type.name, type.name:task or module/type.name, and * matches any text"
-	}
-	return &diag.Diagnostic{Summary: subject + " matches nothing", Hint: hint}
-}
-
-func (a Address) endsWithName(name string) bool {
-	before, found := strings.CutSuffix(string(a), name)
-	return found && before != "" && strings.Contains(".:/", before[len(before)-1:])
 }

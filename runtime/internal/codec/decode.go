@@ -4,10 +4,10 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"strings"
 
-	"github.com/starprov/starprov/runtime/internal/folders"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/value"
 )
@@ -70,7 +70,10 @@ func (c *Codec) expandTag(tag string, raw value.Value) (value.Value, error) {
 		data, err := base64.StdEncoding.DecodeString(text)
 		return value.String(string(data)), err
 	case pathTag:
-		return value.Path(folders.AbsoluteFrom(c.dir, text)), nil
+		if filepath.IsAbs(text) {
+			return value.Path(filepath.Clean(text)), nil
+		}
+		return value.Path(filepath.Join(c.dir, text)), nil // a leading ~ is a folder's name here
 	case floatTag:
 		f, err := strconv.ParseFloat(text, 64)
 		return value.Float(f), err

@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime/diag"
 )
 
@@ -17,24 +17,11 @@ func Absolute(dir, path string) string {
 	if path == "" {
 		return ""
 	}
-	return AbsoluteFrom(dir, FromHome(path))
+	return fsutil.Resolve(dir, path)
 }
 
 // Absolute is [Absolute] for the set's script.
 func (s Set) Absolute(path string) string { return Absolute(s.dir, path) }
-
-// StartsAtHome reports whether a local path starts with ~.
-func StartsAtHome(path string) bool { return strings.HasPrefix(filepath.ToSlash(path)+"/", "~/") }
-
-// FromHome puts the user's home folder in place of a leading ~.
-func FromHome(path string) string {
-	if StartsAtHome(path) {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, path[1:])
-		}
-	}
-	return path
-}
 
 // RelativeInside returns path from dir if it is inside dir, and else as it is.
 func RelativeInside(dir, path string) string {
@@ -42,14 +29,6 @@ func RelativeInside(dir, path string) string {
 		return filepath.ToSlash(relative)
 	}
 	return path
-}
-
-// AbsoluteFrom returns path as an absolute one, starting at dir if it is relative.
-func AbsoluteFrom(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
 }
 
 // IsMissing reports whether nothing is at path, not even a broken link.

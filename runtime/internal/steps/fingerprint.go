@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime/internal/argument"
-	"github.com/starprov/starprov/runtime/internal/folders"
 	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/internal/vault"
 	"github.com/starprov/starprov/runtime/value"
@@ -84,7 +84,7 @@ func (st *Step) spell(r rule, v value.Value) value.Value {
 	switch {
 	case values.Absent(v):
 		return v
-	case r.localPath && folders.StartsAtHome(v.AsString()):
+	case r.localPath && fsutil.StartsAtHome(v.AsString()):
 		return v
 	case r.localPath:
 		return value.String(st.Folders.Portable(st.Folders.Absolute(v.AsString()))).SecretLike(v)

@@ -17,6 +17,6 @@ var localExecKind = &Kind{
 // decodeLocalExec gives the action of remote_exec, which runs the same way on the connection to this machine.
 func decodeLocalExec(a *argument.Reader, _ folders.Set) Action {
 	action := decodeExec(a)
-	action.command.Dir = folders.FromHome(action.command.Dir)
+	action.command.Dir = fromHome(action.command.Dir)
 	return action
 }

@@ -8,10 +8,14 @@ import (
 	"time"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/text"
 )
 
 // statusHidden is how a test of a path says that a folder on the way is closed to the user.
 const statusHidden = 13
+
+// newTail returns a writer for a command's output, of which only the end matters.
+func newTail() *text.Tail { return &text.Tail{Size: 8 << 10} }
 
 // probe gives the command that tests a condition. It exits with 0 if that holds.
 type probe func(dialect) comm.Command
@@ -35,12 +39,12 @@ func (r *runner) commandProbe(lines []string) probe {
 // test returns a probe's status, and copies both of its outputs to output.
 func (r *runner) test(ctx context.Context, limit time.Duration, p probe, output io.Writer) (status int, err error) {
 	err = r.connected(ctx, limit, func(ctx context.Context, conn comm.Conn) (err error) {
-		var stdout tail
+		stdout := newTail()
 		d := dialectOf(conn.Platform())
 		command := p(d)
-		command.Stdout, command.Stderr = io.MultiWriter(&stdout, output), output
+		command.Stdout, command.Stderr = io.MultiWriter(stdout, output), output
 		status, err = conn.Run(ctx, command)
-		if status == 0 && d.saysNo(stdout.String()) {
+		if status == 0 && d.saysNo(stdout.WholeLines()) {
 			status = 1
 		}
 		return err

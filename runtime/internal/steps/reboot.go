@@ -135,18 +135,18 @@ func (b *rebootAction) restart(ctx context.Context, r *runner, privileged bool) 
 // noticed by its connection.
 func (r *runner) currentBoot(ctx context.Context, limit time.Duration) (current boot, err error) {
 	err = r.connected(ctx, limit, func(ctx context.Context, conn comm.Conn) error {
-		var stdout, stderr tail
+		stdout, stderr := newTail(), newTail()
 		command := dialectOf(conn.Platform()).bootID()
-		command.Stdout, command.Stderr = &stdout, &stderr
+		command.Stdout, command.Stderr = stdout, stderr
 		code, err := conn.Run(ctx, command)
 		if err != nil {
 			r.host.Drop(conn)
 			return err
 		}
-		first, rest, _ := strings.Cut(strings.TrimSpace(stdout.String()), "\n")
+		first, rest, _ := strings.Cut(strings.TrimSpace(stdout.WholeLines()), "\n")
 		id, detail := strings.TrimSpace(first), strings.TrimSpace(rest)
 		if code != 0 || id == "" {
-			return fmt.Errorf("the host did not tell when it booted (%w): %s", &ExitError{code}, strings.TrimSpace(stderr.String()))
+			return fmt.Errorf("the host did not tell when it booted (%w): %s", &ExitError{code}, strings.TrimSpace(stderr.WholeLines()))
 		}
 		current = boot{id: id, privileged: conn.Platform() == comm.Windows || detail == "0", starting: detail == stillStarting}
 		return nil

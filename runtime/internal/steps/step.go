@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/argument"
 	"github.com/starprov/starprov/runtime/internal/connect"
@@ -79,7 +80,7 @@ func (k *Kind) Decode(pos diag.Pos, arguments value.Value, paths folders.Set) (*
 		ContinueOnFailure: continuesOnFailure(a),
 	}
 	if k.Local {
-		st.Creates = folders.FromHome(st.Creates)
+		st.Creates = fromHome(st.Creates)
 	}
 	if k.SourceArgument != "" {
 		st.Exclude = a.Texts("exclude")
@@ -116,4 +117,12 @@ func (k *Kind) MapLocalText(arguments value.Value, rewrite func(string) string) 
 		}
 	}
 	return arguments
+}
+
+// fromHome resolves a local path that starts with ~. Any other is left for the command to resolve.
+func fromHome(path string) string {
+	if fsutil.StartsAtHome(path) {
+		return fsutil.Resolve("", path)
+	}
+	return path
 }

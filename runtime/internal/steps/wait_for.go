@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/text"
 	"github.com/starprov/starprov/runtime/internal/argument"
 	"github.com/starprov/starprov/runtime/internal/folders"
 	"github.com/starprov/starprov/runtime/program"
@@ -66,9 +67,9 @@ func (w *waitAction) attempt(ctx context.Context, r *runner) (bool, error) {
 		return false, err
 	}
 	test, unmet := w.condition(r)
-	var lastOutput *tail
+	var lastOutput *text.Tail
 	err := r.poll(ctx, cmp.Or(r.step.Timeout, defaultWaitLimit), func(ctx context.Context) (string, error) {
-		output := &tail{}
+		output := newTail()
 		status, err := r.test(ctx, 0, test, output)
 		switch {
 		case errors.Is(err, comm.ErrLost):
@@ -86,7 +87,7 @@ func (w *waitAction) attempt(ctx context.Context, r *runner) (bool, error) {
 	}
 	if err != nil && lastOutput != nil {
 		_, stderr, done := r.observer.Output()
-		_, _ = io.WriteString(stderr, lastOutput.String())
+		_, _ = io.WriteString(stderr, lastOutput.WholeLines())
 		done()
 	}
 	return false, err
