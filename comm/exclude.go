@@ -50,15 +50,20 @@ func CheckExclude(patterns []string, root string) error {
 		var problem, hint string
 		switch rest, isBelow := strings.CutPrefix(path.Clean(pattern), root+"/"); {
 		case windowsSlash.MatchString(pattern):
-			problem, hint = "has a backslash in a path", "separate folders with /, on Windows too"
+			problem = "has a backslash in a path"
+			hint = "separate folders with /, on Windows too"
 		case !doublestar.ValidatePattern(pattern):
-			problem, hint = "is not a valid glob", `close each [ and {, or write \\[ and \\{ for those characters`
+			problem = "is not a valid glob"
+			hint = `close each [ and {, or write \\[ and \\{ for those characters`
 		case strings.HasPrefix(pattern, "!"):
-			problem, hint = "starts with !, but a pattern cannot bring a name back", `list only what to leave out; a name that starts with ! is written \\!`
+			problem = "starts with !, but a pattern cannot bring a name back"
+			hint = `list only what to leave out; a name that starts with ! is written \\!`
 		case isAnchored(pattern) && starsInOneName.MatchString(pattern):
-			problem, hint = "has ** inside a name, where it crosses no folders", `write it between slashes, as in "logs/**/*.log"`
+			problem = "has ** inside a name, where it crosses no folders"
+			hint = `write it between slashes, as in "logs/**/*.log"`
 		case slices.Contains(strings.Split(pattern, "/"), ".."):
-			problem, hint = "has .. in it", "a pattern starts inside the folder that is copied"
+			problem = "has .. in it"
+			hint = "a pattern starts inside the folder that is copied"
 		case isBelow && absolutePath.MatchString(root):
 			problem = "is a full path, but a pattern starts inside the folder that is copied"
 			hint = fmt.Sprintf("write %q; for a subfolder that has the folder's own name, start with ./", "./"+rest)

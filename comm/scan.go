@@ -36,7 +36,9 @@ func HashFile(ctx context.Context, name string, info fs.FileInfo) (Sums, error) 
 		return Sums{}, err
 	}
 	defer file.Close()
-	hash, sealer, buffer := sha256.New(), seal.At(0), make([]byte, min(info.Size()+1, 256<<10))
+	hash := sha256.New()
+	sealer := seal.At(0)
+	buffer := make([]byte, min(info.Size()+1, 256<<10))
 	for ctx.Err() == nil {
 		n, err := file.Read(buffer)
 		hash.Write(buffer[:n])

@@ -41,7 +41,8 @@ func isPrivate(pair string) bool {
 // exec runs one program to its end, or ends it and its children with ctx.
 func (m machine) exec(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
 	cmd := m.command(ctx, argv...)
-	cmd.Stdout, cmd.Stderr = stdout, stderr
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
 	cmd.WaitDelay = time.Second // for a background child that keeps the outputs open
 	detach(cmd)
 	input, err := cmd.StdinPipe()

@@ -69,7 +69,9 @@ func (m machine) Start(ctx context.Context, line string, terminal bool) (posix.P
 		return posix.Process{}, err
 	}
 	defer closeAll(theirs)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
+	cmd.Stdin = theirs[0]
+	cmd.Stdout = theirs[1]
+	cmd.Stderr = theirs[2]
 	if err := cmd.Start(); err != nil {
 		closeAll(ours)
 		return posix.Process{}, m.explain(err)

@@ -124,7 +124,8 @@ func serveSession(channel ssh.Channel, requests <-chan *ssh.Request, home string
 	for request := range requests {
 		var payload struct{ Command string }
 		isExec := request.Type == "exec" && ssh.Unmarshal(request.Payload, &payload) == nil
-		if _ = request.Reply(isExec, nil); isExec {
+		_ = request.Reply(isExec, nil)
+		if isExec {
 			go ssh.DiscardRequests(requests)
 			<-open
 			_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(struct{ Status uint32 }{runShell(channel, payload.Command, home)}))

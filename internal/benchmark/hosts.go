@@ -95,10 +95,12 @@ func (d *delivery) start(hosts int, delay time.Duration, err error) (*work, erro
 	if err != nil {
 		return nil, err
 	}
-	if d.Fleet, err = sshfleet.Create(filepath.Join(filepath.Dir(d.payload), "fleet")); err != nil {
+	d.Fleet, err = sshfleet.Create(filepath.Join(filepath.Dir(d.payload), "fleet"))
+	if err != nil {
 		return nil, err
 	}
-	d.Network, d.Port = "127.0.1", 22
+	d.Network = "127.0.1"
+	d.Port = 22
 	w := &work{reset: d.empty, close: d.Close}
 	for range hosts {
 		if _, err := d.Add(sshfleet.Options{RTT: delay}); err != nil {

@@ -67,7 +67,8 @@ func (w *work) run(e entrant, workDir string, limit time.Duration, record func(p
 		if err != nil {
 			return fmt.Errorf("%s: %w\n%s", p.name, err, output[max(0, len(output)-2000):])
 		}
-		if record(p.name, s); s.timedOut {
+		record(p.name, s)
+		if s.timedOut {
 			break
 		}
 	}
@@ -94,7 +95,9 @@ func measure(dir, command string, limit time.Duration) (s sample, output string,
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "/usr/bin/time", "-f", "%M", "-o", "memory", "sh", "-c", command)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
+	cmd.Dir = dir
+	cmd.Stdout = log
+	cmd.Stderr = log
 	cmd.Env = append(os.Environ(), "HOME="+dir, "CHECKPOINT_DISABLE=1", "LC_ALL=C.UTF-8", "SSH_AUTH_SOCK=")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
@@ -102,7 +105,8 @@ func measure(dir, command string, limit time.Duration) (s sample, output string,
 	err = cmd.Run()
 	s.wall = time.Since(start)
 	text, _ := os.ReadFile(log.Name())
-	if s.timedOut = ctx.Err() != nil; s.timedOut {
+	s.timedOut = ctx.Err() != nil
+	if s.timedOut {
 		return s, string(text), nil
 	} else if err != nil {
 		return s, string(text), err

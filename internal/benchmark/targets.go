@@ -35,7 +35,8 @@ var targets = func() []target {
 		under("check:3", "check", 0.03, "s", seconds),
 	}
 	linear := func(large, small, phase string) {
-		of, over := row{large, phase, us}, row{small, phase, us}
+		of := row{large, phase, us}
+		over := row{small, phase, us}
 		list = append(list,
 			target{name: fmt.Sprintf("%s, %s: at most 12 x the time of %s", large, phase, small), figure: seconds, of: of, over: over, most: 12},
 			target{name: fmt.Sprintf("%s, %s: at most 12 x its memory", large, phase), figure: mebibytes, of: of, over: over, most: 12},

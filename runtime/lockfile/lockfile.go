@@ -163,7 +163,8 @@ func (l *Lock) pin(ctx context.Context, name string, edit func(*Contents)) error
 	if err := l.change(ctx, "is out of date for "+name, "starprov lock", edit); err != nil {
 		return err
 	}
-	l.used[name], l.pinned[name] = true, true
+	l.used[name] = true
+	l.pinned[name] = true
 	return nil
 }
 

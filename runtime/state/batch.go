@@ -78,10 +78,12 @@ func scanRecords(data []byte, put func(key, record []byte)) bool {
 		}
 		key := data[n:][:length]
 		data = data[n:][length:]
-		if length, n = binary.Uvarint(data); n <= 0 || length > uint64(len(data)-n)+1 {
+		length, n = binary.Uvarint(data)
+		if n <= 0 || length > uint64(len(data)-n)+1 {
 			return false
 		}
-		if data = data[n:]; length == 0 {
+		data = data[n:]
+		if length == 0 {
 			put(key, nil)
 			continue
 		}

@@ -50,7 +50,8 @@ func (db *DB) notify(message string) {
 func (db *DB) Load(ctx context.Context) (*Snapshot, error) {
 	var snapshot *Snapshot
 	err := db.view(ctx, func(h *head) (err error) {
-		if snapshot, err = db.snapshot(ctx, h, h.last()); err != nil {
+		snapshot, err = db.snapshot(ctx, h, h.last())
+		if err != nil {
 			return err
 		}
 		return db.includeJournals(ctx, h, snapshot)
@@ -83,7 +84,8 @@ func (db *DB) view(ctx context.Context, read func(*head) error) error {
 				return err
 			}
 		}
-		if previous, err = data, read(h); !errors.Is(err, ErrDamaged) {
+		previous, err = data, read(h)
+		if !errors.Is(err, ErrDamaged) {
 			break
 		}
 	}
@@ -131,7 +133,8 @@ func (db *DB) segments(ctx context.Context, h *head, names []string) ([][]byte, 
 			return nil, fault.Damaged(db.subject(), "segment "+name+" is missing")
 		}
 		var ok bool
-		if pieces[i], ok = h.envelope.open(name, pieces[i]); !ok {
+		pieces[i], ok = h.envelope.open(name, pieces[i])
+		if !ok {
 			return nil, fault.Damaged(db.subject(), "segment "+name+" does not match its checksum")
 		}
 	}
@@ -165,7 +168,8 @@ func (db *DB) begin(ctx context.Context, holder Holder, wait time.Duration) (*se
 		return nil, err
 	}
 	s := &session{db: db, writer: writer, holder: holder, run: randomName()}
-	if s.head, err = db.head(ctx); err != nil {
+	s.head, err = db.head(ctx)
+	if err != nil {
 		_ = s.Unlock(ctx)
 		return nil, err
 	}

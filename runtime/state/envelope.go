@@ -46,7 +46,8 @@ func newEnvelope(id string, keys *Keys) (*envelope, error) {
 	dataKey := make([]byte, dataKeySize)
 	rand.Read(dataKey)
 	var err error
-	if e.Key, err = keys.wrap(dataKey); err != nil {
+	e.Key, err = keys.wrap(dataKey)
+	if err != nil {
 		return nil, err
 	}
 	return e, e.use(dataKey)

@@ -53,12 +53,14 @@ func (db *DB) Import(ctx context.Context, holder Holder, wait time.Duration, sna
 	if err != nil {
 		return err
 	}
-	if err = s.prepare(ctx); err == nil && !force {
+	err = s.prepare(ctx)
+	if err == nil && !force {
 		err = s.refuseToReplace(ctx)
 	}
 	if err == nil {
 		if s.head.last() < 0 && snapshot.Lineage != "" {
-			s.head.meta.Lineage, s.serial = snapshot.Lineage, max(snapshot.Serial, 1)-1
+			s.head.meta.Lineage = snapshot.Lineage
+			s.serial = max(snapshot.Serial, 1) - 1
 		}
 		err = s.startVersion(ctx, snapshot.Records, true)
 	}

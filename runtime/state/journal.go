@@ -48,7 +48,9 @@ func readJournal(path string, keys *Keys) (*journal, Batch, error) {
 	} else if err != nil {
 		return nil, nil, err
 	}
-	j, batch, subject := &journal{}, Batch{}, "recovery file "+path
+	j := &journal{}
+	batch := Batch{}
+	subject := "recovery file " + path
 	if err := j.decode(journalKind, data, keys, subject); err != nil {
 		return nil, nil, err
 	}
@@ -85,7 +87,8 @@ func (j *journaled) Commit(ctx context.Context, batch Batch) error {
 		if err == nil || !j.hasWritten() {
 			return err
 		}
-		j.pending, j.failure = Batch{}, err
+		j.pending = Batch{}
+		j.failure = err
 	}
 	for key, record := range batch {
 		j.pending[key] = bytes.Clone(record)
@@ -108,9 +111,11 @@ func (j *journaled) keep() error {
 	path := j.path(j.db.options.RecoveryDir)
 	err := file.save(path)
 	if spare := j.path(os.TempDir()); err != nil && file.save(spare) == nil {
-		path, err = spare, nil
+		path = spare
+		err = nil
 	}
-	if j.stale = err != nil; j.stale {
+	j.stale = err != nil
+	if j.stale {
 		return err
 	}
 	if j.keptIn != "" && j.keptIn != path {

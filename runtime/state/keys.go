@@ -43,7 +43,8 @@ func NewKeys(recipients []string, passphrase string) (*Keys, error) {
 				"a recipient starts with age1; `age-keygen -y KEY_FILE` prints it")
 		}
 		if !slices.Contains(keys.names, name) {
-			keys.names, keys.recipients = append(keys.names, name), append(keys.recipients, parsed[0])
+			keys.names = append(keys.names, name)
+			keys.recipients = append(keys.recipients, parsed[0])
 		}
 	}
 	slices.Sort(keys.names)
@@ -188,7 +189,9 @@ func (k *Keys) decrypt(sealed []byte, subject string) ([]byte, error) {
 	}
 	identities, means, advice := k.identities, "age key", "set STARPROV_AGE_KEY or STARPROV_AGE_KEY_FILE to the key of one of its recipients"
 	if _, stanzas, _ := bytes.Cut(sealed, []byte{'\n'}); bytes.HasPrefix(stanzas, []byte("-> scrypt ")) {
-		identities, means, advice = nil, "passphrase", "set STARPROV_PASSPHRASE to its passphrase"
+		identities = nil
+		means = "passphrase"
+		advice = "set STARPROV_PASSPHRASE to its passphrase"
 		if identity, err := age.NewScryptIdentity(k.passphrase); err == nil {
 			identity.SetMaxWorkFactor(20)
 			identities = []age.Identity{identity}

@@ -129,7 +129,8 @@ func (s *session) recoverJournals(ctx context.Context) error {
 	}
 	if len(r.changes) > 0 {
 		recoverer := *s
-		recoverer.run, recoverer.holder.Command = randomName(), "recovery"
+		recoverer.run = randomName()
+		recoverer.holder.Command = "recovery"
 		if err := recoverer.Commit(ctx, r.changes); err != nil {
 			return err
 		}

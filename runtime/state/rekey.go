@@ -19,10 +19,14 @@ func (db *DB) Rekey(ctx context.Context, holder Holder, wait time.Duration, to *
 	}
 	if s.head.last() < 0 {
 		err = hint.With(fmt.Errorf("%s does not exist yet", db.subject()), "the first apply creates it with the keys given then")
-	} else if err = s.recoverJournals(ctx); err == nil {
-		var sealer *envelope
-		if sealer, err = newEnvelope(s.head.envelope.ID, to); err == nil {
-			err = s.rekey(ctx, sealer, to.recipientNames())
+	} else {
+		err = s.recoverJournals(ctx)
+		if err == nil {
+			var sealer *envelope
+			sealer, err = newEnvelope(s.head.envelope.ID, to)
+			if err == nil {
+				err = s.rekey(ctx, sealer, to.recipientNames())
+			}
 		}
 	}
 	return errors.Join(err, s.Unlock(ctx))
@@ -89,8 +93,11 @@ func (s *session) readableEnvelope(id string) (*envelope, error) {
 
 // rekey moves everything into sealer, in one write.
 func (s *session) rekey(ctx context.Context, sealer *envelope, recipients []string) error {
-	next, update := s.head.clone(), Update{Add: map[string][]byte{}}
-	next.envelope, next.meta.Recipients, next.meta.Unpurged = sealer, recipients, true
+	next := s.head.clone()
+	update := Update{Add: map[string][]byte{}}
+	next.envelope = sealer
+	next.meta.Recipients = recipients
+	next.meta.Unpurged = true
 	for i := range next.meta.Versions {
 		v := &next.meta.Versions[i]
 		pieces, err := s.db.segments(ctx, s.head, v.Segments)

@@ -45,7 +45,8 @@ func (s *session) Commit(ctx context.Context, batch Batch) error {
 	case s.unlocked:
 		return ErrLockLost
 	case s.hasWritten():
-		next, update := s.head.clone(), Update{Add: map[string][]byte{}}
+		next := s.head.clone()
+		update := Update{Add: map[string][]byte{}}
 		next.extend(batch, update.Add)
 		return s.advance(ctx, next, update)
 	case !s.head.needsFullVersion():
@@ -65,13 +66,15 @@ func (s *session) Commit(ctx context.Context, batch Batch) error {
 
 // startVersion commits batch as the start of a new version: of the whole state, if full.
 func (s *session) startVersion(ctx context.Context, batch Batch, full bool) error {
-	next, update := s.head.clone(), Update{Add: map[string][]byte{}}
+	next := s.head.clone()
+	update := Update{Add: map[string][]byte{}}
 	if next.last() >= 0 {
 		next.spill(nil, update.Add)
 	}
 	next.meta.Versions = append(next.meta.Versions, version{Run: s.run, Holder: s.holder, Full: full})
 	next.extend(batch, update.Add)
-	if next.prune(); next.last() <= s.head.last() {
+	next.prune()
+	if next.last() <= s.head.last() {
 		update.Keep = segmentsOf(next.meta.Versions)
 	}
 	return s.advance(ctx, next, update)
@@ -86,7 +89,8 @@ func (s *session) advance(ctx context.Context, next *head, update Update) error 
 }
 
 func (s *session) write(ctx context.Context, next *head, update Update) (err error) {
-	if update.Head, err = next.encode(headKind); err != nil {
+	update.Head, err = next.encode(headKind)
+	if err != nil {
 		return err
 	}
 	if err := s.writer.Write(ctx, update); err != nil {

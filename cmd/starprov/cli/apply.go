@@ -149,7 +149,8 @@ func ask(ctx context.Context, env *environment, question string) error {
 	fmt.Fprintf(env.stderr, "\n%s [y/N] ", question)
 	defer fmt.Fprintln(env.stderr)
 	answer, _ := unlessInterrupted(ctx, func() (string, error) { return bufio.NewReader(env.stdin).ReadString('\n') })
-	switch answer = strings.ToLower(strings.TrimSpace(answer)); {
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case answer == "y" || answer == "yes":

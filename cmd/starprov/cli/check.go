@@ -51,7 +51,8 @@ func defineCheck(flags *pflag.FlagSet) action {
 		case *asAnnotations:
 			err = render.Annotations(env.stdout, findings, s.pathInRepository)
 		default:
-			if render.FindingsText(env.stderr, findings); invalid == nil {
+			render.FindingsText(env.stderr, findings)
+			if invalid == nil {
 				err = env.printf("%s is valid: %s, %s.\n", s.path, render.Count(len(program.Resources), "resource"), render.Count(len(program.Tasks), "task"))
 			}
 		}

@@ -52,7 +52,8 @@ func complete(ctx context.Context, env *environment, words []string) error {
 	if len(words) == 0 {
 		return nil
 	}
-	typed, before := words[len(words)-1], words[:len(words)-1]
+	typed := words[len(words)-1]
+	before := words[:len(words)-1]
 	for len(before) > 0 && (before[0] == "-C" || before[0] == "--chdir") {
 		if len(before) == 1 || os.Chdir(before[1]) != nil {
 			return nil

@@ -90,7 +90,8 @@ func indexEntry(name, doc string) (lines []string) {
 // describeType looks for name among the types of the script's providers; known are other names to suggest.
 func (s *script) describeType(ctx context.Context, name string, known []string) error {
 	language := s.languageOptions()
-	language.UnknownInputs, language.Print = true, nil
+	language.UnknownInputs = true
+	language.Print = nil
 	program, err := starlarkapi.Evaluate(ctx, s.path, language)
 	if err != nil {
 		unknown := runtime.Diagnostics(unknownName("builtin", name, known, "starprov doc"))[0]

@@ -20,7 +20,9 @@ func stdFunctions() (functions []stdFunction) {
 	for _, file := range files {
 		text, _ := fs.ReadFile(std.Files, file)
 		for _, match := range documentedFunction.FindAllStringSubmatch(string(text), -1) {
-			signature, name, doc := match[1], match[2], strings.TrimSpace(strings.ReplaceAll(match[3], "\n    ", "\n"))
+			signature := match[1]
+			name := match[2]
+			doc := strings.TrimSpace(strings.ReplaceAll(match[3], "\n    ", "\n"))
 			functions = append(functions, stdFunction{name, doc, fmt.Sprintf("load(%q, %q)\n\n%s\n\n%s", "@std//"+file, name, signature, doc)})
 		}
 	}

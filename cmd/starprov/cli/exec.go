@@ -25,7 +25,8 @@ func defineExec(flags *pflag.FlagSet) action {
 	sudo := flags.Bool("sudo", false, "run it as root")
 	asJSON := flags.Bool("json", false, "print one JSON event a line")
 	addParallelismFlag(flags, &options)
-	source, store := addScriptFlags(flags).withPath(flags), addStoreFlags(flags)
+	source := addScriptFlags(flags).withPath(flags)
+	store := addStoreFlags(flags)
 
 	execute := func(ctx context.Context, w *watcher, pattern string, words []string) (*runtime.Result, error) {
 		remote := comm.Command{Argv: words}

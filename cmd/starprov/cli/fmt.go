@@ -99,7 +99,8 @@ func overwrite(path string, before, after []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err = file.Write(after); err != nil {
+	_, err = file.Write(after)
+	if err != nil {
 		_, _ = file.WriteAt(before, 0) // the first error is the one to report
 		after = before
 	}

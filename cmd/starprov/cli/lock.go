@@ -48,7 +48,8 @@ func defineLock(flags *pflag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		if err = s.pinAll(ctx, operands, *prune); err == nil && *prune {
+		err = s.pinAll(ctx, operands, *prune)
+		if err == nil && *prune {
 			err = s.lock.Prune(ctx)
 		}
 		after, _ := s.lock.Contents() // it was read above
@@ -112,7 +113,8 @@ func (s *script) pinScript(ctx context.Context, path string, language starlarkap
 	if err != nil && !whole {
 		lacking := runtime.Diagnostics(err)[0]
 		language.UnknownInputs = true
-		if program, err = starlarkapi.Evaluate(ctx, path, language); err == nil {
+		program, err = starlarkapi.Evaluate(ctx, path, language)
+		if err == nil {
 			render.Warning(s.env.stderr, &runtime.Diagnostic{
 				Pos: lacking.Pos, Summary: lacking.Summary + ", so what depends on it may not be pinned", Hint: lacking.Hint,
 			})

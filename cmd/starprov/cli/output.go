@@ -32,13 +32,15 @@ func defineOutput(flags *pflag.FlagSet) action {
 		}
 		outputs := inventory.Outputs
 		if len(operands) == 1 {
-			if outputs, err = pickOutput(outputs, operands[0], *showSecrets); err != nil {
+			outputs, err = pickOutput(outputs, operands[0], *showSecrets)
+			if err != nil {
 				return err
 			}
 		}
 		for i, output := range outputs {
 			if *showSecrets {
-				if outputs[i].Value, err = reveal("output "+output.Key, output.Value); err != nil {
+				outputs[i].Value, err = reveal("output "+output.Key, output.Value)
+				if err != nil {
 					return err
 				}
 			}

@@ -50,7 +50,8 @@ func defineStateRekey(flags *pflag.FlagSet) action {
 
 // nextKeys returns what a state is to be encrypted to, and refuses requests that contradict each other.
 func nextKeys(settings *runtime.StateSettings, decrypt bool) (*state.Keys, error) {
-	hasRecipients, newPassphrase := settings != nil && len(settings.Recipients) > 0, os.Getenv(newPassphraseVariable)
+	hasRecipients := settings != nil && len(settings.Recipients) > 0
+	newPassphrase := os.Getenv(newPassphraseVariable)
 	switch {
 	case decrypt && newPassphrase != "":
 		return nil, &runtime.Diagnostic{Summary: "--decrypt and " + newPassphraseVariable + " cannot be used together"}

@@ -130,7 +130,8 @@ func (f *importFlags) run(ctx context.Context, s *openState, operands []string) 
 	if len(bytes.TrimSpace(data)) == 0 {
 		return &runtime.Diagnostic{Summary: name + " is empty", Hint: "check that the command which wrote it succeeded"}
 	}
-	if data, err = s.unsealForImport(ctx, data, name); err != nil {
+	data, err = s.unsealForImport(ctx, data, name)
+	if err != nil {
 		return err
 	}
 	if tfplugin.IsState(data) {
@@ -191,13 +192,15 @@ func (f *importFlags) adopt(ctx context.Context, s *openState, tfstate []byte, n
 
 // replace makes snapshot the state, provided that the runtime can read it, and counts its resources.
 func (s *openState) replace(ctx context.Context, snapshot *state.Snapshot, command string, wait time.Duration, force bool) (int, error) {
-	holder, trial := state.ThisProcess(command), state.NewMemory()
+	holder := state.ThisProcess(command)
+	trial := state.NewMemory()
 	if err := trial.Import(ctx, holder, 0, snapshot, false); err != nil {
 		return 0, err
 	}
 	inventory, err := runtime.Inspect(ctx, trial, nil)
 	for _, diagnostic := range runtime.Diagnostics(err) {
-		diagnostic.Summary, diagnostic.Hint = "nothing was changed, since afterwards "+diagnostic.Summary, ""
+		diagnostic.Summary = "nothing was changed, since afterwards " + diagnostic.Summary
+		diagnostic.Hint = ""
 		return 0, diagnostic
 	}
 	return len(storedAddresses(inventory, false)), s.db.Import(ctx, holder, wait, snapshot, force)

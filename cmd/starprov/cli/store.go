@@ -40,7 +40,8 @@ type openState struct {
 
 // withState adds the flags that find a state, and returns an action that calls use with it.
 func withState(flags *pflag.FlagSet, use func(ctx context.Context, s *openState, operands []string) error) action {
-	source, location := addScriptFlags(flags).withPath(flags), addStoreFlags(flags)
+	source := addScriptFlags(flags).withPath(flags)
+	location := addStoreFlags(flags)
 	return func(ctx context.Context, env *environment, operands []string) error {
 		s, err := source.open(ctx, env, nil)
 		if err != nil {
@@ -80,7 +81,8 @@ func (s *openState) inspect(ctx context.Context, showSecrets bool) (*runtime.Inv
 // for dbPass. A default is not taken: the last apply may have had another value.
 func (s *script) addDeclaredNames(ctx context.Context, texts map[string]string) {
 	language := s.languageOptions()
-	language.UnknownInputs, language.Print = true, nil
+	language.UnknownInputs = true
+	language.Print = nil
 	if program, err := starlarkapi.Evaluate(ctx, s.path, language); err == nil {
 		for _, variable := range program.Variables {
 			if text, given := s.inputText(variable.Name); given {

@@ -22,7 +22,8 @@ func whyCommand() command {
 func defineWhy(flags *pflag.FlagSet) action {
 	var options runtime.Options
 	flags.BoolVar(&options.NoRefresh, "no-refresh", false, "trust state instead of reading each resource anew")
-	source, store := addScriptFlags(flags).withPath(flags), addStoreFlags(flags)
+	source := addScriptFlags(flags).withPath(flags)
+	store := addStoreFlags(flags)
 	return func(ctx context.Context, env *environment, operands []string) error {
 		s, program, err := source.evaluate(ctx, env, nil)
 		if err != nil {

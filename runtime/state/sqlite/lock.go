@@ -25,7 +25,8 @@ type fileLock struct {
 
 func (b backend) lockFile(path string, holder state.Holder) (_ *fileLock, err error) {
 	l := &fileLock{lock: flock.New(path, flock.SetFlag(os.O_RDWR))}
-	if l.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+	l.file, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
 		return nil, b.explain("write", err)
 	}
 	held, err := l.lock.TryLock()
@@ -51,7 +52,8 @@ func (l *fileLock) announce(holder state.Holder) error {
 	if _, err := l.file.WriteAt(text, holderOffset); err != nil {
 		return err
 	}
-	if l.info, err = l.file.Stat(); err != nil {
+	l.info, err = l.file.Stat()
+	if err != nil {
 		return err
 	}
 	return l.file.Truncate(holderOffset + int64(len(text)))

@@ -111,13 +111,15 @@ func (b backend) read(ctx context.Context, query func(*sql.DB) error) (err error
 		logged := hasLog(path)
 		switch {
 		case logged:
-			if err = b.query(ctx, path, "mode=ro", query); cannotOpen(err) && hasLog(path) {
+			err = b.query(ctx, path, "mode=ro", query)
+			if cannotOpen(err) && hasLog(path) {
 				err = b.queryCopy(ctx, path, query)
 			}
 		case before.Size()%pageSize == 0:
 			err = b.query(ctx, path, "mode=ro&immutable=1", query)
 		default:
-			if err = b.query(ctx, path, "mode=ro&immutable=1", query); err == nil {
+			err = b.query(ctx, path, "mode=ro&immutable=1", query)
+			if err == nil {
 				err = fault.Damaged(b.subject(), "the file is cut short")
 			}
 		}

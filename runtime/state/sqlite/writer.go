@@ -32,7 +32,8 @@ func (b backend) TryLock(ctx context.Context, holder state.Holder) (state.Writer
 		return nil, b.explain("write", err)
 	}
 	var err error
-	if w.lock, err = b.lockFile(w.real+".lock", holder); err != nil {
+	w.lock, err = b.lockFile(w.real+".lock", holder)
+	if err != nil {
 		return nil, err
 	}
 	if err := w.open(ctx); err != nil {
@@ -43,15 +44,18 @@ func (b backend) TryLock(ctx context.Context, holder state.Holder) (state.Writer
 }
 
 func (w *writer) open(ctx context.Context) (err error) {
-	if w.info, err = os.Stat(w.real); errors.Is(err, fs.ErrNotExist) {
-		if err = create(ctx, w.real); err == nil {
+	w.info, err = os.Stat(w.real)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = create(ctx, w.real)
+		if err == nil {
 			w.info, err = os.Stat(w.real)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	if w.db, err = connect(w.real, "mode=rw&_txlock=immediate&_pragma=journal_mode(wal)&_pragma=synchronous(full)&_pragma=fullfsync(1)"); err != nil {
+	w.db, err = connect(w.real, "mode=rw&_txlock=immediate&_pragma=journal_mode(wal)&_pragma=synchronous(full)&_pragma=fullfsync(1)")
+	if err != nil {
 		return err
 	}
 	// This changes nothing, but fails now if a commit would.

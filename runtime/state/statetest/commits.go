@@ -28,7 +28,9 @@ func missingState(s *suite) {
 
 func randomCommits(s *suite) {
 	random := rand.New(rand.NewPCG(1, 2))
-	writer, reader, model := s.plain(), s.plain(), state.Batch{}
+	writer := s.plain()
+	reader := s.plain()
+	model := state.Batch{}
 	previous := &state.Snapshot{}
 	for range 12 {
 		lock := s.lock(writer)
@@ -58,7 +60,8 @@ func randomBatch(random *rand.Rand) state.Batch {
 }
 
 func largeBatches(s *suite) {
-	db, batch := s.plain(), records("huge", strings.Repeat("x", 64<<20))
+	db := s.plain()
+	batch := records("huge", strings.Repeat("x", 64<<20))
 	for i := range 100_000 {
 		batch["resource/"+strconv.Itoa(i)] = strconv.AppendInt(nil, int64(i), 10)
 	}
@@ -68,7 +71,8 @@ func largeBatches(s *suite) {
 
 // wholeCommitsOnly reads while a writer locks, commits, drops old segments and unlocks.
 func wholeCommitsOnly(s *suite) {
-	writer, reader := s.plain(), s.plain()
+	writer := s.plain()
+	reader := s.plain()
 	ctx, stop := context.WithCancel(s.Context())
 	var reading sync.WaitGroup
 	defer reading.Wait()
@@ -84,7 +88,8 @@ func wholeCommitsOnly(s *suite) {
 		}
 	})
 	for i := range 10 {
-		small, large := strconv.Itoa(i), strings.Repeat(strconv.Itoa(i), 30_000)
+		small := strconv.Itoa(i)
+		large := strings.Repeat(strconv.Itoa(i), 30_000)
 		s.run(writer, records("a", small, "b", small), records("a", large, "b", large))
 		if i%3 == 0 {
 			s.must(writer.Rekey(ctx, ada, 0, nil))
@@ -93,7 +98,8 @@ func wholeCommitsOnly(s *suite) {
 }
 
 func separateStates(s *suite) {
-	first, second := s.plain(), s.another().plain()
+	first := s.plain()
+	second := s.another().plain()
 	large := records("a", strings.Repeat("1", 100_000))
 	s.must(s.lock(first).Commit(s.Context(), large))
 	s.run(second, records("b", "2"))
@@ -137,7 +143,8 @@ func history(s *suite) {
 }
 
 func exportAndImport(s *suite) {
-	source, target := state.NewMemory(), s.plain()
+	source := state.NewMemory()
+	target := s.plain()
 	content := records("a", "<&>", "snö\n", "☃")
 	content["exact"] = []byte(`{"z":12345678901234567890.0,"a":null}`)
 	s.run(source, records("gone", "1"), content, records("gone", ""))
@@ -158,7 +165,8 @@ func exportAndImport(s *suite) {
 }
 
 func damageAndNewer(s *suite) {
-	db, backend := s.plain(), s.Open()
+	db := s.plain()
+	backend := s.Open()
 	defer backend.Close()
 	s.run(db, records("a", strings.Repeat("1", 100_000)), records("b", "2"))
 	head, err := backend.Head(s.Context())

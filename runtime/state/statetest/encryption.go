@@ -68,7 +68,9 @@ func encryption(s *suite) {
 }
 
 func rotation(s *suite) {
-	first, second, content := s.newKey(), s.newKey(), records("instance.payroll", "top-secret")
+	first := s.newKey()
+	second := s.newKey()
+	content := records("instance.payroll", "top-secret")
 	s.run(s.plain(), records("large", strings.Repeat("deleted-secret", 10_000)))
 	s.run(s.plain(), records("large", ""), content)
 	before := s.holds(s.plain(), content)
@@ -90,7 +92,8 @@ func rotation(s *suite) {
 
 	db := s.with(s.keys(second))
 	old, err := db.LoadVersion(s.Context(), 1)
-	if s.must(err); len(old.Records["large"]) == 0 || s.holds(db, content).Serial != before.Serial {
+	s.must(err)
+	if len(old.Records["large"]) == 0 || s.holds(db, content).Serial != before.Serial {
 		s.Error("changing keys lost the history or changed the serial")
 	}
 	s.must(db.Rekey(s.Context(), ada, 0, nil))

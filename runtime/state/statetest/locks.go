@@ -113,7 +113,8 @@ func recovery(s *suite) {
 	options := state.Options{RecoveryDir: s.TempDir(), Keys: s.keys(s.newKey())}
 	s.strand(options, nil)
 	s.unreadable(s.recoveryFile(options, ".recovery"), "machine", "created")
-	db, want := s.on(s.Open(), options), records("machine", "created")
+	db := s.on(s.Open(), options)
+	want := records("machine", "created")
 	planned := s.holds(db, want)
 	s.run(db)
 	if stored := s.holds(s.on(s.Open(), state.Options{Keys: options.Keys}), want); stored.Serial != planned.Serial {

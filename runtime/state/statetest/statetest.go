@@ -138,7 +138,8 @@ func sample(batch, other state.Batch) state.Batch {
 func records(pairs ...string) state.Batch {
 	batch := state.Batch{}
 	for i := 0; i < len(pairs); i += 2 {
-		if batch[pairs[i]] = nil; pairs[i+1] != "" {
+		batch[pairs[i]] = nil
+		if pairs[i+1] != "" {
 			batch[pairs[i]] = []byte(`"` + pairs[i+1] + `"`)
 		}
 	}

@@ -68,11 +68,13 @@ func (c *cursor) take(previous, token string, last bool) {
 		c.chain = append(slices.Clone(chain[:len(chain)-1]), token)
 		inner.item = inner.item || !last
 	case first == '.':
-		c.chain, inner.item = slices.Concat(chain, []string{""}), true
+		c.chain = slices.Concat(chain, []string{""})
+		inner.item = true
 	case first == '#':
 		c.inComment = last
 	case first == '"' || first == '\'':
-		if c.inString = last && isOpen(token); c.inString {
+		c.inString = last && isOpen(token)
+		if c.inString {
 			c.quoted = strings.TrimLeft(token, token[:1])
 		} else {
 			c.chain, inner.item, inner.first = []string{stringLiteral}, true, cmp.Or(inner.first, strings.Trim(token, token[:1]))
@@ -81,13 +83,15 @@ func (c *cursor) take(previous, token string, last bool) {
 		inner.item = true
 		c.brackets = append(c.brackets, bracket{open: token[0], callee: chain})
 	case strings.ContainsRune(")]}", first) && len(c.brackets) > 0:
-		if c.brackets = c.brackets[:len(c.brackets)-1]; first == ')' {
+		c.brackets = c.brackets[:len(c.brackets)-1]
+		if first == ')' {
 			c.chain = append(slices.Clone(inner.callee), called)
 		} else if first == ']' {
 			c.chain = append(slices.Clone(inner.callee), indexed)
 		}
 	case token == ",":
-		inner.key, inner.item = "", false
+		inner.key = ""
+		inner.item = false
 	case token == "=" && inner.open == '(' && inner.key == "", token == ":" && inner.open == '{':
 		inner.key = strings.Trim(previous, `"'`)
 	}

@@ -121,7 +121,8 @@ func (s *server) checkAs(ctx context.Context, doc *document, overlay map[string]
 // place shows a problem in another file at the line of doc that leads there.
 func place(doc *document, name string, problem *runtime.Diagnostic, severity int) diagnostic {
 	shown, pos := *problem, problem.Pos
-	if shown.Source = ""; pos.File == name {
+	shown.Source = ""
+	if pos.File == name {
 		shown.Pos = runtime.Pos{}
 	} else if i := slices.IndexFunc(problem.Notes, func(note runtime.Note) bool { return note.Pos.File == name }); i >= 0 {
 		pos = problem.Notes[i].Pos

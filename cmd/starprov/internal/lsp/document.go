@@ -38,7 +38,8 @@ func newDocument(uri, text string, version int) *document {
 func pathOf(uri string) string {
 	path := "untitled.star"
 	if parsed, err := url.Parse(uri); err == nil && parsed.Scheme == "file" && parsed.Path != "" {
-		if path = filepath.FromSlash(parsed.Path); filepath.VolumeName(path[1:]) != "" { // \C:\...
+		path = filepath.FromSlash(parsed.Path)
+		if filepath.VolumeName(path[1:]) != "" { // \C:\...
 			path = path[1:]
 		}
 	}
@@ -64,7 +65,8 @@ func (d *document) line(number int) (start int, text string) {
 		return len(d.text), ""
 	}
 	start = d.lineStarts[max(0, number)]
-	if text = d.text[start:]; strings.ContainsAny(text, "\r\n") {
+	text = d.text[start:]
+	if strings.ContainsAny(text, "\r\n") {
 		text = text[:strings.IndexAny(text, "\r\n")]
 	}
 	return start, text
@@ -74,7 +76,8 @@ func (d *document) line(number int) (start int, text string) {
 func (d *document) advance(line, count int, units func(rune) int) int {
 	start, text := d.line(line)
 	for i, r := range text {
-		if count -= units(r); count < 0 {
+		count -= units(r)
+		if count < 0 {
 			return start + i
 		}
 	}

@@ -65,11 +65,13 @@ func (l *lookup) complete(doc *document, offset int) []completionItem {
 		start = offset - len(c.quoted[strings.LastIndex(c.quoted, "/")+1:])
 	}
 	symbols, keywords := l.candidates(doc, offset, c)
-	items, seen := []completionItem{}, map[string]bool{}
+	items := []completionItem{}
+	seen := map[string]bool{}
 	for i, s := range symbols {
 		text, rank := s.name, "2"
 		if i < keywords {
-			text, rank = s.name+" = ", "1"
+			text = s.name + " = "
+			rank = "1"
 		}
 		if s.required {
 			rank = "0"

@@ -19,9 +19,11 @@ func (l *lookup) resolve(doc *document, offset int, chain []string) (current sym
 	}
 	visible := l.visible(doc, offset)
 	if i := slices.IndexFunc(visible, func(b binding) bool { return b.name.Name == chain[0] }); i >= 0 {
-		current, found = l.followed(doc, visible[i]), true
+		current = l.followed(doc, visible[i])
+		found = true
 	} else if chain[0] == stringLiteral {
-		current, found = withMethodsOf(starlark.String("")), true
+		current = withMethodsOf(starlark.String(""))
+		found = true
 	} else {
 		current, found = find(l.globalBuiltins(doc), chain[0])
 	}
@@ -44,7 +46,10 @@ func (l *lookup) followed(doc *document, b binding) symbol {
 	switch {
 	case b.value != nil:
 		value := l.valueOf(doc, b.value)
-		s.members, s.inputs, s.result, s.item = value.members, value.inputs, value.result, value.item
+		s.members = value.members
+		s.inputs = value.inputs
+		s.result = value.result
+		s.item = value.item
 	case b.itemOf != nil:
 		s.members = l.valueOf(doc, b.itemOf).item
 	}

@@ -56,7 +56,8 @@ func (l *lookup) locate(from *document, name string) (file, library string) {
 		if err != nil {
 			return "", ""
 		}
-		library, file = found.Dir, inside
+		library = found.Dir
+		file = inside
 	case strings.HasPrefix(name, "//"):
 		return filepath.Join(from.root(), name), from.library
 	default:

@@ -69,9 +69,11 @@ func (l *lookup) visible(doc *document, offset int) []binding {
 		start, covers := b.reach(doc, offset)
 		switch earlier, found := chosen[b.name.Name]; {
 		case covers && !found:
-			chosen[b.name.Name], visible = choice{len(visible), start}, append(visible, b)
+			chosen[b.name.Name] = choice{len(visible), start}
+			visible = append(visible, b)
 		case covers && start > earlier.start:
-			chosen[b.name.Name], visible[earlier.index] = choice{earlier.index, start}, b
+			chosen[b.name.Name] = choice{earlier.index, start}
+			visible[earlier.index] = b
 		}
 	}
 	return visible

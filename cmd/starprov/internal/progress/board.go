@@ -99,11 +99,16 @@ func (w *work) update(e runtime.Event) {
 	case runtime.Started:
 		w.since, w.doing = e.Time, render.WordingOf(e.Action).Doing
 	case runtime.StepStarted:
-		w.step, w.steps, w.doing, w.lastLine, w.total = e.Step, e.Steps, e.Text, "", 0
+		w.step = e.Step
+		w.steps = e.Steps
+		w.doing = e.Text
+		w.lastLine = ""
+		w.total = 0
 	case runtime.Waiting:
 		w.waitingFor = e.Text
 	case runtime.Progress:
-		w.done, w.total = e.Done, e.Total
+		w.done = e.Done
+		w.total = e.Total
 	case runtime.OutputLine:
 		if strings.TrimSpace(e.Text) != "" {
 			w.lastLine = e.Text

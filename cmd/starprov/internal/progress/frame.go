@@ -79,7 +79,8 @@ func (f *frame) running(running []*work, now time.Time, columns, rows int) []str
 		if w.steps > 0 {
 			text += fmt.Sprintf("%d/%d ", w.step, w.steps)
 		}
-		doing, latest := terminal.Escape(strings.TrimPrefix(w.doing, string(runtime.RemoteExec)+" ")), latestOf(w)
+		doing := terminal.Escape(strings.TrimPrefix(w.doing, string(runtime.RemoteExec)+" "))
+		latest := latestOf(w)
 		switch {
 		case latest == "":
 			lines = append(lines, terminal.Fit(text+doing, columns))
@@ -112,7 +113,7 @@ func latestOf(w *work) string {
 	case w.total > 0:
 		return bar(w.done, w.total) + " " + transferText(w.done, w.total)
 	case w.lastLine != "":
-		return "| " + terminal.Tame(w.lastLine)
+		return "| " + terminal.Sanitize(w.lastLine)
 	}
 	return ""
 }

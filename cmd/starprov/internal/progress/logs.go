@@ -92,12 +92,14 @@ func (l *Logs) write(address string) {
 	}
 	l.pending[address] = text[:0]
 	if l.dir == "" {
-		if l.dir, l.err = l.startRun(); l.err != nil {
+		l.dir, l.err = l.startRun()
+		if l.err != nil {
 			return
 		}
 	}
 	var file *os.File
-	if file, l.err = os.OpenFile(filepath.Join(l.dir, logName(address)), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); l.err == nil {
+	file, l.err = os.OpenFile(filepath.Join(l.dir, logName(address)), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if l.err == nil {
 		_, err := file.Write(text)
 		l.err = errors.Join(err, file.Close())
 		l.written[address] = true
@@ -130,7 +132,8 @@ func logName(address string) string {
 		case 'a' <= r && r <= 'z', '0' <= r && r <= '9', strings.ContainsRune("._-", r):
 			return r
 		}
-		if exact = false; 'A' <= r && r <= 'Z' {
+		exact = false
+		if 'A' <= r && r <= 'Z' {
 			return r
 		}
 		return '_'

@@ -53,7 +53,7 @@ func describe(e runtime.Event) string {
 	var text string
 	switch e.Kind {
 	case runtime.OutputLine:
-		return strings.TrimRight("| "+terminal.Tame(e.Text), " ")
+		return strings.TrimRight("| "+terminal.Sanitize(e.Text), " ")
 	case runtime.Started:
 		if e.Action != runtime.Run && e.Action != runtime.MayRun { // a task's first step says so
 			text = render.WordingOf(e.Action).Doing

@@ -67,7 +67,8 @@ func FindingsText(w io.Writer, findings []Finding) {
 	palette := terminal.PaletteFor(w)
 	shown := map[Severity]int{}
 	for i, finding := range findings {
-		if shown[finding.Severity]++; shown[finding.Severity] > shownFindings {
+		shown[finding.Severity]++
+		if shown[finding.Severity] > shownFindings {
 			continue
 		}
 		if i > 0 {
@@ -141,7 +142,8 @@ func Annotations(w io.Writer, findings []Finding, locate func(file string) strin
 			if finding.Pos.Line > 0 {
 				properties += fmt.Sprintf(",line=%d,col=%d", finding.Pos.Line, max(1, finding.Pos.Column))
 			}
-			message.Pos, message.Source = runtime.Pos{}, ""
+			message.Pos = runtime.Pos{}
+			message.Source = ""
 		}
 		text := annotationMessage.Replace(terminal.EscapeLines(message.Error()))
 		if _, err := fmt.Fprintf(w, "::%s%s::%s\n", finding.Severity, properties, text); err != nil {

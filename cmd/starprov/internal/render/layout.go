@@ -267,7 +267,8 @@ func (l *layout) text(mark byte, text string) {
 // diff adds the lines that differ, with those around them.
 func (l *layout) diff(before, after string) {
 	if !strings.HasSuffix(before, "\n") && !strings.HasSuffix(after, "\n") {
-		before, after = before+"\n", after+"\n" // commands end so, and it is no news
+		before = before + "\n"
+		after = after + "\n" // commands end so, and it is no news
 	}
 	_, hunks, _ := strings.Cut(udiff.Unified("a", "b", before, after), "+++ b\n")
 	l.quote(hunks, func(content string) (byte, string) {

@@ -110,7 +110,8 @@ func (b *budget) spend(lines ...line) string {
 	var text strings.Builder
 	for _, line := range lines {
 		shown := strings.TrimRight(string(line.mark)+" "+indent(line.depth)+line.text, " ") + "\n"
-		if b.exceeded = b.exceeded || len(shown) > b.left; b.exceeded {
+		b.exceeded = b.exceeded || len(shown) > b.left
+		if b.exceeded {
 			break
 		}
 		b.left -= len(shown)

@@ -13,7 +13,8 @@ import (
 // PlanText writes a plan for a person, without its warnings. Unless full is set, long values and
 // texts are cut, and repeated steps are shown once.
 func PlanText(w io.Writer, plan *runtime.Plan, full bool) error {
-	out, layout := newLineWriter(w), newLayout(full)
+	out := newLineWriter(w)
+	layout := newLayout(full)
 	if plan.FollowUp {
 		out.WriteString("The deferred work turned out to be this:\n\n")
 	}

@@ -74,7 +74,7 @@ func (w lineWriter) failure(alike []runtime.Failure, logOf func(address string) 
 		w.WriteString("  its output ended with:\n")
 	}
 	for _, text := range first.Output {
-		fmt.Fprintf(w, "    | %s\n", terminal.Fit(terminal.Tame(text), usualLimits.lineBytes))
+		fmt.Fprintf(w, "    | %s\n", terminal.Fit(terminal.Sanitize(text), usualLimits.lineBytes))
 	}
 	if heldBack := heldBackBy(alike); len(heldBack) > 0 {
 		fmt.Fprintf(w, "  held back: %s\n", w.list(len("  held back: "), heldBack))
@@ -89,7 +89,8 @@ func (w lineWriter) list(column int, addresses []string) string {
 	items := strings.SplitAfter(terminal.Escape(Some(addresses, namesInReport)), ", ")
 	used := column
 	for i, item := range items {
-		if used += terminal.Width(item); w.columns > 0 && used > w.columns && i > 0 {
+		used += terminal.Width(item)
+		if w.columns > 0 && used > w.columns && i > 0 {
 			items[i], used = "\n"+strings.Repeat(" ", column)+item, column+terminal.Width(item)
 		}
 	}
@@ -121,14 +122,17 @@ var namedHost = regexp.MustCompile(`(cannot connect to|cannot log in to|host key
 // Fold groups the items whose texts differ only in their hosts' addresses.
 func Fold[T any](items []T, text func(T) string) [][]T {
 	var groups [][]T
-	places, exact := map[string]int{}, map[string]int{}
+	places := map[string]int{}
+	exact := map[string]int{}
 	for _, item := range items {
 		whole := text(item)
 		place, seen := exact[whole] // thousands may wait for one reason, ten times a second
 		if !seen {
 			key := namedHost.ReplaceAllString(endpoint.ReplaceAllString(whole, ""), "$1 $2")
-			if place, seen = places[key]; !seen {
-				place, places[key] = len(groups), len(groups)
+			place, seen = places[key]
+			if !seen {
+				place = len(groups)
+				places[key] = len(groups)
 				groups = append(groups, nil)
 			}
 			exact[whole] = place

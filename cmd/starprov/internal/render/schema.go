@@ -9,7 +9,8 @@ import (
 
 // Type writes the arguments and attributes of a provider's type.
 func Type(w io.Writer, title string, description *tfplugin.Description) error {
-	out, l := newLineWriter(w), newLayout(true)
+	out := newLineWriter(w)
+	l := newLayout(true)
 	if description.Deprecated {
 		title += " (deprecated)"
 	}

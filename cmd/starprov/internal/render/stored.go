@@ -15,7 +15,9 @@ var statusNotes = map[string]string{
 
 // ResourcesText writes what state holds of some resources.
 func ResourcesText(w io.Writer, resources []runtime.StoredResource, keys []runtime.StoredHostKey) error {
-	out, l, keysOf := newLineWriter(w), newLayout(true), keysByMachine(keys)
+	out := newLineWriter(w)
+	l := newLayout(true)
+	keysOf := keysByMachine(keys)
 	for i, resource := range resources {
 		if i > 0 {
 			l.add(0, ' ', "")

@@ -72,7 +72,8 @@ func head(text string, size int) string {
 // briefChange gives "before -> after". Two long strings are shown from near where they differ.
 func briefChange(before, after runtime.Value, limit int) string {
 	if isPlainString(before) && isPlainString(after) {
-		was, now := before.AsString(), after.AsString()
+		was := before.AsString()
+		now := after.AsString()
 		same := 0
 		for same < min(len(was), len(now)) && was[same] == now[same] {
 			same++

@@ -16,11 +16,13 @@ const waitsShown = 20
 // Why explains each address that matches pattern: what it waits for, and what the plan does to it.
 func Why(w io.Writer, pattern string, graph *runtime.Graph, plan *runtime.Plan) error {
 	changes := map[string][]*runtime.Change{}
-	kinds, outputs := map[string]string{}, map[string]runtime.AttributeChange{}
+	kinds := map[string]string{}
+	outputs := map[string]runtime.AttributeChange{}
 	var addresses []string
 	for _, node := range graph.Nodes {
 		if _, listed := changes[node.Address]; !listed && node.Kind != joinKind {
-			addresses, changes[node.Address] = append(addresses, node.Address), nil
+			addresses = append(addresses, node.Address)
+			changes[node.Address] = nil
 			kinds[node.Address] = node.Kind
 		}
 	}
@@ -34,16 +36,20 @@ func Why(w io.Writer, pattern string, graph *runtime.Graph, plan *runtime.Plan) 
 	}
 	for _, output := range plan.Outputs {
 		address := "output." + output.Path
-		if outputs[address] = output; kinds[address] == "" {
+		outputs[address] = output
+		if kinds[address] == "" {
 			addresses = append(addresses, address)
 		}
 	}
-	out, layout, matched := newLineWriter(w), newLayout(false), 0
+	out := newLineWriter(w)
+	layout := newLayout(false)
+	matched := 0
 	for i, address := range addresses {
 		if !runtime.MatchAddress(pattern, address) {
 			continue
 		}
-		if matched++; matched > 1 {
+		matched++
+		if matched > 1 {
 			out.WriteByte('\n')
 		}
 		switch output, changed := outputs[address]; {

@@ -45,7 +45,8 @@ func Open(config Config) (*state.DB, error) {
 	}
 	backend := sqlite.NewBackend(usual)
 	if settings.Location != "" {
-		if backend, err = newBackend(settings.Location); err != nil {
+		backend, err = newBackend(settings.Location)
+		if err != nil {
 			return nil, at(settings.Pos, err)
 		}
 	}

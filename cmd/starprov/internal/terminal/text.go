@@ -54,9 +54,9 @@ func isUnsafe(r rune) bool {
 	return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-// Tame returns a line of a command's output as plain text: without its control sequences, and with
+// Sanitize returns a line of a command's output as plain text: without its control sequences, and with
 // only the last drawing of a progress bar that redraws itself.
-func Tame(line string) string {
+func Sanitize(line string) string {
 	line = strings.TrimRight(ansi.Strip(line), "\r")
 	return Escape(line[strings.LastIndexByte(line, '\r')+1:])
 }
@@ -91,7 +91,8 @@ func Fit(text string, columns int) string {
 		if used < columns {
 			cut = i
 		}
-		if used += runeWidth(r); used > columns {
+		used += runeWidth(r)
+		if used > columns {
 			if columns < 1 {
 				return ""
 			}
@@ -110,7 +111,8 @@ func FitEnd(text string, columns int) string {
 			r, size := utf8.DecodeRuneInString(text)
 			text, used = text[size:], used-runeWidth(r)
 		}
-		text, used = "…"+text, used+1
+		text = "…" + text
+		used = used + 1
 	}
 	return text + strings.Repeat(" ", max(0, columns-used))
 }

@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-func TestEscapeAndTame(t *testing.T) {
-	for _, c := range []struct{ in, escaped, tamed string }{
+func TestEscapeAndSanitize(t *testing.T) {
+	for _, c := range []struct{ in, escaped, sanitized string }{
 		{"plain\té", "plain\té", "plain\té"},
 		{"\x1b[31mred\x1b[0m", `\x1b[31mred\x1b[0m`, "red"},
 		{"\x1b]0;title\atext", `\x1b]0;title\x07text`, "text"},
@@ -21,8 +21,8 @@ func TestEscapeAndTame(t *testing.T) {
 		if got := Escape(c.in); got != c.escaped {
 			t.Errorf("Escape(%q) = %q, want %q", c.in, got, c.escaped)
 		}
-		if got := Tame(c.in); got != c.tamed {
-			t.Errorf("Tame(%q) = %q, want %q", c.in, got, c.tamed)
+		if got := Sanitize(c.in); got != c.sanitized {
+			t.Errorf("Sanitize(%q) = %q, want %q", c.in, got, c.sanitized)
 		}
 	}
 }
@@ -36,7 +36,7 @@ func TestAnyOutputFitsAndHoldsNoControl(t *testing.T) {
 			line.WriteString(pieces[random.IntN(len(pieces))])
 		}
 		columns := 1 + random.IntN(12)
-		got := Fit(Tame(line.String()), columns)
+		got := Fit(Sanitize(line.String()), columns)
 		if Width(got) > columns || !utf8.ValidString(got) || strings.ContainsFunc(got, unicode.IsControl) {
 			t.Fatalf("%q in %d columns is %q", line.String(), columns, got)
 		}

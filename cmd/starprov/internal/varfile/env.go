@@ -27,7 +27,8 @@ const singleQuoteHint = "put the value in single quotes to keep it exactly as it
 func parseEnv(f *file) ([]starlarkapi.Input, error) {
 	var fields entries
 	for rest := f.text; ; {
-		if rest = strings.TrimLeft(rest, " \t\n"); rest == "" {
+		rest = strings.TrimLeft(rest, " \t\n")
+		if rest == "" {
 			return fields.list, nil
 		}
 		if rest[0] == '#' {
@@ -64,10 +65,12 @@ func (f *file) envValue(pos runtime.Pos, text string) (value, rest string, err e
 		return "", "", f.fail(pos, "this value's quote is never closed", "")
 	}
 	trailer, rest, _ := strings.Cut(start[len(quoted):], "\n")
-	if trailer = strings.TrimSpace(trailer); trailer != "" && trailer[0] != '#' {
+	trailer = strings.TrimSpace(trailer)
+	if trailer != "" && trailer[0] != '#' {
 		return "", "", f.fail(pos, "there is more text after this value's closing quote", `inside double quotes, write a quote as \"`)
 	}
-	if value = quoted[1 : len(quoted)-1]; quoted[0] == '\'' {
+	value = quoted[1 : len(quoted)-1]
+	if quoted[0] == '\'' {
 		return value, rest, nil
 	}
 	known := !windowsPath.MatchString(value)

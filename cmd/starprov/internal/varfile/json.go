@@ -34,7 +34,8 @@ func parseJSON(f *file) ([]starlarkapi.Input, error) {
 }
 
 func jsonHint(before, after string) string {
-	switch before = strings.TrimSpace(before); {
+	before = strings.TrimSpace(before)
+	switch {
 	case strings.HasPrefix(after, "/") || strings.HasPrefix(after, "#"):
 		return "JSON has no comments; YAML and TOML do"
 	case strings.HasSuffix(before, ",") && strings.IndexAny(after, "]}") == 0:

@@ -41,7 +41,8 @@ func Read(argument string) ([]starlarkapi.Input, error) {
 	if err != nil {
 		return nil, f.fail(runtime.Pos{}, "cannot read this variable file: "+err.Error(), "")
 	}
-	if f.text, err = starlarkapi.DecodeText(data); err != nil {
+	f.text, err = starlarkapi.DecodeText(data)
+	if err != nil {
 		diagnostic := runtime.Diagnostics(err)[0]
 		return nil, f.fail(diagnostic.Pos, diagnostic.Summary, diagnostic.Hint)
 	}
@@ -84,12 +85,17 @@ type file struct {
 }
 
 func (f *file) at(offset int) runtime.Pos {
-	if offset = min(offset, len(f.text)); offset < f.lastOffset {
-		f.lastOffset, f.lastLine, f.lastColumn = 0, 0, 0
+	offset = min(offset, len(f.text))
+	if offset < f.lastOffset {
+		f.lastOffset = 0
+		f.lastLine = 0
+		f.lastColumn = 0
 	}
 	passed := f.text[f.lastOffset:offset]
 	if i := strings.LastIndexByte(passed, '\n'); i >= 0 {
-		f.lastLine, f.lastColumn, passed = f.lastLine+strings.Count(passed, "\n"), 0, passed[i+1:]
+		f.lastLine = f.lastLine + strings.Count(passed, "\n")
+		f.lastColumn = 0
+		passed = passed[i+1:]
 	}
 	f.lastOffset, f.lastColumn = offset, f.lastColumn+utf8.RuneCountInString(passed)
 	return runtime.Pos{File: f.name, Line: f.lastLine + 1, Column: f.lastColumn + 1}
@@ -120,7 +126,8 @@ func (e *entries) add(entry starlarkapi.Input) error {
 	if e.seen == nil {
 		e.seen = map[string]runtime.Pos{}
 	}
-	e.seen[entry.Name], e.list = entry.Origin, append(e.list, entry)
+	e.seen[entry.Name] = entry.Origin
+	e.list = append(e.list, entry)
 	return nil
 }
 

@@ -45,13 +45,15 @@ func parseYAML(f *file) ([]starlarkapi.Input, error) {
 
 func (r *yamlReader) explain(err error) error {
 	var pos runtime.Pos
-	reason, hint := strings.TrimPrefix(err.Error(), "yaml: "), ""
+	reason := strings.TrimPrefix(err.Error(), "yaml: ")
+	hint := ""
 	if _, err := fmt.Sscanf(reason, "line %d:", &pos.Line); err == nil {
 		_, reason, _ = strings.Cut(reason, ": ")
 	}
 	switch {
 	case strings.HasPrefix(reason, "unknown anchor"): // the name may be a password
-		reason, hint = "an alias has no anchor", "put a value that starts with * in quotes"
+		reason = "an alias has no anchor"
+		hint = "put a value that starts with * in quotes"
 	case strings.Contains(r.text, "\n\t"):
 		hint = "YAML is indented with spaces, never tabs"
 	}
@@ -93,7 +95,8 @@ func (r *yamlReader) mapping(node *yaml.Node, depth int, variables bool) ([]star
 	var fields entries
 	var merged []*yaml.Node
 	for pair := range slices.Chunk(node.Content, 2) {
-		key, value := resolved(pair[0]), resolved(pair[1])
+		key := resolved(pair[0])
+		value := resolved(pair[1])
 		entry := starlarkapi.Input{Name: key.Value, Origin: r.pos(pair[0])}
 		var err error
 		switch {
@@ -106,7 +109,8 @@ func (r *yamlReader) mapping(node *yaml.Node, depth int, variables bool) ([]star
 			merged = append(merged, value)
 			continue
 		case variables && value.Kind == yaml.ScalarNode && value.Style == 0 && value.Tag != "!!null":
-			entry.Value, entry.Text = runtime.String(value.Value), true
+			entry.Value = runtime.String(value.Value)
+			entry.Text = true
 		default:
 			entry.Value, err = r.value(value, depth+1)
 		}
@@ -130,7 +134,8 @@ func (r *yamlReader) mapping(node *yaml.Node, depth int, variables bool) ([]star
 }
 
 func (r *yamlReader) count(node *yaml.Node, depth int) error {
-	if r.values += 1 + len(node.Content); r.values > maxValues {
+	r.values += 1 + len(node.Content)
+	if r.values > maxValues {
 		return r.fail(r.pos(node), "the file holds too many values, counting those that its aliases repeat", "")
 	}
 	if depth > maxDepth {
@@ -158,7 +163,8 @@ func (r *yamlReader) value(node *yaml.Node, depth int) (runtime.Value, error) {
 	items := make([]runtime.Value, len(node.Content))
 	for i, item := range node.Content {
 		var err error
-		if items[i], err = r.value(resolved(item), depth+1); err != nil {
+		items[i], err = r.value(resolved(item), depth+1)
+		if err != nil {
 			return runtime.Value{}, err
 		}
 	}

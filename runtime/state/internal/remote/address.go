@@ -49,7 +49,8 @@ func ParseURL(location string) (*url.URL, url.Values, Timing, error) {
 		if !query.Has(name) {
 			continue
 		}
-		if *duration, err = time.ParseDuration(query.Get(name)); err != nil || *duration < time.Second || *duration > 24*time.Hour {
+		*duration, err = time.ParseDuration(query.Get(name))
+		if err != nil || *duration < time.Second || *duration > 24*time.Hour {
 			return nil, nil, timing, hint.With(fmt.Errorf("%s in the state's URL must be a duration from 1s to 24h", name), "for example "+name+"=90s")
 		}
 		query.Del(name)

@@ -93,7 +93,9 @@ func (s Store) Run(t *testing.T) {
 }
 
 func (s Store) stall(t *testing.T) {
-	relay, name, options := s.relay(t), rand.Text(), state.Options{RecoveryDir: t.TempDir()}
+	relay := s.relay(t)
+	name := rand.Text()
+	options := state.Options{RecoveryDir: t.TempDir()}
 	db := s.Open(t, s.URL(relay.Addr().String(), name)+"&lease=2s&timeout=3s", options)
 	lock, err := db.Lock(t.Context(), state.Holder{}, 0)
 	Must(t, err)
@@ -146,7 +148,8 @@ func (s Store) cutConnections(t *testing.T) {
 	proxy.Set(faultproxy.Odds{})
 	Must(t, lock.Unlock(t.Context()))
 	snapshot, err := db.Load(t.Context())
-	if Must(t, err); len(snapshot.Records) != commits {
+	Must(t, err)
+	if len(snapshot.Records) != commits {
 		t.Errorf("%d commits left %d records", commits, len(snapshot.Records))
 	}
 }
