@@ -139,12 +139,14 @@ func (m *machine) interrupt(cmd comm.Command) {
 	defer cancel(nil)
 	var returned atomic.Bool
 	cmd.Dir, cmd.Stdout = m.dir, onWrite(func([]byte) {
-		if cancel(errTimeUp); returned.Load() {
+		cancel(errTimeUp)
+		if returned.Load() {
 			m.Error("output came after Run had returned")
 		}
 	})
 	_, err := m.conn.Run(ctx, cmd)
-	if returned.Store(true); !errors.Is(err, errTimeUp) && !errors.Is(err, context.Canceled) {
+	returned.Store(true)
+	if !errors.Is(err, errTimeUp) && !errors.Is(err, context.Canceled) {
 		m.Fatalf("got %v, want the context's error", err)
 	}
 }

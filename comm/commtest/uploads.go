@@ -191,7 +191,8 @@ func uploadCancelled(m *machine) {
 	for _, size := range m.sizes()[1:] {
 		ctx, cancel := context.WithCancel(m.ctx)
 		_, err := m.conn.Upload(ctx, comm.Upload{Destination: m.remote("file"), Entries: stalling(size, cancel)})
-		if cancel(); !errors.Is(err, context.Canceled) {
+		cancel()
+		if !errors.Is(err, context.Canceled) {
 			m.Errorf("got %v, want the context's error", err)
 		}
 		m.awaitOnly("file", "old")

@@ -9,7 +9,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"syscall"
 	"time"
 
 	"github.com/starprov/starprov/comm"
@@ -51,6 +50,8 @@ type response struct {
 	status int
 	header http.Header
 	body   []byte
+	// reason is what a fault said that is not to be acted on.
+	reason string
 	// last says that the channel will carry no more.
 	last bool
 }
@@ -77,7 +78,8 @@ func (c *channel) exchange(ctx context.Context, message []byte, silence time.Dur
 	}
 	if c.sealer != nil {
 		header.Set("Content-Type", sealedType)
-		if message, err = sealMessage(c.sealer, message); err != nil {
+		message, err = sealMessage(c.sealer, message)
+		if err != nil {
 			return reply, err
 		}
 	}
@@ -89,7 +91,8 @@ func (c *channel) exchange(ctx context.Context, message []byte, silence time.Dur
 	case reply.status == http.StatusOK:
 		err = errors.New("the host's reply is not encrypted")
 	default: // anyone could have written this body, and the host's cipher is now out of step
-		reply.body, c.spent = nil, true
+		reply.reason, reply.body = faultText(reply.body), nil
+		c.spent = true
 	}
 	return reply, err
 }
@@ -119,7 +122,7 @@ func (c *channel) post(ctx context.Context, header http.Header, body []byte, sil
 		err = context.Cause(ctx)
 	case err = <-done:
 	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || isAny(err, connectionReset) {
 		err = errClosed
 	}
 	if err != nil {
@@ -151,7 +154,7 @@ func (c *channel) roundTrip(request *http.Request, moved func()) (response, erro
 		err = fmt.Errorf("the host's reply is larger than %d MiB", replyLimit>>20)
 	}
 	reply.Body.Close()
-	return response{reply.StatusCode, reply.Header, body, cutShort || reply.Close}, err
+	return response{status: reply.StatusCode, header: reply.Header, body: body, last: cutShort || reply.Close}, err
 }
 
 // progress tells when bytes move, so that a slow link is not taken for a dead one.

@@ -48,7 +48,8 @@ func newClient(config Config) (_ *client, err error) {
 	c, endpoint := &client{config: config}, url.URL{Scheme: "http", Host: config.address(), Path: "/wsman"}
 	if config.HTTPS {
 		endpoint.Scheme = "https"
-		if c.tls, err = newTLSConfig(config); err != nil {
+		c.tls, err = newTLSConfig(config)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -3,13 +3,16 @@
 package winrm
 
 import (
+	"bytes"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -41,37 +44,42 @@ func TestCommands(t *testing.T) {
 		cmd  comm.Command
 		want outcome
 	}{
-		"restart status":                {lines("exit 3010"), outcome{status: 3010}},
-		"negative status":               {lines("exit -1073741510"), outcome{status: -1073741510}},
-		"host and tables":               {lines("Write-Host said", "Write-Progress working", "[pscustomobject]@{A = 1} | Format-Table"), outcome{stdout: "said\n\nA\n-\n1\n\n"}},
-		"no line end":                   {lines("[Console]::Out.Write('~'); [Console]::Error.Write('#< C')"), outcome{0, "~", "#< C"}},
-		"error":                         {lines("'a'", "Write-Error boom", "'b'"), outcome{1, "a\n", "boom\nat line 2: Write-Error boom\n"}},
-		"throw":                         {lines("throw 'größe'"), outcome{1, "", "größe\nat line 1: throw 'größe'\n"}},
-		"syntax runs nothing":           {lines("'a'", "if ("), outcome{1, "", "Missing condition in if statement after 'if ('.\nat line 2: if (\n"}},
-		"program in one text":           {lines("'a'\n" + fail + " # why\n'b'"), outcome{7, "a\n", ""}},
-		"program on one line":           {lines(fail + "; 'b'"), outcome{status: 7}},
-		"program assigned":              {lines("$x = "+fail, "'b'"), outcome{status: 7}},
-		"program piped":                 {lines(fail+" | Out-Null", "'b'"), outcome{status: 7}},
-		"program by variable":           {lines("$p = 'sh'; & $p -c 'exit 7'", "'b'"), outcome{status: 7}},
-		"program by alias":              {lines("Set-Alias s sh; s -c 'exit 7'", "'b'"), outcome{status: 7}},
-		"program in a function":         {lines("function f { "+fail+"; 'a' }", "f", "'b'"), outcome{status: 7}},
-		"program in a loop":             {lines("1..2 | % { $_; "+fail+" }", "'b'"), outcome{7, "1\n", ""}},
-		"program after --%":             {lines("false --% x", "'b'"), outcome{status: 1}},
-		"program in a chain":            {lines(fail+" || 'a'", fail+" && 'b'", "'c'"), outcome{7, "a\n", ""}},
-		"program in parentheses":        {lines("$x = (sh -c 'echo a; exit 7').Trim()", "'b'"), outcome{status: 7}},
-		"program as an argument":        {lines("Write-Output ('a' + ("+fail+"))", "'b'"), outcome{7, "a\n", ""}},
-		"old status in parentheses":     {lines(fail, `"$(echo a) $LASTEXITCODE"`, "$x = (Get-Date).Year", "$false -and (true)", "$x = (true)", "'b'"), outcome{stdout: "a 7\nFalse\nb\n"}},
-		"status of a later program":     {lines(fail, "try { true; if ($LASTEXITCODE) { exit 1 } } finally {}", "'b'"), outcome{status: 7}},
-		"status in a function":          {lines(fail, "function f { $LASTEXITCODE }", "'b'"), outcome{status: 7}},
-		"status handled":                {lines(fail, "if ($LASTEXITCODE -ge 8) { exit 1 }", "Get-Item nothing -EA SilentlyContinue", "'b'"), outcome{stdout: "b\n"}},
-		"status passed on":              {lines(fail, "if ($LASTEXITCODE) { Write-Output a; exit $LASTEXITCODE }"), outcome{7, "a\n", ""}},
-		"restart stops nothing":         {lines("Set-Content setup.ps1 'exit 3010'", "./setup.ps1", "true", "'b'"), outcome{3010, "b\n", ""}},
-		"restart, then failure":         {lines("Set-Content setup.ps1 'exit 1641'", "./setup.ps1", fail, "'b'"), outcome{status: 7}},
-		"installer is awaited":          {lines("function msiexec.exe { $MyInvocation.PipelineLength }", "msiexec.exe /i a # why", "$x = MSIEXEC.exe --% /x", "$x; $?"), outcome{stdout: "2\n2\nTrue\n"}},
-		"stderr is no failure":          {lines("sh -c 'echo note >&2'", "'b'"), outcome{0, "b\n", "note\n"}},
-		"filters stay text":             {lines("function f($Filter) { \"$Filter\" }", "f -Filter {Name -eq 1}"), outcome{stdout: "Name -eq 1\n"}},
-		"strict mode":                   {lines("Set-StrictMode -Version Latest", "Get-Item nothing -EA SilentlyContinue", "true", "'b'"), outcome{stdout: "b\n"}},
-		"items form a block":            {lines("if ($true) {", "'a'", "}", "else { 'b' }"), outcome{stdout: "a\n"}},
+		"restart status":            {lines("exit 3010"), outcome{status: 3010}},
+		"negative status":           {lines("exit -1073741510"), outcome{status: -1073741510}},
+		"host and tables":           {lines("Write-Host said", "Write-Progress working", "[pscustomobject]@{A = 1} | Format-Table"), outcome{stdout: "said\n\nA\n-\n1\n\n"}},
+		"no line end":               {lines("[Console]::Out.Write('~'); [Console]::Error.Write('#< C')"), outcome{0, "~", "#< C"}},
+		"error":                     {lines("'a'", "Write-Error boom", "'b'"), outcome{1, "a\n", "boom\nat line 2: Write-Error boom\n"}},
+		"throw":                     {lines("throw 'größe'"), outcome{1, "", "größe\nat line 1: throw 'größe'\n"}},
+		"syntax runs nothing":       {lines("'a'", "if ("), outcome{1, "", "Missing condition in if statement after 'if ('.\nat line 2: if (\n"}},
+		"program in one text":       {lines("'a'\n" + fail + " # why\n'b'"), outcome{7, "a\n", ""}},
+		"program on one line":       {lines(fail + "; 'b'"), outcome{status: 7}},
+		"program assigned":          {lines("$x = "+fail, "'b'"), outcome{status: 7}},
+		"program piped":             {lines(fail+" | Out-Null", "'b'"), outcome{status: 7}},
+		"program by variable":       {lines("$p = 'sh'; & $p -c 'exit 7'", "'b'"), outcome{status: 7}},
+		"program by alias":          {lines("Set-Alias s sh; s -c 'exit 7'", "'b'"), outcome{status: 7}},
+		"program in a function":     {lines("function f { "+fail+"; 'a' }", "f", "'b'"), outcome{status: 7}},
+		"program in a loop":         {lines("1..2 | % { $_; "+fail+" }", "'b'"), outcome{7, "1\n", ""}},
+		"program after --%":         {lines("false --% x", "'b'"), outcome{status: 1}},
+		"program in a chain":        {lines(fail+" || 'a'", fail+" && 'b'", "'c'"), outcome{7, "a\n", ""}},
+		"program in parentheses":    {lines("$x = (sh -c 'echo a; exit 7').Trim()", "'b'"), outcome{status: 7}},
+		"program as an argument":    {lines("Write-Output ('a' + ("+fail+"))", "'b'"), outcome{7, "a\n", ""}},
+		"old status in parentheses": {lines(fail, `"$(echo a) $LASTEXITCODE"`, "$x = (Get-Date).Year", "$false -and (true)", "$x = (true)", "'b'"), outcome{stdout: "a 7\nFalse\nb\n"}},
+		"status of a later program": {lines(fail, "try { true; if ($LASTEXITCODE) { exit 1 } } finally {}", "'b'"), outcome{status: 7}},
+		"status in a function":      {lines(fail, "function f { $LASTEXITCODE }", "'b'"), outcome{status: 7}},
+		"status handled":            {lines(fail, "if ($LASTEXITCODE -ge 8) { exit 1 }", "Get-Item nothing -EA SilentlyContinue", "'b'"), outcome{stdout: "b\n"}},
+		"status passed on":          {lines(fail, "if ($LASTEXITCODE) { Write-Output a; exit $LASTEXITCODE }"), outcome{7, "a\n", ""}},
+		"restart stops nothing":     {lines("Set-Content setup.ps1 'exit 3010'", "./setup.ps1", "true", "'b'"), outcome{3010, "b\n", ""}},
+		"restart, then failure":     {lines("Set-Content setup.ps1 'exit 1641'", "./setup.ps1", fail, "'b'"), outcome{status: 7}},
+		"installer is awaited":      {lines("function msiexec.exe { $MyInvocation.PipelineLength }", "msiexec.exe /i a # why", "$x = MSIEXEC.exe --% /x", "$x; $?"), outcome{stdout: "2\n2\nTrue\n"}},
+		"stderr is no failure":      {lines("sh -c 'echo note >&2'", "'b'"), outcome{0, "b\n", "note\n"}},
+		"filters stay text":         {lines("function f($Filter) { \"$Filter\" }", "f -Filter {Name -eq 1}"), outcome{stdout: "Name -eq 1\n"}},
+		"strict mode":               {lines("Set-StrictMode -Version Latest", "Get-Item nothing -EA SilentlyContinue", "true", "'b'"), outcome{stdout: "b\n"}},
+		"items form a block":        {lines("if ($true) {", "'a'", "}", "else { 'b' }"), outcome{stdout: "a\n"}},
+		// Before PowerShell 7 brackets reset $?, so they must be gone from the line that runs.
+		"status after brackets":         {lines(`function f { $MyInvocation.Line -replace ' *<#.*?#> *' }`, "@((f))", "$?", "$x = (f); $?; $x"), outcome{stdout: "f\n\nTrue\nTrue\n$x =f; $?; $x\n"}},
+		"brackets that matter":          {lines("$x = @(Write-Output 1); $?", "($y = Write-Output 2); $?", "$x.GetType().Name"), outcome{stdout: "True\n2\nTrue\nObject[]\n"}},
+		"failure inside brackets":       {lines("(", "Get-Item nothing -EA SilentlyContinue # why", ")", "if (!$?) { exit 1 }"), outcome{status: 1}},
+		"lines leave the disk":          {lines("(Get-Item -Force $PSCommandPath).Length"), outcome{stdout: "0\n"}},
 		"own exit":                      {lines("[Environment]::Exit(4)"), outcome{status: 4}},
 		"long":                          {lines("$x = '"+strings.Repeat("é", 400_000)+"'", "$x.Length"), outcome{stdout: "400000\n"}},
 		"$input":                        {comm.Command{Lines: []string{"$input | % { \"<$_>\" }"}, Stdin: []byte("é\r\nb")}, outcome{stdout: "<é>\n<b>\n"}},
@@ -152,6 +160,10 @@ func TestNewProcessForEachCommand(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 	sent := host.Stats().CommandLines
+	bootstrap, _ := base64.StdEncoding.DecodeString(strings.Split(sent[0], "'")[1])
+	if !bytes.Contains(bootstrap, []byte("OpenStandardInput")) || bytes.Contains(bootstrap, []byte("NonPublic")) {
+		t.Errorf("antivirus software ends a PowerShell that uses private reflection:\n%s", bootstrap)
+	}
 	if len(sent[0]) != len(sent[1]) {
 		t.Errorf("the command line depends on the command:\n%s\n%s", sent[0], sent[1])
 	}
@@ -170,6 +182,18 @@ func TestPowerShellWithSpacesInItsPath(t *testing.T) {
 	cmd.Interpreter = []string{"/no/such/pwsh"}
 	_, err := tryRun(t.Context(), conn, cmd)
 	wantError(t, err, "PowerShell did not start", "/no/such/pwsh")
+}
+
+func TestEmptiedFilesOfEarlierBootsAreRemoved(t *testing.T) {
+	host, conn := connect(t, winhost.Options{})
+	tree{".starprov-OLD.ps1": "", ".starprov-NEW.ps1": "", ".starprov-RUNNING.ps1": "1", "other.ps1": ""}.write(t, host.Temp())
+	for _, name := range []string{".starprov-OLD.ps1", ".starprov-RUNNING.ps1", "other.ps1"} {
+		if err := os.Chtimes(filepath.Join(host.Temp(), name), time.Time{}, time.Now().Add(-2*time.Hour)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	run(t, conn, lines("1"))
+	tree{".starprov-NEW.ps1": "", ".starprov-RUNNING.ps1": "1", "other.ps1": ""}.want(t, host.Temp())
 }
 
 // Terraform hangs on this, as it leaves stderr unread.

@@ -29,7 +29,8 @@ type Config struct {
 	// Auth is "ntlm" (if empty), "basic" or "kerberos". Without HTTPS, NTLM and Kerberos encrypt
 	// each message, and Basic encrypts nothing.
 	Auth string
-	// CAFile is the absolute path of the certificates to trust instead of the system's.
+	// CAFile is the absolute path of the certificates to trust instead of the system's. The host's
+	// own certificate is trusted whatever names it lists.
 	CAFile string
 	// Insecure accepts any certificate.
 	Insecure bool

@@ -5,6 +5,7 @@ package winrm
 import (
 	"net/url"
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/starprov/starprov/comm"
@@ -20,7 +21,19 @@ func TestConformance(t *testing.T) {
 		Dial: func(t *testing.T) comm.Conn { return dial(t, configFor(host)) },
 		Home: host.Home, Dialect: commtest.Windows(), Cut: host.Cut,
 	})
-	wantNoTemporaryFiles(t, host)
+	wantOnlyTheCutCommandsFile(t, host)
+}
+
+// A connection that was cut cannot remove its command's file, which holds nothing.
+func wantOnlyTheCutCommandsFile(t *testing.T, host *winhost.Host) {
+	t.Helper()
+	left, _ := filepath.Glob(filepath.Join(host.Temp(), "*starprov*"))
+	for _, name := range left {
+		wantFile(t, name, "")
+	}
+	if len(left) > 1 {
+		t.Errorf("left on the host: %q", left)
+	}
 }
 
 // This keeps the way to a real host working, where there is none.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -115,6 +116,16 @@ func pause(ctx context.Context, delay time.Duration) error {
 	}
 }
 
+// Windows' sockets have error numbers of their own, which package syscall does not take for these.
+var (
+	connectionRefused = []error{syscall.ECONNREFUSED, syscall.Errno(10061)}
+	connectionReset   = []error{syscall.ECONNRESET, syscall.Errno(10053), syscall.Errno(10054)}
+)
+
+func isAny(err error, targets []error) bool {
+	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
+}
+
 // explainNetwork says in plain words why a TCP connection could not be made.
 func explainNetwork(err error) error {
 	const hint = "check that WinRM listens on this port (winrm quickconfig), and that the firewall lets it in"
@@ -127,7 +138,7 @@ func explainNetwork(err error) error {
 	switch timeout, ok := errors.AsType[net.Error](err); {
 	case comm.Hint(err) != "": // from a jump host
 		return err
-	case errors.Is(err, syscall.ECONNREFUSED):
+	case isAny(err, connectionRefused):
 		return comm.WithHint(errors.New("connection refused"), hint)
 	case ok && timeout.Timeout():
 		return comm.WithHint(errors.New("it does not answer"), hint)
@@ -145,7 +156,7 @@ func explainTLS(err error) error {
 	}
 	hint := "name the certificate or its issuer with ca_file, or accept any with insecure = True"
 	if _, ok := errors.AsType[x509.HostnameError](err); ok {
-		hint = "connect by a name that the certificate lists, or accept any certificate with insecure = True"
+		hint = "connect by a name that the certificate lists, or give the host's own certificate as ca_file"
 	}
 	return permanent{comm.WithHint(fmt.Errorf("its certificate (%s) is not trusted: %w", failure.UnverifiedCertificates[0].Subject, failure.Err), hint)}
 }

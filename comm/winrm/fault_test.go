@@ -75,7 +75,7 @@ func TestFaultsAreNamedErrors(t *testing.T) {
 		"success in the clear":  {winhost.Fault{Operation: "Receive", Status: 200}, "not encrypted", true, true},
 		"tampering":             {winhost.Fault{Operation: "Receive", Tamper: true}, "changed on its way", true, true},
 		"lost input":            {winhost.Fault{Operation: "Send", After: 1, Drop: true}, "closed the connection", true, false},
-		"input timed out":       {winhost.Fault{Operation: "Send", After: 1, Code: faultTimedOut}, "has not read its input", false, false},
+		"blocked":               {winhost.Fault{Operation: "Command", Code: 0x80070005}, "antivirus software", false, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -89,6 +89,20 @@ func TestFaultsAreNamedErrors(t *testing.T) {
 				t.Errorf("after %d runs: %v", runsOf(host, "runs"), err)
 			}
 		})
+	}
+}
+
+func TestInputThatIsReadLateArrivesWhole(t *testing.T) {
+	shorten(t, &workTime, 200*time.Millisecond)
+	host, c := connect(t, winhost.Options{})
+	c.(*conn).client.config.Timeout = 100 * time.Millisecond // it does not bound this wait
+	input := strings.Repeat("0123456789abcde\n", 1<<16)
+	got := run(t, c, comm.Command{Argv: []string{"sh", "-c", "sleep 2; cat"}, Stdin: []byte(input)})
+	if got != (outcome{stdout: input}) {
+		t.Errorf("%d of %d bytes came back: %v", len(got.stdout), len(input), got)
+	}
+	if sends := host.Stats().Requests["Send"]; sends < 8 {
+		t.Errorf("%d requests sent the input, so none was turned away", sends)
 	}
 }
 
@@ -122,14 +136,16 @@ func TestSilentDeathIsNoticedAndItsShellClosedLater(t *testing.T) {
 	polls := host.Stats().Requests["Receive"]
 	await(t, "a poll has timed out", func() bool { return host.Stats().Requests["Receive"] > polls })
 	relay.Stall()
-	if err = <-ended; !errors.Is(err, comm.ErrLost) {
+	err = <-ended
+	if !errors.Is(err, comm.ErrLost) {
 		t.Errorf("got %v", err)
 	}
 	wantError(t, err, "said nothing for 5s")
 	conn.Close()
 
 	relay.Cut()
-	if conn, err = dialer.Dial(t.Context(), nil); err != nil {
+	conn, err = dialer.Dial(t.Context(), nil)
+	if err != nil {
 		t.Fatal(err)
 	}
 	conn.Close()

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -120,20 +121,47 @@ func TestDeleteNeverFollowsLinks(t *testing.T) {
 	tree{"outside/keep": "k", "app/sub/keep": "k", "app/was folder": "file", "app/link": "mine", "app/logs/a.log": "l", "app/B.LOG": "l"}.want(t, host.Home)
 }
 
+// protection is how icacls is called for a file that is still empty.
+func protection(account string) string {
+	return "0 /inheritance:r /grant:r " + account + ":F *S-1-5-32-544:F *S-1-5-18:F /remove:g *S-1-3-4 /l /q"
+}
+
+// wantIcacls checks, and forgets, the calls so far: the file's size, and the arguments after its name.
+func wantIcacls(t *testing.T, host *winhost.Host, want ...string) {
+	t.Helper()
+	name := filepath.Join(host.Dir, "icacls.log")
+	log, _ := os.ReadFile(name)
+	os.Remove(name)
+	got := regexp.MustCompile(`(?m)^(\d+) \S+`).ReplaceAllString(string(log), "$1")
+	if got != strings.Join(want, "\n")+"\n" {
+		t.Errorf("icacls was called so:\n%swant\n%s", log, strings.Join(want, "\n"))
+	}
+}
+
+// OpenSSH refuses a key that any account but its user, the administrators and the system can reach.
+func TestPrivateFileIsForOneAccount(t *testing.T) {
+	host, conn := connect(t, winhost.Options{})
+	for destination, account := range map[string]string{
+		".ssh/authorized_keys":                              "*S-1-5-21-0-0-0-1000",
+		`C:\ProgramData\ssh\administrators_authorized_keys`: "*S-1-5-32-544",
+	} {
+		if _, err := conn.Upload(t.Context(), comm.Upload{Destination: destination, Entries: comm.Bytes([]byte("key")), Mode: new(uint32(0o600))}); err != nil {
+			t.Fatal(err)
+		}
+		wantIcacls(t, host, protection(account))
+	}
+}
+
 func TestPrivateFileIsProtectedBeforeItHoldsAnything(t *testing.T) {
 	host, conn := connect(t, winhost.Options{})
 	up := comm.Upload{Destination: "key", Entries: comm.Bytes([]byte("secret")), Mode: new(uint32(0o600)), Owner: `CORP\a b`}
 	if _, err := conn.Upload(t.Context(), up); err != nil {
 		t.Fatal(err)
 	}
-	log, _ := os.ReadFile(filepath.Join(host.Dir, "icacls.log"))
-	calls := strings.Split(string(log), "\n")
-	if len(calls) != 3 || !strings.HasPrefix(calls[0], "0 ") || !strings.Contains(calls[0], "/inheritance:r") || !strings.Contains(calls[1], `/key /setowner CORP\a b`) {
-		t.Errorf("icacls was called so:\n%s", log)
-	}
+	wantIcacls(t, host, protection(`CORP\a b`), `6 /setowner CORP\a b /l /q`)
 	up.Owner = "nobody-known"
 	_, err := conn.Upload(t.Context(), up)
-	wantError(t, err, "/setowner nobody-known failed", "No mapping")
+	wantError(t, err, "nobody-known", "No mapping")
 }
 
 func TestTransfersThatCannotBeDone(t *testing.T) {

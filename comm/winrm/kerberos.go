@@ -121,7 +121,8 @@ func (k *kerberos) fetch() (*ticket, error) {
 	}
 	defer client.Destroy()
 	fresh := &ticket{user: client.Credentials.CName(), realm: client.Credentials.Domain(), fetched: time.Now()}
-	if err = client.AffirmLogin(); err == nil {
+	err = client.AffirmLogin()
+	if err == nil {
 		fresh.Ticket, fresh.key, err = client.GetServiceTicket(k.service())
 	}
 	if err != nil {
@@ -135,7 +136,8 @@ func (k *kerberos) newClient() (*krbclient.Client, error) {
 	name, realm, _ := strings.Cut(k.config.User, "@")
 	realm = strings.ToUpper(realm)
 	if k.config.Password != "" {
-		if realm = cmp.Or(realm, k.settings.LibDefaults.DefaultRealm); realm == "" || strings.Contains(name, `\`) {
+		realm = cmp.Or(realm, k.settings.LibDefaults.DefaultRealm)
+		if realm == "" || strings.Contains(name, `\`) {
 			return nil, comm.WithHint(fmt.Errorf("the Kerberos realm of %s is not known", name), "write the user as name@EXAMPLE.COM")
 		}
 		return krbclient.NewWithPassword(name, realm, k.config.Password, k.settings, plain), nil

@@ -44,6 +44,7 @@ func (c *channel) negotiate(ctx context.Context, token []byte) (response, []byte
 		return reply, nil, err
 	}
 	if reply.status != http.StatusOK && reply.status != http.StatusUnauthorized {
+		reply.reason = faultText(reply.body)
 		return reply, nil, statusError(reply)
 	}
 	for _, challenge := range reply.header.Values("WWW-Authenticate") {
@@ -94,9 +95,12 @@ func wrongPassword(config Config) error {
 	return comm.WithHint(fmt.Errorf("%w: wrong user name or password for %s", errRefused, config.User), hint)
 }
 
-// statusError explains a reply that holds no SOAP.
+// statusError explains a reply that holds no SOAP to act on.
 func statusError(reply response) error {
 	err := fmt.Errorf("the host answered HTTP %d %s", reply.status, http.StatusText(reply.status))
+	if reply.reason != "" {
+		return fmt.Errorf("%w: %s", err, reply.reason)
+	}
 	switch reply.status {
 	case http.StatusBadRequest:
 		return comm.WithHint(err, "if this is the HTTPS port, add https = True")

@@ -76,13 +76,9 @@ func TestRefusedLoginsNameTheirCause(t *testing.T) {
 		"Basic is off":         {stock, func(c *Config) { c.Auth = "basic" }, []string{"basic authentication is switched off", "Negotiate, Kerberos", `auth = "ntlm"`}},
 		"NTLM is off":          {basic, func(*Config) {}, []string{"ntlm authentication is switched off", "offers Basic"}},
 		"untrusted":            {secure, func(c *Config) { c.HTTPS = true }, []string{"certificate (CN=" + winhost.Name + ") is not trusted", "ca_file"}},
-		"another name": {secure, func(c *Config) {
-			*c = byName(secure, "other.starprov.test")
-			c.HTTPS, c.CAFile = true, fleet.CAFile
-		}, []string{"not other.starprov.test", "a name that the certificate lists"}},
-		"HTTPS to HTTP":    {stock, func(c *Config) { c.HTTPS = true }, []string{"does not speak HTTPS"}},
-		"missing ca_file":  {secure, func(c *Config) { c.HTTPS, c.CAFile = true, "/no/such.pem" }, []string{"reading ca_file", "/no/such.pem"}},
-		"ca_file is empty": {secure, func(c *Config) { c.HTTPS, c.CAFile = true, os.DevNull }, []string{"holds no certificate"}},
+		"HTTPS to HTTP":        {stock, func(c *Config) { c.HTTPS = true }, []string{"does not speak HTTPS"}},
+		"missing ca_file":      {secure, func(c *Config) { c.HTTPS, c.CAFile = true, "/no/such.pem" }, []string{"reading ca_file", "/no/such.pem"}},
+		"ca_file is empty":     {secure, func(c *Config) { c.HTTPS, c.CAFile = true, os.DevNull }, []string{"holds no certificate"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			config := configFor(c.host)
@@ -105,6 +101,21 @@ func TestAccountWithoutShells(t *testing.T) {
 	host.Inject(winhost.Fault{Operation: "Create", Code: 0x80070005})
 	_, err := tryDial(t.Context(), configFor(host))
 	wantError(t, err, "WinRM fault 5", "must be an administrator")
+}
+
+func TestFaultDuringTheLoginIsShown(t *testing.T) {
+	host := fleet.Start(t, winhost.Options{})
+	host.Inject(winhost.Fault{Operation: "Login", Code: 1359})
+	dialer, _ := NewDialer(configFor(host))
+	var reasons []string
+	conn, err := dialer.Dial(t.Context(), func(reason string) { reasons = append(reasons, reason) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	conn.Close()
+	if len(reasons) != 1 || !strings.Contains(reasons[0], "A fault was injected (WinRM fault 1359)") {
+		t.Errorf("it waited because %q", reasons)
+	}
 }
 
 func TestCAFileAsWindowsSavesIt(t *testing.T) {
@@ -133,7 +144,8 @@ func TestDialWaitsForABootingHost(t *testing.T) {
 	dialer, _ := NewDialer(configFor(host))
 	var reasons []string
 	conn, err := dialer.Dial(t.Context(), func(reason string) {
-		if reasons = append(reasons, reason); len(reasons) == 1 {
+		reasons = append(reasons, reason)
+		if len(reasons) == 1 {
 			if err := host.Start(); err != nil {
 				t.Error(err)
 			}

@@ -20,12 +20,14 @@ var fleet *winhost.Fleet
 
 func TestMain(m *testing.M) {
 	var err error
-	if fleet, err = winhost.New(2); err != nil {
+	fleet, err = winhost.New(2)
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 	status := m.Run()
-	if err = fleet.Close(); err == nil && status == 0 {
+	err = fleet.Close()
+	if err == nil && status == 0 {
 		err = goleak.Find()
 	}
 	if err != nil {

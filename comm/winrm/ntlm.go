@@ -27,7 +27,8 @@ func ntlmLogin(ctx context.Context, c *channel, config Config) error {
 		return switchedOff(config, reply)
 	}
 	if c.binding != nil {
-		if challenge, err = bindChallenge(challenge, c.binding); err != nil {
+		challenge, err = bindChallenge(challenge, c.binding)
+		if err != nil {
 			return err
 		}
 	}
@@ -37,7 +38,8 @@ func ntlmLogin(ctx context.Context, c *channel, config Config) error {
 	if err != nil {
 		return permanent{fmt.Errorf("the host's NTLM is too weak or malformed: %w", err)}
 	}
-	if reply, _, err = c.negotiate(ctx, answer); err != nil {
+	reply, _, err = c.negotiate(ctx, answer)
+	if err != nil {
 		return err
 	} else if reply.status != http.StatusOK {
 		return wrongPassword(config)

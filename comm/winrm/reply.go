@@ -42,13 +42,10 @@ type envelope struct {
 // parseReply returns the answer to the named operation, or the [*fault] that came instead.
 func parseReply(reply response, operation string) (*envelope, error) {
 	e := &envelope{text: string(reply.body)}
-	switch err := xml.Unmarshal(reply.body, e); {
+	err := xml.Unmarshal(reply.body, e)
+	switch {
 	case err == nil && e.Fault != nil:
-		return nil, &fault{
-			code:    parseCode(cmp.Or(e.Fault.Detail.Code, e.Fault.WMICode)),
-			subcode: strings.TrimSpace(e.Fault.Subcode[strings.IndexByte(e.Fault.Subcode, ':')+1:]),
-			message: cmp.Or(oneLine(e.Fault.Detail.Message), oneLine(e.Fault.Reason), "the host gave no reason"),
-		}
+		return nil, e.fault()
 	case reply.status != http.StatusOK:
 		return nil, statusError(reply)
 	case err != nil:
@@ -57,6 +54,24 @@ func parseReply(reply response, operation string) (*envelope, error) {
 		return nil, fmt.Errorf("the host answered %s with %.100q", operation, e.Action)
 	}
 	return e, nil
+}
+
+func (e *envelope) fault() *fault {
+	return &fault{
+		code:    parseCode(cmp.Or(e.Fault.Detail.Code, e.Fault.WMICode)),
+		subcode: strings.TrimSpace(e.Fault.Subcode[strings.IndexByte(e.Fault.Subcode, ':')+1:]),
+		message: cmp.Or(oneLine(e.Fault.Detail.Message), oneLine(e.Fault.Reason), "the host gave no reason"),
+	}
+}
+
+// faultText gives the words of the fault in body, if it holds one. It is for a fault that is shown
+// and not acted on, since it answers no request of a shell's, or anyone could have written it.
+func faultText(body []byte) string {
+	var e envelope
+	if xml.Unmarshal(body, &e) != nil || e.Fault == nil {
+		return ""
+	}
+	return e.fault().Error()
 }
 
 func oneLine(text string) string {
@@ -84,11 +99,13 @@ func (e *envelope) output() (o output, err error) {
 		if stream.Name == "stderr" {
 			target = &o.stderr
 		}
-		if *target, err = base64.StdEncoding.AppendDecode(*target, stream.Content); err != nil {
+		*target, err = base64.StdEncoding.AppendDecode(*target, stream.Content)
+		if err != nil {
 			return output{}, errors.New("the command's output arrived damaged")
 		}
 	}
-	if o.done = strings.HasSuffix(e.State.Name, "/CommandState/Done"); o.done {
+	o.done = strings.HasSuffix(e.State.Name, "/CommandState/Done")
+	if o.done {
 		// Windows writes a negative status as unsigned.
 		status, err := strconv.ParseInt(strings.TrimSpace(e.State.ExitCode), 10, 64)
 		if err != nil || status != int64(int32(status)) && status != int64(uint32(status)) {
@@ -111,24 +128,26 @@ func (e *envelope) identifier(parse func(string) (string, error)) (string, error
 
 // Faults, by their numbers in Windows' wsmerror.h and winerror.h.
 const (
-	faultAccessDenied   = 5
-	faultBrokenPipe     = 109
-	faultBusy           = 170
-	faultPipeClosing    = 232
-	faultAborted        = 995
-	faultProfileLeaving = 1018
-	faultShuttingDown   = 1115
-	faultServiceGone    = 1726
-	faultTimedOut       = 2150858793
-	faultUnknownShell   = 2150858843
-	faultShellQuota     = 2150859173
-	faultOperationQuota = 2150859174
-	faultUserQuota      = 2150859175
-	faultSystemQuota    = 2150859176
-	faultShellUserQuota = 2150859179
-	faultShellsOff      = 2150859180
-	faultFirstPlugin    = 2150859236 // and the five that follow: a plug-in's own quotas
-	faultLastPlugin     = 2150859241
+	faultAccessDenied    = 5
+	faultBrokenPipe      = 109
+	faultBusy            = 170
+	faultVirus           = 225
+	faultPipeClosing     = 232
+	faultAborted         = 995
+	faultProfileLeaving  = 1018
+	faultShuttingDown    = 1115
+	faultBlockedByPolicy = 1260
+	faultServiceGone     = 1726
+	faultTimedOut        = 2150858793
+	faultUnknownShell    = 2150858843
+	faultShellQuota      = 2150859173
+	faultOperationQuota  = 2150859174
+	faultUserQuota       = 2150859175
+	faultSystemQuota     = 2150859176
+	faultShellUserQuota  = 2150859179
+	faultShellsOff       = 2150859180
+	faultFirstPlugin     = 2150859236 // and the five that follow: a plug-in's own quotas
+	faultLastPlugin      = 2150859241
 )
 
 // errTooLarge is wrapped when a request was refused for its size.

@@ -38,10 +38,15 @@ func (s shell) call(ctx context.Context, r request) (answer *envelope, err error
 // run feeds the command and drains both its outputs at once, so that neither side waits for the other.
 func (s shell) run(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
 	answer, err := s.call(ctx, s.commandRequest(line))
+	if isFault(err, faultAccessDenied, faultVirus, faultBlockedByPolicy) { // the account was good enough for a shell
+		return 0, comm.WithHint(fmt.Errorf("the host did not let PowerShell start: %w", err),
+			"antivirus software or application control may have blocked it; see the host's event log")
+	}
 	if err != nil {
 		return 0, err
 	}
-	if s.command, err = answer.identifier(wsman.ParseExecuteCommandResponse); err != nil {
+	s.command, err = answer.identifier(wsman.ParseExecuteCommandResponse)
+	if err != nil {
 		return 0, err
 	}
 	running, stop := context.WithCancelCause(ctx)
@@ -89,14 +94,14 @@ func (s shell) drain(ctx context.Context, stdout, stderr io.Writer) (int, error)
 // feed sends stdin and then its end. It may be left waiting for stdin, which the caller ends.
 func (s shell) feed(ctx context.Context, stdin io.Reader) error {
 	s.client.addSpare(ctx)
-	buffer := make([]byte, largestSend)
+	buffer, input := make([]byte, largestSend), &sender{shell: s}
 	for {
 		n, err := stdin.Read(buffer[:s.sendSize.Load()])
 		end := err == io.EOF
 		if ctx.Err() != nil || err != nil && !end {
 			return err
 		}
-		if err := s.send(ctx, buffer[:n], end); isFault(err, faultBrokenPipe, faultPipeClosing) {
+		if err := input.send(ctx, buffer[:n], end); isFault(err, faultBrokenPipe, faultPipeClosing) {
 			return nil // the command wants no more
 		} else if err != nil || end {
 			return err
@@ -104,20 +109,30 @@ func (s shell) feed(ctx context.Context, stdin io.Reader) error {
 	}
 }
 
-func (s shell) send(ctx context.Context, data []byte, end bool) error {
+// sender sends one command's input.
+type sender struct {
+	shell
+	// pending says that the host has kept the data of a Send that timed out, for when the command
+	// reads again. Until then it is busy, which may last as long as the command.
+	pending bool
+}
+
+func (s *sender) send(ctx context.Context, data []byte, end bool) error {
 	for {
 		n := min(len(data), int(s.sendSize.Load()))
 		_, err := s.call(ctx, s.sendRequest(data[:n], end && n == len(data)))
 		switch {
 		case errors.Is(err, errTooLarge) && n > smallestSend:
 			s.sendSize.Store(int32(max(n/3, smallestSend)))
-		case isFault(err, faultTimedOut):
-			// The host does not say whether it kept the data, so neither going on nor repeating is safe.
-			return comm.WithHint(fmt.Errorf("the command has not read its input for %s", workTime), "upload large input with file() instead")
-		case err != nil || n == len(data):
+		case isFault(err, faultBusy) && s.pending:
+		case err != nil && !isFault(err, faultTimedOut):
 			return err
 		default:
+			s.pending = err != nil
 			data = data[n:]
+			if len(data) == 0 {
+				return nil
+			}
 		}
 	}
 }

@@ -73,16 +73,26 @@ func list(d *dialogue, down comm.Download) ([]remoteEntry, error) {
 			return entries, nil
 		}
 		d.fields(order...)
-		for err = d.flush(); err == nil; {
-			if answer, err = d.answer(3); err != nil || answer[0] == "end" {
-				break
-			}
-			if !comm.Excluded(down.Exclude, answer[1]) {
-				entries = append(entries, remoteEntry{answer[0], answer[1], answer[2]})
-			}
-		}
+		children, err := listing(d, down.Exclude)
 		if err != nil {
 			return nil, err
+		}
+		entries = append(entries, children...)
+	}
+}
+
+// listing sends the order that is queued, and reads its answer.
+func listing(d *dialogue, exclude []string) (entries []remoteEntry, err error) {
+	if err := d.flush(); err != nil {
+		return nil, err
+	}
+	for {
+		answer, err := d.answer(3)
+		if err != nil || answer[0] == "end" {
+			return entries, err
+		}
+		if !comm.Excluded(exclude, answer[1]) {
+			entries = append(entries, remoteEntry{answer[0], answer[1], answer[2]})
 		}
 	}
 }
@@ -115,7 +125,8 @@ type remoteContent struct {
 
 func (r *remoteContent) Read(p []byte) (int, error) {
 	if len(r.piece) == 0 && r.end == nil {
-		if r.piece, r.end = r.line(); r.end == nil && len(r.piece) == 0 {
+		r.piece, r.end = r.line()
+		if r.end == nil && len(r.piece) == 0 {
 			r.end = cmp.Or(r.verify(), io.EOF)
 		}
 		r.hash.Write(r.piece)

@@ -16,7 +16,7 @@ type markedOutput struct {
 	target io.Writer
 	// ready and finished are closed at the first mark and at the second.
 	ready, finished chan struct{}
-	numbers         [2]int
+	numbers         [2]int64
 	marks           int
 	preamble        text.Tail
 	held            []byte
@@ -44,7 +44,7 @@ func (o *markedOutput) Write(p []byte) (int, error) {
 			o.held = bytes.Clone(data)
 			break
 		}
-		number, err := strconv.Atoi(string(digits))
+		number, err := strconv.ParseInt(string(digits), 10, 64)
 		if err != nil || !whole { // text that merely looks like a mark
 			if err := o.pass(o.mark); err != nil {
 				return 0, err

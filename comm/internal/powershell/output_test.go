@@ -15,7 +15,8 @@ func writeInPieces(t *testing.T, w io.Writer, flush func() error, text string, s
 	for ; text != "" && err == nil; text = text[min(size, len(text)):] {
 		_, err = io.WriteString(w, text[:min(size, len(text))])
 	}
-	if err = errors.Join(err, flush()); err != nil {
+	err = errors.Join(err, flush())
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -31,7 +32,7 @@ func FuzzMarkedOutput(f *testing.F) {
 		var got strings.Builder
 		output := newMarkedOutput(testMark, &got)
 		writeInPieces(t, output, output.flush, "noise"+testMark+"12;"+text+"."+testMark+"-3;late", int(size)+1)
-		if got.String() != text+"." || output.numbers != [2]int{12, -3} || output.preamble.Trimmed() != "noise" {
+		if got.String() != text+"." || output.numbers != [2]int64{12, -3} || output.preamble.Trimmed() != "noise" {
 			t.Errorf("got %q and %v", got.String(), output.numbers)
 		}
 	})

@@ -20,7 +20,12 @@ const (
 	lingerTime = 2 * time.Second
 	// inputBuffer lets a transport fill its largest message from one read.
 	inputBuffer = 2 << 20
+	// statusRefused is run.ps1's word for errPolicy. It is too large to be a command's own status.
+	statusRefused = 1 << 32
 )
+
+// errPolicy is an error and no status, so that a condition that never ran is not taken for false.
+var errPolicy = errors.New("the host's execution policy does not let PowerShell run the command")
 
 // process is one PowerShell that runs one job.
 type process struct {
@@ -48,7 +53,7 @@ func (s Shell) start(ctx context.Context, mark string, stdout, stderr io.Writer)
 	go func() {
 		defer close(p.exited)
 		defer kill()
-		p.status, p.err = s.Exec(ctx, startArgv(cmp.Or(s.Program, "powershell"), mark), stdin, p.stdout, p.stderr)
+		p.status, p.err = s.Exec(ctx, s.startArgv(mark), stdin, p.stdout, p.stderr)
 		stdin.Close()
 		p.err = cmp.Or(p.err, p.stdout.flush(), p.stderr.flush())
 	}()
@@ -75,7 +80,7 @@ func (p *process) awaitReady(ctx context.Context) error {
 		return fmt.Errorf("%w (%w): PowerShell ended with status %d as it started", comm.ErrLost, comm.ErrNotStarted, p.status)
 	default:
 		return comm.WithHint(fmt.Errorf("PowerShell did not start (status %d): %s", p.status, said),
-			"the host needs PowerShell 5.1 or later on its PATH, in full language mode")
+			"the host needs PowerShell 5.1 or later on its PATH, in full language mode, and antivirus software or application control must let it run")
 	}
 }
 
@@ -104,14 +109,17 @@ func (p *process) endWithin(grace time.Duration) {
 // result is the status of a process that has exited.
 func (p *process) result() (int, error) {
 	// Both marks are needed, or the end of one output may be missing.
-	if p.stdout.marks == 2 && p.stderr.marks == 2 {
-		return p.stdout.numbers[1], nil
-	}
-	if p.err != nil {
+	finished := p.stdout.marks == 2 && p.stderr.marks == 2
+	switch {
+	case finished && p.stdout.numbers[1] == statusRefused:
+		return 0, comm.WithHint(errPolicy, "Group Policy overrides -ExecutionPolicy Bypass: see Get-ExecutionPolicy -List, and have it allow local scripts (RemoteSigned)")
+	case finished:
+		return int(p.stdout.numbers[1]), nil
+	case p.err != nil:
 		return 0, p.err
 	}
 	return 0, comm.WithHint(fmt.Errorf("%w: PowerShell ended with status %d before its work was done", comm.ErrLost, p.status),
-		"the host may have restarted, or something killed the process; to restart a host, use reboot()")
+		"the host may have restarted, or something such as antivirus software killed the process; to restart a host, use reboot()")
 }
 
 // frame queues data for the process. A failure to write shows when input is flushed.

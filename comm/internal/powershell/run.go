@@ -33,13 +33,13 @@ func (s Shell) using(program string) Shell {
 	nested := func(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
 		return s.run(ctx, comm.Command{Argv: argv, Stdout: stdout, Stderr: stderr}, stdin)
 	}
-	return Shell{Exec: nested, Program: program}
+	return Shell{Exec: nested, Program: program, OpenSSHInput: s.OpenSSHInput}
 }
 
 func (s Shell) run(ctx context.Context, cmd comm.Command, stdin io.Reader) (int, error) {
 	mark := newMark()
 	request, err := newRequest(cmd, mark+"file")
-	if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 		return 0, err
 	}
 	stderr := &plainErrors{target: cmp.Or(cmd.Stderr, io.Discard)}
@@ -54,9 +54,10 @@ func (s Shell) run(ctx context.Context, cmd comm.Command, stdin io.Reader) (int,
 	}
 	if !p.awaitEnd(ctx, linger) {
 		if s.LeavesOrphans { // the tree must still be whole
-			s.tidy(ctx, mark, strconv.Itoa(p.stdout.numbers[0]), request.folders()...)
+			s.tidy(ctx, mark, strconv.FormatInt(p.stdout.numbers[0], 10), request.folders()...)
 		}
-		if p.endWithin(0); !s.LeavesOrphans {
+		p.endWithin(0)
+		if !s.LeavesOrphans {
 			s.tidy(ctx, mark, "", request.folders()...)
 		}
 		return 0, context.Cause(ctx)
@@ -65,7 +66,7 @@ func (s Shell) run(ctx context.Context, cmd comm.Command, stdin io.Reader) (int,
 		return 0, err
 	}
 	status, err := p.result()
-	if err != nil {
+	if p.stdout.marks < 2 { // it ended before it could remove its file
 		s.tidy(ctx, mark, "", request.folders()...)
 	}
 	switch {
@@ -112,7 +113,7 @@ func (s Shell) tidy(ctx context.Context, mark, pid string, folders ...string) {
 
 // folders names the temporary folder, as "", if the request keeps a file there while it runs.
 func (r request) folders() []string {
-	if r.kind == kindLines || r.extension == "" {
+	if r.extension == "" {
 		return nil
 	}
 	return []string{""}

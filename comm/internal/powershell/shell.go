@@ -9,6 +9,7 @@
 package powershell
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"encoding/base64"
@@ -31,17 +32,24 @@ type Shell struct {
 	Program string
 	// LeavesOrphans says that Exec cannot end a process and its children, so that Shell must.
 	LeavesOrphans bool
+	// OpenSSHInput says that a process's input is a pipe of the kind that OpenSSH for Windows makes.
+	OpenSSHInput bool
 }
 
 // Platform returns [comm.Windows].
 func (Shell) Platform() comm.Platform { return comm.Windows }
 
-// CommandLine joins the argv that an [Exec] was given into a line that means the same to cmd.exe
-// and to PowerShell, since either may be a host's default shell. The ending makes an outer
-// PowerShell pass the status on; under cmd.exe it lands in a comment.
+// CommandLine joins the argv that an [Exec] was given into a line for cmd.exe, or for a POSIX shell.
 func CommandLine(argv []string) string {
 	last := len(argv) - 1
-	return fmt.Sprintf(`%s "%s #" ; exit $LASTEXITCODE`, strings.Join(argv[:last], " "), argv[last])
+	return fmt.Sprintf(`%s "%s"`, strings.Join(argv[:last], " "), argv[last])
+}
+
+// PowerShellLine is [CommandLine] for an outer PowerShell, which it makes pass the status on. It
+// holds no double quote, as those do not survive OpenSSH 7.7.
+func PowerShellLine(argv []string) string {
+	last := len(argv) - 1
+	return fmt.Sprintf(`%s '%s'; exit $LASTEXITCODE`, strings.Join(argv[:last], " "), strings.ReplaceAll(argv[last], "'", "''"))
 }
 
 // IsInterpreter reports whether a [comm.Command]'s interpreter is a PowerShell.
@@ -54,10 +62,14 @@ func programName(program string) string {
 }
 
 // startArgv uses -Command, since -EncodedCommand makes Windows PowerShell write errors as CLIXML.
-func startArgv(program, mark string) []string {
-	bootstrap := fmt.Sprintf("$starprovMark = '%s'\n%s", mark, script("bootstrap"))
+func (s Shell) startArgv(mark string) []string {
+	names := []string{"input", "bootstrap"}
+	if s.OpenSSHInput {
+		names = []string{"input", "openssh", "bootstrap"}
+	}
+	bootstrap := fmt.Sprintf("$starprovMark = '%s'\n%s", mark, script(names...))
 	return []string{
-		program, "-NoLogo", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-InputFormat", "None", "-Command",
+		cmp.Or(s.Program, "powershell"), "-NoLogo", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-InputFormat", "None", "-Command",
 		fmt.Sprintf(". ([scriptblock]::Create([Text.Encoding]::UTF8.GetString([Convert]::FromBase64String('%s'))))",
 			base64.StdEncoding.EncodeToString([]byte(bootstrap))),
 	}
@@ -75,7 +87,8 @@ func script(names ...string) string {
 			panic(err)
 		}
 		for line := range strings.Lines(string(source)) {
-			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			line = strings.TrimSpace(line)
+			if line != "" && line[0] != '#' {
 				text.WriteString(line + "\n")
 			}
 		}

@@ -37,7 +37,7 @@ type upload struct {
 }
 
 // Upload implements [comm.Conn]. A mode that gives nothing to group and others makes a file
-// private to its owner, the administrators and the system; other modes have no meaning on Windows.
+// private to one account, the administrators and the system; other modes have no meaning on Windows.
 func (s Shell) Upload(ctx context.Context, up comm.Upload) (comm.Transfer, error) {
 	if err := checkUpload(up); err != nil {
 		return comm.Transfer{}, err

@@ -59,7 +59,8 @@ func (s *Sink) Folder(name string) error {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		if err = s.root.Mkdir(local, 0o700); err == nil {
+		err = s.root.Mkdir(local, 0o700)
+		if err == nil {
 			mode := fs.FileMode(s.down.Mode & 0o777)
 			err = s.root.Chmod(local, 0o700|mode|mode&0o444>>2)
 		}
@@ -151,7 +152,8 @@ func (s *Sink) replace(name, kind string, create func(temporary, local string) (
 	temporary := filepath.Join(filepath.Dir(local), ".starprov-"+rand.Text())
 	differs, err := create(temporary, local)
 	if err == nil && differs {
-		if err = s.root.Rename(temporary, local); err == nil {
+		err = s.root.Rename(temporary, local)
+		if err == nil {
 			s.result.Copied++
 			return nil
 		}

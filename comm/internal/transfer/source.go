@@ -138,7 +138,8 @@ func NewMeter(report func(done, total int64), total int64) *Meter {
 
 // Write counts p, so that a Meter can be the other end of an [io.TeeReader].
 func (m *Meter) Write(p []byte) (int, error) {
-	if done := m.done.Add(int64(len(p))); m.report != nil {
+	done := m.done.Add(int64(len(p)))
+	if m.report != nil {
 		m.report(done, m.total)
 	}
 	return len(p), nil

@@ -41,7 +41,8 @@ func (a *acceptor) ask(verb string, key int64, header, data []byte) (answer exch
 	if err := json.NewEncoder(a.input).Encode(exchange{Verb: verb, Key: key, Header: header, Data: data}); err != nil {
 		return answer, err
 	}
-	if err = a.answers.Decode(&answer); answer.Error != "" {
+	err = a.answers.Decode(&answer)
+	if answer.Error != "" {
 		err = errors.New(answer.Error)
 	}
 	return answer, err

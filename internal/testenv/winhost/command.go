@@ -11,6 +11,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -20,7 +21,8 @@ const pieceSize = 16 << 10
 
 // command is a process and its pipes. As on Windows, it blocks while nobody receives its output.
 type command struct {
-	stdin *os.File
+	stdin   *os.File
+	sending atomic.Bool
 	// pieces are closed when their output has ended, which is never before status is set.
 	pieces  map[string]chan []byte
 	status  int
@@ -35,7 +37,8 @@ func (h *Host) start(line string) (*command, error) {
 		if err != nil {
 			return nil, err
 		}
-		if ours[i], theirs[i] = read, write; i == 0 {
+		ours[i], theirs[i] = read, write
+		if i == 0 {
 			ours[i], theirs[i] = write, read
 		}
 	}
@@ -101,18 +104,29 @@ func (c *command) close() {
 	c.running.Wait()
 }
 
+// send goes on writing after it has timed out, and takes no other input meanwhile, as Windows does.
 func (c *command) send(ctx context.Context, data []byte, end bool) *wsmanFault {
-	deadline, _ := ctx.Deadline()
-	_ = c.stdin.SetWriteDeadline(deadline) // on a closed pipe the write fails too
-	if _, err := c.stdin.Write(data); err != nil && time.Now().After(deadline) {
+	if c.sending.Swap(true) {
+		return busy
+	}
+	written := make(chan error, 1)
+	go func() {
+		_, err := c.stdin.Write(data)
+		if end {
+			c.stdin.Close()
+		}
+		c.sending.Store(false)
+		written <- err
+	}()
+	select {
+	case <-ctx.Done():
 		return timedOut
-	} else if err != nil {
-		return pipeClosing
+	case err := <-written:
+		if err != nil {
+			return pipeClosing
+		}
+		return nil
 	}
-	if end {
-		c.stdin.Close()
-	}
-	return nil
 }
 
 // receive waits for output, and answers with as much as is there and fits.

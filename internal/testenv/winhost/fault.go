@@ -10,8 +10,8 @@ import (
 
 // Fault is something that goes wrong with requests. Beside the first three fields, set one.
 type Fault struct {
-	// Operation is Create, Command, Send, Receive, Signal or Delete. So many of its requests are
-	// served first (After), and then so many are hit (Times, at least one).
+	// Operation is Create, Command, Send, Receive, Signal or Delete, or Login, which takes only Code.
+	// So many of its requests are served first (After), and then so many are hit (Times, at least one).
 	Operation    string
 	After, Times int
 
@@ -46,7 +46,7 @@ func (h *Host) Cut() {
 }
 
 // count notes a request, and returns what goes wrong with it.
-func (h *Host) count(m message) (hit Fault) {
+func (h *Host) count(m message) Fault {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	operation := m.operation()
@@ -54,6 +54,11 @@ func (h *Host) count(m message) (hit Fault) {
 	if s := h.shells[m.Shell]; s != nil && s.cut && operation != "Delete" {
 		return Fault{Drop: true}
 	}
+	return h.nextFault(operation)
+}
+
+// nextFault needs h.mu.
+func (h *Host) nextFault(operation string) (hit Fault) {
 	for i := range h.faults {
 		switch fault := &h.faults[i]; {
 		case fault.Operation != operation:
@@ -78,6 +83,7 @@ var (
 	unknownShell = &wsmanFault{2150858843, "InvalidSelectors", "No such shell or command was found."}
 	shellQuota   = &wsmanFault{2150859173, "QuotaLimit", "This user has the maximum number of concurrent shells."}
 	workQuota    = &wsmanFault{2150859174, "InternalError", "This user has the maximum number of concurrent operations."}
+	busy         = &wsmanFault{170, "InternalError", "The requested resource is in use."}
 	pipeClosing  = &wsmanFault{232, "InternalError", "The pipe is being closed."}
 	lineTooLong  = &wsmanFault{2147942606, "InternalError", "The filename or extension is too long."}
 )

@@ -1,7 +1,8 @@
 //go:build linux
 
 // Package winhost stands in for Windows hosts in tests: WS-Management servers that run real
-// PowerShell 7, enforce Windows' quotas, and play faults, delays and restarts.
+// PowerShell 7, enforce Windows' quotas, and play faults, delays and restarts. A host runs PowerShell
+// for Linux, which is quick, or with [Options.Wine] the Windows build.
 //
 // A host is no sandbox, but nothing in it can restart this machine: see windows/bin/guard.
 package winhost

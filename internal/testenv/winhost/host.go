@@ -20,6 +20,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/starprov/starprov/internal/testenv/wine"
 )
 
 // Options says how a host differs from a stock Windows Server 2012 or later.
@@ -33,6 +35,8 @@ type Options struct {
 	MaxShells, MaxOperations, MaxEnvelopeKB int
 	// Cold starts a new PowerShell for each command, as Windows does, instead of using a warm one.
 	Cold bool
+	// Wine runs commands in Wine's cmd and the Windows build of PowerShell, which takes seconds to start.
+	Wine bool
 }
 
 // Stats counts what a host has seen.
@@ -51,8 +55,11 @@ type Host struct {
 	// Dir holds the drive C, and the logs of the stand-ins. Home is where commands start.
 	Dir, Home string
 
-	fleet    *Fleet
-	options  Options
+	temp    string
+	fleet   *Fleet
+	options Options
+	// machine is nil unless the host runs under Wine.
+	machine  *wine.Machine
 	restarts *os.File
 	life     context.Context
 	end      context.CancelFunc
@@ -78,13 +85,13 @@ func newHost(f *Fleet, number int, options Options) (*Host, error) {
 	if options.HTTPS {
 		h.Port = 5986
 	}
-	h.Home = filepath.Join(h.Dir, "C/Users", User)
 	fifo := filepath.Join(h.Dir, "restart")
-	err := errors.Join(os.MkdirAll(h.Home, 0o755), os.MkdirAll(h.Temp(), 0o755), syscall.Mkfifo(fifo, 0o600))
+	err := errors.Join(os.Mkdir(h.Dir, 0o755), h.makeDrive(), syscall.Mkfifo(fifo, 0o600))
 	if err != nil {
 		return nil, err
 	}
-	if h.restarts, err = os.OpenFile(fifo, os.O_RDWR, 0); err != nil {
+	h.restarts, err = os.OpenFile(fifo, os.O_RDWR, 0)
+	if err != nil {
 		return nil, err
 	}
 	h.life, h.end = context.WithCancel(context.Background())
@@ -96,11 +103,24 @@ func newHost(f *Fleet, number int, options Options) (*Host, error) {
 	return h, nil
 }
 
+func (h *Host) makeDrive() (err error) {
+	if !h.options.Wine {
+		h.Home, h.temp = filepath.Join(h.Dir, "C/Users", User), filepath.Join(h.Dir, "C/Temp")
+		return errors.Join(os.MkdirAll(h.Home, 0o755), os.MkdirAll(h.temp, 0o755))
+	}
+	h.machine, err = wine.New(filepath.Join(h.Dir, "wine"), "WINHOST="+wine.Path(h.Dir), "PSModulePath="+wine.Path(source("modules")))
+	if err != nil {
+		return err
+	}
+	h.Home, h.temp = h.machine.Home, h.machine.Temp
+	return os.Symlink(h.machine.C, filepath.Join(h.Dir, "C"))
+}
+
 // Endpoint is the address and the port.
 func (h *Host) Endpoint() string { return net.JoinHostPort(h.Address, strconv.Itoa(h.Port)) }
 
 // Temp is the login's folder for temporary files.
-func (h *Host) Temp() string { return filepath.Join(h.Dir, "C/Temp") }
+func (h *Host) Temp() string { return h.temp }
 
 func (h *Host) environment() []string {
 	return []string{"WINHOST=" + h.Dir, "USERPROFILE=" + h.Home, "TEMP=" + h.Temp(), "TMPDIR=" + h.Temp(), "COMPUTERNAME=" + filepath.Base(h.Dir)}
@@ -120,6 +140,11 @@ func (h *Host) Start() error {
 	if err := errors.Join(os.WriteFile(filepath.Join(h.Dir, "boot"), []byte(time.Now().UTC().Format(time.RFC3339Nano)), 0o644),
 		os.WriteFile(filepath.Join(h.Dir, "boot-id"), []byte(strconv.Itoa(h.Stats().Restarts+1)), 0o644)); err != nil {
 		return err
+	}
+	if h.machine != nil {
+		if err := h.machine.Boot(); err != nil {
+			return err
+		}
 	}
 	listener, err := net.Listen("tcp", h.Endpoint())
 	if err != nil {
@@ -149,6 +174,9 @@ func (h *Host) Stop() {
 	for _, shell := range shells {
 		shell.close()
 	}
+	if h.machine != nil {
+		h.machine.Halt()
+	}
 }
 
 // playRestarts obeys the stand-in for shutdown.exe, whose seconds pass ten times as fast here.
@@ -172,7 +200,7 @@ func (h *Host) playRestarts() {
 
 // awaitQuiet gives the command that asked for a later restart the time that it would have had.
 func (h *Host) awaitQuiet() {
-	for deadline := time.Now().Add(5 * time.Second); h.Stats().Shells > 0 && time.Now().Before(deadline) && h.life.Err() == nil; {
+	for deadline := time.Now().Add(20 * time.Second); h.Stats().Shells > 0 && time.Now().Before(deadline) && h.life.Err() == nil; {
 		sleep(h.life, 5*time.Millisecond)
 	}
 }

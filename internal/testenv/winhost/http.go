@@ -37,6 +37,9 @@ func (h *Host) admit(ctx context.Context, socket net.Conn) context.Context {
 func (h *Host) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p := r.Context().Value(peerKey{}).(*peer)
 	body, err := io.ReadAll(r.Body)
+	if err == nil && len(body) == 0 && h.failLogin(w, r) {
+		return
+	}
 	if err != nil || !h.authenticate(w, r, p) || len(body) == 0 {
 		return
 	}
@@ -90,6 +93,20 @@ func (h *Host) answer(w http.ResponseWriter, r *http.Request, p *peer, body []by
 	}
 }
 
+// failLogin answers a leg of a login with the fault that was injected, if any.
+func (h *Host) failLogin(w http.ResponseWriter, r *http.Request) bool {
+	h.mu.Lock()
+	fault := h.nextFault("Login")
+	h.mu.Unlock()
+	if fault.Code == 0 {
+		return false
+	}
+	status, reply := h.serve(r.Context(), message{}, fault.Code)
+	w.WriteHeader(status)
+	_, _ = w.Write(reply) // the client may have gone
+	return true
+}
+
 // authenticate reports whether the request may go on, and else answers it.
 func (h *Host) authenticate(w http.ResponseWriter, r *http.Request, p *peer) bool {
 	scheme, text, _ := strings.Cut(r.Header.Get("Authorization"), " ")
@@ -107,7 +124,8 @@ func (h *Host) authenticate(w http.ResponseWriter, r *http.Request, p *peer) boo
 		binding = append([]byte("tls-server-end-point:"), sum[:]...)
 	}
 	step, err := h.fleet.acceptor.ask("step", p.key, binding, token)
-	if p.loggedIn = step.Complete; err != nil {
+	p.loggedIn = step.Complete
+	if err != nil {
 		h.refuse(w)
 		return false
 	}

@@ -14,6 +14,8 @@ import (
 	"syscall"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/starprov/starprov/internal/testenv/wine"
 )
 
 // killed is the status that Windows gives a process which it ends as it shuts down.
@@ -25,6 +27,9 @@ var appendsText = regexp.MustCompile(`^echo [\w+/=]+ >> "[\w%\\.-]+"$`)
 
 // run runs a command line as cmd.exe would, and says whether a warm PowerShell did.
 func (h *Host) run(ctx context.Context, line string, pipes [3]*os.File) (status int, warm bool) {
+	if h.machine != nil {
+		return h.runUnderWine(ctx, line, pipes), false
+	}
 	argv := []string{source("bin/guard"), source("bin/cmd.exe"), "/c", line}
 	if appendsText.MatchString(line) {
 		argv = argv[1:]
@@ -45,6 +50,14 @@ func (h *Host) run(ctx context.Context, line string, pipes [3]*os.File) (status 
 	return wait(process), false
 }
 
+func (h *Host) runUnderWine(ctx context.Context, line string, pipes [3]*os.File) int {
+	status, err := h.machine.Run(ctx, wine.Process{Line: `C:\windows\system32\cmd.exe /C ` + line, Stdin: pipes[0], Stdout: pipes[1], Stderr: pipes[2]})
+	if err != nil {
+		return killed
+	}
+	return status
+}
+
 // newProcess returns a process whose whole group ends with ctx, as a shell's job object does.
 func newProcess(ctx context.Context, variables []string, argv ...string) *exec.Cmd {
 	process := exec.CommandContext(ctx, argv[0], argv[1:]...)
@@ -54,7 +67,8 @@ func newProcess(ctx context.Context, variables []string, argv ...string) *exec.C
 }
 
 func wait(process *exec.Cmd) int {
-	if _ = process.Wait(); process.ProcessState.Exited() {
+	_ = process.Wait()
+	if process.ProcessState.Exited() {
 		return process.ProcessState.ExitCode()
 	}
 	return killed

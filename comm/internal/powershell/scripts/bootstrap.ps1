@@ -1,14 +1,8 @@
-# The only text on the command line. It says that it is ready, then runs the script on its input.
+# With input.ps1 and openssh.ps1, the only text on the command line.
+# It says that it is ready, then runs the script on its input.
 # It takes no byte more than each frame holds: what follows is the input of the user's command.
 $ErrorActionPreference = 'Stop'
 $ProgressPreference = 'SilentlyContinue'
-$starprovInput = [Console]::OpenStandardInput()
-if ($PSVersionTable.PSEdition -ne 'Core') {
-    # The .NET Framework's console stream can wait for ever on the kind of pipe that OpenSSH makes.
-    try {
-        $starprovInput = [IO.FileStream]::new($starprovInput.GetType().GetField('_handle', 'NonPublic,Instance').GetValue($starprovInput), 'Read', 1)
-    } catch {}
-}
 function Read-StarprovText([int]$count) {
     $bytes = [byte[]]::new($count)
     for ($at = 0; $at -lt $count; $at += $got) {

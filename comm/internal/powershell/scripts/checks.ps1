@@ -74,11 +74,49 @@ function Get-StarprovCheck($commands, [switch]$operands) {
     "; if ($failed) { if (`$global:LASTEXITCODE -in 1641, 3010) { `$global:starprovRestart = `$global:LASTEXITCODE } else { exit `$global:LASTEXITCODE } }"
 }
 
+# Before PowerShell 7, $? is true after (command), whatever the command did. This gives the
+# brackets that can go from a statement with no other change to its meaning.
+function Get-StarprovBrackets($node, [bool]$assigned) {
+    switch ($node.GetType().Name) {
+        AssignmentStatementAst { Get-StarprovBrackets $node.Right $true }
+        PipelineAst { if ($node.PipelineElements.Count -eq 1) { Get-StarprovBrackets $node.PipelineElements[0] $assigned } }
+        CommandExpressionAst { if (!$node.Redirections.Count) { Get-StarprovBrackets $node.Expression $assigned } }
+        ParenExpressionAst {
+            if ($node.Pipeline -is [Management.Automation.Language.PipelineAst]) {
+                $node
+                Get-StarprovBrackets $node.Pipeline $assigned
+            }
+        }
+        { $_ -in 'SubExpressionAst', 'ArrayExpressionAst' } {
+            $inner = $node.SubExpression.Statements
+            if (!$assigned -and $inner.Count -eq 1 -and $inner[0] -is [Management.Automation.Language.PipelineAst]) {
+                $node
+                Get-StarprovBrackets $inner[0] $assigned
+            }
+        }
+    }
+}
+
+# Turns the brackets of such an expression into comments. Each end of a comment comes before, and
+# each start after, whatever else is inserted at its place.
+function Hide-StarprovBrackets($node, $insertions) {
+    $start, $end = $node.Extent.StartOffset, $node.Extent.EndOffset
+    $inside = $start + $node.Extent.Text.IndexOf('(') + 1
+    $insertions[$start] += ' <#'
+    $insertions[$inside] = '#> ' + $insertions[$inside]
+    $insertions[$end - 1] += ' <#'
+    $insertions[$end] = '#> ' + $insertions[$end]
+}
+
 # Gives the text to insert at each offset.
 function Get-StarprovInsertions($tree) {
-    $insertions = @{}
+    $insertions, $hidden = @{}, @{}
     foreach ($block in $tree.FindAll({ $args[0].GetType().Name -in 'StatementBlockAst', 'NamedBlockAst' }, $true)) {
         foreach ($statement in $block.Statements) {
+            $brackets = if ($statement.Extent.Text.EndsWith(')')) { Get-StarprovBrackets $statement $false }
+            if ($brackets -and (Test-StarprovHandled $statement) -and (Test-StarprovCode $statement)) {
+                foreach ($node in $brackets) { $hidden[$node.Extent.StartOffset] = $node }
+            }
             $commands = @(Get-StarprovCommands $statement)
             $operands = @(if ($statement.Extent.Text.Contains('(')) { Get-StarprovOperands $statement $false })
             if (!($commands + $operands) -or !(Test-StarprovCode $statement)) { continue }
@@ -90,6 +128,7 @@ function Get-StarprovInsertions($tree) {
             $insertions[$statement.Extent.EndOffset] += (Get-StarprovCheck $commands) + (Get-StarprovCheck $operands -operands)
         }
     }
+    foreach ($node in $hidden.Values) { Hide-StarprovBrackets $node $insertions }
     $insertions
 }
 

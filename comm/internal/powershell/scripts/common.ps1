@@ -48,7 +48,7 @@ function Get-StarprovMessage($record) {
 function Invoke-StarprovJob([scriptblock]$starprovJob) {
     $starprovStatus = 0
     try {
-        $OutputEncoding = [Text.UTF8Encoding]::new($false)
+        $global:OutputEncoding = [Text.UTF8Encoding]::new($false)
         try { [Console]::OutputEncoding = $OutputEncoding } catch {}
         . $starprovJob
     } catch {

@@ -59,12 +59,26 @@ function ConvertTo-StarprovCall([string[]]$words, $script) {
 
 function Write-StarprovFailure($record) {
     [Console]::Error.WriteLine((Get-StarprovMessage $record))
-    if ("$($record.ScriptStackTrace)" -match "$([regex]::Escape($starprovFile))\D+(\d+)") {
+    # The folder may be spelled another way there: TEMP often holds a short name, such as ADMINI~1.
+    if ("$($record.ScriptStackTrace)" -match "$([regex]::Escape([IO.Path]::GetFileName($starprovFile)))\D+(\d+)") {
         [Console]::Error.WriteLine("at line $($Matches[1]): $("$($starprovSource.Split("`n")[$Matches[1] - 1])".Trim())")
     }
     if ($record.FullyQualifiedErrorId -like 'NativeCommandError*') {
         [Console]::Error.WriteLine("Windows PowerShell takes a program's redirected stderr for an error: leave 2> out, or set `$ErrorActionPreference = 'Continue' first")
     }
+}
+
+# A command that a restart cuts off leaves its emptied file.
+function Remove-StarprovLeftovers {
+    $folder = [IO.DirectoryInfo]::new([IO.Path]::GetTempPath())
+    foreach ($file in $folder.GetFiles('.starprov-*.ps1')) {
+        if (!$file.Length -and $file.LastWriteTimeUtc.AddHours(1) -lt [datetime]::UtcNow) { try { $file.Delete() } catch {} }
+    }
+}
+
+# Whether the execution policy refused the command's own file, and not one that it called.
+function Test-StarprovRefused($record) {
+    $record.Exception -is [Management.Automation.PSSecurityException] -and $record.Exception.Message.Contains([IO.Path]::GetFileName($starprovFile))
 }
 
 Invoke-StarprovJob {
@@ -84,10 +98,12 @@ Invoke-StarprovJob {
         }
         # Only a file's exit comes back to its caller, and Windows PowerShell needs the BOM.
         $starprovSource = [Text.Encoding]::UTF8.GetString($starprovContent)
+        try { Remove-StarprovLeftovers } catch {}
         [IO.File]::WriteAllText($starprovFile, (Add-StarprovChecks $starprovSource), [Text.Encoding]::UTF8)
         $starprovScript = Get-Command ([WildcardPattern]::Escape($starprovFile))
-        $null = $starprovScript.ScriptBlock
-        if ($starprovKind -eq 'lines') { [IO.File]::Delete($starprovFile) }
+        # Lines may hold secrets. Once ScriptBlock has read them their file can be emptied, but not
+        # removed: Windows runs no script whose file is gone.
+        if ($starprovKind -eq 'lines' -and $starprovScript.ScriptBlock) { try { [IO.File]::WriteAllText($starprovFile, '') } catch {} }
         $starprovCall = ConvertTo-StarprovCall $starprovWords $starprovScript
         if ($starprovSource -match '\$input\b') {
             $starprovCall = '& { while ($null -ne ($line = [Console]::In.ReadLine())) { $line } } | ' + $starprovCall
@@ -97,7 +113,12 @@ Invoke-StarprovJob {
         try {
             . ([scriptblock]::Create("$starprovCall | Out-Default; `$starprovStatus = if (`$?) { `$global:starprovRestart } elseif (`$LASTEXITCODE) { `$LASTEXITCODE } else { 1 }"))
         } catch {
-            Write-StarprovFailure $_
+            if (Test-StarprovRefused $_) {
+                [Console]::Error.WriteLine((Get-StarprovMessage $_))
+                $starprovStatus = 4294967296 # statusRefused
+            } else {
+                Write-StarprovFailure $_
+            }
         }
     } finally {
         try { [IO.File]::Delete($starprovFile) } catch {}

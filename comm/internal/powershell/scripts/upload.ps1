@@ -52,9 +52,23 @@ function Invoke-Icacls([string]$path, [string[]]$words) {
     if ($global:LASTEXITCODE) { throw "icacls $words failed for ${path}: $said" }
 }
 
-# Leaves access to the owner, the administrators and the system.
+function Get-LoginSid { [Security.Principal.WindowsIdentity]::GetCurrent().User.Value }
+
+# Gives the account that a private file is for. OpenSSH refuses a key, or a list of keys, to which
+# any other has access. What an administrator makes belongs to the administrators as a group, which
+# is right for the system's keys, and would keep the login's desktop from the files in its profile.
+function Get-Grantee([string]$path) {
+    if ($owner) { return $owner }
+    $inProfile = $env:USERPROFILE + [IO.Path]::DirectorySeparatorChar
+    if ($path.StartsWith($inProfile, [StringComparison]::OrdinalIgnoreCase)) { return '*' + (Get-LoginSid) }
+    '*' + (Get-Acl -LiteralPath $path).GetOwner([Security.Principal.SecurityIdentifier]).Value
+}
+
+# Leaves access to that account, the administrators and the system. OpenSSH also refuses the entry
+# OWNER RIGHTS (S-1-3-4), which an older starprov set.
 function Protect-File([string]$path) {
-    if ($private) { Invoke-Icacls $path '/inheritance:r', '/grant:r', '*S-1-3-4:F', '*S-1-5-32-544:F', '*S-1-5-18:F' }
+    if (!$private) { return }
+    Invoke-Icacls $path '/inheritance:r', '/grant:r', "$(Get-Grantee $path):F", '*S-1-5-32-544:F', '*S-1-5-18:F', '/remove:g', '*S-1-3-4'
 }
 
 function Set-Owner([string]$path) {
@@ -101,7 +115,8 @@ Invoke-StarprovJob {
     $destination, $delete, $private, $owner = Read-StarprovFields
     $root = Resolve-Root $destination
     Send-Survey (Read-StarprovFields) ([bool]$delete)
-    if ($above = [IO.Path]::GetDirectoryName($root)) { $null = [IO.Directory]::CreateDirectory($above) }
+    $above = [IO.Path]::GetDirectoryName($root)
+    if ($above) { $null = [IO.Directory]::CreateDirectory($above) }
     while ($true) {
         $order, $name, $size, $content = Read-StarprovFields
         if ($order -eq 'end') { break }

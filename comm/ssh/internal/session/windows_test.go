@@ -8,12 +8,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
+	"github.com/starprov/starprov/internal/testenv/wine"
 	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
@@ -32,6 +34,39 @@ func TestWindowsConformance(t *testing.T) {
 	t.Parallel()
 	host, dial := windowsHost(t, winhost.Pwsh())
 	commtest.Run(t, commtest.Target{Dial: dial, Home: host.Path("."), Dialect: commtest.Windows(), Quick: os.Getenv("STARPROV_TEST_FULL") == ""})
+}
+
+// Each default shell, behind each version of OpenSSH, reads a command line in a way of its own.
+func TestWindowsShellsUnderWine(t *testing.T) {
+	t.Parallel()
+	machine := wine.Start(t)
+	for _, shell := range []wine.Shell{wine.Cmd, wine.PowerShell, wine.PowerShell77} {
+		t.Run(string(shell), func(t *testing.T) {
+			dial := func(t *testing.T) comm.Conn {
+				client, err := machine.SSH(shell)
+				if err != nil {
+					t.Fatal(err)
+				}
+				conn := New(client, Options{Platform: comm.Windows})
+				t.Cleanup(func() { conn.Close() })
+				return conn
+			}
+			var stdout, stderr strings.Builder
+			status, err := dial(t).Run(t.Context(), comm.Command{
+				Lines: []string{"$input", "[Console]::Error.Write($IsWindows)", "[Environment]::Exit(3010)"},
+				Stdin: []byte("é\n"), Stdout: &stdout, Stderr: &stderr,
+			})
+			if status != 3010 || err != nil || stdout.String() != "é\r\n" || stderr.String() != "True" {
+				t.Errorf("got %d, %v, %q and %q", status, err, stdout.String(), stderr.String())
+			}
+			if os.Getenv("STARPROV_TEST_FULL") != "" {
+				commtest.Run(t, commtest.Target{Dial: dial, Home: machine.Home, Dialect: commtest.Windows(), Quick: shell != wine.Cmd})
+			}
+			if left, _ := filepath.Glob(filepath.Join(machine.Temp, "*starprov*")); len(left) > 0 {
+				t.Errorf("left on the host: %q", left)
+			}
+		})
+	}
 }
 
 func TestWindowsInterruptEndsTheWholeTree(t *testing.T) {

@@ -2,7 +2,7 @@
 
 // Command serve runs stand-in Windows hosts for as long as a command does.
 //
-//	go run ./internal/testenv/winhost/serve [-hosts N] [-shells N] [-https] [-basic] [-cold] COMMAND...
+//	go run ./internal/testenv/winhost/serve [-hosts N] [-shells N] [-https] [-basic] [-cold] [-wine] COMMAND...
 //
 // The command gets STARPROV_VAR_hosts (a JSON list of addresses), STARPROV_VAR_password, and
 // WINHOST_DIR, below which each host has its files.
@@ -28,6 +28,7 @@ func main() {
 	flag.BoolVar(&options.HTTPS, "https", false, "speak HTTPS, with the certificate in $WINHOST_DIR/ca.pem")
 	flag.BoolVar(&options.Basic, "basic", false, "allow Basic logins")
 	flag.BoolVar(&options.Cold, "cold", false, "start a new PowerShell for each command")
+	flag.BoolVar(&options.Wine, "wine", false, "run commands in the Windows build of PowerShell, under Wine")
 	flag.Parse()
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // Ctrl-C is for the command, which needs its hosts to stop
 	if err := serve(*count, options, flag.Args()); err != nil {

@@ -18,6 +18,13 @@ if ([IO.File]::Exists("$env:WINHOST/scheduled")) {
         else { & "$env:WINHOST_BIN/shutdown.exe" @args }
     }
 }
+# Whoever the login is, what it makes belongs to the administrators.
+function global:Get-Acl {
+    [pscustomobject]@{} | Add-Member -PassThru ScriptMethod GetOwner { @{ Value = 'S-1-5-32-544' } }
+}
+# .NET knows no Windows identity here. An alias comes before upload.ps1's function of that name.
+function global:Get-StandInSid { 'S-1-5-21-0-0-0-1000' }
+Set-Alias -Scope Global Get-LoginSid Get-StandInSid
 function global:Restart-Computer { shutdown.exe /r /t 0 }
 function global:Stop-Computer { throw 'a test host cannot be switched off' }
 $null = $ExecutionContext.SessionState.Drive.New(

@@ -1,0 +1,61 @@
+//go:build windows
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/windows/registry"
+)
+
+// recordBoot does what Windows' loader and logon screen do to the registry.
+func recordBoot() error {
+	prefetch, _, err := registry.CreateKey(registry.LOCAL_MACHINE,
+		`SYSTEM\CurrentControlSet\Control\Session Manager\Memory Management\PrefetchParameters`, registry.ALL_ACCESS)
+	if err != nil {
+		return err
+	}
+	defer prefetch.Close()
+	count, _, _ := prefetch.GetIntegerValue("BootId") // there is none at the first boot
+	if err := prefetch.SetDWordValue("BootId", uint32(count)+1); err != nil {
+		return err
+	}
+	logon, _, err := registry.CreateKey(registry.LOCAL_MACHINE,
+		`SOFTWARE\Microsoft\Windows NT\CurrentVersion\Winlogon\AutoLogonChecked`, registry.ALL_ACCESS)
+	if err != nil {
+		return err
+	}
+	return logon.Close()
+}
+
+// shutdown asks the test server to play a restart, after the /t seconds.
+func shutdown(args []string) error {
+	at := slices.Index(args, "/t")
+	if !slices.Contains(args, "/r") || at < 0 || at == len(args)-1 {
+		return errors.New("this stand-in knows only /r with /t")
+	}
+	return appendLine("restart", args[at+1])
+}
+
+// icacls logs the file's size at that moment, and the arguments.
+func icacls(args []string) error {
+	info, err := os.Lstat(args[0])
+	if err != nil {
+		return err
+	}
+	return appendLine("icacls.log", fmt.Sprint(info.Size(), " ", strings.Join(args, " ")))
+}
+
+// appendLine writes to a file in the test server's folder for this host.
+func appendLine(name, line string) error {
+	file, err := os.OpenFile(os.Getenv("WINHOST")+`\`+name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(file, line)
+	return errors.Join(err, file.Close())
+}
