@@ -89,15 +89,15 @@ def set_up(host):
     machine = instance(host, winrm(host, user = user, password = password), depends_on = crowd(host))`
 
 type windowsCase struct {
-	hosts            int
-	twoShells, flood bool
+	hosts                  int
+	twoShells, flood, wine bool
 }
 
 func TestWindowsExample(t *testing.T) {
 	t.Parallel()
-	cases := []windowsCase{{hosts: 1}, {hosts: 2, twoShells: true}, {hosts: 3, flood: true}, {hosts: 7}}
+	cases := []windowsCase{{hosts: 1}, {hosts: 2, twoShells: true}, {hosts: 3, flood: true}, {hosts: 7}, {hosts: 3, wine: true}}
 	if fullSize() {
-		cases = nil
+		cases = []windowsCase{{hosts: 3, wine: true}}
 		for _, n := range []int{1, 2, 3, 7, 50} {
 			cases = append(cases, windowsCase{hosts: n}, windowsCase{hosts: n}, windowsCase{hosts: n, twoShells: true}, windowsCase{hosts: n, flood: true})
 		}
@@ -112,7 +112,7 @@ func (c windowsCase) run(t *testing.T, fleet *winhost.Fleet) {
 	if c.hosts > 7 { // one fleet has too few addresses for all the cases
 		fleet = newWindowsFleet(t)
 	}
-	dir, options := t.TempDir(), winhost.Options{}
+	dir, options := t.TempDir(), winhost.Options{Wine: c.wine}
 	if err := copyExample("windows", dir); err != nil {
 		t.Fatal(err)
 	}

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -104,7 +105,8 @@ func (m *machine) wantMode(full string, want fs.FileMode) {
 	m.Helper()
 	info, err := os.Stat(full)
 	m.check(err)
-	if got := info.Mode() &^ fs.ModeDir; got != want {
+	// Files on Windows have access lists instead.
+	if got := info.Mode() &^ fs.ModeDir; got != want && runtime.GOOS != "windows" {
 		m.Errorf("%s has the mode %v, want %v", full, got, want)
 	}
 }

@@ -11,7 +11,7 @@ const OwnFolder = ".starprov"
 
 // MakePrivateFolder makes dir and its parents. If one of them is an OwnFolder, git is told to ignore it.
 func MakePrivateFolder(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := makeRestricted(dir); err != nil {
 		return err
 	}
 	for filepath.Base(dir) != OwnFolder {
@@ -26,6 +26,21 @@ func MakePrivateFolder(dir string) error {
 		return nil
 	}
 	return os.WriteFile(ignore, []byte("*\n"), 0o600)
+}
+
+// makeRestricted leaves a folder that exists as it is.
+func makeRestricted(dir string) error {
+	outermost := ""
+	for missing := dir; missing != outermost; missing = filepath.Dir(missing) {
+		if _, err := os.Stat(missing); err == nil {
+			break
+		}
+		outermost = missing
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil || outermost == "" {
+		return err
+	}
+	return Restrict(outermost)
 }
 
 // CacheFolder returns the folder for downloaded providers and libraries. It need not exist.

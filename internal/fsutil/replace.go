@@ -28,7 +28,12 @@ func Replace(path string, data []byte, options ReplaceOptions) error {
 		return err
 	}
 	defer os.Remove(draft.Name())
-	_, err = draft.Write(data)
+	if !options.Public {
+		err = Restrict(draft.Name())
+	}
+	if err == nil {
+		_, err = draft.Write(data)
+	}
 	if err == nil && !options.NoSync {
 		err = draft.Sync()
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/ssh"
+	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime"
 )
 
@@ -113,7 +114,7 @@ func (p *provider) create(token string) (*runtime.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(p.root, 0o700); err != nil {
+	if err := fsutil.MakePrivateFolder(p.root); err != nil {
 		return nil, err
 	}
 	// State may live elsewhere, and then nothing else keeps these folders out of git.

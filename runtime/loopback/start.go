@@ -1,13 +1,16 @@
 package loopback
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"encoding/pem"
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
+	goruntime "runtime"
 	"sync"
 	"time"
 
@@ -57,12 +60,23 @@ func (p *provider) Start(_ context.Context, object *runtime.Object) (comm.Dialer
 	}), nil
 }
 
-func (p *provider) serve(m *machine) (*runningServer, error) {
-	shell, err := exec.LookPath("/bin/sh")
-	if err != nil {
-		if shell, err = exec.LookPath("sh"); err != nil {
-			return nil, comm.WithHint(errors.New("a loopback instance needs sh, which is not on PATH"), "on Windows, run starprov in WSL or Git Bash")
+// findShell prefers sh also on Windows, where Git Bash brings one, as most scripts are for Unix.
+func findShell() (string, comm.Platform, error) {
+	for _, name := range []string{"/bin/sh", "sh"} {
+		if shell, err := exec.LookPath(name); err == nil {
+			return shell, comm.Unix, nil
 		}
+	}
+	if goruntime.GOOS == "windows" {
+		return cmp.Or(os.Getenv("ComSpec"), "cmd.exe"), comm.Windows, nil
+	}
+	return "", "", errors.New("a loopback instance needs sh, which is not on PATH")
+}
+
+func (p *provider) serve(m *machine) (*runningServer, error) {
+	shell, platform, err := findShell()
+	if err != nil {
+		return nil, err
 	}
 	loginKey := ed25519.NewKeyFromSeed(m.keys.Login)
 	hostKey, hostErr := cryptossh.NewSignerFromKey(ed25519.NewKeyFromSeed(m.keys.Host))
@@ -80,12 +94,13 @@ func (p *provider) serve(m *machine) (*runningServer, error) {
 	dialer, err := p.pool.Dialer(ssh.Config{
 		Host: address.IP.String(), Port: address.Port, User: "loopback", PrivateKey: string(pem.EncodeToMemory(block)),
 		HostKey: string(cryptossh.MarshalAuthorizedKey(hostKey.PublicKey())), SSHConfig: "none", Timeout: time.Minute,
+		Platform: platform,
 	})
 	if err != nil {
 		listener.Close()
 		return nil, err
 	}
-	config := server.Config{HostKey: hostKey, Authorized: authorized, Home: p.dir(m.id), Shell: shell}
+	config := server.Config{HostKey: hostKey, Authorized: authorized, Home: p.dir(m.id), Shell: shell, Windows: platform == comm.Windows}
 	return &runningServer{Server: server.Serve(listener, config), dialer: dialer}, nil
 }
 

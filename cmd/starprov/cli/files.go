@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -101,7 +102,7 @@ func writePrivate(path string, data []byte) error {
 // writeThrough leaves a link, a pipe or a device what it is.
 func writeThrough(path string, data []byte) error {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		if err := os.Chmod(path, 0o600); err != nil {
+		if err := cmp.Or(os.Chmod(path, 0o600), fsutil.Restrict(path)); err != nil {
 			return err
 		}
 	}

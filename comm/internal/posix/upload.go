@@ -30,6 +30,7 @@ func (h *Host) Upload(ctx context.Context, up comm.Upload) (comm.Transfer, error
 	if err := transfer.Validate(up); err != nil {
 		return comm.Transfer{}, err
 	}
+	up.Entries = transfer.WithRunBits(up.Entries)
 	return h.withShell(ctx, up.Sudo, func(ctx context.Context, sh *shell) (result comm.Transfer, reusable bool, err error) {
 		u := &upload{sh: sh, uploader: h.options.Uploader}
 		u.openSession(ctx, up.Entries)

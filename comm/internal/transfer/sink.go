@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
@@ -10,9 +11,14 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"strings"
 
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/fsutil"
 )
 
 // Sink writes a download on this machine. It trusts nothing that the other machine sends.
@@ -24,13 +30,15 @@ type Sink struct {
 	meter   *Meter
 	root    *os.Root // the destination, or its parent if the source is a single file
 	folders map[string]bool
+	// written holds the local names so far, by their [looseName].
+	written map[string][]string
 	result  comm.Transfer
 }
 
 // NewSink returns a Sink, which the caller closes. total is for progress, and zero if not known.
 func NewSink(down comm.Download, total int64) *Sink {
 	down.Destination = filepath.Clean(down.Destination)
-	return &Sink{down: down, meter: NewMeter(down.Progress, total), folders: map[string]bool{}}
+	return &Sink{down: down, meter: NewMeter(down.Progress, total), folders: map[string]bool{}, written: map[string][]string{}}
 }
 
 // Result counts the files and links written so far.
@@ -62,7 +70,7 @@ func (s *Sink) Folder(name string) error {
 		err = s.root.Mkdir(local, 0o700)
 		if err == nil {
 			mode := fs.FileMode(s.down.Mode & 0o777)
-			err = s.root.Chmod(local, 0o700|mode|mode&0o444>>2)
+			err = cmp.Or(s.root.Chmod(local, 0o700|mode|mode&0o444>>2), s.restrict(local))
 		}
 	case err == nil && !info.IsDir():
 		err = Conflict(filepath.Join(s.root.Name(), local), Kind(info.Mode()), "folder")
@@ -88,6 +96,9 @@ func (s *Sink) File(name string, content io.Reader) error {
 			return false, err
 		}
 		defer file.Close()
+		if err := s.restrict(temporary); err != nil {
+			return false, err
+		}
 		hash := sha256.New()
 		size, err := io.Copy(io.MultiWriter(file, hash, s.meter), source)
 		if err != nil {
@@ -95,7 +106,7 @@ func (s *Sink) File(name string, content io.Reader) error {
 		}
 		s.result.Bytes += size
 		if s.holds(local, size, [32]byte(hash.Sum(nil))) {
-			return false, s.root.Chmod(local, s.fileMode())
+			return false, cmp.Or(s.root.Chmod(local, s.fileMode()), s.restrict(local))
 		}
 		return true, errors.Join(file.Chmod(s.fileMode()), file.Close())
 	})
@@ -184,7 +195,27 @@ func (s *Sink) locate(name string) (string, error) {
 	if name == "." || !inside(name) || !s.folders[path.Dir(name)] || foreignSeparator || !filepath.IsLocal(local) {
 		return "", fmt.Errorf("the host sent %q, which has no place inside %s", name, s.down.Destination)
 	}
-	return local, nil
+	return local, s.claim(local)
+}
+
+// claim refuses a name that this machine's file system takes for an earlier one of the download.
+func (s *Sink) claim(local string) error {
+	key := looseName(local)
+	for _, earlier := range s.written[key] {
+		first, firstErr := s.root.Lstat(earlier)
+		second, secondErr := s.root.Lstat(local)
+		if earlier != local && firstErr == nil && secondErr == nil && os.SameFile(first, second) {
+			return comm.WithHint(fmt.Errorf("%q and %q are one name in %s", filepath.ToSlash(earlier), filepath.ToSlash(local), s.down.Destination),
+				"leave one out with exclude, and download it by itself")
+		}
+	}
+	s.written[key] = append(s.written[key], local)
+	return nil
+}
+
+// looseName drops what some file system ignores: case, how an accent is encoded, and trailing dots and spaces.
+func looseName(name string) string {
+	return strings.TrimRight(norm.NFD.String(cases.Fold().String(name)), ". ")
 }
 
 func (s *Sink) holds(local string, size int64, sum [32]byte) bool {
@@ -201,8 +232,19 @@ func (s *Sink) holds(local string, size int64, sum [32]byte) bool {
 	return err == nil && [32]byte(hash.Sum(nil)) == sum
 }
 
+// restrict is what a mode that gives nothing to group and others means on Windows.
+func (s *Sink) restrict(local string) error {
+	if s.down.Mode&0o077 != 0 {
+		return nil
+	}
+	return fsutil.Restrict(filepath.Join(s.root.Name(), local))
+}
+
 func (s *Sink) fileMode() fs.FileMode {
 	mode := fs.FileMode(s.down.Mode & 0o777)
+	if runtime.GOOS == "windows" { // where a file that is read-only cannot be replaced
+		return mode | 0o200
+	}
 	for bit, flag := range map[uint32]fs.FileMode{0o4000: fs.ModeSetuid, 0o2000: fs.ModeSetgid, 0o1000: fs.ModeSticky} {
 		if s.down.Mode&bit != 0 {
 			mode |= flag

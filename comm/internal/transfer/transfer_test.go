@@ -38,6 +38,27 @@ func TestSinkStaysInsideItsDestination(t *testing.T) {
 	}
 }
 
+// A second link to a file stands for the other spelling, as this file system tells all spellings apart.
+func TestSinkRefusesTwoNamesThatAreOneHere(t *testing.T) {
+	for first, second := range map[string]string{"Name": "name", "\u00e9": "e\u0301", "a": "a."} {
+		for _, areOne := range []bool{false, true} {
+			dir := t.TempDir()
+			sink := NewSink(comm.Download{Destination: dir, Mode: 0o600}, 0)
+			defer sink.Close()
+			if err := errors.Join(sink.Folder("."), sink.File(first, strings.NewReader("first"))); err != nil {
+				t.Fatal(err)
+			}
+			if areOne {
+				_ = os.Link(filepath.Join(dir, first), filepath.Join(dir, second))
+			}
+			err := sink.File(second, strings.NewReader("second"))
+			if areOne != (err != nil) || areOne && !strings.Contains(err.Error(), "are one name") {
+				t.Errorf("%q and %q, which are one is %t: got %v", first, second, areOne, err)
+			}
+		}
+	}
+}
+
 func TestSinkBlamesTheSourceForAFailedRead(t *testing.T) {
 	sink := NewSink(comm.Download{Destination: t.TempDir()}, 0)
 	defer sink.Close()

@@ -69,7 +69,7 @@ func New(dir string, environment ...string) (*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range []string{"agent.exe", "shutdown.exe", "icacls.exe"} {
+	for _, name := range []string{"agent.exe", "shutdown.exe", "icacls.exe", "sleep.exe"} {
 		name = filepath.Join(m.C, "windows/system32", name)
 		_ = os.Remove(name) // a link to Wine's own, if any
 		if err := os.WriteFile(name, agent, 0o755); err != nil {

@@ -60,7 +60,11 @@ func (w *writer) open(ctx context.Context) (err error) {
 	}
 	// This changes nothing, but fails now if a commit would.
 	_, err = w.db.ExecContext(ctx, `UPDATE head SET data = data WHERE 0`)
-	return err
+	if err != nil {
+		return err
+	}
+	// On Windows the log, which holds what is written next, gets the folder's access list and not the file's.
+	return fsutil.Restrict(w.real + "-wal")
 }
 
 // create makes the file whole before it gets its name, so that an empty or partial one is always
@@ -76,6 +80,9 @@ func create(ctx context.Context, path string) error {
 		return err
 	}
 	defer os.Remove(draft)
+	if err := fsutil.Restrict(draft); err != nil {
+		return err
+	}
 	db, err := connect(draft, "mode=rw")
 	if err != nil {
 		return err

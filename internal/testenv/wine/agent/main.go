@@ -3,7 +3,7 @@
 // Command agent runs inside a Wine machine, and starts its processes as Windows' services do: with
 // pipes, a console that has no window, and a job object. It is reached over SSH.
 //
-// Copied under another name, it stands in for a program of which Wine has only a stub.
+// Copied under another name, it stands in for a program that Wine lacks, or has only a stub of.
 package main
 
 import (
@@ -24,6 +24,8 @@ func main() {
 		run = shutdown
 	case "icacls":
 		run = icacls
+	case "sleep":
+		run = sleep
 	}
 	if err := run(os.Args[1:]); err != nil {
 		log.Fatal(err)
@@ -35,6 +37,7 @@ func serve(args []string) error {
 	if err := recordBoot(); err != nil {
 		return err
 	}
+	keepDesktop()
 	config, err := serverConfig(args[0])
 	if err != nil {
 		return err

@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
+	"time"
 
+	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
 )
 
@@ -32,6 +35,12 @@ func recordBoot() error {
 	return logon.Close()
 }
 
+// keepDesktop spares each PowerShell the start of Wine's desktop, which ends with its last user.
+func keepDesktop() {
+	runtime.LockOSThread()
+	_ = windows.GetDesktopWindow()
+}
+
 // shutdown asks the test server to play a restart, after the /t seconds.
 func shutdown(args []string) error {
 	at := slices.Index(args, "/t")
@@ -48,6 +57,13 @@ func icacls(args []string) error {
 		return err
 	}
 	return appendLine("icacls.log", fmt.Sprint(info.Size(), " ", strings.Join(args, " ")))
+}
+
+// sleep is the helper process of the fake provider.
+func sleep(args []string) error {
+	delay, err := time.ParseDuration(args[0] + "s")
+	time.Sleep(delay)
+	return err
 }
 
 // appendLine writes to a file in the test server's folder for this host.

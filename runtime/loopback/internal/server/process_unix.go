@@ -14,7 +14,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func ownSession() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+// shellCommand returns a process in a session of its own.
+func shellCommand(config Config, command string) (*exec.Cmd, error) {
+	cmd := exec.Command(config.Shell, "-c", command)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd, nil
+}
 
 func signalGroup(process *os.Process, name string) error {
 	signal := unix.SignalNum("SIG" + name)

@@ -23,6 +23,8 @@ type Config struct {
 	// Home is each command's $HOME and working folder.
 	Home  string
 	Shell string
+	// Windows says that Shell is cmd.exe.
+	Windows bool
 }
 
 // Server is a running server.

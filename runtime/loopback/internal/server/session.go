@@ -23,7 +23,12 @@ func environment(config Config, conn net.Conn) []string {
 		"HOME=" + config.Home, "PWD=" + config.Home, "SHELL=" + config.Shell,
 		fmt.Sprintf("SSH_CONNECTION=%s %d %s %d", client.IP, client.Port, server.IP, server.Port),
 	}
-	for _, name := range inherited {
+	return append(env, lookUp(inherited)...)
+}
+
+// lookUp returns NAME=value for each of names that this process has.
+func lookUp(names []string) (env []string) {
+	for _, name := range names {
 		if value, ok := os.LookupEnv(name); ok {
 			env = append(env, name+"="+value)
 		}
@@ -85,8 +90,11 @@ func (s *session) handle(request *ssh.Request) (run func(), err error) {
 }
 
 func (s *session) start(command string) (func(), error) {
-	cmd := exec.Command(s.config.Shell, "-c", command)
-	cmd.Dir, cmd.Env = s.config.Home, s.env
+	cmd, err := shellCommand(s.config, command)
+	if err != nil {
+		return nil, err
+	}
+	cmd.Dir, cmd.Env = s.config.Home, append(cmd.Env, s.env...)
 	start := startWithPipes
 	if s.terminal != nil {
 		start = s.terminal.start
@@ -147,7 +155,7 @@ func startWithPipes(cmd *exec.Cmd) ([]*os.File, error) {
 		}
 		ours, theirs = append(ours, our), append(theirs, their)
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = theirs[0], theirs[1], theirs[2], ownSession()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
 	if err := cmd.Start(); err != nil {
 		closeAll(ours)
 		return nil, err
