@@ -15,7 +15,8 @@ import (
 	"golang.org/x/sys/windows/registry"
 )
 
-// recordBoot does what Windows' loader and logon screen do to the registry.
+// recordBoot does what Windows' loader and logon screen do to the registry. The screen does not
+// come while the test server's folder holds a file named updating.
 func recordBoot() error {
 	prefetch, _, err := registry.CreateKey(registry.LOCAL_MACHINE,
 		`SYSTEM\CurrentControlSet\Control\Session Manager\Memory Management\PrefetchParameters`, registry.ALL_ACCESS)
@@ -27,8 +28,12 @@ func recordBoot() error {
 	if err := prefetch.SetDWordValue("BootId", uint32(count)+1); err != nil {
 		return err
 	}
-	logon, _, err := registry.CreateKey(registry.LOCAL_MACHINE,
-		`SOFTWARE\Microsoft\Windows NT\CurrentVersion\Winlogon\AutoLogonChecked`, registry.ALL_ACCESS)
+	const logonKey = `SOFTWARE\Microsoft\Windows NT\CurrentVersion\Winlogon\AutoLogonChecked`
+	if _, err := os.Stat(hostFile("updating")); err == nil {
+		_ = registry.DeleteKey(registry.LOCAL_MACHINE, logonKey) // it may be missing already
+		return nil
+	}
+	logon, _, err := registry.CreateKey(registry.LOCAL_MACHINE, logonKey, registry.ALL_ACCESS)
 	if err != nil {
 		return err
 	}
@@ -66,9 +71,11 @@ func sleep(args []string) error {
 	return err
 }
 
-// appendLine writes to a file in the test server's folder for this host.
+// hostFile is the path of a file in the test server's folder for this host.
+func hostFile(name string) string { return os.Getenv("WINHOST") + `\` + name }
+
 func appendLine(name, line string) error {
-	file, err := os.OpenFile(os.Getenv("WINHOST")+`\`+name, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	file, err := os.OpenFile(hostFile(name), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
 		return err
 	}
