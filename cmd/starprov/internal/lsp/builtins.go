@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	protocol "github.com/tliron/glsp/protocol_3_16"
 	"go.starlark.net/starlark"
 
 	"github.com/starprov/starprov/starlarkapi"
@@ -21,7 +22,7 @@ func (l *lookup) globalBuiltins(doc *document) (found []symbol) {
 		switch _, listed := find(found, family); {
 		case builtin.Method || builtin.TestOnly && !inTest || listed:
 		case dotted:
-			found = append(found, symbol{name: family, kind: kindModule, members: func() []symbol { return builtinFamily(builtins, family) }})
+			found = append(found, symbol{name: family, kind: protocol.CompletionItemKindModule, members: func() []symbol { return builtinFamily(builtins, family) }})
 		default:
 			found = append(found, builtinSymbol(builtin))
 		}
@@ -42,7 +43,7 @@ func resourceMethods() []symbol { return builtinFamily(languageBuiltins(), "reso
 
 func builtinSymbol(builtin starlarkapi.Builtin) symbol {
 	return symbol{
-		name: builtin.Name[strings.LastIndex(builtin.Name, ".")+1:], kind: kindFunction,
+		name: builtin.Name[strings.LastIndex(builtin.Name, ".")+1:], kind: protocol.CompletionItemKindFunction,
 		detail: builtin.Signature(), doc: builtin.Doc, explain: builtin.Markdown,
 		inputs: func() []symbol { return keywordsOf(builtin) },
 		result: func() []symbol {
@@ -67,7 +68,7 @@ func parameterSymbols(parameters []starlarkapi.Param) (found []symbol) {
 		if p.Default != "" {
 			detail += " = " + p.Default
 		}
-		found = append(found, symbol{name: p.Name, kind: kindField, detail: detail, doc: p.Doc, required: p.Required, choices: p.Choices})
+		found = append(found, symbol{name: p.Name, kind: protocol.CompletionItemKindField, detail: detail, doc: p.Doc, required: p.Required, choices: p.Choices})
 	}
 	return found
 }
@@ -75,9 +76,9 @@ func parameterSymbols(parameters []starlarkapi.Param) (found []symbol) {
 // universe lists what Starlark itself predeclares.
 func universe() (found []symbol) {
 	for _, name := range starlark.Universe.Keys() {
-		kind := kindValue
+		kind := protocol.CompletionItemKindValue
 		if _, callable := starlark.Universe[name].(starlark.Callable); callable {
-			kind = kindFunction
+			kind = protocol.CompletionItemKindFunction
 		}
 		found = append(found, symbol{name: name, kind: kind})
 	}

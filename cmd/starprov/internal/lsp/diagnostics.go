@@ -3,7 +3,6 @@ package lsp
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +11,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/sourcegraph/jsonrpc2"
+	protocol "github.com/tliron/glsp/protocol_3_16"
 
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/lockfile"
@@ -52,18 +54,23 @@ func (s *server) checkAll(ctx context.Context, changed string, open map[string]*
 	})
 }
 
-func (s *server) publish(doc *document, found []diagnostic) {
-	body, _ := json.Marshal(publishedDiagnostics{URI: doc.uri, Version: doc.version, Diagnostics: append([]diagnostic{}, found...)})
-	s.conn.send(message{Method: "textDocument/publishDiagnostics", Params: body})
+func (s *server) publish(doc *document, found []protocol.Diagnostic) {
+	params := protocol.PublishDiagnosticsParams{URI: doc.uri, Diagnostics: append([]protocol.Diagnostic{}, found...)}
+	if doc.version > 0 {
+		params.Version = new(protocol.UInteger(doc.version))
+	}
+	notification := &jsonrpc2.Request{Method: protocol.ServerTextDocumentPublishDiagnostics, Notif: true}
+	_ = notification.SetParams(params) // the protocol's types always have a JSON form
+	s.conn.send(notification)
 }
 
 // check does what `starprov check` does, with what is already in the caches.
-func (s *server) check(ctx context.Context, doc *document, overlay map[string][]byte) (found []diagnostic) {
+func (s *server) check(ctx context.Context, doc *document, overlay map[string][]byte) (found []protocol.Diagnostic) {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	defer func() {
 		if fault := recover(); fault != nil {
-			found = append(found, diagnostic{Severity: severityError, Source: "starprov", Message: fmt.Sprint("internal error: ", fault)})
+			found = append(found, protocol.Diagnostic{Severity: new(protocol.DiagnosticSeverityError), Source: new("starprov"), Message: fmt.Sprint("internal error: ", fault)})
 		}
 	}()
 	asModule := mayBeModule(doc) && (strings.Contains(doc.text, `"//`) || strings.Contains(doc.text, `"git::`))
@@ -84,7 +91,7 @@ func mayBeModule(doc *document) bool {
 
 // checkAs checks doc as a main script, or as a module that a script in the main script's folder loads.
 // lacksFile says that a file to load or read is not there; one that a step names does not count.
-func (s *server) checkAs(ctx context.Context, doc *document, overlay map[string][]byte, module bool) (found []diagnostic, lacksFile bool) {
+func (s *server) checkAs(ctx context.Context, doc *document, overlay map[string][]byte, module bool) (found []protocol.Diagnostic, lacksFile bool) {
 	script, name := doc.path, filepath.Base(doc.path)
 	if relative, err := filepath.Rel(doc.root(), doc.path); module && err == nil {
 		script, name, overlay = filepath.Join(doc.root(), loaderName), filepath.ToSlash(relative), maps.Clone(overlay)
@@ -99,7 +106,7 @@ func (s *server) checkAs(ctx context.Context, doc *document, overlay map[string]
 	options.Plugins = tfplugin.Factory(tfplugin.Options{Lock: lock, Offline: true})
 	options.Events = func(event runtime.Event) {
 		if event.Kind == runtime.Warning && event.Diagnostic != nil {
-			found = append(found, place(doc, name, event.Diagnostic, severityWarning))
+			found = append(found, place(doc, name, event.Diagnostic, protocol.DiagnosticSeverityWarning))
 		}
 	}
 	var checked error
@@ -112,14 +119,14 @@ func (s *server) checkAs(ctx context.Context, doc *document, overlay map[string]
 	})
 	for _, problem := range runtime.Diagnostics(err) {
 		if problem.Pos.File != loaderName {
-			found = append(found, place(doc, name, problem, severityError))
+			found = append(found, place(doc, name, problem, protocol.DiagnosticSeverityError))
 		}
 	}
 	return found, errors.Is(err, fs.ErrNotExist) && !errors.Is(checked, fs.ErrNotExist)
 }
 
 // place shows a problem in another file at the line of doc that leads there.
-func place(doc *document, name string, problem *runtime.Diagnostic, severity int) diagnostic {
+func place(doc *document, name string, problem *runtime.Diagnostic, severity protocol.DiagnosticSeverity) protocol.Diagnostic {
 	shown, pos := *problem, problem.Pos
 	shown.Source = ""
 	if pos.File == name {
@@ -131,5 +138,5 @@ func place(doc *document, name string, problem *runtime.Diagnostic, severity int
 	}
 	shown.Notes = slices.DeleteFunc(slices.Clone(shown.Notes), func(note runtime.Note) bool { return note.Pos.File == loaderName })
 	offset := doc.at(cmp.Or(pos.Line, 1), cmp.Or(pos.Column, 1))
-	return diagnostic{Range: doc.token(offset), Severity: severity, Source: "starprov", Message: shown.Error()}
+	return protocol.Diagnostic{Range: doc.token(offset), Severity: &severity, Source: new("starprov"), Message: shown.Error()}
 }

@@ -9,6 +9,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	protocol "github.com/tliron/glsp/protocol_3_16"
 	"go.starlark.net/syntax"
 
 	"github.com/starprov/starprov/starlarkapi"
@@ -84,7 +85,9 @@ func (d *document) advance(line, count int, units func(rune) int) int {
 	return start + len(text)
 }
 
-func (d *document) offset(p position) int { return d.advance(p.Line, p.Character, utf16.RuneLen) }
+func (d *document) offset(p protocol.Position) int {
+	return d.advance(int(p.Line), int(p.Character), utf16.RuneLen)
+}
 
 // at takes a line and a column as Starlark counts them: from 1, in code points.
 func (d *document) at(line, column int) int {
@@ -93,12 +96,15 @@ func (d *document) at(line, column int) int {
 
 func (d *document) atSyntax(p syntax.Position) int { return d.at(int(p.Line), int(p.Col)) }
 
-func (d *document) position(offset int) position {
+func (d *document) position(offset int) protocol.Position {
 	line := sort.SearchInts(d.lineStarts, offset+1) - 1
-	return position{Line: line, Character: len(utf16.Encode([]rune(d.text[d.lineStarts[line]:offset])))}
+	units := len(utf16.Encode([]rune(d.text[d.lineStarts[line]:offset])))
+	return protocol.Position{Line: protocol.UInteger(line), Character: protocol.UInteger(units)}
 }
 
-func (d *document) span(start, end int) span { return span{d.position(start), d.position(end)} }
+func (d *document) span(start, end int) protocol.Range {
+	return protocol.Range{Start: d.position(start), End: d.position(end)}
+}
 
 func isWordPart(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
 
@@ -108,7 +114,7 @@ func (d *document) word(offset int) (start, end int) {
 }
 
 // token returns the span to underline for a position: a name, or else one character.
-func (d *document) token(offset int) span {
+func (d *document) token(offset int) protocol.Range {
 	start, end := d.word(offset)
 	if end == offset {
 		if r, size := utf8.DecodeRuneInString(d.text[offset:]); start == offset && r != '\n' && r != '\r' {

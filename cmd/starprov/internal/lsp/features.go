@@ -2,6 +2,8 @@ package lsp
 
 import (
 	"strings"
+
+	protocol "github.com/tliron/glsp/protocol_3_16"
 )
 
 // candidates lists what may stand at a cursor, the most specific first. The first keywords of them
@@ -53,19 +55,19 @@ func (l *lookup) strings(doc *document, offset int, c *cursor) (found []symbol) 
 		return list(argument.inputs)
 	}
 	for _, choice := range argument.choices {
-		found = append(found, symbol{name: choice, kind: kindValue})
+		found = append(found, symbol{name: choice, kind: protocol.CompletionItemKindValue})
 	}
 	return found
 }
 
-func (l *lookup) complete(doc *document, offset int) []completionItem {
+func (l *lookup) complete(doc *document, offset int) []protocol.CompletionItem {
 	c := cursorAt(doc.text[:offset])
 	start, _ := doc.word(offset)
 	if c.inString {
 		start = offset - len(c.quoted[strings.LastIndex(c.quoted, "/")+1:])
 	}
 	symbols, keywords := l.candidates(doc, offset, c)
-	items := []completionItem{}
+	items := []protocol.CompletionItem{}
 	seen := map[string]bool{}
 	for i, s := range symbols {
 		text, rank := s.name, "2"
@@ -80,9 +82,17 @@ func (l *lookup) complete(doc *document, offset int) []completionItem {
 			continue
 		}
 		seen[text] = true
-		item := completionItem{Label: s.name, Kind: s.kind, Detail: s.detail, SortText: rank + s.name, TextEdit: &textEdit{doc.span(start, offset), text}}
+		item := protocol.CompletionItem{
+			Label:    s.name,
+			Kind:     new(s.kind),
+			SortText: new(rank + s.name),
+			TextEdit: protocol.TextEdit{Range: doc.span(start, offset), NewText: text},
+		}
+		if s.detail != "" {
+			item.Detail = new(s.detail)
+		}
 		if s.doc != "" {
-			item.Documentation = &markup{"markdown", s.doc}
+			item.Documentation = markdown(s.doc)
 		}
 		items = append(items, item)
 	}
@@ -90,7 +100,7 @@ func (l *lookup) complete(doc *document, offset int) []completionItem {
 }
 
 // symbolAt returns what the word at offset names, and the word's span.
-func (l *lookup) symbolAt(doc *document, offset int) (symbol, span, bool) {
+func (l *lookup) symbolAt(doc *document, offset int) (symbol, protocol.Range, bool) {
 	start, end := doc.word(offset)
 	c := cursorAt(doc.text[:end])
 	if c.inString && c.inLoad() && c.inner().first == "" {
@@ -109,7 +119,7 @@ func (l *lookup) symbolAt(doc *document, offset int) (symbol, span, bool) {
 	return s, doc.span(start, end), found
 }
 
-func (l *lookup) hover(doc *document, offset int) *hover {
+func (l *lookup) hover(doc *document, offset int) *protocol.Hover {
 	s, word, found := l.symbolAt(doc, offset)
 	if s.explain != nil {
 		s.doc = s.explain()
@@ -121,13 +131,17 @@ func (l *lookup) hover(doc *document, offset int) *hover {
 	if s.detail != "" && !strings.HasPrefix(text, "```") {
 		text = "```python\n" + s.detail + "\n```\n" + text
 	}
-	return &hover{Contents: markup{"markdown", text}, Range: word}
+	return &protocol.Hover{Contents: markdown(text), Range: &word}
 }
 
-func (l *lookup) definition(doc *document, offset int) []location {
+func markdown(text string) protocol.MarkupContent {
+	return protocol.MarkupContent{Kind: protocol.MarkupKindMarkdown, Value: text}
+}
+
+func (l *lookup) definition(doc *document, offset int) []protocol.Location {
 	s, _, _ := l.symbolAt(doc, offset)
 	if s.home == nil {
-		return []location{}
+		return []protocol.Location{}
 	}
-	return []location{{URI: s.home.uri, Range: s.home.token(s.offset)}}
+	return []protocol.Location{{URI: s.home.uri, Range: s.home.token(s.offset)}}
 }

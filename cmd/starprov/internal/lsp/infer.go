@@ -3,6 +3,7 @@ package lsp
 import (
 	"slices"
 
+	protocol "github.com/tliron/glsp/protocol_3_16"
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 )
@@ -87,7 +88,7 @@ func (l *lookup) valueOf(doc *document, expression syntax.Expr) (value symbol) {
 func withMethodsOf(value starlark.HasAttrs) symbol {
 	return symbol{members: func() (methods []symbol) {
 		for _, name := range value.AttrNames() {
-			methods = append(methods, symbol{name: name, kind: kindFunction})
+			methods = append(methods, symbol{name: name, kind: protocol.CompletionItemKindFunction})
 		}
 		return methods
 	}}
@@ -95,7 +96,7 @@ func withMethodsOf(value starlark.HasAttrs) symbol {
 
 // membersOf guesses that a value of unknown kind, such as a parameter, is a resource.
 func membersOf(s symbol) []symbol {
-	if s.members == nil && s.kind != kindFunction {
+	if s.members == nil && s.kind != protocol.CompletionItemKindFunction {
 		return resourceMethods()
 	}
 	return list(s.members)

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	protocol "github.com/tliron/glsp/protocol_3_16"
 )
 
 // The features are tested with a real editor, by the command's script test lsp_neovim.
@@ -43,7 +45,7 @@ func FuzzAnyPlace(f *testing.F) {
 			look.hover(doc, at)
 			look.definition(doc, at)
 			for _, item := range look.complete(doc, at) {
-				if edit := item.TextEdit.Range; edit.End != doc.position(at) || doc.offset(edit.Start) > at {
+				if edit := item.TextEdit.(protocol.TextEdit).Range; edit.End != doc.position(at) || doc.offset(edit.Start) > at {
 					t.Fatalf("at %v, %s would replace %v", doc.position(at), item.Label, edit)
 				}
 			}

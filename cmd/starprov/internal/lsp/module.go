@@ -7,10 +7,15 @@ import (
 	"path/filepath"
 	"strings"
 
+	protocol "github.com/tliron/glsp/protocol_3_16"
+
 	"github.com/starprov/starprov/runtime/lockfile"
 	"github.com/starprov/starprov/starlarkapi"
 	"github.com/starprov/starprov/starlarkapi/std"
 )
+
+// maxModuleSize bounds a loaded file that is read for its names.
+const maxModuleSize = 64 << 20
 
 const stdPrefix = "@std//"
 
@@ -33,7 +38,7 @@ func (l *lookup) read(file, library string) *document {
 			return doc
 		}
 	}
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxMessage {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() > maxModuleSize {
 		return nil
 	}
 	data, _ := os.ReadFile(file)
@@ -85,16 +90,16 @@ func (s *server) copyOfStd() string {
 func (l *lookup) loadable(from *document, typed string) (found []symbol) {
 	folder := typed[:strings.LastIndex(typed, "/")+1]
 	if folder == "" {
-		found = append(found, symbol{name: stdPrefix, kind: kindModule})
+		found = append(found, symbol{name: stdPrefix, kind: protocol.CompletionItemKindModule})
 	}
 	dir, _ := l.locate(from, folder)
 	entries, _ := fs.ReadDir(os.DirFS(dir), ".")
 	for _, entry := range entries {
 		switch name := entry.Name(); {
 		case entry.IsDir() && !strings.HasPrefix(name, ".") && folder != stdPrefix:
-			found = append(found, symbol{name: name + "/", kind: kindModule})
+			found = append(found, symbol{name: name + "/", kind: protocol.CompletionItemKindModule})
 		case path.Ext(name) == ".star" && !strings.HasSuffix(name, "_test.star") && filepath.Join(dir, name) != from.path:
-			found = append(found, symbol{name: name, kind: kindFile})
+			found = append(found, symbol{name: name, kind: protocol.CompletionItemKindFile})
 		}
 	}
 	return found

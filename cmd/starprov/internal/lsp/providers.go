@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	protocol "github.com/tliron/glsp/protocol_3_16"
 	"go.starlark.net/syntax"
 
 	"github.com/starprov/starprov/runtime"
@@ -28,7 +29,7 @@ func (l *lookup) providerMembers(call *syntax.CallExpr) []symbol {
 	if catalog == nil {
 		return nil
 	}
-	data := symbol{name: "data", kind: kindModule, doc: "The provider's data sources.", members: func() []symbol { return typeSymbols(catalog, true) }}
+	data := symbol{name: "data", kind: protocol.CompletionItemKindModule, doc: "The provider's data sources.", members: func() []symbol { return typeSymbols(catalog, true) }}
 	return append(typeSymbols(catalog, false), data)
 }
 
@@ -64,7 +65,7 @@ func typeSymbols(catalog *tfplugin.Catalog, data bool) (found []symbol) {
 			return &tfplugin.Description{}
 		}
 		found = append(found, symbol{
-			name: t.Name[strings.Index(t.Name, "_")+1:], kind: kindFunction, detail: t.Name,
+			name: t.Name[strings.Index(t.Name, "_")+1:], kind: protocol.CompletionItemKindFunction, detail: t.Name,
 			explain: func() string { return explainType(describe()) },
 			inputs:  func() []symbol { return append(fieldSymbols(describe().Fields, true), list(method.inputs)...) },
 			result:  func() []symbol { return append(fieldSymbols(describe().Fields, false), resourceMethods()...) },
@@ -101,7 +102,7 @@ func fieldSymbols(fields []tfplugin.Field, settable bool) (found []symbol) {
 			detail += ", deprecated"
 		}
 		found = append(found, symbol{
-			name: field.Name, kind: kindField, detail: detail, doc: field.Doc, required: field.Required && settable,
+			name: field.Name, kind: protocol.CompletionItemKindField, detail: detail, doc: field.Doc, required: field.Required && settable,
 			inputs:  func() []symbol { return fieldSymbols(field.Fields, true) },
 			members: func() []symbol { return fieldSymbols(field.Fields, false) },
 		})

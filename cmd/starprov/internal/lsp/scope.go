@@ -129,7 +129,7 @@ func (b binding) reach(doc *document, offset int) (start int, covers bool) {
 		return start, start <= offset && offset <= doc.atSyntax(to)
 	}
 	// A function goes on as far as its indentation does, also where it could not be parsed.
-	for line := int(to.Line); line <= doc.position(offset).Line; line++ {
+	for line := int(to.Line); line <= int(doc.position(offset).Line); line++ {
 		_, text := doc.line(line)
 		if code := strings.TrimLeft(text, " \t"); code != "" && code[0] != '#' && len(text)-len(code) < int(from.Col) {
 			return start, false

@@ -4,22 +4,22 @@ package lsp
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/sourcegraph/jsonrpc2"
+	protocol "github.com/tliron/glsp/protocol_3_16"
+
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/tfplugin"
 	"github.com/starprov/starprov/starlarkapi"
-	"github.com/starprov/starprov/starlarkapi/format"
 )
 
 // requestTimeout allows for a large provider whose schema is not cached yet.
@@ -57,7 +57,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, extensions Extensio
 		s.checking.Wait()
 		_ = os.RemoveAll(s.stdCopy)
 	}()
-	bodies := make(chan []byte)
+	bodies := make(chan json.RawMessage)
 	ended := make(chan error, 1)
 	go func() { ended <- s.conn.receiveAll(ctx, bodies) }()
 	for {
@@ -67,65 +67,52 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, extensions Extensio
 		case err := <-ended:
 			return err
 		case body := <-bodies:
-			var request message
+			var request jsonrpc2.Request
 			switch err := json.Unmarshal(body, &request); {
+			case err != nil && json.Unmarshal(body, new(jsonrpc2.Response)) == nil: // the server asks nothing
 			case err != nil:
-				s.conn.send(message{ID: json.RawMessage("null"), Error: &failure{codeParseError, "the message is not a JSON-RPC request"}})
-			case request.Method == "exit":
+				s.conn.send(json.RawMessage(parseFailure))
+			case request.Method == protocol.MethodExit:
 				return nil
-			case request.Method != "":
-				s.answer(ctx, request)
+			default:
+				s.answer(ctx, &request)
 			}
 		}
 	}
 }
 
-func (s *server) answer(ctx context.Context, request message) {
-	reply := message{ID: request.ID}
-	defer func() {
-		if fault := recover(); fault != nil {
-			reply.Error = &failure{codeInternalError, fmt.Sprint("internal error: ", fault)}
-		}
-		if request.ID != nil {
-			s.conn.send(reply)
-		}
-	}()
-	var p params
-	if request.Params != nil && json.Unmarshal(request.Params, &p) != nil {
-		reply.Error = &failure{codeInvalidParams, "the parameters are not those of " + request.Method}
-	} else if result, known := s.handle(ctx, request.Method, p); !known {
-		reply.Error = &failure{codeMethodNotFound, request.Method + " is not supported"}
-	} else {
-		reply.Result, _ = json.Marshal(result)
+func (s *server) answer(ctx context.Context, request *jsonrpc2.Request) {
+	result, failure := s.handle(ctx, request)
+	if request.Notif {
+		return
 	}
+	response := &jsonrpc2.Response{ID: request.ID, Error: failure}
+	if failure == nil {
+		_ = response.SetResult(result) // the protocol's types always have a JSON form
+	}
+	s.conn.send(response)
 }
 
-func (s *server) handle(ctx context.Context, method string, p params) (result any, known bool) {
-	uri := p.TextDocument.URI
-	switch method {
-	case "initialize":
-		return json.RawMessage(initializeResult), true
-	case "shutdown":
-		s.stopChecking()
-		return nil, true
-	case "textDocument/didOpen":
-		s.store(newDocument(uri, p.TextDocument.Text, p.TextDocument.Version))
-	case "textDocument/didChange":
-		for _, change := range p.ContentChanges {
-			s.store(newDocument(uri, change.Text, p.TextDocument.Version))
+// handle turns a panic into an error, so that one odd script does not end the editor's session.
+func (s *server) handle(ctx context.Context, request *jsonrpc2.Request) (result any, failure *jsonrpc2.Error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			failure = &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: fmt.Sprint("internal error: ", fault)}
 		}
-	case "textDocument/didSave":
-		clear(s.catalogs) // `starprov lock` may have run
-	case "textDocument/didClose":
-		s.stopChecking()
-		s.checking.Wait()
-		delete(s.open, uri)
-		s.publish(&document{uri: uri}, nil)
-	default:
-		return s.query(ctx, method, p)
+	}()
+	handler, known := handlers[request.Method]
+	if !known {
+		return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: request.Method + " is not supported"}
 	}
-	s.checkAll(ctx, uri, maps.Clone(s.open))
-	return nil, true
+	return handler(ctx, s, request)
+}
+
+// document returns an open document, or else an empty one.
+func (s *server) document(uri string) *document {
+	if doc := s.open[uri]; doc != nil {
+		return doc
+	}
+	return newDocument(uri, "", 0)
 }
 
 func (s *server) store(doc *document) {
@@ -135,34 +122,4 @@ func (s *server) store(doc *document) {
 		}
 	}
 	s.open[doc.uri] = doc
-}
-
-func (s *server) query(ctx context.Context, method string, p params) (result any, known bool) {
-	doc := s.open[p.TextDocument.URI]
-	if doc == nil {
-		doc = newDocument(p.TextDocument.URI, "", 0)
-	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	look := &lookup{ctx: ctx, server: s, root: cmp.Or(s.libraries[doc.library], doc.root())}
-	switch offset := doc.offset(p.Position); method {
-	case "textDocument/completion":
-		return look.complete(doc, offset), true
-	case "textDocument/hover":
-		return look.hover(doc, offset), true
-	case "textDocument/definition":
-		return look.definition(doc, offset), true
-	case "textDocument/formatting":
-		return formatting(doc), true
-	}
-	return nil, false
-}
-
-// formatting leaves a script with a syntax error alone; its diagnostic says why.
-func formatting(doc *document) []textEdit {
-	formatted, err := format.Source(doc.path, []byte(doc.text))
-	if err != nil || string(formatted) == doc.text {
-		return []textEdit{}
-	}
-	return []textEdit{{Range: doc.span(0, len(doc.text)), NewText: string(formatted)}}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	protocol "github.com/tliron/glsp/protocol_3_16"
 	"go.starlark.net/syntax"
 )
 
@@ -13,7 +14,7 @@ import (
 // What costs something to find out is a function, which may be nil.
 type symbol struct {
 	name     string
-	kind     itemKind
+	kind     protocol.CompletionItemKind
 	detail   string // one line: a signature or a type
 	doc      string // Markdown
 	required bool
@@ -81,7 +82,7 @@ func (l *lookup) visible(doc *document, offset int) []binding {
 
 // bound describes a binding, without looking into its value.
 func (l *lookup) bound(doc *document, b binding) symbol {
-	s := symbol{name: b.name.Name, kind: kindVariable, detail: b.name.Name, home: doc, offset: doc.atSyntax(b.name.NamePos)}
+	s := symbol{name: b.name.Name, kind: protocol.CompletionItemKindVariable, detail: b.name.Name, home: doc, offset: doc.atSyntax(b.name.NamePos)}
 	switch {
 	case b.def != nil:
 		describeFunction(&s, b.def)
@@ -102,7 +103,7 @@ func (l *lookup) bound(doc *document, b binding) symbol {
 func describeFunction(s *symbol, def *syntax.DefStmt) {
 	doc := s.home
 	header := doc.text[doc.atSyntax(def.Def):doc.atSyntax(def.Rparen)]
-	s.kind, s.detail = kindFunction, strings.Join(strings.Fields(header), " ")+")"
+	s.kind, s.detail = protocol.CompletionItemKindFunction, strings.Join(strings.Fields(header), " ")+")"
 	var docstring string
 	if first, ok := def.Body[0].(*syntax.ExprStmt); ok {
 		docstring = strings.ReplaceAll(stringOf(first.X), "\n"+strings.Repeat(" ", int(syntax.Start(first).Col)-1), "\n")
@@ -118,7 +119,7 @@ func describeFunction(s *symbol, def *syntax.DefStmt) {
 			_, described, _ := strings.Cut(docstring, " "+name.Name+": ")
 			described, _, _ = strings.Cut(described, "\n")
 			keywords = append(keywords, symbol{
-				name: name.Name, kind: kindField, detail: cmp.Or(doc.text[doc.atSyntax(from):doc.atSyntax(to)], name.Name), doc: described,
+				name: name.Name, kind: protocol.CompletionItemKindField, detail: cmp.Or(doc.text[doc.atSyntax(from):doc.atSyntax(to)], name.Name), doc: described,
 				required: parameter == name, home: doc, offset: doc.atSyntax(from),
 			})
 		}

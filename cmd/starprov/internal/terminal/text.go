@@ -7,7 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/width"
+	"github.com/rivo/uniseg"
 
 	"github.com/starprov/starprov/internal/ansi"
 )
@@ -61,37 +61,21 @@ func Sanitize(line string) string {
 	return Escape(line[strings.LastIndexByte(line, '\r')+1:])
 }
 
-// Width returns the number of columns that escaped text takes.
-func Width(text string) int {
-	columns := 0
-	for _, r := range text {
-		columns += runeWidth(r)
-	}
-	return columns
-}
+// Width returns the number of columns that escaped text takes. A tab counts as one.
+func Width(text string) int { return uniseg.StringWidth(withoutTabs(text)) }
 
-func runeWidth(r rune) int {
-	if r < utf8.RuneSelf {
-		return 1
-	}
-	if unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf) {
-		return 0
-	}
-	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-		return 2
-	}
-	return 1
-}
+func withoutTabs(text string) string { return strings.ReplaceAll(text, "\t", " ") }
 
 // Fit shortens escaped text to so many columns, by cutting its end.
 func Fit(text string, columns int) string {
-	text = strings.ReplaceAll(text, "\t", " ")
-	used, cut := 0, 0
-	for i, r := range text {
+	text = withoutTabs(text)
+	used := 0
+	cut := 0 // the last place that leaves room for the ellipsis
+	for characters := uniseg.NewGraphemes(text); characters.Next(); {
 		if used < columns {
-			cut = i
+			cut, _ = characters.Positions()
 		}
-		used += runeWidth(r)
+		used += characters.Width()
 		if used > columns {
 			if columns < 1 {
 				return ""
@@ -105,14 +89,16 @@ func Fit(text string, columns int) string {
 // FitEnd makes escaped text exactly so many columns wide, by padding it or by cutting its start:
 // addresses differ at their ends.
 func FitEnd(text string, columns int) string {
+	text = withoutTabs(text)
 	used := Width(text)
 	if used > columns && columns > 0 {
-		for used >= columns {
-			r, size := utf8.DecodeRuneInString(text)
-			text, used = text[size:], used-runeWidth(r)
+		characters := uniseg.NewGraphemes(text)
+		for used >= columns && characters.Next() {
+			used -= characters.Width()
 		}
-		text = "…" + text
-		used = used + 1
+		_, cut := characters.Positions()
+		text = "…" + text[cut:]
+		used++
 	}
 	return text + strings.Repeat(" ", max(0, columns-used))
 }

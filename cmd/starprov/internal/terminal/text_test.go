@@ -45,3 +45,18 @@ func TestAnyOutputFitsAndHoldsNoControl(t *testing.T) {
 		}
 	}
 }
+
+func TestCuttingKeepsCharactersWhole(t *testing.T) {
+	const flag = "🇫🇷"
+	for _, c := range []struct{ text, start, end string }{
+		{"abcd", "abcd", "abcd"},
+		{"abcde", "abc…", "…cde"},
+		{"漢字漢", "漢…", "…漢 "},
+		{"abe\u0301de", "abe\u0301…", "…e\u0301de"},
+		{flag + flag + flag, flag + "…", "…" + flag + " "},
+	} {
+		if start, end := Fit(c.text, 4), FitEnd(c.text, 4); start != c.start || end != c.end {
+			t.Errorf("%q in 4 columns: got %q and %q", c.text, start, end)
+		}
+	}
+}
