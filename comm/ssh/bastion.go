@@ -45,7 +45,7 @@ func (h *hop) shared(ctx context.Context) (*link, error) {
 		if !hop.fromProxyJump {
 			continue
 		}
-		verifier, err := hop.newVerifier()
+		verifier, err := hop.newVerifier(ctx)
 		if err == nil {
 			err = verifier.verify(ctx, *link.hostKey.Load())
 		}

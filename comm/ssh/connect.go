@@ -53,13 +53,17 @@ func (c *connector) connect(ctx context.Context) (*link, error) {
 			return nil, fmt.Errorf("bastion: %w", err)
 		}
 	}
-	startups := c.hop.pool.startups.get(c.hop.endpoint(), func() semaphore { return make(semaphore, maxStartups) })
-	if startups.acquire(ctx) != nil {
-		return nil, transientf("cannot connect to %s: earlier connections to it have had no answer yet", c.hop)
-	}
-	defer startups.release()
+	server := c.hop.pool.servers.get(c.hop.endpoint(), newServer)
 	for {
+		admission, err := server.admit(ctx, login.credentials)
+		if err != nil && ctx.Err() != nil {
+			return nil, server.explain(transientf("cannot connect to %s: it is still waiting behind earlier connections", c.hop))
+		}
+		if err != nil {
+			return nil, err
+		}
 		link, err := c.handshake(ctx, via, login)
+		err = admission.finish(err, login.takePenalty())
 		if !errors.Is(err, errMoreKeys) {
 			return link, err
 		}
@@ -68,7 +72,7 @@ func (c *connector) connect(ctx context.Context) (*link, error) {
 
 // handshake makes one connection and logs in on it.
 func (c *connector) handshake(ctx context.Context, via *link, login *login) (*link, error) {
-	verifier, err := c.hop.newVerifier()
+	verifier, err := c.hop.newVerifier(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +93,14 @@ func (c *connector) handshake(ctx context.Context, via *link, login *login) (*li
 	}
 	link := &link{conn: &watchedConn{Conn: conn}, name: c.hop.String(), via: via}
 	stop := context.AfterFunc(ctx, func() { conn.Close() })
-	config := c.hop.clientConfig(verifier)
+	if remote, isDirect := conn.RemoteAddr().(*net.TCPAddr); isDirect {
+		verifier.address = remote.AddrPort().Addr().Unmap()
+	}
+	config := &ssh.ClientConfig{
+		Config:            c.hop.algorithms.transport,
+		User:              c.hop.settings.User(),
+		HostKeyAlgorithms: verifier.knownFirst(c.hop.algorithms.hostKeys),
+	}
 	login.prepare(ctx, config, link.conn)
 	config.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error {
 		if !link.hostKey.CompareAndSwap(nil, &key) {
@@ -99,6 +110,8 @@ func (c *connector) handshake(ctx context.Context, via *link, login *login) (*li
 		if err := verifier.verify(ctx, key); err != nil {
 			return &hostKeyError{err}
 		}
+		link.doubt = verifier.doubt
+		login.withholdPassword(link.doubt)
 		return nil
 	}
 	clientConn, channels, requests, err := ssh.NewClientConn(link.conn, c.hop.address(), config)
@@ -107,35 +120,12 @@ func (c *connector) handshake(ctx context.Context, via *link, login *login) (*li
 	}
 	if interrupted := !stop(); err != nil || interrupted {
 		conn.Close()
+		login.failed(link.conn.greeting())
 		return nil, c.explain(link, login, err, interrupted)
 	}
 	login.succeeded()
 	link.keepAlive(c.hop.settings)
 	return link, nil
-}
-
-// open returns a stream to the hop's SSH port.
-func (c *connector) open(ctx context.Context, via *link) (net.Conn, error) {
-	if via != nil {
-		return via.tunnel(ctx, "tcp", c.hop.address())
-	}
-	if c.hop.proxyCommand != "" {
-		return startProxy(c.hop.proxyCommand, c.hop.config.Dir)
-	}
-	dialer := net.Dialer{KeepAlive: -1} // SSH's own keepalives also cross bastions
-	if address := c.hop.settings.Text("bindaddress"); address != "" {
-		local, err := net.DefaultResolver.LookupIPAddr(ctx, address)
-		if err != nil {
-			return nil, fmt.Errorf("BindAddress: %w", err)
-		}
-		dialer.LocalAddr = &net.TCPAddr{IP: local[0].IP, Zone: local[0].Zone}
-	}
-	network := "tcp" + map[string]string{"inet": "4", "inet6": "6"}[strings.ToLower(c.hop.settings.Text("addressfamily"))]
-	conn, err := dialer.DialContext(ctx, network, c.hop.address())
-	if err != nil {
-		return nil, explainDial(ctx, err)
-	}
-	return conn, nil
 }
 
 // explain says why a handshake failed, by how far it had come.

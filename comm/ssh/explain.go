@@ -66,7 +66,8 @@ func explainHangUp(link *link, err error) error {
 	case strings.Contains(greeting, "SSH-"):
 		return transientf("the key exchange failed: %s", errorText(err))
 	case strings.Contains(greeting, "MaxStartups"), strings.Contains(greeting, "Not allowed at this time"):
-		return comm.WithHint(transientf("the server is turning connections away%s", itSaid(greeting)),
+		err := fmt.Errorf("the server is turning connections away%s", itSaid(greeting))
+		return comm.WithHint(&transientError{error: err, turnedAway: true},
 			"it has too many logins under way (MaxStartups), or is penalising this address for failed ones (PerSourcePenalties)")
 	case proxied:
 		return proxy.explain()

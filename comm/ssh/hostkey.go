@@ -5,8 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -15,141 +14,103 @@ import (
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/ssh/internal/knownhosts"
 	"github.com/starprov/starprov/comm/ssh/internal/pattern"
-	"github.com/starprov/starprov/comm/ssh/internal/sshconfig"
-	"github.com/starprov/starprov/comm/ssh/internal/textfile"
+	"github.com/starprov/starprov/comm/ssh/internal/revoked"
 )
 
-// hostKeys is what is known of a machine's keys from one source.
-type hostKeys struct {
-	entries      []knownhosts.Entry
-	fingerprints []string
-}
+// policyLax is `StrictHostKeyChecking no`. Like "off" it accepts any key, but a machine that
+// contradicts known_hosts is given no password and no agent.
+const policyLax = "lax"
 
 // verifier decides whether a machine is the one that was meant.
 type verifier struct {
 	hop    *hop
-	known  hostKeys
 	policy string
 	// name is the machine's name in known_hosts.
-	name string
-	// portless says that known_hosts has no key under name. Any keys in entries are then those of the
+	name    string
+	files   []*knownhosts.File
+	revoked map[string]*revoked.List
+	pins    Pins
+
+	known hostKeys
+	// portless says that known_hosts has no key under name. Any known keys are then those of the
 	// host's port 22, which can vouch for a key, but make no other key a change.
 	portless bool
-	pins     Pins
+	// address is the one that the machine was reached at, if the connection is direct.
+	address netip.Addr
+	// doubt is what is wrong with a key that only policyLax let through.
+	doubt error
 }
 
-// parseHostKeys reads Config.HostKey. Lines as ssh-keyscan prints them will do.
-func parseHostKeys(text string) (keys hostKeys, err error) {
-	clean, err := textfile.Clean([]byte(text))
-	if err != nil {
-		return keys, fmt.Errorf("host_key: %w", err)
-	}
-	for line := range strings.Lines(clean) {
-		line, isAuthority := strings.CutPrefix(strings.TrimSpace(line), knownhosts.Authority)
-		if line == "" || line[0] == '#' {
-			continue
-		}
-		if strings.HasPrefix(line, "SHA256:") && len(line) == len("SHA256:")+43 {
-			keys.fingerprints = append(keys.fingerprints, line)
-			continue
-		}
-		var entry knownhosts.Entry
-		entry.Key, _, _, _, err = ssh.ParseAuthorizedKey([]byte(line))
-		if err != nil {
-			break
-		}
-		if isAuthority {
-			entry.Marker = knownhosts.Authority
-		}
-		keys.entries = append(keys.entries, entry)
-	}
-	if err != nil || text != "" && len(keys.entries)+len(keys.fingerprints) == 0 {
-		return keys, comm.WithHint(errors.New("host_key is neither a public key nor a fingerprint"),
-			`give the text of the machine's ssh_host_ed25519_key.pub ("ssh-ed25519 AAAA..."), or "SHA256:..."`)
-	}
-	return keys, nil
-}
-
-func (h *hop) newVerifier() (*verifier, error) {
-	v := &verifier{hop: h, policy: h.config.HostKeyPolicy, pins: h.config.Pins}
+func (h *hop) newVerifier(ctx context.Context) (*verifier, error) {
+	v := &verifier{hop: h, policy: h.hostKeyPolicy(), pins: h.config.Pins}
 	if v.pins == nil {
 		v.pins = &h.pool.pins
 	}
 	v.name = strings.ToLower(cmp.Or(h.settings.Text("hostkeyalias"), knownhosts.Name(h.settings.HostName(), h.settings.Port())))
 	var err error
+	v.revoked, err = h.revocationLists()
+	if err != nil {
+		return nil, err
+	}
 	if h.config.HostKey != "" {
 		v.known, err = parseHostKeys(h.config.HostKey)
 		return v, err
 	}
-	if v.policy == "" {
-		switch strings.ToLower(h.settings.Text("stricthostkeychecking")) {
-		case "yes", "true":
-			v.policy = policyStrict
-		case "no", "false", "off":
-			// A script that names a file means it to be checked.
-			if h.config.KnownHosts == "" {
-				v.policy = policyOff
-			}
-		}
+	if v.policy == policyOff {
+		return v, nil
 	}
-	if v.policy != policyOff {
-		err = v.readKnownHosts()
+	v.files, err = h.knownHostsFiles()
+	if err != nil && v.policy != policyLax {
+		return nil, err
 	}
-	return v, err
+	return v, v.loadKnown(ctx, lookupForOrder, nil)
 }
 
-func (v *verifier) readKnownHosts() error {
-	paths := []string{v.hop.path(v.hop.config.KnownHosts)}
-	if v.hop.config.KnownHosts == "" {
-		own, err := v.hop.settings.Paths("userknownhostsfile", "~/.ssh/known_hosts", "~/.ssh/known_hosts2")
-		global, globalErr := v.hop.settings.Paths("globalknownhostsfile", filepath.Join(sshconfig.SystemDir(), "ssh_known_hosts"))
-		if err := cmp.Or(err, globalErr); err != nil {
-			return err
-		}
-		paths = slices.Concat(own, global)
+func (h *hop) hostKeyPolicy() string {
+	if h.config.HostKeyPolicy != "" || h.config.HostKey != "" {
+		return h.config.HostKeyPolicy
 	}
-	var withoutPort []knownhosts.Entry
-	for _, path := range paths {
-		file, err := v.hop.pool.knownHosts.Load(path, func(path, text string) (*knownhosts.File, error) { return knownhosts.Parse(path, text), nil })
-		// A misspelt path must not quietly turn known keys into new ones.
-		if errors.Is(err, fs.ErrNotExist) && (v.hop.config.KnownHosts == "" || v.hop.config.HostKeyPolicy == policyAcceptNew) {
-			continue
-		} else if err != nil {
-			return comm.WithHint(fmt.Errorf("known_hosts: %w", err), `if the file may be missing, set host_key_policy = "accept-new"`)
-		}
-		v.known.entries = append(v.known.entries, file.Lookup(v.name)...)
-		if strings.HasPrefix(v.name, "[") {
-			withoutPort = append(withoutPort, file.Lookup(v.hop.settings.HostName())...)
+	switch strings.ToLower(h.settings.Text("stricthostkeychecking")) {
+	case "yes", "true":
+		return policyStrict
+	case "no", "false", "off":
+		// A script that names a file means it to be checked.
+		if h.config.KnownHosts == "" {
+			return policyLax
 		}
 	}
-	v.portless = len(v.marked("")) == 0
-	if v.portless {
-		v.known.entries = append(v.known.entries, withoutPort...)
-	}
-	return nil
+	return policyAcceptNew
 }
 
-func (v *verifier) marked(marker string) []knownhosts.Entry {
-	return slices.DeleteFunc(slices.Clone(v.known.entries), func(entry knownhosts.Entry) bool { return entry.Marker != marker })
+// lookup returns what the files and KnownHostsCommand have under a name.
+func (v *verifier) lookup(ctx context.Context, reason, name string, offered ssh.PublicKey) (hostKeys, error) {
+	var entries []knownhosts.Entry
+	for _, file := range v.files {
+		entries = append(entries, file.Lookup(name)...)
+	}
+	printed, err := v.hop.askKnownHostsCommand(ctx, reason, name, offered)
+	return hostKeys{entries: append(entries, printed...)}, err
 }
 
-func (v *verifier) find(marker string, key ssh.PublicKey) *knownhosts.Entry {
-	for _, entry := range v.marked(marker) {
-		if sameKey(plainKey(entry.Key), key) {
-			return &entry
+// loadKnown sets known and portless.
+func (v *verifier) loadKnown(ctx context.Context, reason string, offered ssh.PublicKey) (err error) {
+	v.known, err = v.lookup(ctx, reason, v.name, offered)
+	v.portless = len(v.known.marked("")) == 0
+	if v.portless && strings.HasPrefix(v.name, "[") {
+		for _, file := range v.files {
+			v.known.entries = append(v.known.entries, file.Lookup(v.hop.settings.HostName())...)
 		}
 	}
-	return nil
+	return err
 }
 
 // knownFirst orders algorithms so that a machine with several keys shows the one that is known.
 func (v *verifier) knownFirst(algorithms []string) []string {
 	pinned, _ := v.pinned() // verify reports it
 	isFor := func(algorithm string, key ssh.PublicKey) bool {
-		return key != nil && (algorithm == key.Type() ||
-			key.Type() == ssh.KeyAlgoRSA && (algorithm == ssh.KeyAlgoRSASHA256 || algorithm == ssh.KeyAlgoRSASHA512))
+		return key != nil && len(signaturesFor(key, []string{algorithm})) > 0
 	}
-	known, hasAuthority := v.marked(""), len(v.marked(knownhosts.Authority)) > 0
+	known, hasAuthority := v.known.marked(""), len(v.known.marked(knownhosts.Authority)) > 0
 	rank := func(algorithm string) int {
 		switch {
 		case hasAuthority && strings.Contains(algorithm, "-cert-"):
@@ -165,28 +126,95 @@ func (v *verifier) knownFirst(algorithms []string) []string {
 }
 
 func (v *verifier) verify(ctx context.Context, offered ssh.PublicKey) error {
+	if err := v.checkAllowed(offered); err != nil {
+		return err
+	}
 	if v.policy == policyOff {
 		return nil
 	}
-	key := plainKey(offered)
-	certificate, _ := offered.(*ssh.Certificate)
-	revoked := v.find(knownhosts.Revoked, key)
-	if certificate != nil {
-		revoked = cmp.Or(revoked, v.find(knownhosts.Revoked, certificate.SignatureKey))
-	}
-	if revoked != nil {
-		return fmt.Errorf("the host key of %s, %s, is revoked by %s:%d", v.hop, describeKey(key), revoked.Path, revoked.Line)
-	}
-	listed := v.find("", key) != nil || slices.Contains(v.known.fingerprints, ssh.FingerprintSHA256(key))
-	if certificate != nil && v.find(knownhosts.Authority, certificate.SignatureKey) != nil {
-		if err := v.checkCertificate(certificate); err == nil || !listed {
+	if v.hop.config.HostKey == "" && v.hop.settings.Text("knownhostscommand") != "" {
+		if err := v.loadKnown(ctx, lookupByName, offered); err != nil {
 			return err
 		}
 	}
-	if !listed && (v.hop.config.HostKey != "" || !v.portless) {
-		return v.notListed(key)
+	if v.policy == policyLax {
+		_, v.doubt = v.checkKnown(offered)
+		return nil
 	}
-	return v.verifyPin(ctx, key, listed)
+	status, err := v.checkKnown(offered)
+	if err != nil || status == keyCertified {
+		return err
+	}
+	key := plainKey(offered)
+	if len(signaturesFor(key, v.hop.algorithms.hostKeys)) == 0 {
+		return fmt.Errorf("no known authority has signed the host certificate of %s, and HostKeyAlgorithms does not allow a plain %s key", v.hop, key.Type())
+	}
+	if err := v.checkAddress(ctx, key); err != nil {
+		return err
+	}
+	return v.verifyPin(ctx, key, status == keyListed)
+}
+
+// checkAllowed applies the rules of the SSH configuration that hold under every policy.
+func (v *verifier) checkAllowed(offered ssh.PublicKey) error {
+	for path, list := range v.revoked {
+		if list.Has(offered) {
+			return fmt.Errorf("the host key of %s, %s, is revoked by %s (RevokedHostKeys)", v.hop, describeKey(offered), path)
+		}
+	}
+	if err := v.hop.algorithms.checkSize(offered); err != nil {
+		return fmt.Errorf("the host key of %s is too short: %w", v.hop, err)
+	}
+	return nil
+}
+
+// keyStatus is what the known keys say of one that they do not contradict.
+type keyStatus int
+
+const (
+	keyNew keyStatus = iota
+	keyListed
+	keyCertified
+)
+
+func (v *verifier) checkKnown(offered ssh.PublicKey) (keyStatus, error) {
+	key := plainKey(offered)
+	certificate, _ := offered.(*ssh.Certificate)
+	revocation := v.known.find(knownhosts.Revoked, key)
+	if certificate != nil {
+		revocation = cmp.Or(revocation, v.known.find(knownhosts.Revoked, certificate.SignatureKey))
+	}
+	if revocation != nil {
+		return keyNew, fmt.Errorf("the host key of %s, %s, is revoked by %s:%d", v.hop, describeKey(key), revocation.Path, revocation.Line)
+	}
+	listed := v.known.find("", key) != nil || slices.Contains(v.known.fingerprints, ssh.FingerprintSHA256(key))
+	if certificate != nil && v.known.find(knownhosts.Authority, certificate.SignatureKey) != nil {
+		if err := v.checkCertificate(certificate); err == nil || !listed {
+			return keyCertified, err
+		}
+	}
+	switch {
+	case listed:
+		return keyListed, nil
+	case v.hop.config.HostKey != "" || !v.portless:
+		return keyNew, v.notListed(key)
+	}
+	return keyNew, nil
+}
+
+// checkAddress applies CheckHostIP: known_hosts must have no other key for the machine's address.
+func (v *verifier) checkAddress(ctx context.Context, key ssh.PublicKey) error {
+	if !v.hop.settings.Flag("checkhostip") || !v.address.IsValid() || v.address.IsLoopback() || v.hop.config.HostKey != "" {
+		return nil
+	}
+	name := knownhosts.Name(v.address.String(), v.hop.settings.Port())
+	known, err := v.lookup(ctx, lookupByAddress, name, key)
+	others := known.marked("")
+	if err != nil || len(others) == 0 || known.find("", key) != nil {
+		return err
+	}
+	return fmt.Errorf("the host key of %s is %s, but %s:%d has another for its address %s (CheckHostIP)",
+		v.hop, describeKey(key), others[0].Path, others[0].Line, v.address)
 }
 
 func (v *verifier) checkCertificate(certificate *ssh.Certificate) error {
@@ -194,6 +222,10 @@ func (v *verifier) checkCertificate(certificate *ssh.Certificate) error {
 	principal := strings.ToLower(name)
 	if i := slices.IndexFunc(certificate.ValidPrincipals, func(p string) bool { return pattern.MatchAny([]string{p}, principal) }); i >= 0 {
 		principal = certificate.ValidPrincipals[i] // it may hold wildcards
+	}
+	if format := certificate.Signature.Format; !slices.Contains(v.hop.algorithms.caSignatures, format) {
+		return comm.WithHint(fmt.Errorf("the host certificate of %s is signed with %s, which CASignatureAlgorithms does not allow", v.hop, printable(format)),
+			"sign its key again, or allow that algorithm in the SSH configuration")
 	}
 	err := new(ssh.CertChecker).CheckCert(principal, certificate)
 	if certificate.CertType != ssh.HostCert {
@@ -208,7 +240,7 @@ func (v *verifier) checkCertificate(certificate *ssh.Certificate) error {
 
 func (v *verifier) notListed(key ssh.PublicKey) error {
 	if v.hop.config.HostKey == "" {
-		known := v.marked("")
+		known := v.known.marked("")
 		entry := known[max(0, slices.IndexFunc(known, func(entry knownhosts.Entry) bool { return entry.Key.Type() == key.Type() }))]
 		return comm.WithHint(v.changed(key, entry.Key, fmt.Sprintf("%s:%d has", entry.Path, entry.Line)),
 			fmt.Sprintf("%s run: ssh-keygen -f '%s' -R '%s'", ifExpected, entry.Path, v.name))

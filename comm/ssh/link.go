@@ -29,9 +29,11 @@ type link struct {
 	conn    *watchedConn
 	client  *ssh.Client
 	hostKey atomic.Pointer[ssh.PublicKey]
-	via     *link
-	ctx     context.Context // ends with the connection; its cause says why
-	end     context.CancelCauseFunc
+	// doubt is as in [verifier].
+	doubt error
+	via   *link
+	ctx   context.Context // ends with the connection; its cause says why
+	end   context.CancelCauseFunc
 }
 
 // keepAlive watches the peer until the connection ends. The SSH configuration can only make it stricter.

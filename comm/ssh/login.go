@@ -2,12 +2,14 @@ package ssh
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
@@ -28,17 +30,24 @@ type login struct {
 	hop     *hop
 	keyring *keyring
 	// choice is equal for logins with the same user and the same keys to choose from.
-	choice string
-	// passwordMethods are the ways not yet tried of giving the password.
-	passwordMethods []string
-	tried           []string
-	connections     int
+	choice      string
+	credentials credentials
+	// methods are those that may be used and still have something to offer, in order.
+	methods     []string
+	tried       []string
+	connections int
+	// restricted says that the SSH configuration has forbidden a method or a key.
+	restricted bool
 
 	// These are about the present connection.
 	begun            bool
 	allowed, partial []string
 	banner           string
 	accepted         ssh.PublicKey
+	// offered says that a credential has been sent.
+	offered bool
+	// penalty is what its failure costs at the server.
+	penalty time.Duration
 }
 
 func (h *hop) newLogin(ctx context.Context) (*login, error) {
@@ -47,23 +56,59 @@ func (h *hop) newLogin(ctx context.Context) (*login, error) {
 		return nil, err
 	}
 	l := &login{hop: h, keyring: keyring, choice: h.settings.User()}
-	if h.config.Password != "" {
-		l.passwordMethods = []string{"password", "keyboard-interactive"}
-	}
-	for _, key := range l.keyring.keys {
-		l.choice += "\n" + key.name
-	}
-	if last, ok := h.pool.lastKey.Load(l.choice); ok {
-		if i := slices.IndexFunc(l.keyring.keys, func(key identity) bool { return sameKey(key.offered(), last.(ssh.PublicKey)) }); i > 0 {
-			l.keyring.keys = slices.Concat(l.keyring.keys[i:i+1], l.keyring.keys[:i], l.keyring.keys[i+1:])
+	keyring.keys = slices.DeleteFunc(keyring.keys, func(key identity) bool {
+		err := h.algorithms.checkUserKey(key.offered())
+		if err != nil {
+			l.restrict(fmt.Sprintf("%s is not offered: %v", key.name, err))
+		}
+		return err != nil
+	})
+	for _, method := range loginMethods(h.config, h.settings) {
+		if keyword := forbiddenBy(h.settings, method); keyword != "" {
+			l.restrict(keyword + " forbids " + method)
+		} else if method != methodKey || len(keyring.keys) > 0 {
+			l.methods = append(l.methods, method)
 		}
 	}
+	parts := append([]string{h.String(), h.settings.User(), h.config.Password}, l.methods...)
+	for _, key := range keyring.keys {
+		l.choice += "\n" + key.name
+		parts = append(parts, string(key.offered().Marshal()))
+	}
+	l.credentials = sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return l, nil
+}
+
+func (l *login) restrict(reason string) {
+	l.restricted = true
+	l.keyring.unusable = append(l.keyring.unusable, reason)
+}
+
+// withholdPassword keeps the password from a machine whose key is in doubt, if it is.
+func (l *login) withholdPassword(doubt error) {
+	if doubt != nil && l.hop.config.Password != "" {
+		l.methods = without(l.methods, []string{methodPassword, methodPrompt})
+		l.restrict("the password is not sent, as " + doubt.Error())
+	}
+}
+
+// preferLastKey moves to the front the key that was last accepted from the same choice.
+func (l *login) preferLastKey() {
+	last, ok := l.hop.pool.lastKey.Load(l.choice)
+	if !ok {
+		return
+	}
+	keys := l.keyring.keys
+	if i := slices.IndexFunc(keys, func(key identity) bool { return sameKey(key.offered(), last.(ssh.PublicKey)) }); i > 0 {
+		l.keyring.keys = slices.Concat(keys[i:i+1], keys[:i], keys[i+1:])
+	}
 }
 
 // prepare makes config log in on a new connection.
 func (l *login) prepare(ctx context.Context, config *ssh.ClientConfig, conn *watchedConn) {
+	l.preferLastKey()
 	l.connections++
+	l.offered = false
 	l.begun = false
 	l.banner = ""
 	config.BannerCallback = func(message string) error {
@@ -81,21 +126,22 @@ func (l *login) prepare(ctx context.Context, config *ssh.ClientConfig, conn *wat
 	}
 }
 
-// next puts what the Config names first: keys that were merely found must not use up the server's tries.
+// next returns the first method that the server takes.
 func (l *login) next(ctx context.Context) (ssh.AuthMethod, error) {
-	hasKey := len(l.keyring.keys) > 0 && slices.Contains(l.allowed, "publickey")
-	keyIsNamed := l.hop.config.PrivateKey != "" || l.hop.config.PrivateKeyFile != "" || l.hop.config.Certificate != ""
-	i := slices.IndexFunc(l.passwordMethods, func(method string) bool { return slices.Contains(l.allowed, method) })
-	switch {
-	case hasKey && (keyIsNamed || i < 0):
-		return l.nextKey(ctx)
-	case i < 0:
+	i := slices.IndexFunc(l.methods, func(method string) bool { return slices.Contains(l.allowed, method) })
+	if i < 0 {
 		return nil, errNothingLeft
 	}
-	method := l.passwordMethods[i]
-	l.passwordMethods = slices.Delete(l.passwordMethods, i, i+1)
+	method := l.methods[i]
+	if method != methodKey || len(l.keyring.keys) == 1 {
+		l.methods = slices.Delete(l.methods, i, i+1)
+	}
+	l.offered = true
 	l.accepted = nil
-	if method == "password" {
+	switch method {
+	case methodKey:
+		return l.nextKey(ctx)
+	case methodPassword:
 		l.tried = append(l.tried, "the password")
 		return ssh.Password(l.hop.config.Password), nil
 	}
@@ -114,8 +160,14 @@ func (l *login) nextKey(ctx context.Context) (ssh.AuthMethod, error) {
 			l.keyring.unusable = append(l.keyring.unusable, "the agent would not sign with "+key.name)
 		}}
 	}
+	var err error
+	if flexible, ok := signer.(ssh.AlgorithmSigner); ok && l.hop.algorithms.userKeys != nil {
+		signer, err = ssh.NewSignerWithAlgorithms(flexible, signaturesFor(key.offered(), l.hop.algorithms.userKeys))
+		if err != nil {
+			return nil, err
+		}
+	}
 	if key.certificate != nil {
-		var err error
 		signer, err = ssh.NewCertSigner(key.certificate, signer)
 		if err != nil {
 			return nil, err
@@ -150,13 +202,23 @@ func (l *login) succeeded() {
 	}
 }
 
+// failed notes what the present connection costs at the server that sent greeting.
+func (l *login) failed(greeting string) { l.penalty = penaltyFor(greeting, l.offered) }
+
+// takePenalty returns what failed has noted since the last call.
+func (l *login) takePenalty() time.Duration {
+	penalty := l.penalty
+	l.penalty = 0
+	return penalty
+}
+
 // explain says why a login that had begun failed.
 func (l *login) explain(err error) error {
 	tooMany := strings.Contains(strings.ToLower(err.Error()), "too many authentication")
 	refused := tooMany || errors.Is(err, errNothingLeft)
 	// Dropbear hangs up after ten failures without saying why.
 	if tooMany || isHangUp(err) && len(l.tried) >= 9*l.connections {
-		if len(l.keyring.keys)+len(l.passwordMethods) > 0 && l.connections < maxLoginConnections {
+		if len(l.methods) > 0 && l.connections < maxLoginConnections {
 			return errMoreKeys
 		}
 		refused = true
@@ -197,6 +259,8 @@ func (l *login) summary() string {
 
 func (l *login) hint() string {
 	switch {
+	case len(l.tried) == 0 && l.restricted:
+		return "the SSH configuration forbids it: change that, or choose another with ssh_config"
 	case len(l.tried) == 0 || len(l.partial) > 0:
 		return "give private_key_file or password, as the server asks, or load a key into the agent with ssh-add"
 	case l.hop.config.User == "" && l.hop.settings.Text("user") == "":

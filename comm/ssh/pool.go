@@ -9,6 +9,7 @@ import (
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/ssh/internal/knownhosts"
+	"github.com/starprov/starprov/comm/ssh/internal/revoked"
 	"github.com/starprov/starprov/comm/ssh/internal/session"
 	"github.com/starprov/starprov/comm/ssh/internal/sshconfig"
 	"github.com/starprov/starprov/comm/ssh/internal/textfile"
@@ -22,22 +23,20 @@ type Pool struct {
 
 	configs    sshconfig.Resolver
 	knownHosts textfile.Cache[*knownhosts.File]
+	revoked    textfile.Cache[*revoked.List]
 	keyFiles   textfile.Cache[string]
 	keys       lazyMap[keyText, func() (identity, error)]
 	agentCalls semaphore
 	pins       memoryPins
 
 	bastions lazyMap[[32]byte, *bastion]
-	// startups has a semaphore for each endpoint, as a server drops connections while too many are logging in.
-	startups lazyMap[string, semaphore]
+	// servers holds each endpoint's logins under way, and its rejections.
+	servers lazyMap[string, *server]
 	// lastKey holds for each login's choice the key that was accepted last, which is offered first next time.
 	lastKey sync.Map
 }
 
-const (
-	maxStartups   = 4 // Dropbear allows five from one address, OpenSSH ten in all
-	maxAgentCalls = 16
-)
+const maxAgentCalls = 16
 
 var errPoolClosed = errors.New("the SSH connections were closed")
 
@@ -77,6 +76,13 @@ func (d *dialer) Dial(ctx context.Context, waiting func(reason string)) (comm.Co
 	if err != nil {
 		return nil, err
 	}
+	if forwarded != nil && link.doubt != nil {
+		forwarded = nil
+		if d.config.ForwardAgent != nil {
+			link.close()
+			return nil, fmt.Errorf("the agent is not forwarded, as %w", link.doubt)
+		}
+	}
 	if forwarded != nil {
 		forwarded.serve(link)
 	}
@@ -106,7 +112,7 @@ func (p *Pool) Tunnel(config Config) (func(ctx context.Context, network, address
 }
 
 func (p *Pool) tunnel(ctx context.Context, config *Config, network, address string) (net.Conn, error) {
-	hop, err := p.route(ctx, config, 0)
+	hop, err := p.route(ctx, config, 1)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package ssh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,10 @@ type transientError struct {
 	error
 	// rejected says that the server refused the login. Otherwise the machine may still be booting.
 	rejected bool
+	// exhausted says that the server has rejected so many logins that this one should not be repeated.
+	exhausted bool
+	// turnedAway says that the server is up, but refuses connections from here for now.
+	turnedAway bool
 	// timeout is that of the hop at fault, if known.
 	timeout time.Duration
 }
@@ -57,17 +62,20 @@ func (b *backoff) next(s *transientError) (time.Duration, bool) {
 		return b.pause/2 + rand.N(b.pause/2), true
 	}
 	allowed := usualRejectionPauses
-	if b.pause > 0 {
+	wasBooting := b.pause > 0
+	if wasBooting {
 		allowed = len(rejectionPauses)
 	}
 	b.rejections++
-	return rejectionPauses[min(b.rejections, allowed)-1], b.rejections <= allowed
+	again := b.rejections <= allowed && (wasBooting || !s.exhausted)
+	return rejectionPauses[min(b.rejections, allowed)-1], again
 }
 
-// retry repeats attempt while it meets transient errors. When ctx ends, the error gives the last of them.
+// retry repeats attempt while it meets transient errors. If it fails after a rejection, it reports
+// the first one: what a server does later may only be its answer to that.
 func retry(ctx context.Context, waiting func(string), attempt func(context.Context) (*link, error)) (*link, error) {
 	var pauses backoff
-	var last error
+	var rejection, last error
 	start := time.Now()
 	for ctx.Err() == nil {
 		link, err := attempt(ctx)
@@ -77,18 +85,22 @@ func retry(ctx context.Context, waiting func(string), attempt func(context.Conte
 		}
 		if ctx.Err() != nil {
 			// An attempt that was cut short says less than one that ran its course.
-			if last == nil {
-				last = err
-			}
+			last = cmp.Or(last, err)
 			break
 		}
 		last = err
+		if s.rejected {
+			rejection = cmp.Or(rejection, err)
+		}
+		if s.turnedAway && rejection != nil {
+			return nil, fmt.Errorf("%w (the server now turns this address away)", rejection)
+		}
 		if s.timeout > 0 && time.Since(start) >= s.timeout {
-			return nil, fmt.Errorf("%w (%w)", err, dialTimeout(s.timeout))
+			return nil, fmt.Errorf("%w (%w)", cmp.Or(rejection, err), dialTimeout(s.timeout))
 		}
 		pause, again := pauses.next(s)
 		if !again {
-			return nil, err
+			return nil, rejection
 		}
 		if waiting != nil {
 			waiting(err.Error())
@@ -101,5 +113,5 @@ func retry(ctx context.Context, waiting func(string), attempt func(context.Conte
 	if last == nil {
 		return nil, context.Cause(ctx)
 	}
-	return nil, fmt.Errorf("%w (%w)", last, context.Cause(ctx))
+	return nil, fmt.Errorf("%w (%w)", cmp.Or(rejection, last), context.Cause(ctx))
 }

@@ -18,10 +18,11 @@ import (
 // A hop is one machine on the way to a host, or the host itself: its Config joined with what the
 // SSH configuration says of it.
 type hop struct {
-	pool     *Pool
-	config   *Config
-	settings *sshconfig.Settings
-	home     string
+	pool       *Pool
+	config     *Config
+	settings   *sshconfig.Settings
+	algorithms algorithms
+	home       string
 	// At most one of via and proxyCommand is set.
 	via          *hop
 	proxyCommand string
@@ -47,6 +48,8 @@ func homeDir() string {
 	return home
 }
 
+// route works out the way to a machine. depth is zero for one that runs commands, and else counts
+// the machines that are reached through it.
 func (p *Pool) route(ctx context.Context, config *Config, depth int) (*hop, error) {
 	if depth > maxHops {
 		return nil, comm.WithHint(fmt.Errorf("the bastions before %s go round in a circle", config.Host),
@@ -56,7 +59,7 @@ func (p *Pool) route(ctx context.Context, config *Config, depth int) (*hop, erro
 	var err error
 	h.settings, err = p.configs.Resolve(ctx, sshconfig.Query{
 		Host: config.Host, User: config.User, Port: config.Port, File: config.SSHConfig,
-		Dir: config.Dir, Home: h.home, LocalUser: localUser(),
+		Dir: config.Dir, Home: h.home, LocalUser: localUser(), Bastion: depth > 0,
 		Succeeds: func(ctx context.Context, command string) bool {
 			return shellCommand(ctx, command, config.Dir).Run() == nil
 		},
@@ -64,9 +67,16 @@ func (p *Pool) route(ctx context.Context, config *Config, depth int) (*hop, erro
 			_, err := net.DefaultResolver.LookupHost(ctx, name)
 			return err == nil
 		},
+		CNAME: net.DefaultResolver.LookupCNAME,
 	})
+	if err == nil {
+		h.algorithms, err = chooseAlgorithms(h.settings)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the SSH configuration for %s: %w", config.Host, err)
+	}
+	if kind := strings.ToLower(h.settings.Text("sessiontype")); depth == 0 && kind != "" && kind != "default" {
+		return nil, fmt.Errorf("the SSH configuration for %s has SessionType %s, which forbids commands", config.Host, kind)
 	}
 	switch jumps := h.settings.Proxy("proxyjump"); {
 	case config.Jump != nil:

@@ -7,6 +7,7 @@
 package sshfleet
 
 import (
+	"cmp"
 	"crypto/ed25519"
 	"crypto/rand"
 	"encoding/pem"
@@ -35,6 +36,8 @@ const (
 // Options says how a host differs from a stock OpenSSH one whose user may sudo freely.
 type Options struct {
 	Dropbear bool
+	// NewOpenSSH runs the server of [NewOpenSSH] instead of Debian's.
+	NewOpenSSH bool
 	// Shell is the path of User's login shell.
 	Shell                           string
 	NoexecTmp, NoSFTP, SudoPassword bool
@@ -49,6 +52,7 @@ type Options struct {
 // Flags lets a command line set o.
 func (o *Options) Flags(flags *flag.FlagSet) {
 	flags.BoolVar(&o.Dropbear, "dropbear", false, "run Dropbear instead of OpenSSH")
+	flags.BoolVar(&o.NewOpenSSH, "new-openssh", false, "run conda-forge's OpenSSH instead of Debian's")
 	flags.StringVar(&o.Shell, "shell", "", "the login shell's `path`")
 	flags.BoolVar(&o.NoexecTmp, "noexec-tmp", false, "mount /tmp with noexec")
 	flags.BoolVar(&o.NoSFTP, "no-sftp", false, "serve no SFTP")
@@ -59,6 +63,11 @@ func (o *Options) Flags(flags *flag.FlagSet) {
 		o.Config = append(o.Config, line)
 		return nil
 	})
+}
+
+// NewOpenSSH returns the path of a program of OpenSSH 10.5 or later, which .ci/test installs.
+func NewOpenSSH(program string) string {
+	return filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "openssh", "bin", program)
 }
 
 // Fleet is a set of hosts that accept one key.

@@ -143,7 +143,11 @@ func (h *Host) serverCommand() []string {
 	if h.options.Dropbear {
 		return []string{"/usr/sbin/dropbear", "-F", "-E", "-m", "-r", "/run/fleet/key.dropbear", "-P", "/run/fleet/sshd.pid", "-p", h.serverEndpoint()}
 	}
-	return []string{"/usr/sbin/sshd", "-D", "-e", "-f", "/run/fleet/sshd_config"}
+	program := "/usr/sbin/sshd"
+	if h.options.NewOpenSSH {
+		program = NewOpenSSH("sshd")
+	}
+	return []string{program, "-D", "-e", "-f", "/run/fleet/sshd_config"}
 }
 
 // Start boots a host that is off, on a fresh root, and returns once it listens.

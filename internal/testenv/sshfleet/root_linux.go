@@ -117,5 +117,6 @@ func (h *Host) populate(path string) error {
 	if h.options.NoSFTP {
 		err = errors.Join(err, root.RemoveAll("usr/lib/openssh/sftp-server"))
 	}
-	return errors.Join(err, root.Mkdir("run/sshd", 0o755))
+	// Each build of sshd needs its own empty folder.
+	return errors.Join(err, root.Mkdir("run/sshd", 0o755), root.MkdirAll("var/empty", 0o755))
 }

@@ -9,6 +9,13 @@ import (
 	"github.com/starprov/starprov/comm/ssh/internal/pattern"
 )
 
+const (
+	// sshVersion is the release of OpenSSH whose keywords are followed, for `Match version`.
+	sshVersion = "OpenSSH_10.5p1"
+	// remoteCommand is what `Match command` sees. Every step goes to a shell's input.
+	remoteCommand = "sh"
+)
+
 // applies reports whether the directives under a Host or Match line count.
 func (r *evaluation) applies(ctx context.Context, condition *directive, active bool) (bool, error) {
 	if condition == nil {
@@ -43,24 +50,31 @@ func (r *evaluation) applies(ctx context.Context, condition *directive, active b
 
 // holds tests one criterion. One that is not known here keeps its block from applying.
 func (r *evaluation) holds(ctx context.Context, criterion, value string) (holds, known bool, err error) {
-	matches := func(patterns, name string) bool { return pattern.MatchAny(strings.Split(patterns, ","), name) }
+	session, command := "exec", remoteCommand
+	if r.settings.query.Bastion {
+		session, command = "none", ""
+	}
 	switch criterion {
 	case "all":
 		holds = true
 	case "canonical", "final":
 		holds = r.final
 	case "host":
-		holds = matches(strings.ToLower(value), strings.ToLower(r.settings.HostName()))
+		holds = matchesList(strings.ToLower(value), strings.ToLower(r.settings.HostName()))
 	case "originalhost":
-		holds = matches(strings.ToLower(value), strings.ToLower(r.settings.query.Host))
+		holds = matchesList(strings.ToLower(value), strings.ToLower(r.settings.query.Host))
 	case "user":
-		holds = matches(value, r.settings.User())
+		holds = matchesList(value, r.settings.User())
 	case "localuser":
-		holds = matches(value, r.settings.query.LocalUser)
+		holds = matchesList(value, r.settings.query.LocalUser)
 	case "tagged":
-		holds = matches(value, r.settings.Text("tag"))
+		holds = matchesList(value, r.settings.Text("tag"))
 	case "sessiontype":
-		holds = matches(value, "exec")
+		holds = matchesList(value, session)
+	case "command":
+		holds = matchesList(value, command)
+	case "version":
+		holds = matchesList(value, sshVersion)
 	case "localnetwork":
 		holds, err = onNetwork(value)
 	case "exec":
@@ -70,6 +84,14 @@ func (r *evaluation) holds(ctx context.Context, criterion, value string) (holds,
 		return false, false, nil
 	}
 	return holds, true, err
+}
+
+// matchesList matches a name against patterns that are separated by commas. Not even * matches no name.
+func matchesList(patterns, name string) bool {
+	if name == "" {
+		return patterns == ""
+	}
+	return pattern.MatchAny(strings.Split(patterns, ","), name)
 }
 
 func onNetwork(networks string) (bool, error) {

@@ -2,6 +2,7 @@
 package sshconfig
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -31,7 +32,8 @@ func parse(path, text string) ([]block, error) {
 	for i, line := range strings.Split(text, "\n") {
 		line = strings.TrimSpace(line)
 		end := strings.IndexAny(line+" ", " \t=")
-		d := directive{keyword: strings.ToLower(line[:end]), path: path, line: i + 1}
+		keyword := strings.ToLower(strings.Trim(line[:end], `"`))
+		d := directive{keyword: cmp.Or(formerNames[keyword], keyword), path: path, line: i + 1}
 		d.rest = strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(line[end:]), "="))
 		opens := d.keyword == "host" || d.keyword == "match"
 		if _, known := keywords[d.keyword]; !known && !opens && d.keyword != "include" {

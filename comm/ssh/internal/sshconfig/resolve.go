@@ -28,10 +28,14 @@ type Query struct {
 	// Dir is where relative paths start.
 	Dir             string
 	Home, LocalUser string
+	// Bastion says that the host only forwards connections, and runs no command.
+	Bastion bool
 	// Succeeds runs the command of a `Match exec`.
 	Succeeds func(ctx context.Context, command string) bool
 	// Resolves reports whether a fully qualified name has an address.
 	Resolves func(ctx context.Context, name string) bool
+	// CNAME returns the name that an alias in the DNS leads to.
+	CNAME func(ctx context.Context, name string) (string, error)
 }
 
 // Resolver answers queries, parsing each file once. The zero Resolver is ready, and safe for concurrent use.
@@ -84,6 +88,9 @@ func (r *Resolver) Resolve(ctx context.Context, query Query) (*Settings, error) 
 	if pass.wantsFinal || s.canonicalizes() {
 		pass.final = true
 		err = pass.readAll(ctx)
+	}
+	if err == nil {
+		err = s.expandUser()
 	}
 	return s, errors.Join(err, context.Cause(ctx))
 }
@@ -139,7 +146,10 @@ func (r *evaluation) include(ctx context.Context, d *directive, from source) err
 		return d.errorf("Include goes more than %d files deep; does a file include itself?", maxIncludeDepth)
 	}
 	for _, arg := range d.args {
-		if expanded, err := r.settings.expand(arg, false); err == nil { // older releases of ssh expand nothing here
+		if expanded, err := r.settings.Expand(arg); err == nil { // older releases of ssh expand nothing here
+			arg = expanded
+		}
+		if expanded, err := expandOtherHome(arg); err == nil { // else it names no file
 			arg = expanded
 		}
 		glob := Path(arg, r.settings.query.Home, from.includeDir)
@@ -170,16 +180,38 @@ func (s *Settings) canonicalName(ctx context.Context) (string, error) {
 	}
 	host := strings.ToLower(s.HostName())
 	proxied := s.Proxy("proxyjump") != "" || s.Proxy("proxycommand") != ""
-	if !s.canonicalizes() || proxied && s.Flag("canonicalizehostname") || strings.Count(host, ".") > s.Number("canonicalizemaxdots", 1) {
+	if !s.canonicalizes() || proxied && s.Flag("canonicalizehostname") {
 		return host, nil
+	}
+	if strings.Count(host, ".") > s.Number("canonicalizemaxdots", 1) {
+		return s.followCNAME(ctx, host), nil
 	}
 	for _, domain := range s.values["canonicaldomains"] {
 		if name := host + "." + strings.ToLower(strings.TrimSuffix(domain, ".")); s.query.Resolves(ctx, name+".") {
-			return name, nil
+			return s.followCNAME(ctx, name), nil
 		}
 	}
-	if s.values["canonicalizefallbacklocal"] != nil && !s.Flag("canonicalizefallbacklocal") {
+	if s.IsOff("canonicalizefallbacklocal") {
 		return "", fmt.Errorf("%s is in none of the CanonicalDomains, and CanonicalizeFallbackLocal is off", host)
 	}
-	return host, nil
+	return s.followCNAME(ctx, host), nil
+}
+
+// followCNAME returns the name that host is an alias of, if CanonicalizePermittedCNAMEs allows both.
+func (s *Settings) followCNAME(ctx context.Context, host string) string {
+	for _, rule := range s.values["canonicalizepermittedcnames"] {
+		sources, targets, isRule := strings.Cut(strings.ToLower(rule), ":")
+		if rule == "*" {
+			targets, isRule = "*", true
+		}
+		if !isRule || !matchesList(sources, host) {
+			continue
+		}
+		target, err := s.query.CNAME(ctx, host)
+		target = strings.ToLower(strings.TrimSuffix(target, "."))
+		if err == nil && IsPlainWord(target) && matchesList(targets, target) {
+			return target
+		}
+	}
+	return host
 }

@@ -20,6 +20,8 @@ func write(t testing.TB, path, text string) string {
 	return path
 }
 
+func alias(context.Context, string) (string, error) { return "Real.c.test.", nil }
+
 func resolve(ctx context.Context, file, host string) (*Settings, error) {
 	current, err := user.Current()
 	if err != nil {
@@ -31,6 +33,7 @@ func resolve(ctx context.Context, file, host string) (*Settings, error) {
 			return exec.CommandContext(ctx, "sh", "-c", command).Run() == nil
 		},
 		Resolves: func(_ context.Context, name string) bool { return name == "web.b.test." },
+		CNAME:    alias,
 	})
 }
 
@@ -122,8 +125,10 @@ func TestRandomFilesAgreeWithSSH(t *testing.T) {
 
 func TestBeyondThisSSH(t *testing.T) {
 	for text, want := range map[string]string{
-		"Match novelty x\nPort 1\nMatch !novelty x\nPort 2\nNovelOption \"": "web:22",
-		"Tag blue\nMatch tagged blue localnetwork 127.0.0.0/8\nPort 1":      "web:1",
+		"Match novelty x\nPort 1\nMatch !novelty x\nPort 2\nNovelOption \"":                                                     "web:22",
+		"Tag blue\nMatch tagged blue localnetwork 127.0.0.0/8\nPort 1":                                                          "web:1",
+		"CanonicalizeHostname yes\nCanonicalDomains b.test\nCanonicalizePermittedCNAMEs *.b.test:*.c.test\nHost real.*\nPort 1": "real.c.test:1",
+		"CanonicalizeHostname yes\nCanonicalDomains b.test\nCanonicalizePermittedCNAMEs *.b.test:*.d.test":                      "web.b.test:22",
 		"Match host=web\nPort 1": "web:1",
 		"CanonicalizeHostname yes\nCanonicalDomains a.test b.test\nHost *.test\nPort 1": "web.b.test:1",
 	} {
@@ -159,7 +164,7 @@ func FuzzResolve(f *testing.F) {
 			return // it would read this machine's files
 		}
 		never := func(context.Context, string) bool { return false }
-		s, err := new(Resolver).Resolve(t.Context(), Query{Host: "a", File: write(t, t.TempDir()+"/config", text), Succeeds: never, Resolves: never})
+		s, err := new(Resolver).Resolve(t.Context(), Query{Host: "a", File: write(t, t.TempDir()+"/config", text), Succeeds: never, Resolves: never, CNAME: alias})
 		if err != nil {
 			return
 		}

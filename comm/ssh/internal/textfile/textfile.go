@@ -40,9 +40,20 @@ type parsed[T any] struct {
 
 // Load returns what parse makes of the clean text of the file at path.
 func (c *Cache[T]) Load(path string, parse func(path, text string) (T, error)) (T, error) {
+	return c.LoadBytes(path, func(path string, data []byte) (none T, _ error) {
+		content, err := Clean(data)
+		if err != nil {
+			return none, cannotRead(path, err)
+		}
+		return parse(path, content)
+	})
+}
+
+// LoadBytes is Load for a file that may not be text.
+func (c *Cache[T]) LoadBytes(path string, parse func(path string, data []byte) (T, error)) (T, error) {
 	var none T
 	if path == os.DevNull || path == "/dev/null" {
-		return parse(path, "")
+		return parse(path, nil)
 	}
 	info, err := os.Stat(path)
 	if err != nil {
@@ -59,12 +70,8 @@ func (c *Cache[T]) Load(path string, parse func(path, text string) (T, error)) (
 		if err != nil {
 			return none, cannotRead(path, err)
 		}
-		content, err := Clean(data)
-		if err != nil {
-			return none, cannotRead(path, err)
-		}
 		file.info = info
-		file.value, file.err = parse(path, content)
+		file.value, file.err = parse(path, data)
 		if c.files == nil {
 			c.files = map[string]parsed[T]{}
 		}
