@@ -25,10 +25,11 @@ const (
 
 // Masker knows secrets. The zero Masker knows none. Its methods may be called concurrently.
 type Masker struct {
-	mu      sync.RWMutex
-	secrets []string // only ever appended to
-	seen    map[string]bool
-	longest int
+	mu sync.RWMutex
+	// secrets and parts are only ever appended to. seen holds the secrets.
+	secrets, parts  []string
+	seen, seenParts map[string]bool
+	longest         int
 }
 
 // Add hides secret, however short, also line by line and as quoting would spell it.
@@ -99,7 +100,7 @@ func (m *Masker) known() (secrets []string, longest int) {
 // Empty reports whether m knows no secret.
 func (m *Masker) Empty() bool {
 	secrets, _ := m.known()
-	return len(secrets) == 0
+	return len(secrets)+len(m.knownParts()) == 0
 }
 
 // Text returns text with each secret replaced by [Placeholder]. Where colours run through a secret,
@@ -133,7 +134,10 @@ type span struct{ start, end int }
 // find returns where secrets stand in text, in order, with overlapping ones merged.
 func (m *Masker) find(text string) []span {
 	secrets, _ := m.known()
-	var spans []span
+	return merge(append(spansOf(secrets, text), spansOf(m.knownParts(), text)...))
+}
+
+func spansOf(secrets []string, text string) (spans []span) {
 	for _, secret := range secrets {
 		for at := 0; ; at++ {
 			offset := strings.Index(text[at:], secret)
@@ -144,6 +148,10 @@ func (m *Masker) find(text string) []span {
 			spans = append(spans, span{at, at + len(secret)})
 		}
 	}
+	return spans
+}
+
+func merge(spans []span) []span {
 	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	merged := spans[:0]
 	for _, next := range spans {

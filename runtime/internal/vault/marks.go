@@ -10,9 +10,12 @@ import (
 )
 
 // Derive marks result, which was computed from inputs, as secret as they are. It also notes whether the
-// text of their secret variables still stands in it letter for letter.
+// text of their secret variables still stands in it letter for letter, and hides what it has cut out of them.
 func (v *Vault) Derive(result value.Value, inputs []value.Value) value.Value {
 	marks := value.SecrecyOf(value.Value{}.SecretLike(inputs...))
+	if marks != nil {
+		v.Masker.AddCutParts(textsIn(nil, value.List(inputs...)), textsIn(nil, result))
+	}
 	if marks == nil || marks.Transformed {
 		return value.Marked(result, marks)
 	}
@@ -22,6 +25,17 @@ func (v *Vault) Derive(result value.Value, inputs []value.Value) value.Value {
 		}
 	}
 	return value.Marked(result, marks)
+}
+
+// textsIn appends the strings in val to texts.
+func textsIn(texts []string, val value.Value) []string {
+	if text := val.AsString(); text != "" {
+		return append(texts, text)
+	}
+	for item := range val.Items() {
+		texts = textsIn(texts, item)
+	}
+	return texts
 }
 
 // passedThrough reports whether a variable's text stands in result exactly as often as it came in,
@@ -55,7 +69,7 @@ func countText(v value.Value, text string, counts func(*value.Secrecy) bool) int
 // command's output can.
 func (v *Vault) Classify(val value.Value) value.Value {
 	text := val.AsString()
-	if v.Masker.Text(text) == text {
+	if !v.Masker.HasSecret(text) {
 		return val
 	}
 	v.mu.Lock()

@@ -60,6 +60,9 @@ func (v *Vault) Hide(val value.Value) {
 	if !val.HasSecret() {
 		return
 	}
+	if kind := val.Kind(); kind == value.KindInt || kind == value.KindFloat {
+		v.Masker.AddPart(val.Reveal().String())
+	}
 	v.Masker.AddDerived(val.AsString())
 	for item := range val.Items() {
 		v.Hide(item)
