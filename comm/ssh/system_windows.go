@@ -24,7 +24,8 @@ func shellCommand(ctx context.Context, command, dir string) *exec.Cmd {
 func usualAgent() string { return cmp.Or(os.Getenv("SSH_AUTH_SOCK"), `\\.\pipe\openssh-ssh-agent`) }
 
 func dialAgent(ctx context.Context, socket string) (io.ReadWriteCloser, error) {
-	if socket = filepath.FromSlash(socket); strings.HasPrefix(socket, `\\.\pipe\`) {
+	socket = filepath.FromSlash(socket)
+	if strings.HasPrefix(socket, `\\.\pipe\`) {
 		// Without overlapped I/O, a pending read would block every write, and Close.
 		return os.OpenFile(socket, os.O_RDWR|syscall.FILE_FLAG_OVERLAPPED, 0)
 	}

@@ -18,7 +18,6 @@ import (
 var notYetPlain = []string{
 	"comm/commtest/",
 	"comm/internal/",
-	"comm/ssh/",
 	"comm/winrm/",
 	"internal/testenv/",
 	"runtime",

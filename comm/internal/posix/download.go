@@ -57,7 +57,7 @@ fi`
 
 func (sh *shell) download(ctx context.Context, down comm.Download) (comm.Transfer, error) {
 	source := operand(trimSlashes(down.Source))
-	answer, err := sh.ask(ctx, fmt.Sprintf(sourceScript, quote(source)))
+	answer, err := sh.ask(ctx, sh.requireHome(source)+"\n"+fmt.Sprintf(sourceScript, quote(source)))
 	if err != nil {
 		return comm.Transfer{}, err
 	}
@@ -78,53 +78,138 @@ func (sh *shell) download(ctx context.Context, down comm.Download) (comm.Transfe
 	}
 	sink := transfer.NewSink(down, total)
 	defer sink.Close()
-	stream := &records{ctx: ctx, reply: sh.request(commands, false)}
-	for _, it := range items {
-		if err := receive(sink, it, stream); err != nil {
-			return sink.Result(), err
-		}
+	changed, err := receiveAll(sink, items, &records{ctx: ctx, reply: sh.request(commands, false)})
+	if err != nil || len(changed) == 0 {
+		return sink.Result(), err
 	}
-	return sink.Result(), stream.finish()
+	if changed[0].path == "." { // a Sink takes the source itself only once
+		sink = transfer.NewSink(down, total)
+		defer sink.Close()
+	}
+	err = sh.downloadChanging(ctx, sink, source, changed)
+	return sink.Result(), err
 }
 
-// readScript ends each file with a mark, not a size, so that one that grows or is in /proc arrives whole.
+// readScript prints the checksums of all files, and then each file and link. A file ends with a
+// mark, not a size, so that one that grows or is in /proc arrives whole.
 func readScript(source string, items []listEntry) (string, error) {
-	var s script
-	s.add(":")
+	var files []string
+	var reads script
 	for _, it := range items {
-		name := source
-		if it.path != "." {
-			name += "/" + it.path
-		}
+		name := it.below(source)
 		switch it.kind {
 		case fs.ModeDir:
 		case fs.ModeSymlink:
-			s.add("readlink %s; sp_say next", quote(name))
+			reads.add("readlink %s; sp_say next", quote(name))
 		case fs.ModeIrregular:
 			return "", comm.WithHint(fmt.Errorf("%q is a socket, pipe or device, which cannot be copied", path.Clean(name)), "leave it out with exclude")
 		default:
-			s.add("cat %s; sp_say next", quote(name))
+			files = append(files, name)
+			reads.add("cat %s; sp_say next", quote(name))
 		}
 	}
-	return s.String(), nil
+	var s script
+	s.add("%s", checksumScript)
+	s.each("sp_sum {} 2>/dev/null || :", files) // cat says what is wrong
+	s.add("sp_say next")
+	return s.String() + reads.String(), nil
 }
 
-func receive(sink *transfer.Sink, it listEntry, stream io.Reader) error {
+func (it listEntry) below(source string) string {
+	if it.path == "." {
+		return source
+	}
+	return source + "/" + it.path
+}
+
+// receiveAll reads readScript's output. It does not write the files that differ from their checksum,
+// and returns them: most likely they changed between the two reads.
+func receiveAll(sink *transfer.Sink, items []listEntry, stream *records) (changed []listEntry, err error) {
+	printed, err := stream.text()
+	if err != nil {
+		return nil, err
+	}
+	sums := parseChecksums(printed)
+	for _, it := range items {
+		switch it.kind {
+		case fs.ModeDir:
+			err = sink.Folder(it.path)
+		case fs.ModeSymlink:
+			err = receiveLink(sink, it.path, stream)
+		default:
+			err = sink.File(it.path, &verifiedReader{source: stream, expected: func() (checksums, error) { return sums, nil }})
+		}
+		if errors.Is(err, errDamaged) {
+			changed = append(changed, it)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return changed, stream.finish()
+}
+
+func receiveLink(sink *transfer.Sink, name string, stream io.Reader) error {
 	const maxTarget = 16 << 10
-	switch it.kind {
-	case fs.ModeDir:
-		return sink.Folder(it.path)
-	case fs.ModeSymlink:
-		target, err := io.ReadAll(io.LimitReader(stream, maxTarget))
-		if err != nil {
+	target, err := io.ReadAll(io.LimitReader(stream, maxTarget))
+	if err != nil {
+		return err
+	}
+	if len(target) == maxTarget {
+		return errGarbled
+	}
+	return sink.Link(name, strings.TrimSuffix(string(target), "\n"))
+}
+
+// readOnceScript prints a file and then the checksum of those very bytes, at the cost of three more
+// programs. The last cat gives tee a pipe that it may open under sudo too.
+const readOnceScript = `{
+	sp_read=$({ cat %s || echo unreadable >&3; } | tee /dev/stderr 2>&3 | sp_sum)
+	sp_say next; echo "$sp_read"; sp_say next
+} 3>&1 | cat`
+
+// downloadChanging copies files whose content does not stay the same, such as logs.
+func (sh *shell) downloadChanging(ctx context.Context, sink *transfer.Sink, source string, files []listEntry) error {
+	var s script
+	s.add("%s", checksumScript)
+	for _, it := range files {
+		s.add(readOnceScript, quote(it.below(source)))
+	}
+	stream := &records{ctx: ctx, reply: sh.request(s.String(), false)}
+	nextRecord := func() (checksums, error) {
+		printed, err := stream.text()
+		return parseChecksums(printed), err
+	}
+	for _, it := range files {
+		if err := sink.File(it.path, &verifiedReader{source: stream, expected: nextRecord}); err != nil {
 			return err
 		}
-		if len(target) == maxTarget {
-			return errGarbled
-		}
-		return sink.Link(it.path, strings.TrimSuffix(string(target), "\n"))
 	}
-	return sink.File(it.path, stream)
+	return stream.finish()
+}
+
+var errDamaged = comm.WithHint(errors.New(damagedText), sharedStreamsHint)
+
+// verifiedReader ends with errDamaged instead of io.EOF unless what it read has an expected checksum.
+type verifiedReader struct {
+	source   io.Reader
+	expected func() (checksums, error)
+	sum      Checksum
+}
+
+func (r *verifiedReader) Read(p []byte) (int, error) {
+	n, err := r.source.Read(p)
+	_, _ = r.sum.Write(p[:n]) // never fails
+	if err != io.EOF {        //nolint:errorlint // a lost connection's error may wrap io.EOF
+		return n, err
+	}
+	sums, err := r.expected()
+	switch {
+	case err != nil:
+		return n, err
+	case !sums.has(r.sum):
+		return n, errDamaged
+	}
+	return n, io.EOF
 }
 
 func trimSlashes(name string) string {

@@ -4,6 +4,9 @@
 // no value ever reaches a command line, and the login shell has only one plain line to understand.
 // The shell answers with marks among its output: each request's output lies between a "start" and
 // an "end" mark on both streams, so a status never comes without all the output before it.
+//
+// Nothing that a login does may change a result. Text that is sent carries its length, and files
+// their checksum. If start-up files leave a process that shares the streams, the outputs go in frames.
 package posix
 
 import (
@@ -50,15 +53,17 @@ type Uploader interface {
 
 // UploadSession sends the files of one upload, one after another.
 type UploadSession interface {
-	// Send fills the empty file at the absolute path name. If it returns [errors.ErrUnsupported],
-	// it has sent nothing.
-	Send(ctx context.Context, name string, entry comm.Entry, progress io.Writer) error
+	// Send fills the empty file at the absolute path name. It returns the checksum of what it
+	// sent, or [errors.ErrUnsupported] if it has sent nothing.
+	Send(ctx context.Context, name string, entry comm.Entry, progress io.Writer) (Checksum, error)
 	Close()
 }
 
 // Options says how to use a [Transport].
 type Options struct {
 	SudoPassword string
+	// Login is nil if no start-up files run before a process.
+	Login *Login
 	// KeepShells keeps shells between requests, and starts them ahead of need.
 	KeepShells bool
 	// Uploader may be nil.

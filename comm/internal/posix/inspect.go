@@ -21,13 +21,17 @@ type fileInfo struct {
 
 // describeScript prints a record for each of its arguments that exists. GNU and busybox have one
 // stat, the BSDs and macOS another, and the smallest systems none.
-const describeScript = `if stat -c %%n / >/dev/null 2>&1; then
-	sp_describe() { stat -c '%[1]s%%A:%%s:%%u:%%g:%%U:%%G:%%n' "$@"; }
-elif stat -f %%N / >/dev/null 2>&1; then
-	sp_describe() { stat -f '%[1]s%%Sp:%%z:%%u:%%g:%%Su:%%Sg:%%N' "$@"; }
-else
-	sp_describe() { for f; do ls -ldn "$f" | { read -r m x u g s x && sp_emit "%[1]s$m:$s:$u:$g:::" && printf '%%s\n' "$f"; } || :; done; }
-fi`
+const describeScript = `sp_describe() {
+	if stat -c '%[1]s%%A:%%s:%%u:%%g:%%U:%%G:%%n' "$@" 2>/dev/null; then
+		:
+	elif stat -c %%n / >/dev/null 2>&1; then
+		return 1
+	elif stat -f %%N / >/dev/null 2>&1; then
+		stat -f '%[1]s%%Sp:%%z:%%u:%%g:%%Su:%%Sg:%%N' "$@"
+	else
+		for f; do ls -ldn "$f" | { read -r m x u g s x && sp_emit "%[1]s$m:$s:$u:$g:::" && printf '%%s\n' "$f"; } || :; done
+	fi
+}`
 
 // parseDescriptions reads describeScript's records, whose separator no name holds.
 func parseDescriptions(records []string) (map[string]fileInfo, error) {

@@ -3,6 +3,7 @@ package posix
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/starprov/starprov/internal/text"
@@ -11,8 +12,9 @@ import (
 // A mark is markStart, the shell's random token, a space, a word, perhaps a space and a detail,
 // and a line end. Text seldom holds markStart, so next to no output waits to be told from a mark.
 const (
-	markStart     = "\x01"
-	maxMarkLength = 128
+	markStart = "\x01"
+	// maxMarkLength leaves room for a path.
+	maxMarkLength = 4200
 )
 
 // The two outputs of a shell.
@@ -32,27 +34,47 @@ type message struct {
 
 // split reads source to its end, and delivers its output and marks in order.
 func split(source io.Reader, token string, deliver func(message)) {
-	prefix := []byte(markStart + token + " ")
+	s := newSplitter(token, deliver)
 	buffer := make([]byte, 8<<10)
-	var pending []byte
 	for {
 		n, err := source.Read(buffer)
-		// Always a new slice, since messages outlive this turn of the loop.
-		pending = append(pending[:len(pending):len(pending)], buffer[:n]...)
-		for len(pending) > 0 {
-			m := cut(pending, prefix)
-			if len(m.data) == 0 {
-				break
-			}
-			deliver(m)
-			pending = pending[len(m.data):]
-		}
+		s.add(buffer[:n])
 		if err != nil {
-			deliver(message{data: pending})
-			deliver(message{eof: true})
+			s.end()
 			return
 		}
 	}
+}
+
+// A splitter cuts a stream into messages.
+type splitter struct {
+	prefix  []byte
+	deliver func(message)
+	// pending may be the start of a mark.
+	pending []byte
+}
+
+func newSplitter(token string, deliver func(message)) splitter {
+	return splitter{prefix: []byte(markStart + token + " "), deliver: deliver}
+}
+
+func (s *splitter) add(data []byte) {
+	s.pending = slices.Concat(s.pending, data) // a new slice, since messages outlive this call
+	for len(s.pending) > 0 {
+		m := cut(s.pending, s.prefix)
+		if len(m.data) == 0 {
+			return
+		}
+		s.deliver(m)
+		s.pending = s.pending[len(m.data):]
+	}
+}
+
+func (s *splitter) end() {
+	if len(s.pending) > 0 {
+		s.deliver(message{data: s.pending})
+	}
+	s.deliver(message{eof: true})
 }
 
 // cut returns the first message in text, with no data if more text is needed to tell what it is.

@@ -36,20 +36,22 @@ type plan struct {
 	folders []string
 	files   []stagedFile
 	links   script
-	// These hold paths by the command to run on them. Owners come first, as chown clears set-id bits.
-	owners, modes map[string][]string
-	result        comm.Transfer
+	// owned holds the paths that get the upload's owner, and modes holds paths by their chmod command.
+	owned        []string
+	modes        map[string][]string
+	replacements replacements
+	result       comm.Transfer
 }
 
 func newPlan(up comm.Upload, s *target, token string) *plan {
 	p := &plan{
-		up:     up,
-		target: s,
-		stage:  stageName(token),
-		staged: map[string]string{},
-		moves:  map[string][]string{},
-		owners: map[string][]string{},
-		modes:  map[string][]string{},
+		up:           up,
+		target:       s,
+		stage:        stageName(token),
+		staged:       map[string]string{},
+		moves:        map[string][]string{},
+		replacements: newReplacements(),
+		modes:        map[string][]string{},
 	}
 	for _, entry := range up.Entries {
 		if old, exists := s.existing[entry.Path]; exists && (entry.Mode.IsDir() || s.same[entry.Path]) {
@@ -87,11 +89,6 @@ func (p *plan) create(entry comm.Entry) {
 		staged = p.stageIn(folder) + "/" + base
 		p.moves[folder] = append(p.moves[folder], staged)
 	}
-	old, replaces := p.target.existing[entry.Path]
-	if replaces && old.kind.IsRegular() && entry.Mode.IsRegular() && (p.up.Owner == "" || p.up.Group == "") {
-		command := fmt.Sprintf("sp_keep_owner %s {}", quoteAll([]string{old.uid, old.gid}))
-		p.owners[command] = append(p.owners[command], staged)
-	}
 	p.own(staged)
 	switch entry.Mode.Type() {
 	case fs.ModeDir:
@@ -101,7 +98,11 @@ func (p *plan) create(entry comm.Entry) {
 	case fs.ModeSymlink:
 		p.links.add("ln -s -- %s %s", quote(entry.Target), quote(staged))
 	default:
-		p.files = append(p.files, stagedFile{entry, staged})
+		file := stagedFile{entry, staged}
+		p.files = append(p.files, file)
+		if old, exists := p.target.existing[entry.Path]; exists && old.kind.IsRegular() {
+			p.replace(file, old)
+		}
 		p.result.Bytes += entry.Size
 		p.chmod(staged, p.modeOf(entry))
 	}
@@ -124,9 +125,8 @@ func (p *plan) modeOf(entry comm.Entry) uint32 {
 }
 
 func (p *plan) own(name string) {
-	command := "sp_own {}"
 	if p.up.Owner != "" || p.up.Group != "" {
-		p.owners[command] = append(p.owners[command], name)
+		p.owned = append(p.owned, name)
 	}
 }
 
@@ -146,7 +146,7 @@ func (p *plan) stages() []string {
 }
 
 func (p *plan) isEmpty() bool {
-	return len(p.moves)+len(p.owners)+len(p.modes)+len(p.target.unwanted) == 0
+	return len(p.moves)+len(p.owned)+len(p.modes)+len(p.target.unwanted) == 0
 }
 
 // prepare makes all that is new, but for the files. Like the other scripts, it runs in the base.
@@ -167,7 +167,6 @@ func (p *plan) prepare() string {
 // commit puts everything in place.
 func (p *plan) commit() string {
 	var s script
-	s.add(`sp_keep_owner() { u=$1 g=$2; shift 2; chown "$u:$g" "$@" 2>/dev/null || chgrp "$g" "$@" 2>/dev/null || :; }`)
 	switch {
 	case p.up.Group == "":
 		s.add(`sp_own() { chown -h -- %s "$@"; }`, quote(p.up.Owner))
@@ -176,11 +175,12 @@ func (p *plan) commit() string {
 	default:
 		s.add(`sp_own() { chown -h -- %s "$@"; }`, quote(p.up.Owner+":"+p.up.Group))
 	}
-	for _, commands := range []map[string][]string{p.owners, p.modes} {
-		for _, command := range slices.Sorted(maps.Keys(commands)) { // sp_own sorts after sp_keep_owner
-			s.each(command, commands[command])
-		}
-	}
+	// The order matters: chown clears set-id bits and capabilities, and an ACL comes with a mode.
+	p.replacements.keepOwners(&s)
+	s.each("sp_own {}", p.owned)
+	p.replacements.keepAttributes(&s, p.stage)
+	s.eachOf(p.modes)
+	s.eachOf(p.replacements.narrowings)
 	var files, folders []string
 	for _, it := range slices.Backward(p.target.unwanted) {
 		if it.kind.IsDir() {

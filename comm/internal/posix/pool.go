@@ -52,7 +52,7 @@ func (h *Host) takeLogin(ctx context.Context, plain, terminal bool) (*shell, err
 			}
 		}
 		changed := h.pool.watch()
-		sh, err := openShell(ctx, h.transport, terminal)
+		sh, err := openShell(ctx, h.transport, h.options.Login, terminal)
 		if !errors.Is(err, ErrBusy) {
 			return sh, err
 		}
@@ -100,7 +100,7 @@ func (h *Host) startSpare() {
 	go func() {
 		defer done()
 		// Whoever needs a shell will meet the same error, and report it.
-		if sh, err := openShell(ctx, h.transport, false); err == nil {
+		if sh, err := openShell(ctx, h.transport, h.options.Login, false); err == nil {
 			h.release(sh)
 		}
 		p.update(func() { p.spareComing, p.awaited = false, false })

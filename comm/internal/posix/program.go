@@ -20,6 +20,8 @@ type program struct {
 	// If fileName is set, content is saved under it first, and commands find it at $sp_file.
 	fileName string
 	content  []byte
+	// compiled says that the file itself is run, and not read by an interpreter.
+	compiled bool
 }
 
 // strict makes a shell stop at failures. With `command`, an unknown option is not fatal.
@@ -89,14 +91,15 @@ func scriptProgram(cmd comm.Command, content []byte) program {
 	line, hasLine := strings.CutPrefix(string(first), "#!")
 	line = strings.TrimSpace(line)
 	start := `set -- -e; (set -o pipefail) 2>/dev/null && set -- -e -o pipefail; exec sh "$@"`
-	if bytes.IndexByte(first, 0) >= 0 { // a compiled program
-		start = `chmod 700 "$sp_file" && exec`
+	compiled := bytes.IndexByte(first, 0) >= 0
+	if compiled {
+		start = "exec"
 	} else if gap := strings.IndexAny(line, " \t"); hasLine && gap >= 0 {
 		start = "exec " + quoteAll([]string{line[:gap], strings.TrimSpace(line[gap:])})
 	} else if hasLine && line != "" {
 		start = "exec " + quote(line)
 	}
-	return program{start + ` "$sp_file" ` + quoteAll(cmd.Args), name, content}
+	return program{commands: start + ` "$sp_file" ` + quoteAll(cmd.Args), fileName: name, content: content, compiled: compiled}
 }
 
 // asUnixText undoes what an editor on Windows does to a script: UTF-16, a BOM, and CRLF throughout.
@@ -133,7 +136,7 @@ func interpreted(interpreter []string, name string, content []byte, args []strin
 	case slices.Contains([]string{"-c", "-e", "-E", "-r", "--eval"}, option):
 		return program{commands: "exec " + quoteAll(slices.Concat(words, []string{string(content)}, args))}
 	}
-	return program{"exec " + quoteAll(words) + ` "$sp_file" ` + quoteAll(args), name, content}
+	return program{commands: "exec " + quoteAll(words) + ` "$sp_file" ` + quoteAll(args), fileName: name, content: content}
 }
 
 // isShell reports whether an interpreter is of sh's family, perhaps started through env.

@@ -2,6 +2,9 @@ package posix
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/starprov/starprov/internal/shellquote"
@@ -19,23 +22,25 @@ func quoteAll(words []string) string {
 	return strings.Join(quoted, " ")
 }
 
-// emit returns a command that writes any bytes to its stdout, without starting a program.
+// emit returns a command that writes any bytes to its stdout, without starting a program. It ends
+// the shell instead if some of its text has been lost. That text is one line of ASCII, so its length
+// is the same in every locale, and no part of it can be taken for a command of its own.
 func emit[T string | []byte](data T) string {
 	var text strings.Builder
-	text.Grow(len(data) + len(data)/8 + 16)
-	text.WriteString("sp_emit '")
+	text.Grow(len(data) + len(data)/8)
 	for i := range len(data) {
 		switch c := data[i]; {
 		case c == '\\':
 			text.WriteString(`\\`)
-		case c == '\'' || c >= 0x7f || c < ' ' && c != '\n':
+		case c == '\n':
+			text.WriteString(`\n`)
+		case c == '\'' || c >= 0x7f || c < ' ':
 			text.Write([]byte{'\\', '0', '0' + c>>6, '0' + c>>3&7, '0' + c&7})
 		default:
 			text.WriteByte(c)
 		}
 	}
-	text.WriteByte('\'')
-	return text.String()
+	return "sp_write " + strconv.Itoa(text.Len()) + " '" + text.String() + "'"
 }
 
 // prelude defines the functions that write marks and bytes. In the Korn shells printf is a
@@ -43,7 +48,8 @@ func emit[T string | []byte](data T) string {
 func prelude(token string) string {
 	return fmt.Sprintf(`if [ "${KSH_VERSION-}" ]; then sp_emit() { print -n -- "$1"; }; else sp_emit() { printf %%b "$1"; }; fi
 sp_say() { sp_emit "\\0001%s $1\\n"; }
-`, token)
+sp_write() { [ "${#2}" = "$1" ] || { echo '%s' >&2; exit 1; }; sp_emit "$2"; }
+`, token, damagedText)
 }
 
 // script collects commands, one a line.
@@ -62,6 +68,13 @@ func (s *script) each(command string, names []string) {
 		}
 		s.add("%s%s%s", command[:at], quoteAll(names[:count]), command[at+2:])
 		names = names[count:]
+	}
+}
+
+// eachOf is each for several commands, in the order of their text.
+func (s *script) eachOf(namesByCommand map[string][]string) {
+	for _, command := range slices.Sorted(maps.Keys(namesByCommand)) {
+		s.each(command, namesByCommand[command])
 	}
 }
 

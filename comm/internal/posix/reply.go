@@ -37,6 +37,11 @@ var errComplete = errors.New("the reply is complete")
 // next returns the next output, or a mark that is the request's own; errComplete after the last.
 // At the start it returns an empty message.
 func (r *reply) next(ctx context.Context) (message, error) {
+	if r.sh.shared && !r.started[stdout] {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, startTimeout, errInputTaken)
+		defer cancel()
+	}
 	for r.err == nil {
 		if r.ended[stdout] && (r.ended[stderr] || r.sh.terminal) {
 			return message{}, errComplete
@@ -108,27 +113,22 @@ func (sh *shell) request(commands string, readsInput bool) *reply {
 		redirect, then = "", "; exit"
 	}
 	sh.send(fmt.Sprintf(`sp_say start; sp_say start >&2
-( %s; set -e; export LC_ALL=C
+( %s
+%s; set -e
 %s
 )%s
-set -- "end $?"; sp_say "$1"; sp_say "$1" >&2%s`, goHome, commands, redirect, then))
+set -- "end $?"; sp_say "$1"; sp_say "$1" >&2%s`, plainTools, sh.goHome(), commands, redirect, then))
 	return &reply{sh: sh}
 }
 
-// goHome finds the home again if a step has replaced it. Another user may not be let in.
-const goHome = `cd "$PWD" 2>/dev/null`
-
 // ask runs commands and returns their stdout.
 func (sh *shell) ask(ctx context.Context, commands string) (string, error) {
-	var answer bytes.Buffer
 	r := &records{ctx: ctx, reply: sh.request(commands+"\nsp_say next", false)}
-	if _, err := answer.ReadFrom(io.LimitReader(r, maxAnswerSize)); err != nil {
+	answer, err := r.text()
+	if err != nil {
 		return "", err
 	}
-	if answer.Len() == maxAnswerSize {
-		return "", errors.New("the host's answer is too long")
-	}
-	return answer.String(), r.finish()
+	return answer, r.finish()
 }
 
 // records reads a reply's stdout as pieces that each end with the mark "next". Read gives io.EOF
@@ -161,6 +161,18 @@ func (r *records) Read(p []byte) (int, error) {
 	return n, nil
 }
 
+// text reads one record whole.
+func (r *records) text() (string, error) {
+	var answer bytes.Buffer
+	if _, err := answer.ReadFrom(io.LimitReader(r, maxAnswerSize)); err != nil {
+		return "", err
+	}
+	if answer.Len() == maxAnswerSize {
+		return "", errors.New("the host's answer is too long")
+	}
+	return answer.String(), nil
+}
+
 // finish reads to the end of the reply, and returns an error unless the commands succeeded.
 func (r *records) finish() error {
 	for {
@@ -184,6 +196,15 @@ func (r *records) failure() error {
 		return fmt.Errorf("a command on the host ended with status %d", r.reply.status)
 	}
 	err := errors.New(strings.ReplaceAll(output, "/"+stageName(r.reply.sh.token), ""))
+	for text, hint := range map[string]string{
+		r.reply.sh.noHome(): noHomeHint,
+		damagedText:         sharedStreamsHint,
+		aclText:             "install setfacl on the host, or remove the file first",
+	} {
+		if strings.Contains(output, text) {
+			return comm.WithHint(err, hint)
+		}
+	}
 	if !r.reply.sh.elevated && (strings.Contains(output, "Permission denied") || strings.Contains(output, "not permitted")) {
 		return comm.WithHint(err, "if the login may not do this by itself, set sudo = True")
 	}

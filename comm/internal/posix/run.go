@@ -45,7 +45,7 @@ func (h *Host) Run(ctx context.Context, cmd comm.Command) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	r := &run{job: newJob(sh.token, cmd, program), outputs: [2]io.Writer{cmp.Or(cmd.Stdout, io.Discard), cmp.Or(cmd.Stderr, io.Discard)}}
+	r := &run{job: sh.newJob(cmd, program), outputs: [2]io.Writer{cmp.Or(cmd.Stdout, io.Discard), cmp.Or(cmd.Stderr, io.Discard)}}
 	if cmd.PTY {
 		return h.runOnTerminal(ctx, sh, r, cmd)
 	}

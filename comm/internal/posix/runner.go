@@ -24,7 +24,7 @@ const maxJobs = 48
 // one fork, and setsid gives it a process group of its own.
 const runnerScript = `sp_relay() {
 	trap '' TERM HUP
-	cat "$@"
+	command cat "$@"
 	sp_status=$?
 	trap '' PIPE
 	sp_say over

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"strconv"
 	"sync"
@@ -29,6 +28,10 @@ type shell struct {
 	token     string
 	terminal  bool
 	elevated  bool
+	// shared says that a process of the login's may use the shell's streams too.
+	shared bool
+	// home is the login's, or empty if that is wherever the shell began.
+	home string
 	// groups are the process groups that the shell may lead, before and after sudo.
 	groups []string
 	// jobs counts the commands that it has run. With the first it becomes a runner.
@@ -49,7 +52,7 @@ type shell struct {
 	close      func()
 }
 
-func openShell(ctx context.Context, transport Transport, terminal bool) (*shell, error) {
+func openShell(ctx context.Context, transport Transport, login *Login, terminal bool) (*shell, error) {
 	sh := &shell{
 		transport:  transport,
 		token:      rand.Text()[:16],
@@ -64,13 +67,16 @@ func openShell(ctx context.Context, transport Transport, terminal bool) (*shell,
 		errors.New("the host did not start sh within a minute"), "the login shell's start-up files must not wait for input"))
 	defer cancel()
 	var err error
-	sh.process, err = transport.Start(ctx, "exec "+sh.startLine(), terminal)
+	sh.process, err = transport.Start(ctx, "exec "+sh.startLine(login), terminal)
 	if err != nil {
 		return nil, err
 	}
 	sh.attach()
 	var output tail
 	err = sh.awaitGreeting(ctx, &output, nil)
+	if err == nil && sh.shared {
+		err = sh.startFraming(ctx, &output)
+	}
 	if errors.Is(err, errEnded) {
 		err = transport.Lost()
 		if err == nil {
@@ -85,15 +91,6 @@ func openShell(ctx context.Context, transport Transport, terminal bool) (*shell,
 	return sh, nil
 }
 
-// startLine means the same to sh, csh and fish.
-func (sh *shell) startLine() string {
-	greet := fmt.Sprintf(`printf "\001%s hello $$\n"`, sh.token)
-	if sh.terminal { // with its outputs on a terminal, sh would turn interactive
-		return "sh -c 'stty raw -echo -iexten; " + greet + "; exec sh -s 3>&1 >/dev/null 2>&1'"
-	}
-	return "sh -c '" + greet + "; exec sh -s'"
-}
-
 // awaitGreeting waits for startLine's mark. It calls prompted for each of sudo's prompts.
 func (sh *shell) awaitGreeting(ctx context.Context, output *tail, prompted func() error) error {
 	for open := sh.streams(); open > 0; {
@@ -104,7 +101,7 @@ func (sh *shell) awaitGreeting(ctx context.Context, output *tail, prompted func(
 		case m.eof:
 			open--
 		case m.word == "hello":
-			sh.groups = append(sh.groups, m.detail)
+			sh.readGreeting(m.detail)
 			sh.preamble = prelude(sh.token)
 			if sh.terminal {
 				sh.preamble += "exec >&3 2>&3 3>&-\n"
@@ -142,16 +139,17 @@ func (sh *shell) attach() {
 }
 
 func (sh *shell) readOutput(stream int, source io.Reader) {
-	split(source, sh.token, func(m message) {
+	frames := newDeframer(sh.token, func(m message) {
 		m.stream = stream
 		select {
 		case sh.messages <- m:
 		case <-sh.closed:
 		}
+		if m.eof && stream == stdout {
+			close(sh.exited)
+		}
 	})
-	if stream == stdout {
-		close(sh.exited)
-	}
+	split(source, sh.token, frames.take)
 }
 
 func (sh *shell) streams() int {
@@ -208,8 +206,12 @@ func (sh *shell) queueText(text string) {
 // send queues commands. The braces make sh read them all before it runs any, so that it runs
 // nothing of a request that was cut short, and never takes the input that follows for commands.
 func (sh *shell) send(commands string) {
-	sh.queueText("{ " + sh.preamble + commands + "\n}\n")
+	commands = sh.preamble + commands
 	sh.preamble = ""
+	if sh.shared { // another reader could take a piece from the middle
+		commands = prelude(sh.token) + "sp_request=$(" + emit(commands) + `) || exit; eval "$sp_request"`
+	}
+	sh.queueText("{ " + commands + "\n}\n")
 }
 
 func (sh *shell) receive(ctx context.Context) (message, error) {

@@ -33,7 +33,8 @@ func (sh *shell) become(ctx context.Context, user, password string) error {
 		options = "-S -p " + quote(markStart+sh.token+" password\n")
 	}
 	sh.elevated = true
-	sh.send(fmt.Sprintf(becomeScript, quote(user), sh.startLine(), options, quote("exec "+sh.startLine())))
+	start := sh.startLine(nil)
+	sh.send(sh.goHome() + "\n" + fmt.Sprintf(becomeScript, quote(user), start, options, quote("exec "+start)))
 
 	var output tail
 	answered := false

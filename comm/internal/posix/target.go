@@ -75,6 +75,7 @@ func (sh *shell) describeTarget(ctx context.Context, up comm.Upload) (*target, e
 		names[i] = "./" + entry.Path
 	}
 	var text script
+	text.add("%s", sh.requireHome(destination))
 	text.add("pwd; sp_emit %[1]s; ! command -v tar; sp_emit %[1]s", sh.token)
 	text.add("if [ -e %[1]s ] || [ -L %[1]s ]; then", quote(destination))
 	text.add(describeScript, sh.token)

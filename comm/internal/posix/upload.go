@@ -52,7 +52,7 @@ func (h *Host) Upload(ctx context.Context, up comm.Upload) (comm.Transfer, error
 
 // openSession is called before the target is inspected, so that the round trips of the two overlap.
 func (u *upload) openSession(ctx context.Context, entries []comm.Entry) {
-	if u.uploader == nil || u.sh.elevated { // an uploader cannot use sudo
+	if u.uploader == nil || u.sh.elevated || u.sh.shared { // an uploader has no sudo, and no frames
 		return
 	}
 	var largest int64
@@ -71,7 +71,8 @@ func (u *upload) perform(ctx context.Context) (reusable bool, err error) {
 	}
 	u.meter = transfer.NewMeter(u.plan.up.Progress, u.plan.result.Bytes)
 	// The shell cleans up by itself if anything fails, the connection included.
-	u.sh.preamble += fmt.Sprintf("sp_undo() ( %s || exit\n%s) 2>/dev/null\ntrap sp_undo EXIT; trap exit HUP PIPE TERM\n", enter(u.plan.target.base), u.plan.cleanup())
+	u.sh.preamble += fmt.Sprintf("sp_undo() ( %s; %s || exit\n%s) 2>/dev/null\ntrap sp_undo EXIT; trap exit HUP PIPE TERM\n",
+		u.sh.goHome(), enter(u.plan.target.base), u.plan.cleanup())
 	u.pending.add("%s", u.plan.prepare())
 
 	files := u.plan.files
@@ -127,13 +128,16 @@ func (u *upload) sendByUploader(ctx context.Context) (left []stagedFile, err err
 	if err := u.flush(ctx); err != nil {
 		return nil, err
 	}
+	u.pending.add("%s", checksumScript)
 	for i, p := range chosen {
-		err := u.session.Send(ctx, u.plan.target.absoluteBase()+"/"+p.staged, p.Entry, u.meter)
+		sum, err := u.session.Send(ctx, u.plan.target.absoluteBase()+"/"+p.staged, p.Entry, u.meter)
 		if errors.Is(err, errors.ErrUnsupported) {
 			return append(left, chosen[i:]...), nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
+		u.pending.add(`sp_verify "$(sp_sum <%s)" '%s'`, quote(p.staged), sum)
 	}
 	return left, nil
 }

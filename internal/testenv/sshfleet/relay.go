@@ -81,12 +81,12 @@ func (r *Relay) serve(ctx context.Context, client net.Conn) {
 	defer server.Close()
 	defer context.AfterFunc(ctx, func() { client.Close(); server.Close() })()
 	var both sync.WaitGroup
-	both.Go(func() { r.pass(server, client) })
-	r.pass(client, server)
+	both.Go(func() { r.pass(ctx, server, client) })
+	r.pass(ctx, client, server)
 	both.Wait()
 }
 
-func (r *Relay) pass(to, from net.Conn) {
+func (r *Relay) pass(ctx context.Context, to, from net.Conn) {
 	type chunk struct {
 		data []byte
 		due  time.Time
@@ -97,7 +97,8 @@ func (r *Relay) pass(to, from net.Conn) {
 		buffer := make([]byte, 64<<10)
 		for {
 			n, err := from.Read(buffer)
-			if n > 0 && !r.stalled.Load() {
+			// The connections close a moment after Cut has returned, and nothing may pass meanwhile.
+			if n > 0 && !r.stalled.Load() && ctx.Err() == nil {
 				queue <- chunk{bytes.Clone(buffer[:n]), time.Now().Add(r.rtt / 2)}
 			}
 			if err != nil {

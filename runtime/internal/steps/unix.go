@@ -22,7 +22,7 @@ func (unix) pathExists(dir, name string) comm.Command {
 	if startsAtHome(name, "/") {
 		start, name = "~", "."+name[1:]
 	} else if !path.IsAbs(name) {
-		name = "./" + name
+		start, name = ".", "./"+name
 	}
 	return comm.Command{
 		Lines: []string{`at=$STARPROV_PATH

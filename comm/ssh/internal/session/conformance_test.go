@@ -78,12 +78,16 @@ func TestConformance(t *testing.T) {
 		distance time.Duration
 		setup    string
 		quick    bool
+		// rc is the login's ~/.ssh/rc, or for Dropbear its ~/.bashrc.
+		rc string
 	}{
 		{name: "openssh", options: sshfleet.Options{SudoPassword: true, NoexecTmp: true, RTT: time.Microsecond}},
 		{name: "dropbear", options: sshfleet.Options{Dropbear: true, NoSFTP: true}, distance: near},
 		{name: "busybox", options: sshfleet.Options{NoSFTP: true}, setup: busybox},
 		{name: "like-bsd", setup: likeBSD, distance: near},
 		{name: "bare", options: sshfleet.Options{NoSFTP: true}, setup: bare, quick: true},
+		{name: "noisy", options: sshfleet.Options{SudoPassword: true, RTT: time.Microsecond}, rc: offTerminal + noisyJob + " &", distance: near},
+		{name: "noisy-dropbear", options: sshfleet.Options{Dropbear: true, Shell: "/bin/bash"}, setup: bashAsSh, rc: meddling + offTerminal + noisyJob + " &", quick: true},
 		{name: "one-session", options: sshfleet.Options{Config: []string{"MaxSessions 1"}}, distance: near, quick: true},
 		{name: "bash", options: sshfleet.Options{Shell: "/bin/bash"}, setup: bashAsSh, distance: near, quick: true},
 		{name: "fish", options: sshfleet.Options{Shell: "/usr/bin/fish"}, quick: true},
@@ -97,6 +101,9 @@ func TestConformance(t *testing.T) {
 				administer(t, host, c.setup)
 			}
 			addBanners(t, host)
+			if c.rc != "" {
+				writeOnHost(t, host, map[bool]string{false: ".ssh/rc", true: ".bashrc"}[c.options.Dropbear], c.rc)
+			}
 			target := commtest.Target{
 				Dial: func(t *testing.T) comm.Conn { return dial(t, host, c.distance) },
 				Home: host.Path("."), Dialect: commtest.Unix(), Sudo: sshfleet.OtherUser,

@@ -80,7 +80,7 @@ func TestRoundTrips(t *testing.T) {
 	l := newLink(sshfleet.Start(t, sshfleet.Options{}).Client(t), Options{})
 	defer l.Close()
 	count := &counter{Transport: l}
-	conn := posix.New(count, posix.Options{KeepShells: true})
+	conn := posix.New(count, posix.Options{KeepShells: true, Login: loginOf(l.client)})
 	defer conn.Close()
 	wantRequests := func(what string, want int64) {
 		t.Helper()

@@ -2,6 +2,8 @@
 package session
 
 import (
+	"strings"
+
 	"golang.org/x/crypto/ssh"
 
 	"github.com/starprov/starprov/comm"
@@ -35,7 +37,18 @@ type unixConn struct {
 }
 
 func newUnix(l *link, uploader posix.Uploader) comm.Conn {
-	return unixConn{posix.New(l, posix.Options{SudoPassword: l.options.SudoPassword, KeepShells: true, Uploader: uploader}), l}
+	options := posix.Options{SudoPassword: l.options.SudoPassword, Login: loginOf(l.client), KeepShells: true, Uploader: uploader}
+	return unixConn{posix.New(l, options), l}
+}
+
+// loginOf names the account only at the servers that are known to start in its home. Another, such
+// as that of loopback instances, may choose a home of its own.
+func loginOf(client *ssh.Client) *posix.Login {
+	server := string(client.ServerVersion())
+	if strings.Contains(server, "OpenSSH") || strings.Contains(server, "dropbear") {
+		return &posix.Login{Account: client.User()}
+	}
+	return &posix.Login{}
 }
 
 func (c unixConn) Close() error {

@@ -98,42 +98,46 @@ func (s *sftpSession) Close() {
 }
 
 // Send implements [posix.UploadSession].
-func (s *sftpSession) Send(ctx context.Context, name string, entry comm.Entry, progress io.Writer) error {
+func (s *sftpSession) Send(ctx context.Context, name string, entry comm.Entry, progress io.Writer) (sum posix.Checksum, err error) {
 	<-s.ready
 	if entry.Seal == 0 {
-		return errors.ErrUnsupported
+		return sum, errors.ErrUnsupported
 	}
 	files := inParallel(min(len(s.channels), channelsFor(entry.Size)), func(i int) *sftp.File {
 		// Never created here: that the file exists shows that SFTP sees what the shell sees.
 		return attempt(ctx, s.uploader, func() (*sftp.File, error) { return s.channels[i].OpenFile(name, os.O_WRONLY) })
 	})
 	if len(files) == 0 {
-		return errors.ErrUnsupported
+		return sum, errors.ErrUnsupported
 	}
 	stripes, err := transfer.OpenStripes(entry, len(files))
 	if err != nil {
-		return err
+		return sum, err
 	}
 	defer stripes.Close()
 
+	sums := make([]posix.Checksum, len(files))
 	var group errgroup.Group
 	for i, file := range files {
 		group.Go(func() error {
 			offset, content := stripes.Stripe(i)
-			return s.uploader.explain(writeStripe(file, offset, io.TeeReader(content, progress)))
+			return s.uploader.explain(writeStripe(file, offset, io.TeeReader(content, io.MultiWriter(progress, &sums[i]))))
 		})
 	}
 	done := make(chan error, 1)
 	go func() { done <- group.Wait() }()
 	select {
 	case <-ctx.Done():
-		return context.Cause(ctx)
+		return sum, context.Cause(ctx)
 	case err = <-done:
 	}
 	if err != nil {
-		return err
+		return sum, err
 	}
-	return stripes.Verify()
+	for _, stripe := range sums {
+		sum.Append(stripe)
+	}
+	return sum, stripes.Verify()
 }
 
 func writeStripe(file *sftp.File, offset int64, content io.Reader) error {
