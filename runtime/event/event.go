@@ -9,7 +9,7 @@ import (
 )
 
 // EventKind says what an [Event] reports.
-type EventKind string
+type EventKind string //nolint:revive // it keeps the name of its alias in package runtime
 
 // The kinds of event. Work on an address is Started and then Finished or Failed, or else Unchanged or
 // HeldBack. A replacement may be started twice: once to Delete and once to Create.

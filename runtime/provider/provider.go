@@ -38,10 +38,10 @@ type Provider interface {
 var ErrNoAnswer = errors.New("the provider did not answer")
 
 // ProviderFactory returns a new, unconfigured provider.
-type ProviderFactory func(ctx context.Context, request ProviderRequest) (Provider, error)
+type ProviderFactory func(ctx context.Context, request ProviderRequest) (Provider, error) //nolint:revive // it keeps the name of its alias in package runtime
 
 // ProviderRequest names the provider that a script, or a record in state, needs.
-type ProviderRequest struct {
+type ProviderRequest struct { //nolint:revive // it keeps the name of its alias in package runtime
 	Source, Version string
 	// Dir is the main script's folder.
 	Dir string

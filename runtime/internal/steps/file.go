@@ -77,7 +77,7 @@ func (f *fileAction) text(st *Step, essentials value.Value, d *Describer) value.
 	return d.sourceText(st, private)
 }
 
-func (f *fileAction) load(st *Step) (Action, error) {
+func (f *fileAction) load(st *Step) (Action, error) { //nolint:unparam // it implements loader
 	loaded := *f
 	if st.Tree != nil {
 		loaded.upload.Entries = st.Tree.Entries

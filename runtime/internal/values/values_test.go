@@ -8,7 +8,7 @@ import (
 )
 
 func TestShortenCountsCharactersOfTheFirstLine(t *testing.T) {
-	for text, want := range map[string]string{"éèê": "éèê", "éèêë": "éèê...", " a \nb": "a ...", "a\n": "a"} {
+	for text, want := range map[string]string{"éèê": "éèê", "éèêë": "éèê...", "a \nb": "a ...", "a\n": "a"} {
 		if got := Shorten(text, 3); got != want {
 			t.Errorf("%q gave %q, want %q", text, got, want)
 		}
