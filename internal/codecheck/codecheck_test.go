@@ -20,15 +20,10 @@ var notYetPlain = []string{
 	"comm/internal/",
 	"comm/winrm/",
 	"internal/testenv/",
-	"runtime",
-	"runtime/diag",
 	"runtime/internal/",
-	"runtime/loopback/",
-	"runtime/program",
 	"runtime/state/postgres/",
 	"runtime/state/s3/",
 	"runtime/tfplugin/",
-	"runtime/value",
 }
 
 // layers lists the top folders. A package may import from its own, and from those after it.

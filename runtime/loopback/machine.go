@@ -58,7 +58,8 @@ func newMachine(token string) (*machine, error) {
 func listen(address netip.AddrPort) (listener net.Listener, err error) {
 	for _, ip := range []netip.Addr{address.Addr(), localhost} {
 		for _, port := range []uint16{address.Port(), 0} {
-			if listener, err = net.Listen("tcp4", netip.AddrPortFrom(ip, port).String()); err == nil {
+			listener, err = net.Listen("tcp4", netip.AddrPortFrom(ip, port).String())
+			if err == nil {
 				return listener, nil
 			}
 		}

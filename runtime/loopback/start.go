@@ -44,7 +44,8 @@ func (p *provider) Start(_ context.Context, object *runtime.Object) (comm.Dialer
 	defer p.mu.Unlock()
 	running := p.running[m.id]
 	if running == nil {
-		if running, err = p.serve(m); err != nil {
+		running, err = p.serve(m)
+		if err != nil {
 			return nil, nil, err
 		}
 		p.running[m.id] = running
@@ -53,7 +54,8 @@ func (p *provider) Start(_ context.Context, object *runtime.Object) (comm.Dialer
 	return running.dialer, sync.OnceFunc(func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if running.users--; running.users == 0 {
+		running.users--
+		if running.users == 0 {
 			delete(p.running, m.id)
 			running.Close()
 		}

@@ -33,12 +33,14 @@ func (g *Graph) Components() (of []int32, count int32) {
 					enter(from)
 					continue
 				}
-				if top.next++; index[from] != closed {
+				top.next++
+				if index[from] != closed {
 					low[v] = min(low[v], low[from])
 				}
 				continue
 			}
-			if calls = calls[:len(calls)-1]; low[v] != index[v] {
+			calls = calls[:len(calls)-1]
+			if low[v] != index[v] {
 				continue
 			}
 			cyclic := open[len(open)-1] != v || slices.ContainsFunc(g.waits[v], func(e Edge) bool { return e.From == v })
@@ -47,7 +49,8 @@ func (g *Graph) Components() (of []int32, count int32) {
 			}
 			for member := None; member != v; open = open[:len(open)-1] {
 				member = open[len(open)-1]
-				if index[member] = closed; cyclic {
+				index[member] = closed
+				if cyclic {
 					of[member] = count
 				}
 			}

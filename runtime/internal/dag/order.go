@@ -25,7 +25,8 @@ type frontier struct {
 func newFrontier(g *Graph, rank func(Vertex) int32) *frontier {
 	f := &frontier{followers: g.Followers(), remaining: make([]int32, g.Len()), rank: rank}
 	for v, edges := range g.waits {
-		if f.remaining[v] = int32(len(edges)); len(edges) == 0 {
+		f.remaining[v] = int32(len(edges))
+		if len(edges) == 0 {
 			f.push(Vertex(v))
 		}
 	}
@@ -34,7 +35,8 @@ func newFrontier(g *Graph, rank func(Vertex) int32) *frontier {
 
 func (f *frontier) finish(v Vertex) {
 	for _, next := range f.followers.Of(v) {
-		if f.remaining[next]--; f.remaining[next] == 0 {
+		f.remaining[next]--
+		if f.remaining[next] == 0 {
 			f.push(next)
 		}
 	}

@@ -57,7 +57,8 @@ func (w *walker) work(v Vertex) {
 		w.visit(ctx, v)
 		w.mu.Lock()
 		w.front.finish(v)
-		if v = None; len(w.resuming) == 0 && len(w.front.ready) > 0 {
+		v = None
+		if len(w.resuming) == 0 && len(w.front.ready) > 0 {
 			v = w.front.take()
 		} else {
 			w.free++
@@ -85,7 +86,8 @@ func Idle(ctx context.Context) (resume func()) {
 	w := s.walker
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if s.idlers++; s.idlers == 1 {
+	s.idlers++
+	if s.idlers == 1 {
 		w.free++
 		w.dispatch()
 	}
@@ -100,7 +102,8 @@ func KeepSlot(ctx context.Context) context.Context { return context.WithValue(ct
 func (s *slot) resume() {
 	w, granted := s.walker, make(chan struct{})
 	w.mu.Lock()
-	if s.idlers--; s.idlers > 0 {
+	s.idlers--
+	if s.idlers > 0 {
 		w.mu.Unlock()
 		return
 	}

@@ -43,7 +43,9 @@ func (t *terminalRequest) start(cmd *exec.Cmd) ([]*os.File, error) {
 		return nil, err
 	}
 	defer theirs.Close()
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs, theirs, theirs
+	cmd.Stdin = theirs
+	cmd.Stdout = theirs
+	cmd.Stderr = theirs
 	cmd.Env = append(cmd.Env, "TERM="+t.Term)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	err = pty.Setsize(ours, &pty.Winsize{Rows: uint16(t.Rows), Cols: uint16(t.Columns)})
