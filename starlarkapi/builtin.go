@@ -54,6 +54,21 @@ type Builtin struct {
 // Builtins describes the language's own functions, in the order of the reference page.
 func Builtins() []Builtin { return convertAll(eval.Join(families()...), publicBuiltin) }
 
+// StepBuiltin returns the function with which scripts make a step that runner carries out. b gives its
+// name, documentation and own parameters. The name is the step's kind: list runner under it in
+// [runtime.Options.Steps].
+//
+// The function also gets the parameters of every step, such as name, timeout, sudo and when.
+// StepBuiltin panics if b has one of them, since it would not mean what b says.
+func StepBuiltin(b Builtin, runner runtime.StepRunner) Builtin {
+	local, ok := runner.(runtime.LocalStepRunner)
+	step, err := declare.AddedStep(b.inner(), ok && local.Local())
+	if err != nil {
+		panic(err)
+	}
+	return publicBuiltin(step)
+}
+
 func publicBuiltin(b eval.Builtin) Builtin {
 	public := Builtin{
 		Name: b.Name, Group: b.Group, Doc: b.Doc, Returns: b.Returns, Example: b.Example,

@@ -60,8 +60,10 @@ func TestExampleBuildsOutsideTheCheckoutAndApplies(t *testing.T) {
 	expect("lock", "up to date")
 	expect("test", "1 passed")
 	expect("plan", "+ create tickets_ticket.change", "+ create instance.web", "* run instance.web:main")
+	expect("doc stamp", "Records on the machine", "retries")
+	expect("plan --out saved.json", `stamp "live"`)
 
-	first := expect("apply --yes", "Applied: 2 created, 1 ran.")
+	first := expect("apply --plan saved.json", "| the machine is live", "Applied: 2 created, 1 ran.")
 	id := regexp.MustCompile(`T-[0-9a-f]+`).FindString(first)
 	output := `ticket = "` + id + "\"\n"
 	if !strings.Contains(first, "| Deployed under ticket "+id+"\n") || !strings.Contains(first, output) {
@@ -76,5 +78,12 @@ func TestExampleBuildsOutsideTheCheckoutAndApplies(t *testing.T) {
 	if repaired := expect("apply --yes"); !strings.Contains(repaired, "Deployed under ticket T-") || strings.Contains(repaired, "Deployed under ticket "+id) {
 		t.Fatalf("after the ticket was lost, the apply printed:\n%s", repaired)
 	}
-	expect("destroy --yes", "2 deleted")
+
+	// The step for destroy comes from state, as the script no longer has it.
+	must(os.WriteFile(filepath.Join(dir, "main.star"), nil, 0o644))
+	expect("destroy --yes", `stamp "retired"`, "2 deleted")
+	stamped, err := os.ReadFile(filepath.Join(dir, ".starprov", "sites", "web", "stamp"))
+	if string(stamped) != "retired\n" {
+		t.Fatalf("after the destroy, the stamp is %q (%v)", stamped, err)
+	}
 }

@@ -1,4 +1,4 @@
-// Embed is the starprov command with two builtins, a provider and a kind of connection of its own.
+// Embed is the starprov command with builtins, a provider, a kind of connection and a kind of step of its own.
 //
 //	go run ./examples/embed -C examples/embed apply
 //
@@ -14,8 +14,9 @@ import (
 func main() {
 	cli.Main(cli.Options{
 		Version:       "embed-1.0",
-		Builtins:      []starlarkapi.Builtin{banner, site},
+		Builtins:      []starlarkapi.Builtin{banner, site, stamp},
 		Providers:     map[string]runtime.ProviderFactory{"tickets": newTickets},
 		Communicators: map[string]runtime.Communicator{"site": newSite},
+		Steps:         map[runtime.StepKind]runtime.StepRunner{"stamp": stamper{}},
 	})
 }

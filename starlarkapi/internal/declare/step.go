@@ -2,6 +2,8 @@ package declare
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/starprov/starprov/starlarkapi/internal/eval"
 	"github.com/starprov/starprov/starlarkapi/internal/param"
@@ -124,6 +126,24 @@ func StepBuiltins() []eval.Builtin {
 		steps[i].Returns, steps[i].StandIn = "a step", func(pos runtime.Pos) starlark.Value { return standInStep(pos, kind) }
 	}
 	return steps
+}
+
+// AddedStep completes the builtin for a kind of step that a program adds. A local kind takes no connection.
+func AddedStep(b eval.Builtin, local bool) (eval.Builtin, error) {
+	common := stepParams("", sudoParam(), param.Option("secret", param.Bool, "Hides its output.").WithDefault("False"))
+	for _, own := range b.Params {
+		if slices.ContainsFunc(common, func(p param.Param) bool { return p.Name == own.Name }) {
+			return b, fmt.Errorf("the step %s cannot have a parameter %q, which every step has", b.Name, own.Name)
+		}
+	}
+	if local {
+		common = slices.DeleteFunc(common, func(p param.Param) bool { return p.Name == "connection" })
+	}
+	b.Params = slices.Concat(b.Params, common)
+	b.Returns = "a step"
+	b.Run = newStep(func(*eval.Call) error { return nil })
+	b.StandIn = func(pos runtime.Pos) starlark.Value { return standInStep(pos, runtime.StepKind(b.Name)) }
+	return b, nil
 }
 
 func newStep(check func(*eval.Call) error) func(*eval.Call) (starlark.Value, error) {
