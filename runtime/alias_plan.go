@@ -11,6 +11,7 @@ const (
 	Update   = plan.Update
 	Replace  = plan.Replace
 	Delete   = plan.Delete
+	Forget   = plan.Forget
 	Rename   = plan.Rename
 	Read     = plan.Read
 	Run      = plan.Run
@@ -20,6 +21,9 @@ const (
 
 // Plan says what an apply would do. See [plan.Plan].
 type Plan = plan.Plan
+
+// LeftOut counts the changes that targets and excludes leave out. See [plan.LeftOut].
+type LeftOut = plan.LeftOut
 
 // Change is what happens to one resource or task. See [plan.Change].
 type Change = plan.Change

@@ -240,7 +240,12 @@ func TestChangesConvergeAndDestroyLeavesNothing(t *testing.T) {
 			if _, err := w.tryPlan(script.String(), runtime.Options{}); err != nil && strings.Contains(err.Error(), "this rollout cannot") {
 				break
 			}
-			w.apply(script.String())
+			// A replacement that is not certain yet may turn out to be one that the rollout refuses.
+			if _, err := w.tryApply(script.String(), runtime.Options{}); err != nil {
+				expectError(t, err, "this rollout cannot")
+				break
+			}
+			expect(t, w.plan(script.String(), runtime.Options{}), "")
 			boxes := slices.DeleteFunc(slices.Clone(script.items), func(it *item) bool { return it.kind != "fake_box" })
 			if len(w.boxes) != len(boxes) {
 				t.Fatalf("%d boxes exist, and %d are declared\n%s", len(w.boxes), len(boxes), script)

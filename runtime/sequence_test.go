@@ -142,7 +142,7 @@ module("m", lambda names: {}, late = True, names = found.stdout)`
 	expect(t, w.apply(script), "h: list")
 }
 
-func TestTaskRunsAgainOnAMachineThatALaterRoundReplaces(t *testing.T) {
+func TestLaterRoundLeavesAloneWhatAnEarlierOneSettled(t *testing.T) {
 	const script = `
 web = instance("web", ssh("h"), triggers = {"f": path("f")})
 up = web.provision("up", [remote_exec("up %d"), download("log", "log")])
@@ -152,5 +152,7 @@ module("m", lambda x: {}, late = True, x = up.stdout)`
 	w.apply(fmt.Sprintf(script, 1))
 	w.during = func(string) { w.write("f", "another") }
 	_, err := w.tryApply(fmt.Sprintf(script, 2), runtime.Options{Approve: func(context.Context, *runtime.Plan) error { return nil }})
-	expect(t, fmt.Sprint(err, w.log), "<nil> [h: up 2 h: get log h: up 2 h: get log]")
+	expect(t, fmt.Sprint(err, w.log), "<nil> [h: up 2 h: get log]")
+	w.during = nil
+	expect(t, w.apply(fmt.Sprintf(script, 2)), "h: up 2; h: get log")
 }

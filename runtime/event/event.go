@@ -66,7 +66,8 @@ type Result struct {
 	Failed []Failure
 	// NotStarted lists the planned work that an interruption, or a loss of state, kept from starting.
 	NotStarted []string
-	// LeftOver lists deferred work that turned out to delete or replace, and was not approved.
+	// LeftOver lists work that a later round came to and that was not approved, and approved work that
+	// could not start though nothing failed. The Reason of the latter says why.
 	LeftOver []*plan.Change
 	// Outputs holds every output that state now has.
 	Outputs []value.Field

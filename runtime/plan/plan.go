@@ -15,10 +15,12 @@ const (
 	Create  Action = "create"
 	Update  Action = "update" // for a task: its destroy steps are recorded, and nothing runs
 	Replace Action = "replace"
-	Delete  Action = "delete" // for a task: it is forgotten, and nothing runs
-	Rename  Action = "move"
-	Read    Action = "read"
-	Run     Action = "run"
+	Delete  Action = "delete"
+	// Forget drops the record of something that stays or is gone already: a task, an instance, a lost object.
+	Forget Action = "forget"
+	Rename Action = "move"
+	Read   Action = "read"
+	Run    Action = "run"
 	// MayRun is for a task that runs only if its inputs, not known yet, turn out to have changed.
 	MayRun Action = "may_run"
 	// Deferred is for work that cannot be planned until earlier work is done.
@@ -38,8 +40,17 @@ type Plan struct {
 	Warnings []*diag.Diagnostic
 	// FollowUp is set on a plan made in the middle of an apply, for work that was deferred.
 	FollowUp bool
+	// LeftOut is nil unless targets or excludes were given.
+	LeftOut *LeftOut
 
 	binding func() saved.Binding
+}
+
+// LeftOut counts the changes that a plan would also have without its targets and excludes.
+type LeftOut struct {
+	Changes int
+	// AtLeast says that some of what is left out could not be planned, so there may be more.
+	AtLeast bool
 }
 
 // Empty reports whether there is nothing to do.
@@ -58,6 +69,9 @@ type Change struct {
 	ImportID string
 	// CreateFirst says that a replacement is created before the old object is deleted.
 	CreateFirst bool
+	// Uncertain says that a Replace, Delete or Forget may happen: it does only if what is not known
+	// yet turns out to call for it.
+	Uncertain bool
 	// Attributes lists what changes in a resource, or in a task's triggers.
 	Attributes []AttributeChange
 	// Steps lists a task's steps, or the destroy steps that run before a resource is deleted.

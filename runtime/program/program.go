@@ -197,6 +197,12 @@ type Module struct {
 	// Expand, if not nil, makes the module late. It is called once Inputs is wholly known, never
 	// concurrently with another Expand, and anew in every plan or apply of the Program.
 	Expand func(ctx context.Context, inputs value.Value) (*Expansion, error)
+	// NextTask is the first task of the same Declarations that was declared after a late module, or
+	// nil. The module's tasks take their place before it.
+	NextTask *Task
+	// Provisions lists the resources outside a late module that it may declare tasks on. Their later
+	// tasks wait until it is expanded.
+	Provisions []*Resource
 }
 
 // Expansion is what a late module turned out to declare.

@@ -20,9 +20,8 @@ const (
 )
 
 // envelope protects everything that is stored of one state: with a checksum, or by encryption.
-// Its exported fields are the readable first line of a head or a recovery file.
+// Its exported fields are part of the readable first line of a head or a recovery file.
 type envelope struct {
-	Format int `json:"starprov_state"`
 	// ID tells stored states apart, also those that an import gave one lineage.
 	ID string `json:"id"`
 	// Key is the data key as an age file, or empty if the state is not encrypted.
@@ -39,7 +38,7 @@ func randomName() string {
 
 // newEnvelope returns an envelope with a fresh data key, if keys say whom to encrypt to.
 func newEnvelope(id string, keys *Keys) (*envelope, error) {
-	e := &envelope{Format: Format, ID: id}
+	e := &envelope{ID: id}
 	if !keys.Encrypts() {
 		return e, nil
 	}
@@ -95,10 +94,18 @@ type document[T any] struct {
 	envelope *envelope
 	meta     T
 	records  []byte
+	features []string
+}
+
+// firstLine is the part of a document that is not sealed.
+type firstLine struct {
+	Format int `json:"starprov_state"`
+	envelope
+	Features []string `json:"features,omitempty"`
 }
 
 func (d *document[T]) encode(kind string) ([]byte, error) {
-	first, err := json.Marshal(d.envelope)
+	first, err := json.Marshal(firstLine{formatFor(d.features), *d.envelope, d.features})
 	if err != nil {
 		return nil, err
 	}
@@ -113,12 +120,13 @@ func (d *document[T]) encode(kind string) ([]byte, error) {
 // decode leaves data as it is. Errors speak of subject.
 func (d *document[T]) decode(kind string, data []byte, keys *Keys, subject string) error {
 	first, sealed, _ := bytes.Cut(data, []byte{'\n'})
-	d.envelope = &envelope{}
-	err := json.Unmarshal(first, d.envelope)
+	var line firstLine
+	err := json.Unmarshal(first, &line)
+	d.envelope, d.features = &line.envelope, line.Features
 	switch {
-	case d.envelope.Format > Format:
-		return fault.Newer(subject, d.envelope.Format, Format)
-	case err != nil || d.envelope.Format < 1:
+	case isNewer(line.Format, line.Features):
+		return fault.Newer(subject, line.Format, formatFor(line.Features))
+	case err != nil || line.Format < 1:
 		return fault.Damaged(subject, "it does not begin as starprov writes it")
 	}
 	if len(d.envelope.Key) > 0 {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/starprov/starprov/internal/hint"
@@ -17,7 +18,8 @@ import (
 // Export returns the snapshot as a JSON document, with one record a line in the order of their keys.
 func (s *Snapshot) Export() ([]byte, error) {
 	lineage, _ := json.Marshal(s.Lineage)
-	return exportRecords(fmt.Sprintf("\"starprov_state\": %d,\n  \"lineage\": %s,\n  \"serial\": %d,\n  \"records\"", Format, lineage, s.Serial), s.Records)
+	format := formatFor(Batch(s.Records).featuresAfter(nil))
+	return exportRecords(fmt.Sprintf("\"starprov_state\": %d,\n  \"lineage\": %s,\n  \"serial\": %d,\n  \"records\"", format, lineage, s.Serial), s.Records)
 }
 
 // Export returns the changes as a JSON document for people to read, with null for a deleted record.
@@ -61,9 +63,15 @@ func ParseExport(data []byte, subject string) (*Snapshot, error) {
 		line := 1 + bytes.Count(data[:syntax.Offset], []byte{'\n'})
 		return nil, hint.With(fmt.Errorf("%s:%d: %w", subject, line, err), advice)
 	}
+	var features []string
+	for key := range export.Records {
+		if name, isFeature := strings.CutPrefix(key, FeaturePrefix); isFeature {
+			features = append(features, name)
+		}
+	}
 	switch {
-	case export.Format > Format:
-		return nil, fault.Newer(subject, export.Format, Format)
+	case isNewer(export.Format, features):
+		return nil, fault.Newer(subject, export.Format, formatFor(features))
 	case err != nil || export.Format < 1 || export.Records == nil || export.Serial >= 1<<63:
 		return nil, hint.With(fmt.Errorf("%s is not an exported state", subject), advice)
 	case !utf8.Valid(data):

@@ -105,6 +105,7 @@ func (h *head) spill(batch Batch, add map[string][]byte) {
 
 // extend adds batch to the last version.
 func (h *head) extend(batch Batch, add map[string][]byte) {
+	h.features = batch.featuresAfter(h.features)
 	if len(h.records)+batch.size() > inlineSize {
 		h.spill(batch, add)
 	} else {

@@ -107,7 +107,8 @@ func (j *journaled) path(dir string) string {
 // keep writes pending to the recovery folder or, since that is often on the disk that has just
 // filled, to the temporary one.
 func (j *journaled) keep() error {
-	file := journal{document[journalMeta]{j.head.envelope, journalMeta{j.run, j.holder}, j.pending.appendTo(nil)}}
+	features := j.pending.featuresAfter(j.head.features)
+	file := journal{document[journalMeta]{j.head.envelope, journalMeta{j.run, j.holder}, j.pending.appendTo(nil), features}}
 	path := j.path(j.db.options.RecoveryDir)
 	err := file.save(path)
 	if spare := j.path(os.TempDir()); err != nil && file.save(spare) == nil {

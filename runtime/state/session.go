@@ -71,6 +71,9 @@ func (s *session) startVersion(ctx context.Context, batch Batch, full bool) erro
 	if next.last() >= 0 {
 		next.spill(nil, update.Add)
 	}
+	if full {
+		next.features = nil
+	}
 	next.meta.Versions = append(next.meta.Versions, version{Run: s.run, Holder: s.holder, Full: full})
 	next.extend(batch, update.Add)
 	next.prune()

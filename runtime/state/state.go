@@ -14,7 +14,8 @@ import (
 	"time"
 )
 
-// Format is the version of the stored format that this release writes.
+// Format is the version of the stored format that this release writes, for a state that holds no
+// record under [FeaturePrefix].
 const Format = 1
 
 // Store holds one state. Its methods may be called concurrently.

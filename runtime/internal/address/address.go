@@ -1,6 +1,10 @@
 package address
 
-import "strings"
+import (
+	"iter"
+	"slices"
+	"strings"
+)
 
 // Address names a resource ("type.name"), a task ("type.name:task") or a module ("name"), after the
 // modules around it ("outer/inner/type.name"). Outputs and providers have one too, for messages.
@@ -47,13 +51,15 @@ func (a Address) IsInside(module Address) bool {
 	return len(a) > len(module) && a[len(module)] == '/' && a[:len(module)] == module
 }
 
-// Moved returns what becomes of a when the resource or module from is renamed to. Where a module
-// moves into itself, what is already in its new place stays.
-func (a Address) Moved(from, to Address) Address {
-	if a == from || a.IsInside(from) && (!a.IsInside(to) || from.IsInside(to)) {
-		return to + a[len(from):]
+// Outward yields a and then what it is in: a task's resource, and each module from the innermost.
+func (a Address) Outward() iter.Seq[Address] {
+	return func(yield func(Address) bool) {
+		for end := len(a); end > 0; end = strings.LastIndexAny(string(a[:end]), "/:") {
+			if !yield(a[:end]) {
+				return
+			}
+		}
 	}
-	return a
 }
 
 // IsWellFormed reports whether a, as a user typed it, could name one thing: it is no glob, and has no empty part.
@@ -78,4 +84,10 @@ func FromStrings(texts []string) []Address {
 		addresses = append(addresses, Address(text))
 	}
 	return addresses
+}
+
+// SortedSet sorts addresses in place, and returns them with no repeats.
+func SortedSet(addresses []Address) []Address {
+	slices.Sort(addresses)
+	return slices.Compact(addresses)
 }

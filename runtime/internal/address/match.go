@@ -17,9 +17,8 @@ func isGlob(pattern string) bool { return strings.ContainsAny(pattern, globChara
 // Matches reports whether a glob matches a, the resource of a task's address, or a module around it.
 // In a glob, * stands for any text, ? for one character and [...] for one of a set.
 func (a Address) Matches(pattern string) bool {
-	text := string(a)
-	for end := len(text); end > 0; end = strings.LastIndexAny(text[:end], "/:") {
-		if matchWhole(pattern, text[:end]) {
+	for around := range a.Outward() {
+		if matchWhole(pattern, string(around)) {
 			return true
 		}
 	}

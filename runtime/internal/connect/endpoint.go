@@ -2,6 +2,7 @@ package connect
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/address"
@@ -51,4 +52,14 @@ func (e *Endpoint) value() value.Value {
 		return value.Value{}
 	}
 	return value.List(value.String(e.Kind), e.Arguments, values.Strings(e.Machines), e.Jump.value())
+}
+
+// Place returns a text that is the same for the endpoints that lead to one machine, however they log in.
+// ok is false while that is not known. e must not be nil.
+func (e *Endpoint) Place() (place string, ok bool) {
+	if e.FromProvider() {
+		return strings.Join(e.Machines, " "), !slices.Contains(e.Machines, "")
+	}
+	identity := value.Map(KindOf(e.Kind).IdentityOf(e.Arguments)...)
+	return value.DigestOf(identity).Short(), identity.IsKnown() && e.Arguments.Kind() != value.KindUnknown
 }

@@ -96,10 +96,13 @@ func (g *Graph) Upstream(from []Vertex, within func(Vertex) bool) Set {
 }
 
 // Downstream returns from and all that waits for them.
-func (f Followers) Downstream(from []Vertex) Set {
+func (f Followers) Downstream(from []Vertex) Set { return Reach(from, f.Of) }
+
+// Reach returns from and all that next leads to.
+func Reach(from []Vertex, next func(Vertex) []Vertex) Set {
 	return reach(from, func(v Vertex, visit func(Vertex)) {
-		for _, next := range f.Of(v) {
-			visit(next)
+		for _, further := range next(v) {
+			visit(further)
 		}
 	})
 }

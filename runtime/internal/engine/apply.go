@@ -1,26 +1,32 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/event"
 	"github.com/starprov/starprov/runtime/internal/address"
+	"github.com/starprov/starprov/runtime/internal/ledger"
 	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/report"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
+	"github.com/starprov/starprov/runtime/provider"
 	"github.com/starprov/starprov/runtime/state"
 )
 
 const unlockLimit = time.Minute
 
-// Apply locks the state, plans, asks and acts.
+// Apply locks the state, plans, asks options.Approve, and acts.
 func Apply(ctx context.Context, prog *program.Program, store state.Store, options Options) (result *event.Result, err error) {
+	options = adjustToSaved(options)
 	command := "apply"
-	if options = adjustToSaved(options.Saved, options); options.Destroy {
+	if options.Destroy {
 		command = "destroy"
 	}
 	err = withLock(ctx, store, command, options.LockTimeout, func(lock state.Lock) error {
@@ -49,20 +55,28 @@ func withLock(ctx context.Context, store state.Store, command string, wait time.
 }
 
 func (s *session) apply(ctx context.Context, lock state.Lock) (*event.Result, error) {
-	r, p, err := s.approvedPlan(ctx)
+	r, p, err := s.firstPlan(ctx)
 	if err != nil {
 		return nil, err
 	}
 	s.records.BeginWriting(lock)
-	leftOver, err := s.applyRounds(ctx, r, p)
+	s.guard.Begin(ctx, &s.files)
+	declined, err := s.applyRounds(ctx, r, p)
+	if err != nil || s.records.Failure() != nil {
+		for _, entry := range s.ledger.Open() {
+			s.report.HoldBack(entry.Key.Address, entry.Action, report.Interrupted)
+			s.ledger.Drop(entry.Key)
+		}
+	}
 	if s.records.Failure() == nil {
 		s.records.Sweep()
 	}
 	storeErr := s.records.EndWriting(ctx)
-	result := s.report.result()
-	result.LeftOver, result.Outputs = leftOver, s.storedOutputs()
+	result := s.report.Result()
+	result.LeftOver = append(declined, leftOver(s)...) //nolint:gocritic // declined is not used again
+	result.Outputs = s.lives.Outputs()
 	for i, output := range result.Outputs {
-		result.Outputs[i].Value = s.vault.Shown(output.Value)
+		result.Outputs[i].Value = s.secrets.Shown(output.Value)
 	}
 	switch {
 	case storeErr != nil || err != nil:
@@ -73,124 +87,122 @@ func (s *session) apply(ctx context.Context, lock state.Lock) (*event.Result, er
 	return result, nil
 }
 
-func (s *session) approvedPlan(ctx context.Context) (*round, *plan.Plan, error) {
-	if err := checkSavedStart(s.options.Saved, s); err != nil {
+// firstPlan plans, and has that approved.
+func (s *session) firstPlan(ctx context.Context) (*round, *plan.Plan, error) {
+	if err := followSaved(s); err != nil {
 		return nil, nil, err
 	}
-	r, p, err := s.planAroundCrashes(ctx)
+	r, p, err := s.planWithoutCrashes(ctx)
 	if err == nil {
-		err = checkSavedPlan(s.options.Saved, p)
+		err = checkSavedPlan(r, p)
 	}
 	if err == nil && s.options.Approve != nil {
 		err = s.options.Approve(ctx, p)
 	}
-	if err == nil {
-		err = ctx.Err()
-	}
-	return r, p, err
+	return r, p, cmp.Or(err, ctx.Err())
 }
 
-// applyRounds acts on a plan, and then plans and acts on what that had to postpone.
-func (s *session) applyRounds(ctx context.Context, r *round, p *plan.Plan) (leftOver []*plan.Change, err error) {
+// applyRounds acts on a plan, and then plans and acts on what that had to postpone, for as long as any
+// work ends. It returns the work that later rounds came to and that was not approved.
+func (s *session) applyRounds(ctx context.Context, r *round, p *plan.Plan) (declined []*plan.Change, err error) {
 	for {
-		before := len(s.report.ended)
-		if err := r.act(ctx, p); err != nil {
-			return leftOver, err
+		before := s.ledger.Progress()
+		if err := act(ctx, r, p); err != nil {
+			return declined, err
 		}
-		postponed := r.postponedWork()
-		if len(postponed) == 0 {
-			return leftOver, nil
+		isStuck := p.FollowUp && before == s.ledger.Progress()
+		if isStuck || len(s.ledger.Open()) == 0 || s.records.Failure() != nil {
+			return declined, nil
 		}
-		if s.records.Failure() != nil {
-			for _, change := range postponed {
-				s.report.holdBack(address.Address(change.Address), change.Action, interrupted)
-			}
-			return leftOver, nil
-		}
-		if p.FollowUp && before == len(s.report.ended) {
-			// Another round would come out the same. What a failure holds up is reported with that.
-			if len(s.report.failures) == 0 {
-				leftOver = append(leftOver, postponed...)
-			}
-			return leftOver, nil
-		}
-		var declined []*plan.Change
-		r, p, declined, err = s.followUp(ctx, postponed)
-		if leftOver = append(leftOver, declined...); err != nil {
-			return leftOver, err
+		settle(r)
+		s.files.Touched()
+		var more []*plan.Change
+		r, p, more, err = s.followUp(ctx)
+		declined = append(declined, more...)
+		if err != nil {
+			return declined, err
 		}
 	}
 }
 
-func (r *round) act(ctx context.Context, p *plan.Plan) error {
-	r.acted = true
-	r.report.emit(event.Event{Kind: event.Planned, Plan: p})
-	r.reportCrashes()
-	for _, addr := range slices.Sorted(maps.Keys(r.movedFrom)) {
-		r.report.start(addr, plan.Rename).finish()
+func act(ctx context.Context, r *round, p *plan.Plan) error {
+	s := r.session
+	s.report.Emit(event.Event{Kind: event.Planned, Plan: p})
+	approve(r)
+	s.hasActed = true
+	for _, crash := range s.crashes {
+		s.report.Start(address.Address(crash.Address), plan.Read).Fail(crash, nil)
 	}
-	clear(r.movedFrom)
-	for _, output := range r.staleOutputs() {
-		r.records.Put(record.OutputPrefix+output.Key, nil)
+	s.crashes = nil
+	for _, addr := range slices.Sorted(maps.Keys(s.movedFrom)) {
+		s.report.Start(addr, plan.Rename).Finish()
 	}
-	for _, rm := range r.removals {
-		rm.life.ApprovedToEnd = rm.life.ApprovedToEnd || !rm.postponed
+	clear(s.movedFrom)
+	for _, output := range staleOutputs(r) {
+		s.records.Put(record.OutputPrefix+output.Key, nil)
 	}
-	r.noteWaits()
-	return r.walk(ctx, true)
+	closeStaleTurns(r)
+	r.listWaits()
+	return newWalk(r, acting).run(ctx)
 }
 
-// postponedWork lists what the round has left for the next one.
-func (r *round) postponedWork() []*plan.Change {
-	var work []*plan.Change
-	for _, n := range r.nodes {
-		if n == nil {
-			continue
-		} else if own := n.base(); own.postponed && own.change != nil {
-			work = append(work, own.change)
-		}
-	}
-	return work
-}
-
-// followUp plans what was postponed. Deleting and replacing need approval again; what does not get
+// followUp plans what was postponed. Work that no approval covers needs a new one; what does not get
 // it is returned as declined, and left out of the plan with all that waits for it.
-func (s *session) followUp(ctx context.Context, postponed []*plan.Change) (r *round, p *plan.Plan, declined []*plan.Change, err error) {
+func (s *session) followUp(ctx context.Context) (r *round, p *plan.Plan, declined []*plan.Change, err error) {
 	for {
-		if r, p, err = s.planAroundCrashes(ctx); err != nil {
-			for _, change := range postponed {
-				s.report.holdBack(address.Address(change.Address), change.Action, interrupted)
-			}
+		r, p, err = s.planWithoutCrashes(ctx)
+		if err != nil {
 			return nil, nil, declined, err
 		}
-		destructive := r.unapproved(p)
-		if len(destructive) == 0 {
+		unapproved := slices.DeleteFunc(entriesOf(r), s.ledger.Covers)
+		if len(unapproved) == 0 {
 			return r, p, declined, nil
 		}
-		if err = ErrDeclined; s.options.Approve != nil && s.options.Saved == nil {
+		err = ErrDeclined
+		if s.options.Approve != nil && s.options.Saved == nil {
 			err = s.options.Approve(ctx, p)
 		}
 		if !errors.Is(err, ErrDeclined) {
 			return r, p, declined, err
 		}
-		for _, change := range destructive {
-			s.withheld[address.Address(change.Address)] = true
-		}
-		declined = append(declined, destructive...)
+		declined = append(declined, withholdUnapproved(s, unapproved)...)
 	}
 }
 
-// unapproved returns the replacements and deletions that no earlier plan of this run showed.
-func (r *round) unapproved(p *plan.Plan) []*plan.Change {
-	approved := map[*plan.Change]bool{}
-	for _, rm := range r.removals {
-		if rm.successor != nil {
-			approved[rm.successor.change] = rm.life.ApprovedToEnd
-		} else {
-			approved[rm.change] = rm.life.ApprovedToEnd
-		}
+// planWithoutCrashes plans for an apply. If a provider crashes over a resource, it plans again without
+// that resource and all that waits for it, so that unrelated work goes on. The resource fails once acting begins.
+func (s *session) planWithoutCrashes(ctx context.Context) (*round, *plan.Plan, error) {
+	isOtherError := func(d *diag.Diagnostic) bool {
+		return !errors.Is(d, provider.ErrNoAnswer) || d.Address == "" || s.ledger.IsWithheld(ledger.Key{Address: address.Address(d.Address)})
 	}
-	return slices.DeleteFunc(slices.Clone(p.Changes), func(change *plan.Change) bool {
-		return change.Action != plan.Replace && change.Action != plan.Delete || address.Address(change.Address).IsTask() || approved[change]
-	})
+	r, p, err := s.plan(ctx)
+	for err != nil {
+		problems := diag.Diagnostics(err)
+		if s.options.Saved != nil || slices.ContainsFunc(problems, isOtherError) {
+			return nil, nil, err
+		}
+		for _, crash := range problems {
+			s.withholdCrashed(crash)
+		}
+		r, p, err = s.plan(ctx)
+	}
+	for _, crash := range s.crashes {
+		summary := crash.Address + " cannot be planned, and is left out with all that waits for it"
+		p.Warnings = append(p.Warnings, s.presenter.Present(&diag.Diagnostic{Pos: crash.Pos, Address: crash.Address, Summary: summary, Detail: crash.Summary}))
+	}
+	return r, p, nil
+}
+
+func (s *session) withholdCrashed(crash *diag.Diagnostic) {
+	key := ledger.Key{Address: address.Address(crash.Address)}
+	if s.ledger.IsWithheld(key) {
+		return
+	}
+	s.crashes = append(s.crashes, crash)
+	s.ledger.Withhold(key)
+	s.ledger.Drop(key)
+	for _, l := range s.records.Lives(key.Address) {
+		s.ledger.Withhold(lifeKey(l))
+		s.ledger.Drop(lifeKey(l))
+	}
 }

@@ -34,17 +34,17 @@ func (c claim) String() string {
 	return c.value.String()
 }
 
-func (w *walk) claimsOf(ctx context.Context, n *resourceNode, d *resourceDecision) ([]claim, error) {
-	declared, err := w.value(ctx, n.Lifecycle.Claims)
-	if err != nil || n.Data {
+func claimsOf(ctx context.Context, w *walk, n *resourceNode, d *resourceDecision) ([]claim, error) {
+	declared, err := w.values.Value(ctx, n.Spec.Lifecycle.Claims)
+	if err != nil || n.Spec.Data {
 		return nil, err
 	}
-	found := appendClaims(nil, declared, nil, n.pos)
+	found := appendClaims(nil, declared, nil, n.Pos)
 	for _, path := range d.schema.Exclusive {
 		names := strings.Split(path, ".")
-		pos, placed := n.ArgumentPos[names[0]]
+		pos, placed := n.Spec.ArgumentPos[names[0]]
 		if !placed {
-			pos = n.pos
+			pos = n.Pos
 		}
 		found = appendClaims(found, d.arguments, names, pos)
 	}
@@ -93,19 +93,19 @@ func (c *claims) take(n *resourceNode, wanted []claim) error {
 		if !taken {
 			c.holders[claim.key()] = claimHolder{n, claim.pos}
 		} else if holder.node != n {
-			errs = append(errs, problem.New(claim.pos, "%s and %s both claim %s, which only one resource can have", holder.node.address, n.address, claim).
-				WithNote(holder.pos, holder.node.address.String()+" claims it here").WithHint("give each its own"))
+			errs = append(errs, problem.New(claim.pos, "%s and %s both claim %s, which only one resource can have", holder.node.Address, n.Address, claim).
+				WithNote(holder.pos, holder.node.Address.String()+" claims it here").WithHint("give each its own"))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// checkClaims goes through the planned resources in their order, so that its errors are always the same.
-func (r *round) checkClaims() error {
+// checkAll goes through the planned resources in their order, so that its errors are always the same.
+func (c *claims) checkAll(resources []*resourceNode) error {
 	var errs []error
-	for _, n := range r.resources {
+	for _, n := range resources {
 		if n.planned != nil {
-			errs = append(errs, r.claims.take(n, n.planned.claims))
+			errs = append(errs, c.take(n, n.planned.claims))
 		}
 	}
 	return errors.Join(errs...)

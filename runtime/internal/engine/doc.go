@@ -1,3 +1,4 @@
-// Package engine plans and applies a program in rounds: it walks the graph, decides what each node needs,
-// acts on that, and commits each effect.
+// Package engine plans and applies a program in rounds. A round builds the graph and walks it twice:
+// once to decide what each node needs, and once to decide again from known values, act, and commit each
+// effect. What cannot be decided until other work is done waits for the next round.
 package engine

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/starprov/starprov/runtime/diag"
@@ -11,6 +10,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/plugins"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/trigger"
 	"github.com/starprov/starprov/runtime/inventory"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/provider"
@@ -25,7 +25,8 @@ func editState(ctx context.Context, store state.Store, command string, options O
 		if err != nil {
 			return err
 		}
-		if err = edit(s); err == nil {
+		err = edit(s)
+		if err == nil {
 			s.records.Sweep()
 			s.records.BeginWriting(lock)
 			err = s.records.EndWriting(ctx)
@@ -43,9 +44,15 @@ func MoveInState(ctx context.Context, store state.Store, from, to string, option
 		} else if !target.IsWellFormed() || to == from {
 			return problem.New(diag.Pos{}, "%q is not an address to move to", to).WithHint("an address is type.name, type.name:task or module/type.name")
 		}
-		renamed, err := s.records.Move(source, target, func(address.Address) bool { return false })
-		moved = address.Strings(slices.Sorted(maps.Keys(renamed)))
-		return err
+		moves := address.NewMoves([]address.Move{{From: source, To: target}}, func(address.Address) bool { return false })
+		renames := s.records.Renames(moves.Rename)
+		if _, err := s.records.CheckRenames(renames, moves.Rename); err != nil {
+			return err
+		}
+		for _, move := range renames {
+			moved = append(moved, move.To.String())
+		}
+		return s.records.Rename(renames, moves.Rename)
 	})
 	return moved, err
 }
@@ -72,7 +79,13 @@ func RemoveFromState(ctx context.Context, store state.Store, patterns []string, 
 				}
 			}
 		}
-		return nil
+		turns, err := s.records.Turns()
+		for task := range turns {
+			if task.MatchesAny(patterns) {
+				s.records.CloseTurn(task)
+			}
+		}
+		return err
 	})
 	return slices.Compact(removed), err
 }
@@ -96,25 +109,27 @@ func Adopt(ctx context.Context, store state.Store, adoptions []inventory.Adoptio
 			} else if addr.Type() != adoption.Type {
 				return problem.New(diag.Pos{}, "%s is not the address of a %s", adoption.Address, adoption.Type)
 			}
-			s.adopt(adoption)
+			adopt(s, adoption)
 		}
 		return nil
 	})
 }
 
-func (s *session) adopt(adoption inventory.Adoption) {
+func adopt(s *session, adoption inventory.Adoption) {
 	l, object := s.records.Begin(address.Address(adoption.Address)), adoption.Object
-	if l.Needs = sortedSet(address.FromStrings(adoption.DependsOn)); adoption.Failed {
+	l.Needs = address.SortedSet(address.FromStrings(adoption.DependsOn))
+	if adoption.Failed {
 		l.Status = record.StatusFailed
 	}
 	if adoption.ProviderSource != "" {
 		l.Provider = plugins.Key(adoption.ProviderSource, adoption.ProviderAlias)
 	} else {
-		var triggers []trigger
-		for key, v := range object.Attributes.Get(triggersName).Fields() {
-			triggers = append(triggers, s.newTrigger(triggersName+"."+key, v))
+		var triggers []trigger.Trigger
+		for key, v := range object.Attributes.Get(trigger.Name).Fields() {
+			triggers = append(triggers, s.lives.Triggers.New(trigger.Name+"."+key, v))
 		}
-		l.Triggers, object = s.triggerRecords(triggers), provider.Object{Attributes: value.Map(value.Field{Key: "id", Value: object.Attributes.Get("id")})}
+		l.Triggers = s.lives.Triggers.Records(triggers...)
+		object = provider.Object{Attributes: value.Map(value.Field{Key: "id", Value: object.Attributes.Get("id")})}
 	}
-	s.saveObject(l, &object)
+	s.lives.SaveObject(l, &object)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/starprov/starprov/runtime/event"
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/dag"
+	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/steps"
@@ -27,12 +28,12 @@ func Exec(ctx context.Context, prog *program.Program, store state.Store, pattern
 	if err != nil {
 		return nil, err
 	}
-	result, err := s.exec(ctx, pattern, command)
-	s.keepHostKeys(ctx, store)
+	result, err := execOnAll(ctx, s, pattern, command)
+	keepHostKeys(ctx, s, store)
 	return result, s.finish(ctx, err)
 }
 
-func (s *session) exec(ctx context.Context, pattern string, command comm.Command) (*event.Result, error) {
+func execOnAll(ctx context.Context, s *session, pattern string, command comm.Command) (*event.Result, error) {
 	r, err := s.observedRound(ctx)
 	if err != nil {
 		return nil, err
@@ -40,11 +41,11 @@ func (s *session) exec(ctx context.Context, pattern string, command comm.Command
 	var machines []*resourceNode
 	var addresses []address.Address
 	for _, n := range r.resources {
-		if n.usualConnection() == nil || s.excludes(n.address) {
+		if n.usualConnection() == nil || n.Address.MatchesAny(s.options.Excludes) {
 			continue
 		}
-		addresses = append(addresses, n.address)
-		if n.address.Matches(pattern) {
+		addresses = append(addresses, n.Address)
+		if n.Address.Matches(pattern) {
 			machines = append(machines, n)
 		}
 	}
@@ -53,59 +54,46 @@ func (s *session) exec(ctx context.Context, pattern string, command comm.Command
 	}
 	dag.Each(ctx, len(machines), s.options.Parallelism, func(ctx context.Context, i int) {
 		n := machines[i]
-		work := s.report.start(n.address, plan.Run)
-		defer s.pool.Release(n.address.String())
-		if lastLines, err := r.execOn(ctx, n, command); err != nil {
-			work.fail(err, lastLines)
+		work := s.report.Start(n.Address, plan.Run)
+		defer s.pool.Release(n.Address.String())
+		if lastLines, err := execOn(ctx, r, n, command); err != nil {
+			work.Fail(err, lastLines)
 		} else {
-			work.finish()
+			work.Finish()
 		}
 	})
-	result := s.report.result()
+	result := s.report.Result()
 	if len(result.Failed) > 0 && ctx.Err() == nil {
 		return result, ErrIncomplete
 	}
 	return result, ctx.Err()
 }
 
-// observedRound returns the graph with the late modules that state has the inputs for.
-func (s *session) observedRound(ctx context.Context) (*round, error) {
-	for depth := 0; ; depth++ {
-		r, err := s.newRound(ctx)
-		if err != nil {
-			return nil, err
-		}
-		r.observeLateModules(ctx)
-		if expanded, err := r.expandReady(ctx); !expanded || err != nil || depth == maxExpansions {
-			return r, err
-		}
-	}
-}
-
 // usualConnection returns the resource's own connection, or else the first that a task of it has.
 func (n *resourceNode) usualConnection() *program.Connection {
 	for _, task := range n.tasks {
-		if n.Connection == nil && task.Connection != nil {
-			return task.Connection
+		if n.Spec.Connection == nil && task.Spec.Connection != nil {
+			return task.Spec.Connection
 		}
 	}
-	return n.Connection
+	return n.Spec.Connection
 }
 
 // execOn runs a command on a resource's machine, and returns the end of what it wrote.
-func (r *round) execOn(ctx context.Context, n *resourceNode, command comm.Command) (lastLines []string, err error) {
-	to, _, err := r.observed.resolve(ctx, n.usualConnection(), n)
+func execOn(ctx context.Context, r *round, n *resourceNode, command comm.Command) (lastLines []string, err error) {
+	route, err := r.observer.values.Resolve(ctx, n.usualConnection(), n.Spec)
 	if err != nil {
 		return nil, err
 	}
-	if !to.Known() && n.provider == nil && n.Type == program.TypeInstance {
+	to := route.Endpoint
+	if !to.Known() && graph.IsInstance(n.Spec) {
 		to.Machines = nil // it exists whether or not it was ever applied
 	}
 	if !to.Known() {
-		return nil, problem.New(n.pos, "it has not been created yet").WithHint("apply first")
+		return nil, problem.New(n.Pos, "it has not been created yet").WithHint("apply first")
 	}
 	only := steps.ForCommand(command, to)
-	result, err := r.runSteps(ctx, taskrun.Task{Address: n.address, Action: plan.Run, Steps: []*steps.Step{only}, Holder: n.address.String()})
+	result, err := r.runSteps(ctx, taskrun.Task{Address: n.Address, Action: plan.Run, Steps: []*steps.Step{only}, Holder: n.Address.String()})
 	if failure, ok := errors.AsType[*diag.Diagnostic](err); ok && ctx.Err() == nil {
 		err = failure.Cause // there is only the one step, and no line of the script to point at
 	}
@@ -113,7 +101,7 @@ func (r *round) execOn(ctx context.Context, n *resourceNode, command comm.Comman
 }
 
 // keepHostKeys commits the host keys that this session accepted, if the lock is free.
-func (s *session) keepHostKeys(ctx context.Context, store state.Store) {
+func keepHostKeys(ctx context.Context, s *session, store state.Store) {
 	pins := s.records.Staged(record.HostKeyPrefix)
 	if len(pins) == 0 {
 		return
@@ -125,6 +113,6 @@ func (s *session) keepHostKeys(ctx context.Context, store state.Store) {
 		return nil
 	})
 	if err != nil && ctx.Err() == nil {
-		s.report.warn(&diag.Diagnostic{Summary: "new host keys were accepted, and could not be pinned in state", Detail: err.Error()})
+		s.report.Warn(&diag.Diagnostic{Summary: "new host keys were accepted, and could not be pinned in state", Detail: err.Error()})
 	}
 }

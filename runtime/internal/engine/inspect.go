@@ -8,6 +8,7 @@ import (
 
 	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/trigger"
 	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/inventory"
 	"github.com/starprov/starprov/runtime/program"
@@ -24,31 +25,30 @@ func Inspect(ctx context.Context, store state.Store, secretVariables map[string]
 	if err != nil {
 		return nil, err
 	}
-	found := &inventory.Inventory{Outputs: s.storedOutputs()}
+	found := &inventory.Inventory{Outputs: s.lives.Outputs()}
 	for _, l := range s.records.Filter(nil) {
-		found.Resources = append(found.Resources, s.storedResource(l))
+		found.Resources = append(found.Resources, storedResource(s, l))
 	}
 	found.HostKeys, err = connect.Pins(s.records)
 	return found, s.finish(ctx, err)
 }
 
-func (s *session) storedResource(l *record.Life) inventory.StoredResource {
+func storedResource(s *session, l *record.Life) inventory.StoredResource {
 	resource := inventory.StoredResource{
 		Address: l.Address.String(), Type: l.Address.Type(), Provider: l.Provider, Status: string(l.Status),
-		Attributes: values.OrEmptyMap(s.codec.Show(l.Attributes)),
+		Attributes: values.OrEmptyMap(s.lives.Codec.Show(l.Attributes)),
 	}
 	if l.Status != record.StatusCreating && l != s.records.Current(l.Address) {
 		resource.Status = "deposed"
 	}
-	var triggers []trigger
+	triggers := s.lives.Triggers.FromRecords(l.Triggers)
 	var names []string // of the attributes that the triggers make
 	for _, stored := range l.Triggers {
-		triggers = append(triggers, s.storedTrigger(stored))
 		name, _, _ := strings.Cut(stored.Path, ".")
 		names = append(names, name)
 	}
 	for _, name := range slices.Compact(names) {
-		if v, _ := triggerAttribute(triggers, name); !values.IsEmpty(v) {
+		if v, _ := trigger.Attribute(triggers, name); !values.IsEmpty(v) {
 			resource.Attributes = value.With(resource.Attributes, name, v)
 		}
 	}
@@ -56,10 +56,10 @@ func (s *session) storedResource(l *record.Life) inventory.StoredResource {
 		rec := l.Tasks[name]
 		var results []value.Field
 		for _, field := range slices.Sorted(maps.Keys(rec.Results)) {
-			results = append(results, value.Field{Key: string(field), Value: s.codec.Show(rec.Results[field])})
+			results = append(results, value.Field{Key: string(field), Value: s.lives.Codec.Show(rec.Results[field])})
 		}
 		resource.Tasks = append(resource.Tasks, inventory.StoredTask{
-			Address: l.Address.Task(name).String(), Succeeded: rec.Status == record.TaskSucceeded, Finished: rec.Finished,
+			Address: l.Address.Task(name).String(), Succeeded: rec.Succeeded(), Finished: rec.Finished,
 			Results: value.Map(results...), DestroySteps: len(rec.Destroy),
 		})
 	}

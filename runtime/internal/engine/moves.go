@@ -3,68 +3,70 @@ package engine
 import (
 	"cmp"
 	"errors"
-	"slices"
 
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/address"
+	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/problem"
-	"github.com/starprov/starprov/runtime/program"
 )
 
-type move struct {
-	pos      diag.Pos
-	from, to address.Address
-}
-
-// applyMoves renames in state what the script says has moved. Moves may chain, in any order.
-func (r *round) applyMoves(declared []program.Move) error {
-	moves := make([]move, len(declared))
-	for i, m := range declared {
-		moves[i] = move{m.Pos, address.Address(m.From), address.Address(m.To)}
+// applyMoves renames in state what the script says has moved.
+func applyMoves(s *session, g *graph.Graph) error {
+	if len(g.Moves) == 0 {
+		return nil
 	}
+	list := make([]address.Move, len(g.Moves))
 	var errs []error
-	for _, m := range moves {
-		if n := r.byAddress[m.from]; n != nil && (!isModuleNode(n) || !m.to.IsInside(m.from)) {
-			errs = append(errs, problem.New(m.pos, "%s cannot have moved, since it is still declared", m.from).
-				WithNote(n.base().pos, "it is declared here").WithHint("remove one of the two"))
+	for i, move := range g.Moves {
+		list[i] = address.Move{From: address.Address(move.From), To: address.Address(move.To)}
+		n := g.Find(list[i].From)
+		if _, isModule := n.(*graph.Module); n != nil && !(isModule && list[i].To.IsInside(list[i].From)) {
+			errs = append(errs, problem.New(move.Pos, "%s cannot have moved, since it is still declared", move.From).
+				WithNote(n.At().Pos, "it is declared here").WithHint("remove one of the two"))
 		}
 	}
-	applied := make([]bool, len(moves))
-	for again := len(errs) == 0; again; {
-		again = false
-		for i, m := range moves {
-			if applied[i] || !r.records.Holds(m.from) {
+	if len(errs) > 0 {
+		return errors.Join(errs...)
+	}
+	// A module that moves into itself may have resources of its own. Those of a late one are not known yet.
+	moves := address.NewMoves(list, func(addr address.Address) bool { return g.Find(addr) != nil || g.LateModuleAround(addr) != nil })
+	renames := s.records.Renames(moves.Rename)
+	if err := checkDestinations(g, moves, renames); err != nil {
+		return err
+	}
+	if refused, err := s.records.CheckRenames(renames, moves.Rename); err != nil {
+		_, taken := moves.Follow(refused.From)
+		return problem.Locate(err, "", g.Moves[taken[0]].Pos, nil)
+	}
+	for _, move := range renames {
+		s.movedFrom[move.To] = cmp.Or(s.movedFrom[move.From], move.From)
+		delete(s.movedFrom, move.From)
+	}
+	return s.records.Rename(renames, moves.Rename)
+}
+
+// checkDestinations refuses a move that ends a chain at an address that the script does not declare.
+func checkDestinations(g *graph.Graph, moves address.Moves, renames []address.Move) error {
+	var errs []error
+	checked := map[int]bool{}
+	for _, rename := range renames {
+		_, taken := moves.Follow(rename.From)
+		for _, i := range taken {
+			if checked[i] {
 				continue
 			}
-			applied[i], again = true, true
-			errs = append(errs, problem.Locate(r.applyMove(m, moves), "", m.pos, nil))
+			checked[i] = true
+			move, to := g.Moves[i], address.Address(g.Moves[i].To)
+			end, further := moves.Follow(to)
+			mayBeDeclared := g.Find(to) != nil || g.LateModuleAround(to) != nil || to.IsTask() && len(g.Late) > 0
+			if !mayBeDeclared && (len(further) == 0 || end == to) && len(errs) < maxRefusedMoves {
+				errs = append(errs, problem.New(move.Pos, "%s would move to %s, which is not declared", move.From, move.To).
+					WithHint(cmp.Or(diag.DidYouMean(move.To, address.Strings(g.Addresses())), "declare it, or remove this moved(...)")))
+			}
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func isModuleNode(n node) bool {
-	_, ok := n.(*moduleNode)
-	return ok
-}
-
-func (r *round) applyMove(m move, all []move) error {
-	chained := slices.ContainsFunc(all, func(next move) bool { return next.from == m.to || m.to.IsInside(next.from) })
-	if r.byAddress[m.to] == nil && !chained && r.lateModuleAround(m.to) == nil {
-		var addresses []address.Address
-		for addr := range r.byAddress {
-			addresses = append(addresses, addr)
-		}
-		return problem.New(m.pos, "%s would move to %s, which is not declared", m.from, m.to).
-			WithHint(cmp.Or(diag.DidYouMean(m.to.String(), address.Strings(addresses)), "declare it, or remove this moved(...)"))
-	}
-	renamed, err := r.records.Move(m.from, m.to, func(addr address.Address) bool {
-		// A module that moves into itself may have resources of its own. Those of a late one are not known yet.
-		return m.to.IsInside(m.from) && (r.byAddress[addr] != nil || r.lateModuleAround(addr) != nil)
-	})
-	for to, from := range renamed {
-		r.movedFrom[to] = cmp.Or(r.movedFrom[from], from)
-		delete(r.movedFrom, from)
-	}
-	return err
-}
+// maxRefusedMoves bounds the search for hints, each of which goes through every address.
+const maxRefusedMoves = 20

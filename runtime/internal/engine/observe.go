@@ -4,104 +4,72 @@ import (
 	"context"
 	"sync"
 
+	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/dag"
+	"github.com/starprov/starprov/runtime/internal/evaluate"
 	"github.com/starprov/starprov/runtime/internal/plugins"
-	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/program"
-	"github.com/starprov/starprov/runtime/provider"
 	"github.com/starprov/starprov/runtime/value"
 )
 
 // observer gives an evaluator things as state has them, whatever the script would change. It serves
 // deletions and `exec`, which must reach what exists.
 type observer struct {
-	*round
-	data sync.Map // *resourceNode to func() resourceView
+	session *session
+	values  *evaluate.Evaluator
+	data    sync.Map // *program.Resource to func() evaluate.View
 }
 
-func (r *round) newObserver() *evaluator {
-	return &evaluator{round: r, facts: &observer{round: r}}
+func newObserver(s *session) *observer {
+	o := &observer{session: s}
+	o.values = &evaluate.Evaluator{Facts: o, Secrets: s.secrets, Expansions: s.expansions}
+	return o
 }
 
-func (o *observer) viewOf(ctx context.Context, n *resourceNode) resourceView {
-	if !n.Data {
-		view, err := o.storedView(o.records.Current(n.address))
-		if err != nil {
-			return unknownView
-		}
+func (o *observer) View(ctx context.Context, r *program.Resource) evaluate.View {
+	s := o.session
+	if !r.Data {
+		view, _ := s.lives.View(s.records.Current(address.Address(r.Address()))) // what cannot be read is unknown
 		return view
 	}
-	once, _ := o.data.LoadOrStore(n, sync.OnceValue(func() resourceView { return o.read(dag.KeepSlot(ctx), n) }))
-	return once.(func() resourceView)()
+	once, _ := o.data.LoadOrStore(r, sync.OnceValue(func() evaluate.View { return o.read(dag.KeepSlot(ctx), r) }))
+	return once.(func() evaluate.View)()
 }
 
 // read reads a data source if it can. What it cannot is unknown, and the caller falls back on state.
-func (o *observer) read(ctx context.Context, n *resourceNode) resourceView {
-	arguments, err := o.observed.value(ctx, n.Arguments)
-	p := o.observedProvider(ctx, n.provider)
-	if err != nil || p == nil || !arguments.IsKnown() {
-		return unknownView
+func (o *observer) read(ctx context.Context, r *program.Resource) evaluate.View {
+	if o.session.mode.isOffline() || r.Provider == nil {
+		return evaluate.UnknownView
 	}
-	attributes, err := o.readData(ctx, n, p, arguments)
+	arguments, err := o.values.Value(ctx, r.Arguments)
+	bound := o.provider(ctx, r.Provider)
+	if err != nil || bound == nil || !arguments.IsKnown() {
+		return evaluate.UnknownView
+	}
+	attributes, err := o.session.readData(ctx, r, bound, values.OrEmptyMap(arguments))
 	if err != nil {
-		return unknownView
+		return evaluate.UnknownView
 	}
-	return resourceView{attributes: attributes}
+	return evaluate.View{Attributes: attributes}
 }
 
-// observedProvider returns a declared provider as the script configures it from state, or nil.
-func (r *round) observedProvider(ctx context.Context, n *providerNode) *plugins.Bound {
-	config, err := r.observed.value(ctx, n.Config)
+// provider returns a declared provider as the script configures it from state, or nil.
+func (o *observer) provider(ctx context.Context, declared *program.ProviderConfig) *plugins.Bound {
+	config, err := o.values.Value(ctx, declared.Config)
 	if err != nil || !config.IsKnown() {
 		return nil
 	}
-	return r.plugins.Get(n.key, n.ProviderConfig).Bind(config)
+	return o.session.plugins.Get(plugins.Key(declared.Source, declared.Alias), declared).Bind(config)
 }
 
-func (o *observer) resultsOf(n *taskNode) map[program.TaskField]value.Value {
-	results, _ := o.storedResults(o.records.Current(n.resource.address).Task(n.Name))
+func (o *observer) Results(t *program.Task) evaluate.Results {
+	s := o.session
+	results, _ := s.lives.Results(s.records.Current(address.Address(t.Resource.Address())).Task(t.Name))
 	return results
 }
 
-func (*observer) filesPending(*program.Expr) bool { return false }
-
-// storedView returns a life as it was last known; l may be nil.
-func (s *session) storedView(l *record.Life) (resourceView, error) {
-	if l == nil {
-		return unknownView, nil
-	}
-	object, err := s.objectOf(l)
-	if err != nil {
-		return unknownView, err
-	}
-	view := resourceView{attributes: object.Attributes, life: l.Life}
-	for _, stored := range l.Triggers {
-		view.triggers = append(view.triggers, s.storedTrigger(stored))
-	}
-	return view, nil
-}
-
-func (s *session) objectOf(l *record.Life) (*provider.Object, error) {
-	if l.Object != nil {
-		return l.Object, nil
-	}
-	attributes, err := s.codec.Decode(l.Attributes)
-	return &provider.Object{Attributes: attributes, Private: l.Private, SchemaVersion: l.SchemaVersion}, err
-}
-
-// storedResults returns the results of a task's last run, or nil unless that succeeded.
-func (s *session) storedResults(rec *record.Task) (map[program.TaskField]value.Value, error) {
-	if rec == nil || rec.Status != record.TaskSucceeded {
-		return nil, nil
-	}
-	results := map[program.TaskField]value.Value{program.LatestRun: value.String(rec.Run)}
-	var failure error
-	for field, stored := range rec.Results {
-		if v, err := s.codec.Decode(stored); err == nil {
-			results[field] = v
-		} else {
-			failure = err
-		}
-	}
-	return results, failure
+// MayRead lets a file be read as it is, even if a task is still to write it.
+func (*observer) MayRead(context.Context, *program.Expr, []value.Value) (bool, error) {
+	return true, nil
 }

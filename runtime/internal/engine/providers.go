@@ -1,67 +1,114 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
-	"github.com/starprov/starprov/runtime/diag"
+	"github.com/starprov/starprov/runtime/internal/graph"
+	"github.com/starprov/starprov/runtime/internal/ledger"
 	"github.com/starprov/starprov/runtime/internal/plugins"
-	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/program"
+	"github.com/starprov/starprov/runtime/provider"
 	"github.com/starprov/starprov/runtime/value"
 )
 
-// recordProvider keeps the configuration that manages l, to delete l after the code is gone.
-func (s *session) recordProvider(l *record.Life, b *plugins.Bound) {
-	l.Provider = b.Key
-	l.Config = b.RecordOnce(func() string {
-		if b.Key == "" {
-			return ""
-		}
-		data := record.Encode(record.Provider{Source: b.Declaration.Source, Version: b.Declaration.Version, Config: s.codec.Encode(b.Config)})
-		key := record.ProviderPrefix + value.DigestOf(value.String(string(data))).Short()
-		s.records.Put(key, data)
-		return key
-	})
+type providerNode struct {
+	*graph.Provider
+	nodeState
+	// bound is set once the configuration is known.
+	bound *plugins.Bound
 }
 
-// errProviderPostponed says that a life's provider cannot be configured until other work is done.
-var errProviderPostponed = errors.New("its provider waits for other work")
+func (n *providerNode) key() ledger.Key { return ledger.Key{Address: n.Address} }
+
+func (n *providerNode) plugin(s *session) *plugins.Plugin { return s.plugins.Get(n.Key, n.Spec) }
+
+func (n *providerNode) visit(ctx context.Context, w *walk, m *mark) error {
+	s := w.session
+	if w.mode == acting || w.mode == simulating {
+		return nil
+	}
+	if bound := s.configured[n.Key]; bound != nil {
+		n.bound = bound
+		return nil
+	}
+	config, err := w.values.Value(ctx, n.Spec.Config)
+	switch {
+	case err != nil:
+		return err
+	case w.mode == checking:
+		return validateConfig(ctx, n.plugin(s), config)
+	case m.postponed || !config.IsKnown() || w.causes.toWait(m, n.Spec.Config, n.Spec.DependsOn, nil) != "":
+		m.deferFrom(n)
+	default:
+		n.bound = n.plugin(s).Bind(config)
+	}
+	return nil
+}
+
+func validateConfig(ctx context.Context, plugin *plugins.Plugin, config value.Value) error {
+	p, err := plugin.Unconfigured(ctx)
+	if validator, ok := p.(provider.ConfigValidator); ok {
+		return plugin.Locate(validator.ValidateConfig(ctx, values.OrEmptyMap(config)))
+	}
+	return err
+}
+
+// providerNodeOf returns the declared provider that manages a life, or nil.
+func (r *round) providerNodeOf(l *record.Life) *providerNode {
+	if p := r.graph.Providers[l.Provider]; p != nil {
+		return r.nodes[p.Vertex].(*providerNode)
+	}
+	return nil
+}
+
+func (r *round) providerSpecOf(l *record.Life) *program.ProviderConfig {
+	if n := r.providerNodeOf(l); n != nil {
+		return n.Spec
+	}
+	return nil
+}
 
 // providerOf returns the provider that manages a life: as the script configures it if it still does,
 // since credentials change, and else as it was recorded.
 func (r *round) providerOf(ctx context.Context, l *record.Life) (*plugins.Bound, error) {
-	if l.Provider == "" {
+	n := r.providerNodeOf(l)
+	switch {
+	case l.Provider == "":
 		return plugins.Builtin, nil
-	} else if l.Home != nil {
+	case l.Home != nil:
 		return l.Home, nil
-	}
-	if n := r.providerByKey[l.Provider]; n != nil {
-		if n.postponed {
-			return nil, errProviderPostponed
-		} else if n.bound != nil {
-			return n.bound, nil
-		} else if bound := r.observedProvider(ctx, n); bound != nil {
+	case n == nil:
+	case n.bound != nil:
+		return n.bound, nil
+	default:
+		if bound := r.observer.provider(ctx, n.Spec); bound != nil {
 			return bound, nil
 		}
 	}
-	return r.recordedProvider(l)
+	return r.session.lives.RecordedProvider(l, r.providerSpecOf(l))
 }
 
-func (r *round) recordedProvider(l *record.Life) (*plugins.Bound, error) {
-	rec, err := record.Read[record.Provider](r.records.Table, l.Config)
-	if err != nil {
-		return nil, err
-	} else if rec == nil {
-		return nil, problem.New(diag.Pos{}, "state has no configuration of provider %s, which manages %s", l.Provider, l.Address).
-			WithHint("declare that provider in the script, or forget the resource with `starprov state rm " + l.Address.String() + "`")
+// refresh learns how a life's object is now, and returns the provider that has it.
+func (r *round) refresh(ctx context.Context, l *record.Life, bound *plugins.Bound) (*plugins.Bound, error) {
+	s := r.session
+	err := s.lives.Refresh(ctx, l, bound, r.providerSpecOf(l), s.options.NoRefresh)
+	return cmp.Or(l.Home, bound), err
+}
+
+// recoverUnanswered deals with the creations that an earlier run began and never saw the end of.
+func (r *round) recoverUnanswered(ctx context.Context) error {
+	s := r.session
+	var errs []error
+	for _, l := range s.records.Filter(func(l *record.Life) bool { return l.Status == record.StatusCreating && !l.Refreshed }) {
+		bound, err := r.providerOf(ctx, l)
+		if err != nil {
+			bound = nil // the user is told what to look for
+		}
+		errs = append(errs, s.lives.Recover(ctx, l, bound))
 	}
-	config, err := r.codec.Decode(rec.Config)
-	r.vault.Hide(config)
-	declaration := &program.ProviderConfig{Source: rec.Source, Version: rec.Version}
-	if n := r.providerByKey[l.Provider]; n != nil {
-		declaration = n.ProviderConfig
-	}
-	return r.plugins.Get(l.Provider, declaration).Bind(config), err
+	return errors.Join(errs...)
 }

@@ -1,16 +1,16 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/starprov/starprov/runtime/diag"
-	"github.com/starprov/starprov/runtime/internal/plugins"
+	"github.com/starprov/starprov/runtime/internal/diff"
+	"github.com/starprov/starprov/runtime/internal/evaluate"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/trigger"
 	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
@@ -18,175 +18,99 @@ import (
 	"github.com/starprov/starprov/runtime/value"
 )
 
-// resourceDecision is what a resource needs, given what is known of its inputs.
-type resourceDecision struct {
-	action plan.Action // empty for nothing
-	reason string
-	// life is the resource's present one, if any; prior is its object, unless that is gone.
-	life  *record.Life
-	prior *provider.Object
-
-	provider  *plugins.Bound
-	schema    *provider.Schema
-	arguments value.Value
-	triggers  []trigger
-	claims    []claim
-	importID  string
-
-	request        provider.PlanRequest
-	proposal       *provider.Proposal
-	triggerChanges []plan.AttributeChange
-	forcedBy       []string
-	// restated, if not nil, takes the place of the life's triggers, which it equals but for secrecy.
-	restated []record.Trigger
-	// uncertain is set on a replacement that only values not known yet call for.
-	uncertain bool
+// resourceDecider works out one resource's decision. It writes nothing to the node.
+type resourceDecider struct {
+	walk     *walk
+	node     *resourceNode
+	mark     *mark
+	decision *resourceDecision
 }
 
-func (w *walk) visitResource(ctx context.Context, n *resourceNode, m *mark) error {
-	if w.acting && n.change == nil {
-		w.keepResource(n, n.planned)
-		return nil
-	}
-	n.view = unknownView
-	if _, ended := w.report.hasEnded(n.address.String()); ended && !n.Data {
-		return w.resumeResource(n)
-	}
-	d, err := w.decideResource(ctx, n, m)
-	if err != nil {
-		return err
-	}
-	if w.acting {
-		return w.applyResource(ctx, n, d, m)
-	}
-	n.planned, n.change = d, w.describeResource(n, d)
-	if d.action != "" {
-		if m.pending = max(m.pending, workPending); d.schema.WritesFiles {
-			m.pending = buildPending
-		}
-	}
-	return nil
-}
-
-// resumeResource takes a resource that an earlier round applied as it is.
-func (w *walk) resumeResource(n *resourceNode) (err error) {
-	l := w.records.Current(n.address)
-	if n.view, err = w.storedView(l); err == nil && l != nil {
-		n.planned = &resourceDecision{life: l}
-	}
-	return err
-}
-
-func (w *walk) decideResource(ctx context.Context, n *resourceNode, m *mark) (*resourceDecision, error) {
-	d, err := w.resourceInputs(ctx, n, m)
+func decideResource(ctx context.Context, w *walk, n *resourceNode, m *mark) (*resourceDecision, error) {
+	d, err := resourceInputs(ctx, w, n, m)
 	if err != nil {
 		return nil, err
 	}
+	decider := resourceDecider{w, n, m, d}
 	switch {
-	case w.offline:
-		w.assumeResource(n, d)
+	case w.mode.isOffline():
+		decider.assumeNew()
+	case n.Spec.Data:
+		err = decider.decideData(ctx)
 	case m.postponed:
-		d.action, d.reason = plan.Deferred, "it waits for work that is deferred"
-		if n.provider != nil && n.provider.postponed {
-			d.reason = "its provider cannot be configured until other work is done"
-		}
-	case n.Data:
-		err = w.decideData(ctx, n, d, m)
+		decider.putOff()
 	default:
-		if err = w.decideManaged(ctx, n, d, m); err == nil && d.action != plan.Deferred {
-			n.view = resourceView{attributes: d.proposal.Attributes, triggers: d.triggers}
-			if d.prior != nil && d.life != nil && d.action != plan.Replace {
-				n.view.life = d.life.Life
-			}
-		}
+		err = decider.decideManaged(ctx)
+	}
+	if d.action == plan.Replace {
+		d.createFirst = n.Spec.Lifecycle.CreateBeforeDestroy || w.round.createFirst[n.Address]
 	}
 	return d, err
 }
 
-// resourceInputs evaluates and checks what the script says of a resource.
-func (w *walk) resourceInputs(ctx context.Context, n *resourceNode, m *mark) (*resourceDecision, error) {
-	d := &resourceDecision{provider: plugins.Builtin}
-	if n.provider != nil {
-		d.provider = n.provider.bound
-	}
-	arguments, argumentsErr := w.value(ctx, n.Arguments)
-	triggers, triggersErr := w.triggers(ctx, n.Triggers, m)
-	if err := errors.Join(argumentsErr, triggersErr); err != nil {
-		return nil, err
-	}
-	d.arguments, d.triggers = values.OrEmptyMap(arguments), triggers
-	if n.provider == nil && n.Type == program.TypeInstance {
-		place, err := w.placeTriggers(ctx, n.Connection)
-		if err != nil {
-			return nil, err
-		}
-		d.triggers = slices.Concat(place, triggers)
-	}
-	if err := w.validate(ctx, n, d); err != nil {
-		return nil, err
-	}
-	var err error
-	d.claims, err = w.claimsOf(ctx, n, d)
-	return d, err
-}
-
-func (w *walk) validate(ctx context.Context, n *resourceNode, d *resourceDecision) (err error) {
-	plugin := plugins.Builtin.Plugin
-	if n.provider != nil && w.mocks != nil {
-		d.schema = &provider.Schema{WritesFiles: true}
-		return nil
-	} else if n.provider != nil {
-		plugin = w.plugins.Get(n.provider.key, n.provider.ProviderConfig)
-	}
-	of := provider.ResourceType{Name: n.Type, Data: n.Data}
-	if d.schema, err = plugin.Schema(ctx, of); err != nil {
-		return err
-	}
-	var errs []error
-	for _, read := range n.attributeReads {
-		if !slices.Contains(d.schema.Attributes, read.Name) && (read.Name != triggersName || n.Triggers == nil) {
-			hint := cmp.Or(diag.DidYouMean(read.Name, d.schema.Attributes), "it has "+strings.Join(d.schema.Attributes, ", "))
-			errs = append(errs, problem.New(read.Pos, "%s has no attribute %s", n.Type, read.Name).WithHint(hint))
-		}
-	}
-	if w.acting && n.planned.arguments.IsKnown() {
-		return nil
-	}
-	p, _ := plugin.Unconfigured(ctx) // it gave the schema
-	return errors.Join(append(errs, plugin.Limited(ctx, func() error { return p.Validate(ctx, of, d.arguments) }))...)
-}
-
-// assumeResource stands in for a provider's plan where none may be asked for.
-func (w *walk) assumeResource(n *resourceNode, d *resourceDecision) {
+// assumeNew stands in for a provider's plan where none may be asked for.
+func (r resourceDecider) assumeNew() {
+	d := r.decision
 	d.action, d.reason = plan.Create, "it is new"
-	if n.Data {
+	if r.node.Spec.Data {
 		d.action, d.reason = plan.Read, "it is a data source"
 	}
-	n.view = resourceView{attributes: value.Unknown(), triggers: d.triggers}
-	if w.mocks != nil {
-		n.view.attributes = mockedAttributes(w.mocks, n.Resource, d.arguments)
+	d.view.Triggers = d.triggers
+	if r.walk.mode == simulating {
+		d.view.Attributes = mockedAttributes(r.walk.session.mocks, r.node.Spec, d.arguments)
 	}
 	d.proposal = &provider.Proposal{Object: provider.Object{Attributes: d.arguments}}
 }
 
-// presentLife returns the life that n stands for, or nil. Once a replacement has deleted the life that
-// was planned with, an earlier one does not step in: the same plan deletes that too.
-func (w *walk) presentLife(n *resourceNode) *record.Life {
-	l := w.records.Current(n.address)
-	if w.acting && l != n.planned.life {
+// putOff decides for a resource that waits for a later round. A replacement that needs no provider to
+// be foreseen is shown now, or an apply that asks nobody could never do it.
+func (r resourceDecider) putOff() {
+	n, d := r.node, r.decision
+	d.action, d.reason, d.deferredBy = plan.Deferred, "it waits for work that is deferred", r.mark.deferredBy
+	if n.provider != nil && n.provider.postponed {
+		d.reason = providerIsDeferred
+	}
+	if n.Spec.Data {
+		return
+	}
+	d.life = r.walk.session.records.Current(n.Address)
+	if d.life == nil {
+		return
+	}
+	reason := r.whyReplace()
+	if _, certain := r.compareTriggers(); reason == "" && certain {
+		d.forcedBy = diff.Paths(d.triggerChanges)
+		reason = values.ListPaths(d.forcedBy) + " changed"
+	}
+	switch {
+	case reason != "":
+		d.action, d.reason = plan.Replace, reason
+	case d.life.LeftOver == plan.Replace:
+		d.action, d.reason, d.uncertain = plan.Replace, wasLeftOver, true
+	default:
+		d.triggerChanges = nil
+	}
+}
+
+const (
+	providerIsDeferred = "its provider cannot be configured until other work is done"
+	guardChanged       = "prevent_destroy changed"
+	wasLeftOver        = "the last apply came to that, and was not allowed to do it"
+)
+
+// presentLife returns the life that the node stands for, or nil. Once a replacement has deleted the life
+// that was planned with, an earlier one does not step in: the same plan deletes that too.
+func (r resourceDecider) presentLife() *record.Life {
+	l := r.walk.session.records.Current(r.node.Address)
+	if r.walk.mode == acting && l != r.node.planned.life {
 		return nil
 	}
 	return l
 }
 
-func (w *walk) decideManaged(ctx context.Context, n *resourceNode, d *resourceDecision, m *mark) (err error) {
-	if d.life = w.presentLife(n); d.life != nil {
-		if _, err = w.refresh(ctx, d.life, d.provider); err != nil {
-			return err
-		} else if !d.life.Gone {
-			d.prior = d.life.Object
-		}
-	} else if err = w.importObject(ctx, n, d, m); err != nil || d.action == plan.Deferred {
+func (r resourceDecider) decideManaged(ctx context.Context) error {
+	d := r.decision
+	if err := r.findPrior(ctx); err != nil || d.action == plan.Deferred {
 		return err
 	}
 	switch {
@@ -194,28 +118,89 @@ func (w *walk) decideManaged(ctx context.Context, n *resourceNode, d *resourceDe
 		d.action, d.reason = plan.Create, "it no longer exists"
 	case d.prior == nil:
 		d.action, d.reason = plan.Create, "it is new"
-	case d.life != nil && d.life.Home != nil:
-		d.action, d.reason = plan.Replace, "its provider now points elsewhere"
-	case d.life != nil && d.life.Status == record.StatusFailed:
-		d.action, d.reason = plan.Replace, "its creation failed"
-	case d.life != nil && n.address.MatchesAny(w.options.Replace):
-		d.action, d.reason = plan.Replace, "--replace asks for it"
+	case d.life != nil && r.whyReplace() != "":
+		d.action, d.reason = plan.Replace, r.whyReplace()
 	default:
-		if err := w.compare(ctx, n, d); err != nil || d.action != plan.Replace {
+		if err := r.compare(ctx); err != nil {
 			return err
 		}
 	}
+	if d.action == plan.Create || d.action == plan.Replace {
+		if err := r.proposeNew(ctx); err != nil {
+			return err
+		}
+	} else if d.life != nil {
+		d.view.Life = d.life.Life
+	}
+	d.view.Attributes, d.view.Triggers = d.proposal.Attributes, d.triggers
+	if d.uncertain {
+		d.view = r.eitherLife()
+	}
+	return nil
+}
+
+// eitherLife returns the view of a resource that may or may not be replaced. What is known in it is the
+// same in both cases, which an ignored argument need not be.
+func (r resourceDecider) eitherLife() evaluate.View {
+	d := r.decision
+	view := d.view
+	for _, ignored := range r.node.Spec.Lifecycle.IgnoreChanges {
+		name, _, _ := strings.Cut(ignored, ".")
+		for key, v := range view.Attributes.Fields() {
+			if (name == "*" || name == key) && !v.Equal(d.prior.Attributes.Get(key)) {
+				view.Attributes = value.With(view.Attributes, key, value.Unknown().SecretLike(v))
+			}
+		}
+		if name == trigger.Name {
+			view.Triggers = []trigger.Trigger{{Path: trigger.Name, Value: value.Unknown()}}
+		}
+	}
+	return view
+}
+
+// findPrior finds the object that the resource has, or imports.
+func (r resourceDecider) findPrior(ctx context.Context) error {
+	d := r.decision
+	d.life = r.presentLife()
+	if d.life == nil {
+		return r.importObject(ctx)
+	}
+	if _, err := r.walk.round.refresh(ctx, d.life, d.provider); err != nil {
+		return err
+	}
+	if !d.life.Gone {
+		d.prior = d.life.Object
+	}
+	return nil
+}
+
+// whyReplace returns a reason to replace the present life whatever its arguments are, or "".
+func (r resourceDecider) whyReplace() string {
+	switch l := r.decision.life; {
+	case l.Home != nil:
+		return "its provider now points elsewhere"
+	case l.Status == record.StatusFailed:
+		return "its creation failed"
+	case r.node.Address.MatchesAny(r.walk.session.options.Replace):
+		return "--replace asks for it"
+	}
+	return ""
+}
+
+func (r resourceDecider) proposeNew(ctx context.Context) error {
+	d := r.decision
 	if d.triggerChanges == nil {
 		var stored []record.Trigger
 		if d.prior != nil {
 			stored = d.life.Triggers
 		}
-		d.triggerChanges, _ = w.triggerChanges(stored, d.triggers)
+		d.triggerChanges, _ = r.walk.session.lives.Triggers.Changes(stored, d.triggers)
 	}
-	return d.propose(ctx, provider.PlanRequest{Type: n.Type, Arguments: d.arguments})
+	return r.propose(ctx, provider.PlanRequest{Type: r.node.Spec.Type, Arguments: d.arguments})
 }
 
-func (d *resourceDecision) propose(ctx context.Context, request provider.PlanRequest) error {
+func (r resourceDecider) propose(ctx context.Context, request provider.PlanRequest) error {
+	d := r.decision
 	d.request = request
 	return d.provider.Call(ctx, func(p provider.Provider) (err error) {
 		d.proposal, err = p.Plan(ctx, request)
@@ -223,69 +208,126 @@ func (d *resourceDecision) propose(ctx context.Context, request provider.PlanReq
 	})
 }
 
-// compare decides between nothing, an update and a replacement for an object that exists.
-func (w *walk) compare(ctx context.Context, n *resourceNode, d *resourceDecision) error {
-	triggers, certain := d.triggers, false
-	if d.life != nil {
-		triggers = w.keepIgnored(d.triggers, d.life.Triggers, n.Lifecycle.IgnoreChanges)
-		stored := d.life.Triggers
-		if d.restated = w.restated(stored, triggers); d.restated != nil {
-			stored = d.restated
-		}
-		d.triggerChanges, certain = w.triggerChanges(stored, triggers)
+// compareTriggers notes how the triggers differ from the life's, and returns them with the ignored
+// ones as they were. certain is false if only unknown ones differ.
+func (r resourceDecider) compareTriggers() (kept []trigger.Trigger, certain bool) {
+	d, codec := r.decision, r.walk.session.lives.Triggers
+	if d.life == nil {
+		return d.triggers, false
 	}
-	err := d.propose(ctx, provider.PlanRequest{Type: n.Type, Prior: d.prior, Arguments: d.arguments, IgnoreChanges: n.Lifecycle.IgnoreChanges})
+	stored := d.life.Triggers
+	kept = codec.KeepIgnored(d.triggers, stored, r.node.Spec.Lifecycle.IgnoreChanges)
+	d.restated = codec.Restated(stored, kept)
+	if d.restated != nil {
+		stored = d.restated
+	}
+	d.triggerChanges, certain = codec.Changes(stored, kept)
+	return kept, certain
+}
+
+// compare decides between nothing, an update and a replacement for an object that exists.
+func (r resourceDecider) compare(ctx context.Context) error {
+	n, d := r.node, r.decision
+	kept, certain := r.compareTriggers()
+	err := r.propose(ctx, provider.PlanRequest{Type: n.Spec.Type, Prior: d.prior, Arguments: d.arguments, IgnoreChanges: n.Spec.Lifecycle.IgnoreChanges})
 	if err != nil {
 		return err
 	}
-	d.forcedBy = append(pathsOf(d.triggerChanges), d.proposal.Replace...)
+	d.forcedBy = append(diff.Paths(d.triggerChanges), d.proposal.Replace...)
 	switch {
 	case len(d.forcedBy) > 0 && d.importID != "":
-		return problem.New(n.pos, "%s would be replaced as soon as it is imported, because of %s", n.address, values.ListPaths(d.forcedBy)).
+		return problem.New(n.Pos, "%s would be replaced as soon as it is imported, because of %s", n.Address, values.ListPaths(d.forcedBy)).
 			WithHint("make the arguments match the existing object, or list them in ignore_changes")
 	case len(d.forcedBy) > 0:
-		d.action, d.reason = plan.Replace, values.ListPaths(d.forcedBy)+" changed"
-		d.uncertain = !certain && !slices.ContainsFunc(d.proposal.Replace, func(path string) bool { return valueAt(d.proposal.Attributes, path).IsKnown() })
-		if d.uncertain {
-			d.reason = values.ListPaths(d.forcedBy) + " may change"
-		}
+		r.replace(certain)
 		return nil
 	case d.importID != "":
 		d.action, d.reason = plan.Update, "it is imported"
+	case d.life.LeftOver == plan.Replace && !d.arguments.IsKnown():
+		d.action, d.reason, d.uncertain = plan.Replace, wasLeftOver, true
+		return nil
 	case d.proposal.Changed:
 		d.action, d.reason = plan.Update, "it differs from the script"
-	case d.proposal.Attributes.IsKnown() && d.proposal.Attributes.Kind() == value.KindMap:
-		d.life.Object = &d.proposal.Object // the same data, in the provider's present schema
 	default:
-		d.proposal = &provider.Proposal{Object: *d.prior}
+		r.keepObject()
 	}
-	d.triggers = triggers
+	d.triggers = kept
 	return nil
 }
 
-func (w *walk) importObject(ctx context.Context, n *resourceNode, d *resourceDecision, m *mark) error {
-	if n.Lifecycle.ImportID == nil || w.acting && n.planned.importID == "" {
+// keepObject decides for an object that is as the script says.
+func (r resourceDecider) keepObject() {
+	d := r.decision
+	if d.proposal.Attributes.IsKnown() && d.proposal.Attributes.Kind() == value.KindMap {
+		d.life.Object = &d.proposal.Object // the same data, in the provider's present schema
+	} else {
+		d.proposal = &provider.Proposal{Object: *d.prior}
+	}
+	if d.life.PreventDestroy != r.node.Spec.Lifecycle.PreventDestroy {
+		d.action, d.reason, d.onlyGuard = plan.Update, guardChanged, true
+	}
+}
+
+// replace decides on a replacement, and on whether it is certain. It is not while all that calls for it
+// is unknown and may turn out as it was.
+func (r resourceDecider) replace(triggersDiffer bool) {
+	n, d, causes := r.node, r.decision, r.walk.causes
+	paths := values.ListPaths(d.forcedBy)
+	d.action, d.reason = plan.Replace, paths+" changed"
+	isKnown := func(path string) bool { return d.arguments.IsKnown() || diff.At(d.proposal.Attributes, path).IsKnown() }
+	if triggersDiffer || slices.ContainsFunc(d.proposal.Replace, isKnown) {
+		return
+	}
+	var arguments []*program.Expr
+	for _, path := range d.proposal.Replace {
+		arguments = append(arguments, evaluate.At(n.Spec.Arguments, path))
+	}
+	triggers := triggerExprs(d.triggerChanges, n.Spec.Triggers, n.Spec.Connection)
+	d.forcing = slices.Concat(arguments, triggers)
+	if causes.fresh.In(d.forcing...) {
+		d.reason = paths + " will change"
+		return
+	}
+	if !isBare(d.life) {
+		if first := causes.forcingOut(d.life, arguments, triggers); first != nil {
+			d.reason = fmt.Sprintf("%s refers to %s, which is deleted first", paths, first.Address)
+			return
+		}
+	}
+	d.reason, d.uncertain = paths+" may change", true
+}
+
+func (r resourceDecider) importObject(ctx context.Context) error {
+	n, d := r.node, r.decision
+	if n.Spec.Lifecycle.ImportID == nil || r.walk.mode == acting && n.planned.importID == "" || r.isBeingReplaced() {
 		return nil
 	}
-	id, err := w.value(ctx, n.Lifecycle.ImportID)
+	id, err := r.walk.values.Value(ctx, n.Spec.Lifecycle.ImportID)
 	switch {
 	case err != nil || id.IsNull():
 		return err
 	case !id.IsKnown():
-		d.action, d.reason, m.postponed = plan.Deferred, "its import_id is not known until apply", true
+		d.action, d.reason, d.deferredBy = plan.Deferred, "its import_id is not known until apply", n
 		return nil
 	case id.AsString() == "":
-		return problem.New(n.pos, "import_id must be a string that is not empty")
+		return problem.New(n.Pos, "import_id must be a string that is not empty")
 	}
 	d.importID = id.AsString()
 	return d.provider.Call(ctx, func(p provider.Provider) (err error) {
 		importer, ok := p.(provider.Importer)
 		if !ok {
-			return problem.New(n.pos, "a %s cannot be imported", n.Type).WithHint("remove import_id")
+			return problem.New(n.Pos, "a %s cannot be imported", n.Spec.Type).WithHint("remove import_id")
 		}
-		if d.prior, err = importer.Import(ctx, n.Type, d.importID); err == nil && d.prior == nil {
-			return problem.New(n.pos, "there is no %s with the id %q to import", n.Type, d.importID)
+		d.prior, err = importer.Import(ctx, n.Spec.Type, d.importID)
+		if err == nil && d.prior == nil {
+			return problem.New(n.Pos, "there is no %s with the id %q to import", n.Spec.Type, d.importID)
 		}
 		return err
 	})
+}
+
+// isBeingReplaced reports whether an earlier round deleted the resource's life, which is then not to be imported again.
+func (r resourceDecider) isBeingReplaced() bool {
+	approved, isOpen := r.walk.session.ledger.Approved(r.node.key())
+	return isOpen && (approved.Action == plan.Replace || approved.Action == plan.Create)
 }

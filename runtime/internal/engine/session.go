@@ -1,105 +1,158 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/codec"
 	"github.com/starprov/starprov/runtime/internal/connect"
+	"github.com/starprov/starprov/runtime/internal/evaluate"
 	"github.com/starprov/starprov/runtime/internal/folders"
+	"github.com/starprov/starprov/runtime/internal/graph"
+	"github.com/starprov/starprov/runtime/internal/ledger"
+	"github.com/starprov/starprov/runtime/internal/lives"
+	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/internal/plugins"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
-	"github.com/starprov/starprov/runtime/internal/sources"
+	"github.com/starprov/starprov/runtime/internal/report"
+	"github.com/starprov/starprov/runtime/internal/rollout"
 	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/internal/taskrun"
+	"github.com/starprov/starprov/runtime/internal/trigger"
 	"github.com/starprov/starprov/runtime/internal/vault"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/state"
 )
 
-// presentErrors is presentAll for errors that arise outside a session.
-func presentErrors(prog *program.Program, err error) error {
-	secrets, _ := vault.New(record.NewTable(), prog.Variables) // an empty table holds nothing to misread
-	for _, secret := range prog.Secrets {
-		secrets.HideRoot(secret)
-	}
-	return problem.Presenter{Sources: prog.Sources, Masker: &secrets.Masker}.PresentAll(err)
-}
+// mode says what a walk is for.
+type mode uint8
+
+const (
+	// checking configures no provider, and takes every resource to be new.
+	checking mode = iota
+	// simulating is checking with mocks in place of providers and hosts.
+	simulating
+	planning
+	acting
+)
+
+func (m mode) isOffline() bool { return m < planning }
 
 // session is one call of Check, MakePlan or Apply: all that lasts from one round to the next.
 type session struct {
-	program *program.Program
-	options Options
-	// offline is set where no provider may be configured, as for Check. mocks then stands in.
-	offline bool
-	mocks   *plan.Mocks
-	// acted is set once a round has been carried out.
-	acted bool
+	program  *program.Program
+	options  Options
+	snapshot *state.Snapshot
+	// mode is that of the walks that plan, and mocks is set if that is simulating.
+	mode  mode
+	mocks *plan.Mocks
+	// hasActed is set once a round has been carried out.
+	hasActed bool
 
-	records *record.Records
-	vault   *vault.Vault
-	codec   *codec.Codec
-	sources map[string]program.Source
+	records   *record.Records
+	secrets   *vault.Vault
+	lives     *lives.Store
+	presenter problem.Presenter
+	report    *report.Report
+	ledger    *ledger.Ledger
+	plugins   *plugins.Set
+
 	folders folders.Set
-	files   sources.Cache
-	plugins *plugins.Set
-	report  *report
+	files   localfs.Cache
+	guard   localfs.Guard
 
 	stepKinds steps.Table
 	describer *steps.Describer
 	pool      *connect.Pool
 	runner    taskrun.Runner
 
-	expansions map[*program.Module]*program.Expansion
-	fileReads  sync.Map // fileRead to Value
-	dataReads  sync.Map // dataRead to Value
+	expansions graph.Expansions
+	fileReads  evaluate.FileReads
+	dataReads  sync.Map // dataRead to value.Value
+	// heldResults keeps all the results of this run's tasks while a late module may yet read them.
+	heldResults sync.Map // address.Address to evaluate.Results
+	// wrote ranks the work of earlier rounds by what it can have done to local files.
+	wrote map[address.Address]localfs.Writers
+	// configured holds the providers that an earlier round used, by key.
+	configured map[string]*plugins.Bound
+	gates      map[*program.Rollout]*rollout.Gate
 	// movedFrom maps new addresses to those that state had at the start.
 	movedFrom map[address.Address]address.Address
 	// matched holds the patterns of the options that have matched something, which may since be deleted.
 	matched map[string]bool
-	// withheld holds deferred work that turned out to delete or replace and was not approved, and
-	// resources that their provider crashed over. crashes says why, until that has been reported.
-	withheld map[address.Address]bool
-	crashes  []*diag.Diagnostic
-	gates    map[*program.Rollout]*gate
-	// heldResults keeps all the results of this run's tasks while a late module may yet read them.
-	heldResults sync.Map // address to map[TaskField]Value
+	// crashes says why resources were withheld, until that has been reported.
+	crashes []*diag.Diagnostic
+	// unfiltered is what would change without targets and excludes, once that has been asked for.
+	unfiltered *unfilteredPlan
 }
 
-func newSession(prog *program.Program, snapshot *state.Snapshot, options Options) (*session, error) {
+func newSession(prog *program.Program, snapshot *state.Snapshot, options Options, m mode) (*session, error) {
 	if options.Parallelism <= 0 {
 		options.Parallelism = DefaultParallelism
 	}
+	records, err := record.Load(snapshot)
+	if err != nil {
+		return nil, err
+	}
+	secrets, err := newVault(prog, records.Table)
+	if err != nil {
+		return nil, err
+	}
+	secrets.Undeclared = options.Undeclared
 	s := &session{
-		program: prog, options: options, sources: map[string]program.Source{}, folders: folders.Of(prog),
-		expansions: map[*program.Module]*program.Expansion{}, movedFrom: map[address.Address]address.Address{}, matched: map[string]bool{}, withheld: map[address.Address]bool{}, gates: map[*program.Rollout]*gate{},
+		program:    prog,
+		options:    options,
+		snapshot:   snapshot,
+		mode:       m,
+		records:    records,
+		secrets:    secrets,
+		presenter:  problem.Presenter{Sources: map[string]program.Source{}, Masker: &secrets.Masker},
+		ledger:     ledger.New(),
+		folders:    folders.Of(prog),
+		stepKinds:  steps.NewTable(options.Steps),
+		pool:       connect.NewPool(prog.Dir, records.Table, options.Communicators),
+		expansions: graph.Expansions{},
+		wrote:      map[address.Address]localfs.Writers{},
+		configured: map[string]*plugins.Bound{},
+		gates:      map[*program.Rollout]*rollout.Gate{},
+		movedFrom:  map[address.Address]address.Address{},
+		matched:    map[string]bool{},
 	}
-	maps.Copy(s.sources, prog.Sources)
-	var err error
-	if s.records, err = record.Load(snapshot); err != nil {
-		return nil, err
+	maps.Copy(s.presenter.Sources, prog.Sources)
+	s.guard.Pinned = slices.Collect(maps.Keys(prog.Libraries))
+	s.report = report.New(s.presenter, options.Events)
+	s.plugins = &plugins.Set{Own: options.Providers, Others: options.Plugins, Dir: prog.Dir, Warn: s.report.Warn}
+	values := codec.New(records.Table, secrets, prog.Dir)
+	s.lives = &lives.Store{
+		Records:  records,
+		Codec:    values,
+		Secrets:  secrets,
+		Triggers: trigger.Codec{Secrets: secrets, Values: values},
+		Plugins:  s.plugins,
+		Warn:     s.report.Warn,
 	}
-	if s.vault, err = vault.New(s.records.Table, prog.Variables); err != nil {
-		return nil, err
-	}
-	s.vault.Undeclared = options.Undeclared
-	for _, secret := range prog.Secrets {
-		s.vault.HideRoot(secret)
-	}
-	s.codec = codec.New(s.records.Table, s.vault, prog.Dir)
-	s.report = newReport(problem.Presenter{Sources: s.sources, Masker: &s.vault.Masker}, options.Events)
-	s.plugins = &plugins.Set{Own: options.Providers, Others: options.Plugins, Dir: prog.Dir, Warn: s.report.warn}
-	s.stepKinds = steps.NewTable(options.Steps)
-	s.describer = steps.NewDescriber(s.vault, s.codec)
-	s.pool = connect.NewPool(prog.Dir, s.records.Table, options.Communicators)
-	s.runner = &taskrun.InProcess{Pool: s.pool, Files: &s.files, Secrets: s.vault, Describer: s.describer, Halted: s.records.Failure}
+	s.describer = steps.NewDescriber(secrets, values)
+	s.runner = &taskrun.InProcess{Pool: s.pool, Files: &s.files, Guard: &s.guard, Secrets: secrets, Describer: s.describer, Halted: records.Failure}
 	return s, nil
+}
+
+func newVault(prog *program.Program, table *record.Table) (*vault.Vault, error) {
+	secrets, err := vault.New(table, prog.Variables)
+	if err != nil {
+		return nil, err
+	}
+	for _, secret := range prog.Secrets {
+		secrets.HideRoot(secret)
+	}
+	return secrets, nil
 }
 
 // openSession starts a session on a store's present state.
@@ -108,7 +161,7 @@ func openSession(ctx context.Context, prog *program.Program, store state.Store, 
 	if err != nil {
 		return nil, err
 	}
-	return newSession(prog, snapshot, options)
+	return newSession(prog, snapshot, options, planning)
 }
 
 // finish frees what the session holds, and makes err fit to show.
@@ -121,20 +174,19 @@ func (s *session) finish(ctx context.Context, err error) error {
 	case ctx.Err() != nil && s.records.Failure() == nil:
 		return ctx.Err()
 	}
-	return s.report.PresentAll(err)
+	return s.presenter.PresentAll(err)
 }
 
-// expand calls a late module's function.
-func (s *session) expand(ctx context.Context, n *moduleNode) error {
-	expansion, err := n.Expand(ctx, n.inputs)
-	if err != nil {
-		return problem.Locate(err, n.address, n.pos, nil)
-	}
-	for _, secret := range expansion.Secrets {
-		s.vault.HideRoot(secret)
-	}
-	maps.Copy(s.sources, expansion.Sources)
-	s.folders = s.folders.WithNearby(expansion.NearbyPaths)
-	s.expansions[n.Module] = expansion
-	return nil
+// halted returns why nothing new may start, or nil.
+func (s *session) halted(ctx context.Context) error {
+	return cmp.Or(s.records.Failure(), ctx.Err())
+}
+
+func (s *session) script() lives.Script {
+	return lives.Script{Dir: s.program.Dir, Folders: s.folders, Kinds: s.stepKinds}
+}
+
+// warn reports a warning about a node.
+func (s *session) warn(at *graph.Place, summary, hint string) {
+	s.report.Warn(&diag.Diagnostic{Pos: at.Pos, Address: at.Address.String(), Summary: summary, Hint: hint})
 }

@@ -7,48 +7,57 @@ import (
 	"slices"
 	"time"
 
-	"github.com/starprov/starprov/runtime/event"
-	"github.com/starprov/starprov/runtime/internal/address"
+	"github.com/starprov/starprov/runtime/internal/lives"
+	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/internal/taskrun"
+	"github.com/starprov/starprov/runtime/internal/trigger"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/value"
 )
 
-// applyTask carries out a decision made with known inputs.
-func (w *walk) applyTask(ctx context.Context, n *taskNode, d *taskDecision, m *mark) error {
-	if d.life == nil || anyUnknown(d.steps) || anyUnknown(d.destroySteps) {
-		return errPostponed
-	}
-	if err := w.checkPlanKept(n.planned, d); err != nil {
+// apply decides the task again with known inputs, and carries that out if the approved plan covers it.
+func (n *taskNode) apply(ctx context.Context, w *walk, m *mark) error {
+	s := w.session
+	n.results = nil
+	d, err := decideTask(ctx, w, n, m)
+	if err != nil {
 		return err
 	}
+	if d.life == nil || anyUnknown(d.steps) || anyUnknown(d.destroySteps) || !trigger.AllKnown(d.triggers) {
+		return errPostponed
+	}
+	if err := n.checkAsShown(s, d); err != nil {
+		return err
+	}
+	n.results = n.resultsAfter(w, d)
 	if d.action == "" {
-		if n.change != nil {
-			w.report.emit(event.Event{Kind: event.Unchanged, Address: n.address.String(), Action: n.change.Action})
-		}
-		return w.keepTask(n, d)
+		s.report.Needless(n.Address, n.change.Action)
+		w.end(n, nil)
+		return n.keep(w, d)
 	}
 	if d.action != plan.Update {
 		d.action = plan.Run
 	}
-	work := w.report.start(n.address, d.action)
-	defer w.pool.ReleaseIfCrowded(n.resource.address.String())
+	if err := w.permit(n, d.action); err != nil {
+		return err
+	}
+	work := s.report.Start(n.Address, d.action)
+	defer s.pool.ReleaseIfCrowded(n.resource.Address.String())
 	var lastLines []string
-	var err error
 	if d.action == plan.Update && d.record != nil {
-		err = w.keepTask(n, d)
+		err = n.keep(w, d)
 	} else {
-		lastLines, err = w.runTask(ctx, n, d)
+		lastLines, err = n.run(ctx, w, d, m)
 	}
 	if err != nil {
-		m.failure = work.fail(w.locate(n, err), lastLines)
+		m.failure = work.Fail(locate(n, err), lastLines)
 		return nil
 	}
-	w.report.end(n.address.String(), nil)
-	work.finish()
+	w.end(n, nil)
+	work.Finish()
 	return nil
 }
 
@@ -56,112 +65,150 @@ func anyUnknown(list []*steps.Step) bool {
 	return slices.ContainsFunc(list, func(st *steps.Step) bool { return !st.Known() })
 }
 
-// checkPlanKept refuses to do other than what the plan knew and showed.
-func (w *walk) checkPlanKept(planned, now *taskDecision) error {
-	if len(planned.steps) != len(now.steps) {
-		return nil // it had run once for good, and its resource is new
-	}
-	for i, st := range now.steps {
-		if before := planned.steps[i]; before.Digest != "" && !before.Built && !before.Provisional && before.Digest != st.Digest {
-			return st.ChangedSincePlan(w.vault)
+// shownSteps returns the fingerprints that the task's run is held to. The guard of local files
+// answers for a source that may yet be written.
+func (d *taskDecision) shownSteps() []string {
+	shown := make([]string, len(d.steps))
+	for i, st := range d.steps {
+		if st.Source == "" || !st.Built && st.Writers == localfs.NoWriter {
+			shown[i] = st.Digest
 		}
 	}
-	return checkTriggersKept(planned.triggers, now.triggers)
+	return shown
 }
 
-// keepUnchanged is keepTask where the plan had nothing to do. The address, bastion or password of its
+// checkAsShown refuses to do other than what the approved plan knew and showed.
+func (n *taskNode) checkAsShown(s *session, d *taskDecision) error {
+	approved, _ := s.ledger.Approved(n.key())
+	for i, st := range d.steps {
+		switch {
+		case i >= len(approved.Steps):
+			return errPostponed
+		case approved.Steps[i] != "" && approved.Steps[i] != st.Digest:
+			return st.ChangedSincePlan(s.secrets)
+		}
+	}
+	return trigger.CheckKept(n.planned.triggers, d.triggers)
+}
+
+// keepUnchanged is keep where the plan had nothing to do. The address, bastion or password of the
 // destroy steps may be known only now, and the recorded ones may lead to another machine.
-func (w *walk) keepUnchanged(ctx context.Context, n *taskNode, m *mark) error {
+func (n *taskNode) keepUnchanged(ctx context.Context, w *walk, m *mark) error {
 	d := n.planned
-	if anyUnknown(d.destroySteps) {
-		d = &taskDecision{life: d.life, record: d.record}
-		if err := w.taskInputs(ctx, n, d, m, true); err != nil {
-			return err
-		}
+	if d.record == nil {
+		return nil
 	}
-	return w.keepTask(n, d)
+	if len(d.destroySteps) == len(d.record.Destroy) && !anyUnknown(d.destroySteps) {
+		return n.keep(w, d)
+	}
+	now := &taskDecision{life: d.life, record: d.record}
+	err := taskDecider{w, n, m, now}.evaluateInputs(ctx, true)
+	switch {
+	case err == nil:
+		return n.keep(w, now)
+	case w.isSettled(n, m):
+		return n.keep(w, d) // its files may have changed since its own round, which recorded them
+	}
+	return err
 }
 
-// keepTask brings the record of a task that does not run up to date.
-func (w *walk) keepTask(n *taskNode, d *taskDecision) error {
-	rec, err := w.taskRecord(n, d)
+// keep brings the record of a task that does not run up to date.
+func (n *taskNode) keep(w *walk, d *taskDecision) error {
+	s := w.session
+	rec, err := n.updatedRecord(w, d)
 	if err != nil {
 		return err
 	}
-	if len(n.reads) > 0 && w.hidesResults(n.Task) {
+	_, isHeld := s.heldResults.Load(n.Address)
+	if isHeld || len(n.Reads) > 0 && s.hidesResults(n.Spec) {
 		results := map[program.TaskField]record.Value{}
-		if len(w.late) > 0 {
+		if len(w.round.late) > 0 {
 			maps.Copy(results, rec.Results) // a late module may yet read the others
 		}
-		maps.Copy(results, w.resultRecords(n))
+		maps.Copy(results, n.resultRecords(s))
 		rec.Results = results
 	}
-	w.records.SaveTask(d.life, n.Name, rec)
+	s.records.SaveTask(d.life, n.Spec.Name, rec)
 	return nil
 }
 
-// taskRecord returns the task's record, with what comes from the script brought up to date.
-func (w *walk) taskRecord(n *taskNode, d *taskDecision) (*record.Task, error) {
+// updatedRecord returns the task's record, with what comes from the script brought up to date.
+func (n *taskNode) updatedRecord(w *walk, d *taskDecision) (*record.Task, error) {
+	s := w.session
 	rec := record.Task{Version: record.FingerprintVersion}
 	if d.record != nil {
 		rec = *d.record
 	}
-	if rec.Index, rec.Module = n.index, ""; n.Module != nil {
-		rec.Module = address.Address(n.Module.Address())
+	rec.Index, rec.Module, rec.Depth = n.Index, n.module(), w.round.depths[n.Task]
+	rec.Peer = ""
+	if isLate(n.Spec.Module) {
+		rec.Peer = n.peer
 	}
-	if anyUnknown(d.destroySteps) {
-		return &rec, nil // only how they log in is unknown, so the recorded ones still hold
+	digest := lives.DestroyDigest(d.destroySteps)
+	// With no approved change, only how the recorded steps log in may be renewed.
+	if anyUnknown(d.destroySteps) || d.action == "" && digest != rec.DestroyDigest {
+		return &rec, nil
 	}
 	var err error
-	rec.Destroy, err = w.destroyRecords(d.destroySteps)
-	rec.DestroyDigest = destroyDigest(d.destroySteps)
+	rec.Destroy, err = s.lives.DestroyRecords(d.destroySteps, s.script())
+	rec.DestroyDigest = digest
 	return &rec, err
 }
 
-// runTask commits the intent to run a task, runs it, and commits how that ended. It returns the end of
+// run commits the intent to run the task, runs it, and commits how that ended. It returns the end of
 // what the last step wrote.
-func (w *walk) runTask(ctx context.Context, n *taskNode, d *taskDecision) (lastLines []string, err error) {
-	intent, err := w.taskRecord(n, d)
+func (n *taskNode) run(ctx context.Context, w *walk, d *taskDecision, m *mark) (lastLines []string, err error) {
+	s := w.session
+	intent, err := n.updatedRecord(w, d)
 	if err != nil {
 		return nil, err
 	}
-	intent.Status, intent.Results = record.TaskStarted, nil
-	d.life.SetTask(n.Name, intent)
-	w.records.PutIntent(d.life.TaskKey(n.Name), record.Encode(intent))
-	if err := w.records.Commit(ctx); err != nil {
+	// What has run once stays done, however a rerun that was asked for ends.
+	staysDone := n.Spec.Run == program.RunOnce && d.record.Succeeded()
+	if !staysDone {
+		intent.Status, intent.Results = record.TaskStarted, nil
+	}
+	n.resource.turn.begin(s)
+	s.records.SaveTaskIntent(d.life, n.Spec.Name, intent)
+	if err := s.records.Commit(ctx); err != nil {
 		return nil, fmt.Errorf("not started: %w", err)
 	}
 	// If the result cannot be committed, the run stops with the store's error.
-	defer func() { _ = w.records.Commit(ctx) }()
+	defer func() { _ = s.records.Commit(ctx) }()
 
-	task := taskrun.Task{Address: n.address, Action: d.action, Steps: d.steps, Holder: n.resource.address.String(), Capture: n.reads}
-	if len(w.late) > 0 {
+	task := taskrun.Task{Address: n.Address, Action: d.action, Steps: d.steps, Holder: n.resource.Address.String(), Capture: n.Reads}
+	if len(w.round.late) > 0 {
 		task.Capture = []program.TaskField{program.Stdout, program.Stderr, program.ExitCode}
 	}
-	result, err := w.runSteps(ctx, task)
+	for _, st := range d.steps {
+		n.wrote = max(n.wrote, st.Rank())
+	}
+	result, err := w.round.runSteps(ctx, task)
 	var rec *record.Task
 	if err == nil {
-		rec, err = w.successRecord(ctx, n, d, result)
+		rec, err = n.noteSuccess(ctx, w, d, result, max(m.wrote, n.wrote))
 	}
 	if err != nil {
-		failed := *intent
-		failed.Status = record.TaskFailed
-		rec = &failed
+		rec = new(*intent)
+		if !staysDone {
+			rec.Status = record.TaskFailed
+		}
 	}
-	w.records.SaveTask(d.life, n.Name, rec)
+	s.records.SaveTask(d.life, n.Spec.Name, rec)
 	return result.LastLines, err
 }
 
-// successRecord gives a task whose steps have all run its results, and returns its record.
-func (w *walk) successRecord(ctx context.Context, n *taskNode, d *taskDecision, result taskrun.Result) (*record.Task, error) {
+// noteSuccess gives a task whose steps have all run its results, and returns its record.
+func (n *taskNode) noteSuccess(ctx context.Context, w *walk, d *taskDecision, result taskrun.Result, wrote localfs.Writers) (*record.Task, error) {
+	s := w.session
 	for _, st := range d.destroySteps {
 		if st.Built {
-			if err := st.Rescan(ctx, w.files.Scan, w.vault); err != nil {
+			if err := st.Rescan(ctx, s.files.Scan, &s.guard, wrote, s.secrets); err != nil {
 				return nil, err
 			}
 		}
 	}
-	rec, err := w.taskRecord(n, d)
+	rec, err := n.updatedRecord(w, d)
 	if err != nil {
 		return nil, err
 	}
@@ -169,28 +216,28 @@ func (w *walk) successRecord(ctx context.Context, n *taskNode, d *taskDecision, 
 	rec.Version = record.FingerprintVersion
 	rec.Run = record.RandomID()
 	rec.Finished = time.Now().UTC().Truncate(time.Second)
-	rec.Steps = stepRecords(w.codec, d.steps, result.Steps)
-	rec.Triggers = w.triggerRecords(d.triggers)
+	rec.Steps = stepRecords(s.lives.Codec, d.steps, result.Steps)
+	rec.Triggers = s.lives.Triggers.Records(d.triggers...)
 	n.results = result.Values
-	if err := result.Require(n.reads); err != nil {
+	if err := result.Require(n.Reads); err != nil {
 		return nil, err
 	}
 	n.results[program.LatestRun] = value.String(rec.Run)
-	if len(w.late) > 0 {
-		w.heldResults.Store(n.address, n.results)
+	if len(w.round.late) > 0 {
+		s.heldResults.Store(n.Address, n.results)
 	}
-	rec.Results = w.resultRecords(n)
+	rec.Results = n.resultRecords(s)
 	return rec, nil
 }
 
-func (w *walk) resultRecords(n *taskNode) map[program.TaskField]record.Value {
-	if len(n.reads) == 0 {
+func (n *taskNode) resultRecords(s *session) map[program.TaskField]record.Value {
+	if len(n.Reads) == 0 {
 		return nil
 	}
 	stored := map[program.TaskField]record.Value{}
-	for _, field := range n.reads {
+	for _, field := range n.Reads {
 		if v, ok := n.results[field]; ok {
-			stored[field] = w.codec.Encode(v)
+			stored[field] = s.lives.Codec.Encode(v)
 		}
 	}
 	return stored

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 
-	"github.com/starprov/starprov/runtime/event"
 	"github.com/starprov/starprov/runtime/internal/codec"
 	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/record"
@@ -14,14 +13,8 @@ import (
 // runSteps hands a task to the runner, together with the machines that it may have to start.
 func (r *round) runSteps(ctx context.Context, task taskrun.Task) (taskrun.Result, error) {
 	task.Machines = r.machinesToStart(ctx, task.Steps)
-	return r.runner.Run(ctx, task, taskEvents{r.report})
+	return r.session.runner.Run(ctx, task, r.session.report)
 }
-
-// taskEvents passes a running task's events on to the report.
-type taskEvents struct{ report *report }
-
-func (t taskEvents) Emit(e event.Event) { t.report.emit(e) }
-func (t taskEvents) Warn(warning error) { t.report.warn(warning) }
 
 // machinesToStart returns the machines and bastions of steps whose provider is one of the program's
 // own. Only such a provider can start machines; no plugin does.
@@ -31,7 +24,7 @@ func (r *round) machinesToStart(ctx context.Context, list []*steps.Step) connect
 		for hop := st.Endpoint; hop != nil; hop = hop.Jump {
 			for _, id := range hop.Machines {
 				_, listed := machines[id]
-				if l := r.records.Find(id); !listed && l != nil && l.Provider != "" && r.plugins.IsOwn(l.Provider) {
+				if l := r.session.records.Find(id); !listed && l != nil && l.Provider != "" && r.session.plugins.IsOwn(l.Provider) {
 					machines[id] = r.machineToStart(ctx, l)
 				}
 			}
@@ -45,7 +38,7 @@ func (r *round) machineToStart(ctx context.Context, l *record.Life) connect.Mach
 	if err != nil {
 		return connect.Machine{Err: err}
 	}
-	object, err := r.objectOf(l)
+	object, err := r.session.lives.Object(l)
 	return connect.Machine{Provider: bound, Object: object, Err: err}
 }
 

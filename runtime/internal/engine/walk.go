@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -8,252 +9,256 @@ import (
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/event"
 	"github.com/starprov/starprov/runtime/internal/dag"
+	"github.com/starprov/starprov/runtime/internal/evaluate"
+	"github.com/starprov/starprov/runtime/internal/ledger"
+	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/internal/problem"
-	"github.com/starprov/starprov/runtime/internal/steps"
-	"github.com/starprov/starprov/runtime/internal/values"
+	"github.com/starprov/starprov/runtime/internal/report"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
-	"github.com/starprov/starprov/runtime/provider"
 	"github.com/starprov/starprov/runtime/value"
 )
 
-// round is one graph, which is walked once to plan and once more to act. Work that cannot be planned
-// until other work is done is postponed to the next round.
-type round struct {
-	*session
-	*graph
-	observed  *evaluator
-	removals  []*removal
-	claims    claims
-	hostReads sync.Map // *Expr to func() []*resourceNode
+// walk visits every vertex of a round, and decides what it needs. If acting, it then does that.
+type walk struct {
+	mode    mode
+	session *session
+	round   *round
+	marks   []mark
+	values  *evaluate.Evaluator
+	causes  *causes
+
+	mu   sync.Mutex
+	errs []error
 }
 
 // mark is what a vertex passes on to those that wait for it.
 type mark struct {
 	// failure is the root cause that holds the vertex back, if any.
 	failure *event.Failure
-	// pending says, in a plan, what is still to be done upstream.
-	pending            pending
+	// task is, in a plan, one of the tasks upstream that are still to run.
+	task *taskNode
+	// deferredBy is, in a plan, a late module, a provider or an import upstream that waits for a later round.
+	deferredBy node
+	// writers ranks the work upstream that is still to run, and wrote what this apply has run of it.
+	writers, wrote     localfs.Writers
 	postponed, leftOut bool
-	// tasksRan says, while acting, that local files may have changed in ways that this process did not see.
-	tasksRan bool
+	// reopened says that work upstream is beyond what was approved, so that what was settled may not be.
+	reopened bool
 }
 
-// scanner returns how to list local files at a vertex.
-func (w *walk) scanner(m *mark) steps.Scanner {
-	if m.tasksRan {
-		return w.files.Scan
+func (m *mark) inherit(from *mark) {
+	if m.failure == nil || m.failure == report.Interrupted && from.failure != nil {
+		m.failure = from.failure
 	}
-	return w.files.Recent
+	m.task = cmp.Or(m.task, from.task)
+	if m.deferredBy == nil {
+		m.deferredBy = from.deferredBy
+	}
+	m.writers = max(m.writers, from.writers)
+	m.wrote = max(m.wrote, from.wrote)
+	m.postponed = m.postponed || from.postponed
+	m.leftOut = m.leftOut || from.leftOut
+	m.reopened = m.reopened || from.reopened
 }
 
-// pending ranks unfinished work by what it may do to local files. Each includes those before it.
-type pending uint8
-
-const (
-	workPending  pending = iota + 1
-	filesPending         // a task, after which a local file may have changed
-	buildPending         // a step or a resource that writes local files, so a missing one may appear
-)
-
-// walk visits every vertex, and decides what it needs. If acting, it then does that.
-type walk struct {
-	*evaluator
-	acting bool
-	marks  []mark
-
-	mu   sync.Mutex
-	errs []error
+// deferFrom puts off, in a plan, n and all that waits for it.
+func (m *mark) deferFrom(n node) {
+	m.postponed = true
+	if m.deferredBy == nil {
+		m.deferredBy = n
+	}
 }
 
 // errPostponed is returned by a visit that must wait for the next round.
 var errPostponed = errors.New("postponed")
 
-func (r *round) walk(ctx context.Context, acting bool) error {
-	w := &walk{acting: acting, marks: make([]mark, r.Len())}
-	w.evaluator = &evaluator{round: r, facts: w}
-	r.Walk(ctx, r.options.Parallelism, w.visit)
+func newWalk(r *round, m mode) *walk {
+	s := r.session
+	w := &walk{mode: m, session: s, round: r, marks: make([]mark, r.graph.Len())}
+	w.values = &evaluate.Evaluator{
+		Facts:      walkFacts{w},
+		Secrets:    s.secrets,
+		Expansions: s.expansions,
+		IsShared:   r.graph.IsShared,
+		FileReads:  &s.fileReads,
+		Mocked:     m == simulating,
+	}
+	w.causes = newCauses(r)
+	return w
+}
+
+func (w *walk) run(ctx context.Context) error {
+	w.round.graph.Walk(ctx, w.session.options.Parallelism, w.visit)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	return errors.Join(w.errs...)
 }
 
-func (*walk) viewOf(_ context.Context, n *resourceNode) resourceView { return n.view }
-
-func (*walk) resultsOf(n *taskNode) map[program.TaskField]value.Value { return n.results }
-
-func (w *walk) filesPending(e *program.Expr) bool {
-	return w.marks[w.exprs[e].edges[0].From].pending >= filesPending
-}
-
 func (w *walk) visit(ctx context.Context, v dag.Vertex) {
 	m := &w.marks[v]
-	for _, edge := range w.Waits(v) {
-		if from := &w.marks[edge.From]; !edge.OrderOnly {
-			if m.failure == nil || m.failure == interrupted && from.failure != nil {
-				m.failure = from.failure
-			}
-			m.pending = max(m.pending, from.pending)
-			m.postponed, m.leftOut = m.postponed || from.postponed, m.leftOut || from.leftOut
+	for _, edge := range w.round.graph.Waits(v) {
+		if !edge.OrderOnly {
+			m.inherit(&w.marks[edge.From])
 		}
 	}
-	switch n := w.nodes[v]; {
+	n := w.round.nodeAt(v)
+	switch {
 	case n == nil:
-	case n.base().leftOut:
+		return
+	case !n.state().isChosen():
 		m.leftOut = true
-	case w.acting:
+	case w.mode == acting:
 		w.act(ctx, n, m)
+		noteInRollouts(w, n, m)
 	case ctx.Err() == nil:
 		w.plan(ctx, n, m)
 	}
-}
-
-// decide works out what a node needs, given what is known now, and does it if the walk is acting.
-func (w *walk) decide(ctx context.Context, n node, m *mark) error {
-	switch n := n.(type) {
-	case *resourceNode:
-		return w.visitResource(ctx, n, m)
-	case *taskNode:
-		return w.visitTask(ctx, n, m)
-	case *providerNode:
-		return w.visitProvider(ctx, n, m)
-	case *moduleNode:
-		return w.visitLateModule(ctx, n, m)
-	case *outputNode:
-		return w.visitOutput(ctx, n, m)
-	case *destroyStepsNode:
-		return w.runDestroySteps(ctx, n.removal, m)
-	case *removal:
-		return w.deleteLife(ctx, n, m)
-	case *turnNode:
-		return n.take(ctx, w, m)
-	}
-	return nil
+	m.wrote = max(m.wrote, n.state().wrote, w.session.wrote[n.At().Address])
 }
 
 func (w *walk) plan(ctx context.Context, n node, m *mark) {
-	own := n.base()
-	if failure, _ := w.report.hasEnded(own.address.String()); failure != nil {
+	s, own := w.session, n.state()
+	if failure, _ := s.ledger.Ended(n.key()); failure != nil {
 		m.failure = failure
 	}
 	if m.failure != nil {
-		return // it failed, or waits for what failed, in an earlier round
+		own.heldBack = true
+		return
 	}
-	own.followsTasks = m.pending >= filesPending
-	if err := w.decide(ctx, n, m); err != nil {
+	if err := n.visit(ctx, w, m); err != nil {
 		w.mu.Lock()
-		w.errs = append(w.errs, w.locate(n, err))
+		w.errs = append(w.errs, locate(n, err))
 		w.mu.Unlock()
 		m.postponed = true // what follows is only checked, so that one run finds every error
 	}
 	if m.postponed {
-		own.postponed, m.pending = true, buildPending
+		own.postponed = true
+		m.writers = localfs.LocalWork
+	}
+	if s.hasActed && own.change != nil && !s.ledger.Covers(entryOf(s, n)) {
+		m.reopened = true
 	}
 }
 
 func (w *walk) act(ctx context.Context, n node, m *mark) {
-	own := n.base()
-	if failure, _ := w.report.hasEnded(own.address.String()); failure != nil && !isRemoval(n) {
+	s, own := w.session, n.state()
+	failure, ended := s.ledger.Ended(n.key())
+	if failure != nil {
 		m.failure = failure
 		return
 	}
-	if m.failure == nil && w.halted(ctx) != nil {
-		m.failure = interrupted
+	if m.failure == nil && s.halted(ctx) != nil {
+		m.failure = report.Interrupted
 	}
-	defer w.afterActing(n, m)
-	if m.failure != nil {
-		if own.change != nil {
-			w.report.holdBack(own.address, own.change.Action, m.failure)
-		}
-		return
-	}
-	if m.postponed = m.postponed || own.postponed; m.postponed {
-		own.postponed = true
-		return
-	}
-	m.tasksRan = own.followsTasks
-	switch err := w.decide(ctx, n, m); {
-	case errors.Is(err, errPostponed):
-		own.postponed, m.postponed = true, true
-	case err != nil && w.halted(ctx) != nil:
-		m.failure = interrupted
-		w.report.holdBack(own.address, "", m.failure)
-	case err != nil:
-		action := plan.Update
-		if own.change != nil {
-			action = own.change.Action
-		}
-		m.failure = w.report.start(own.address, action).fail(w.locate(n, err), nil)
-	}
-}
-
-func (w *walk) afterActing(n node, m *mark) {
-	switch n := n.(type) {
-	case *taskNode:
-		n.turn.release(m)
-		if n.vertex == n.resource.settled() {
-			w.pool.Release(n.resource.address.String())
-		}
-	case *removal:
-		if !m.postponed || m.failure != nil {
-			w.report.end(n.life.Life, m.failure)
-		}
-		return
-	case *destroyStepsNode, *turnNode:
-		return
-	}
-	if m.failure != nil {
-		n.base().postponed = false
-		w.report.end(n.base().address.String(), m.failure)
-	}
-}
-
-// halted returns why nothing new may start, or nil.
-func (s *session) halted(ctx context.Context) error {
-	if err := s.records.Failure(); err != nil {
-		return err
-	}
-	return ctx.Err()
-}
-
-func (w *walk) locate(n node, err error) error {
-	var arguments map[string]diag.Pos
-	if resource, ok := n.(*resourceNode); ok {
-		arguments = resource.ArgumentPos
-	}
-	return problem.Locate(err, n.base().address, n.base().pos, arguments)
-}
-
-func (w *walk) visitProvider(ctx context.Context, n *providerNode, m *mark) error {
-	if w.acting || w.mocks != nil {
-		return nil
-	}
-	config, err := w.value(ctx, n.Config)
-	if err != nil {
-		return err
-	}
-	plugin := w.plugins.Get(n.key, n.ProviderConfig)
+	m.postponed = m.postponed || own.postponed
 	switch {
-	case w.offline:
-		p, err := plugin.Unconfigured(ctx)
-		if validator, ok := p.(provider.ConfigValidator); ok {
-			err = plugin.Locate(validator.ValidateConfig(ctx, values.OrEmptyMap(config)))
-		}
-		return err
-	case m.postponed || m.pending >= workPending || !config.IsKnown():
+	case m.failure != nil && ended:
+		return
+	case m.failure != nil:
+		w.holdBack(n, m.failure)
+	case !m.postponed:
+		w.tryVisit(ctx, n, m)
+	}
+	if m.failure != nil && n.key() != (ledger.Key{}) {
+		w.end(n, m.failure)
+	}
+}
+
+func (w *walk) tryVisit(ctx context.Context, n node, m *mark) {
+	s := w.session
+	err := n.visit(ctx, w, m)
+	switch {
+	case err == nil:
+	case errors.Is(err, errPostponed):
 		m.postponed = true
+	case s.halted(ctx) != nil:
+		m.failure = report.Interrupted
+		s.report.HoldBack(n.At().Address, "", m.failure)
 	default:
-		n.bound = plugin.Bind(config)
+		action := plan.Update
+		if change := n.state().change; change != nil {
+			action = change.Action
+		}
+		m.failure = s.report.Start(n.At().Address, action).Fail(locate(n, err), nil)
+	}
+}
+
+// holdBack reports that a node cannot start, if it had anything to do.
+func (w *walk) holdBack(n node, cause *event.Failure) {
+	s, addr := w.session, n.At().Address
+	approved, isOpen := s.ledger.Approved(n.key())
+	switch n.(type) {
+	case *resourceNode, *taskNode:
+		// What a late module declares behind a failure was never planned, and must be named all the same.
+		if !isOpen && n.state().heldBack && !s.ledger.IsSettled(addr) {
+			s.report.HoldBack(addr, plan.Deferred, cause)
+		}
+	}
+	if isOpen {
+		s.report.HoldBack(addr, approved.Change.Action, cause)
+	}
+}
+
+// permit is the last check before any work starts. What no approval covers waits for a plan that shows it.
+func (w *walk) permit(n node, action plan.Action) error {
+	entry := entryOf(w.session, n)
+	entry.Action = action
+	if !w.session.ledger.Covers(entry) {
+		return errPostponed
 	}
 	return nil
 }
 
-func (w *walk) visitLateModule(ctx context.Context, n *moduleNode, m *mark) (err error) {
-	if n.inputs, err = w.value(ctx, n.Inputs); err == nil {
-		n.ready = n.inputs.IsKnown()
+// end notes that a node's work is done or needless or, with a failure, given up.
+func (w *walk) end(n node, failure *event.Failure) {
+	s := w.session
+	s.ledger.End(n.key(), failure)
+	if resource, ok := n.(*resourceNode); ok {
+		// The life that it has now is one that no replacement of this apply will remove.
+		if l := s.records.Current(resource.Address); l != nil {
+			s.ledger.Drop(lifeKey(l))
+		}
 	}
-	m.postponed = true
-	n.change = &plan.Change{Address: n.address.String(), Action: plan.Deferred, Pos: n.pos, Reason: "its inputs are not known until apply"}
-	return err
+}
+
+// isSettled reports whether an earlier round has had the last word on a node.
+func (w *walk) isSettled(n node, m *mark) bool {
+	s := w.session
+	if !s.hasActed {
+		return false
+	}
+	_, ended := s.ledger.Ended(n.key())
+	return ended || !m.reopened && s.ledger.IsSettled(n.At().Address)
+}
+
+func locate(n node, err error) error {
+	var arguments map[string]diag.Pos
+	if resource, ok := n.(*resourceNode); ok {
+		arguments = resource.Spec.ArgumentPos
+	}
+	return problem.Locate(err, n.At().Address, n.At().Pos, arguments)
+}
+
+// walkFacts gives an evaluator things as the walk has found them so far.
+type walkFacts struct{ walk *walk }
+
+func (f walkFacts) View(_ context.Context, r *program.Resource) evaluate.View {
+	if n := f.walk.round.resource(r); n != nil {
+		return n.view
+	}
+	return evaluate.UnknownView
+}
+
+func (f walkFacts) Results(t *program.Task) evaluate.Results {
+	if n := f.walk.round.task(t); n != nil {
+		return n.results
+	}
+	return nil
+}
+
+func (f walkFacts) MayRead(ctx context.Context, x *program.Expr, inputs []value.Value) (bool, error) {
+	w := f.walk
+	return w.filesAt(&w.marks[w.round.graph.FileReadJoin(x)]).mayRead(ctx, inputs)
 }

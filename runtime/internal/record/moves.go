@@ -7,58 +7,112 @@ import (
 	"github.com/starprov/starprov/runtime/state"
 )
 
-// Holds reports whether state has a resource, a task or a module at address.
+// Holds reports whether state has a resource, a task or a module at addr.
 func (r *Records) Holds(addr address.Address) bool {
 	if resource, task, ok := addr.CutTask(); ok {
 		return r.Current(resource).Task(task) != nil
-	} else if len(r.Lives(addr)) > 0 {
-		return true
 	}
 	for other := range r.ByAddress {
-		if other.IsInside(addr) {
+		if other == addr || other.IsInside(addr) {
 			return true
 		}
 	}
 	return false
 }
 
-// Move renames a resource, a task or a module, all at once, less the addresses that stay. It maps the
-// new addresses to the old.
-func (r *Records) Move(from, to address.Address, stays func(addr address.Address) bool) (map[address.Address]address.Address, error) {
-	if from.IsTask() || to.IsTask() {
-		return map[address.Address]address.Address{to: from}, r.moveTask(from, to)
-	}
-	rename := func(addr address.Address) address.Address {
-		if stays(addr) {
-			return addr
+// Renamer gives the new address of a resource, a task or a module.
+type Renamer func(address.Address) address.Address
+
+// Renames lists the resources that rename changes, and the tasks that it changes apart from their resources.
+func (r *Records) Renames(rename Renamer) []address.Move {
+	var moves []address.Move
+	for _, l := range r.Filter(nil) {
+		if l != r.Lives(l.Address)[0] {
+			continue
 		}
-		return addr.Moved(from, to)
-	}
-	renamed := map[address.Address]address.Address{}
-	moving := r.Filter(func(l *Life) bool { return rename(l.Address) != l.Address })
-	for _, l := range moving {
-		target := rename(l.Address)
-		if target.Type() != l.Address.Type() || !target.HasType() {
-			return nil, problem.New(diag.Pos{}, "%s cannot become %s: a move keeps the type", l.Address, target)
-		} else if len(r.Lives(target)) > 0 {
-			return nil, problem.New(diag.Pos{}, "%s cannot move to %s, which state already has", l.Address, target).
-				WithHint("forget one of the two with `starprov state rm`")
+		to := rename(l.Address)
+		if to != l.Address {
+			moves = append(moves, address.Move{From: l.Address, To: to})
 		}
-		renamed[target] = l.Address
+		current := r.Current(l.Address)
+		if current == nil {
+			continue
+		}
+		for _, name := range current.TaskNames() {
+			from := l.Address.Task(name)
+			if now := rename(from); now != to.Task(name) {
+				moves = append(moves, address.Move{From: from, To: now})
+			}
+		}
 	}
-	batch := state.Batch{}
-	for _, l := range moving {
-		r.unindex(l)
-		batch[l.Key()], l.Address = nil, rename(l.Address)
-		r.index(l)
-		batch[l.Key()] = Encode(&l.Resource)
-	}
-	r.renameReferences(rename, batch)
-	r.putAll(batch)
-	return renamed, nil
+	return moves
 }
 
-func (r *Records) renameReferences(rename func(address.Address) address.Address, batch state.Batch) {
+// CheckRenames returns the first of what Renames listed that state cannot take, and why.
+func (r *Records) CheckRenames(moves []address.Move, rename Renamer) (address.Move, error) {
+	taken := map[address.Address]bool{}
+	for _, move := range moves {
+		err := r.checkRename(move, rename, taken[move.To])
+		if err != nil {
+			return move, err
+		}
+		taken[move.To] = true
+	}
+	return address.Move{}, nil
+}
+
+func (r *Records) checkRename(move address.Move, rename Renamer, taken bool) error {
+	resource, _, isTask := move.From.CutTask()
+	target, name, _ := move.To.CutTask()
+	switch {
+	case isTask && (target != rename(resource) || name == ""), !isTask && move.To.IsTask():
+		return problem.New(diag.Pos{}, "%s cannot become %s: a task can only be renamed within its resource", move.From, move.To).
+			WithHint("a resource's tasks move with it")
+	case !isTask && (target.Type() != resource.Type() || !target.HasType()):
+		return problem.New(diag.Pos{}, "%s cannot become %s: a move keeps the type", move.From, move.To)
+	case taken, isTask && r.Current(resource).Task(name) != nil, !isTask && len(r.Lives(target)) > 0:
+		return problem.New(diag.Pos{}, "%s cannot move to %s, which state already has", move.From, move.To).
+			WithHint("forget one of the two with `starprov state rm`")
+	}
+	return nil
+}
+
+// Rename carries out moves that passed CheckRenames, all at once, and renames what refers to them.
+func (r *Records) Rename(moves []address.Move, rename Renamer) error {
+	batch := state.Batch{}
+	// Tasks first, while their resources are still where the moves say.
+	for _, move := range moves {
+		if resource, oldName, isTask := move.From.CutTask(); isTask {
+			_, newName, _ := move.To.CutTask()
+			r.Current(resource).renameTask(oldName, newName, batch)
+		}
+	}
+	for _, move := range moves {
+		for _, l := range r.Lives(move.From) {
+			r.unindex(l)
+			batch[l.Key()] = nil
+			l.Address = move.To
+			r.index(l)
+			batch[l.Key()] = Encode(&l.Resource)
+		}
+	}
+	r.renameReferences(rename, batch)
+	if err := r.renameTurns(rename, batch); err != nil {
+		return err
+	}
+	r.putAll(batch)
+	return nil
+}
+
+func (l *Life) renameTask(from, to string, batch state.Batch) {
+	record := l.Tasks[from]
+	delete(l.Tasks, from)
+	l.SetTask(to, record)
+	batch[l.TaskKey(from)] = nil
+	batch[l.TaskKey(to)] = Encode(record)
+}
+
+func (r *Records) renameReferences(rename Renamer, batch state.Batch) {
 	renameAll := func(items []address.Address) (changed bool) {
 		for i, item := range items {
 			if now := rename(item); now != item && !IsWaitsKey(item) {
@@ -68,36 +122,33 @@ func (r *Records) renameReferences(rename func(address.Address) address.Address,
 		return changed
 	}
 	for _, l := range r.byID {
-		if needs, uses := renameAll(l.Needs), renameAll(l.Uses); needs || uses {
+		needsChanged := renameAll(l.Needs)
+		usesChanged := renameAll(l.Uses)
+		if needsChanged || usesChanged {
 			batch[l.Key()] = Encode(&l.Resource)
 		}
 		for name, task := range l.Tasks {
-			if now := rename(task.Module); now != task.Module {
-				task.Module = now
+			if module, peer := rename(task.Module), rename(task.Peer); module != task.Module || peer != task.Peer {
+				task.Module, task.Peer = module, peer
 				batch[l.TaskKey(name)] = Encode(task)
 			}
 		}
 	}
 	for _, key := range r.Keys(WaitsPrefix) {
-		if items := r.waitsIn(address.Address(key)); renameAll(items) {
+		items := r.waitsIn(address.Address(key))
+		if renameAll(items) {
 			batch[key] = Encode(items)
 		}
 	}
 }
 
-func (r *Records) moveTask(from, to address.Address) error {
-	resource, oldName, _ := from.CutTask()
-	target, newName, _ := to.CutTask()
-	l := r.Current(resource)
-	if target != resource || oldName == "" || newName == "" {
-		return problem.New(diag.Pos{}, "%s cannot become %s: a task can only be renamed within its resource", from, to).
-			WithHint("a resource's tasks move with it")
-	} else if l.Task(newName) != nil {
-		return problem.New(diag.Pos{}, "%s cannot move to %s, which state already has", from, to)
+func (r *Records) renameTurns(rename Renamer, batch state.Batch) error {
+	turns, err := r.Turns()
+	for task := range turns {
+		batch[turnKey(task)] = nil
 	}
-	record := l.Tasks[oldName]
-	delete(l.Tasks, oldName)
-	l.SetTask(newName, record)
-	r.putAll(state.Batch{l.TaskKey(oldName): nil, l.TaskKey(newName): Encode(record)})
-	return nil
+	for task, turn := range turns {
+		batch[turnKey(rename(task))] = Encode(Turn{Peer: rename(turn.Peer)})
+	}
+	return err
 }

@@ -1,8 +1,11 @@
 package record
 
-import "github.com/starprov/starprov/runtime/internal/address"
+import (
+	"github.com/starprov/starprov/runtime/internal/address"
+	"github.com/starprov/starprov/runtime/value"
+)
 
-// NeedsOf returns what an address or a waits record needs directly.
+// NeedsOf returns what the resource at an address waited for, or the items of a waits record.
 func (r *Records) NeedsOf(item address.Address) []address.Address {
 	if IsWaitsKey(item) {
 		return r.waitsIn(item)
@@ -14,41 +17,75 @@ func (r *Records) NeedsOf(item address.Address) []address.Address {
 	return needs
 }
 
-// NeededBy returns the addresses of lives, and all that they and their destroy steps need.
-func (r *Records) NeededBy(lives []*Life) map[address.Address]bool {
-	return closure(lives, func(item address.Address) []address.Address {
-		needs := r.NeedsOf(item)
-		for _, l := range r.Lives(item) {
-			if l.hasDestroySteps() {
-				needs = append(needs, l.Uses...)
+// WaitsOf is NeedsOf with what the resource's tasks waited for, and the machines of its destroy steps.
+func (r *Records) WaitsOf(item address.Address) []address.Address {
+	waits := r.NeedsOf(item)
+	for _, l := range r.Lives(item) {
+		waits = append(waits, l.Uses...)
+		for _, machine := range r.MachinesOf(l) {
+			if machine.Address != item {
+				waits = append(waits, machine.Address)
 			}
 		}
-		return needs
-	})
+	}
+	return waits
 }
 
-// Needing returns the addresses of lives, and of all that needs them.
-func (r *Records) Needing(lives []*Life) map[address.Address]bool {
+// MachinesOf returns the lives that l's destroy steps connect to or through. One may be listed twice.
+func (r *Records) MachinesOf(l *Life) []*Life {
+	var machines []*Life
+	for _, task := range l.Tasks {
+		machines = append(machines, r.MachinesOfTask(task)...)
+	}
+	return machines
+}
+
+// MachinesOfTask is MachinesOf for one task.
+func (r *Records) MachinesOfTask(task *Task) []*Life {
+	var machines []*Life
+	for _, step := range task.Destroy {
+		for hop := step.Endpoint; hop != nil; hop = hop.Jump {
+			for _, id := range hop.Machines {
+				if machine := r.Find(id); machine != nil {
+					machines = append(machines, machine)
+				}
+			}
+		}
+	}
+	return machines
+}
+
+// Needing returns addresses, and those of all the resources that need them, at any depth.
+func (r *Records) Needing(addresses []address.Address) map[address.Address]bool {
+	var all []address.Address
+	for _, l := range r.Filter(nil) {
+		all = append(all, l.Address)
+	}
 	dependents := map[address.Address][]address.Address{}
-	for item := range r.NeededBy(r.Filter(nil)) {
+	for item := range closure(all, r.NeedsOf) {
 		for _, needed := range r.NeedsOf(item) {
 			dependents[needed] = append(dependents[needed], item)
 		}
 	}
-	return closure(lives, func(item address.Address) []address.Address { return dependents[item] })
+	return closure(addresses, func(item address.Address) []address.Address { return dependents[item] })
 }
 
-func closure(lives []*Life, next func(address.Address) []address.Address) map[address.Address]bool {
+func closure(from []address.Address, next func(address.Address) []address.Address) map[address.Address]bool {
 	found := map[address.Address]bool{}
-	var stack []address.Address
-	for _, l := range lives {
-		stack = append(stack, l.Address)
-	}
-	for len(stack) > 0 {
-		item := stack[len(stack)-1]
-		if stack = stack[:len(stack)-1]; !found[item] {
-			found[item], stack = true, append(stack, next(item)...)
+	queue := append([]address.Address{}, from...)
+	for ; len(queue) > 0; queue = queue[1:] {
+		if item := queue[0]; !found[item] {
+			found[item] = true
+			queue = append(queue, next(item)...)
 		}
 	}
 	return found
+}
+
+// ShareWaits stages a list of addresses that many records wait for, and returns the item that stands for it.
+func (r *Records) ShareWaits(items []address.Address) address.Address {
+	data := Encode(items)
+	key := WaitsPrefix + value.DigestOf(value.String(string(data))).Short()
+	r.Put(key, data)
+	return address.Address(key)
 }

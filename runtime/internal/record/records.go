@@ -49,8 +49,6 @@ type Life struct {
 	Object    *provider.Object
 	Refreshed bool
 	Gone      bool
-	// ApprovedToEnd is set once an approved plan of this run has deleted or replaced it.
-	ApprovedToEnd bool
 	// Home, if not nil, is an earlier configuration of its provider, which alone can still see it.
 	Home *plugins.Bound
 }
@@ -63,6 +61,9 @@ func Load(snapshot *state.Snapshot) (*Records, error) {
 	}
 	if r.rows == nil {
 		r.rows = map[string][]byte{}
+	}
+	if err := r.checkFeatures(); err != nil {
+		return nil, err
 	}
 	for key, data := range r.rows {
 		if !strings.HasPrefix(key, resourcePrefix) {
@@ -117,7 +118,8 @@ func (l *Life) TaskNames() []string {
 	})
 }
 
-func (l *Life) hasDestroySteps() bool {
+// HasDestroySteps reports whether any of l's tasks has destroy steps.
+func (l *Life) HasDestroySteps() bool {
 	for _, task := range l.Tasks {
 		if len(task.Destroy) > 0 {
 			return true
@@ -203,12 +205,33 @@ func (r *Records) Begin(addr address.Address) *Life {
 }
 
 // Save stages a life's record.
-func (r *Records) Save(l *Life) { r.Put(l.Key(), Encode(&l.Resource)) }
+func (r *Records) Save(l *Life) {
+	if l.LeftOver != "" {
+		r.use(featureLeftOver)
+	}
+	r.Put(l.Key(), Encode(&l.Resource))
+}
 
 // SaveTask stages a task's record.
 func (r *Records) SaveTask(l *Life, name string, record *Task) {
-	l.SetTask(name, record)
+	r.noteTask(l, name, record)
 	r.Put(l.TaskKey(name), Encode(record))
+}
+
+// SaveTaskIntent is SaveTask for a record that guards an effect: see [Table.PutIntent].
+func (r *Records) SaveTaskIntent(l *Life, name string, record *Task) {
+	r.noteTask(l, name, record)
+	r.PutIntent(l.TaskKey(name), Encode(record))
+}
+
+func (r *Records) noteTask(l *Life, name string, record *Task) {
+	if record.Depth != 0 {
+		r.use(featureTaskOrder)
+	}
+	if record.Peer != "" {
+		r.use(featureTurns)
+	}
+	l.SetTask(name, record)
 }
 
 // ForgetTask removes a task's record.
@@ -251,7 +274,8 @@ func (r *Records) Sweep() {
 		pin, err := Read[HostKey](r.Table, key)
 		used[key] = err != nil || !slices.ContainsFunc(pin.Machines, func(id string) bool { return r.byID[id] == nil })
 	}
-	r.dropUnused(used, WaitsPrefix, ProviderPrefix, HostKeyPrefix)
+	r.markFeatures(used)
+	r.dropUnused(used, WaitsPrefix, ProviderPrefix, HostKeyPrefix, state.FeaturePrefix)
 	r.markBlobs(used)
 	r.dropUnused(used, BlobPrefix)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/starprov/starprov/runtime/program"
 )
 
-// The keys of records. With the types below they are state's format: a field may be added, and none may
-// change its meaning.
+// The keys of records. With the types below they are state's format: no field may change its meaning, and
+// one that is added needs a feature.
 const (
 	resourcePrefix = "resource/" // + address#generation
 	taskPrefix     = "task/"     // + life/name
@@ -20,6 +20,7 @@ const (
 	HostKeyPrefix  = "hostkey/"  // + lives/endpoint
 	BlobPrefix     = "blob/"     // + digest: a large string, stored once
 	WaitsPrefix    = "waits/"    // + digest: a list of addresses that many records wait for
+	turnPrefix     = "turn/"     // + a task's address
 	SaltKey        = "salt"
 )
 
@@ -65,6 +66,9 @@ type Resource struct {
 	Needs          []address.Address `json:"needs,omitempty"`
 	Uses           []address.Address `json:"uses,omitempty"`
 	PreventDestroy bool              `json:"prevent_destroy,omitempty"`
+	// LeftOver is the deletion or replacement that deferred work came to in an apply that was not
+	// allowed to do it. The next plan shows that it may happen, so that it can be approved.
+	LeftOver plan.Action `json:"left_over,omitempty"`
 }
 
 // Key returns the record's key.
@@ -107,6 +111,11 @@ type Task struct {
 
 	Destroy       []Destroy `json:"destroy,omitempty"`
 	DestroyDigest string    `json:"destroy_digest,omitempty"`
+	// Depth orders the destroy steps of resources whose tasks wait for each other in turns: the deepest
+	// go first. It is zero where Needs and Uses say enough.
+	Depth int `json:"depth,omitempty"`
+	// Peer is as in [Turn]. It is set on a task that a late module declares in a rollout.
+	Peer address.Address `json:"peer,omitempty"`
 }
 
 // Step holds a step's digests, and its masked description for the next plan's diff.
@@ -178,3 +187,9 @@ type HostKey struct {
 	Machines []string `json:"machines,omitempty"`
 	Key      string   `json:"key"`
 }
+
+// Succeeded reports whether the task's last run did; t may be nil.
+func (t *Task) Succeeded() bool { return t != nil && t.Status == TaskSucceeded }
+
+// EverSucceeded reports whether any run did in this life; t may be nil.
+func (t *Task) EverSucceeded() bool { return t != nil && t.Run != "" }

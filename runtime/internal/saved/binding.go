@@ -1,9 +1,12 @@
 package saved
 
-import "github.com/starprov/starprov/runtime/value"
+import (
+	"github.com/starprov/starprov/runtime/internal/localfs"
+	"github.com/starprov/starprov/runtime/value"
+)
 
 // Format is the version of the format that Marshal writes.
-const Format = 1
+const Format = 2
 
 // Binding is all that a saved plan is bound to, as its file has it.
 type Binding struct {
@@ -22,4 +25,6 @@ type Binding struct {
 	NoRefresh bool              `json:"no_refresh,omitempty"`
 	// Changes maps each address to its action and the digest of all that it does.
 	Changes map[string]string `json:"changes"`
+	// Files is the local files that the plan saw. Format 1 has none.
+	Files localfs.Listings `json:"files,omitempty"`
 }

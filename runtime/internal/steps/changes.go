@@ -43,7 +43,8 @@ func (d *Describer) Changes(now []*Step, lastRun []record.Step) []plan.StepChang
 		if !found {
 			old, found = left.take(func(old record.Step) bool { return old.Kind == change.Kind })
 		}
-		change.Changed = change.Changed || !found
+		// A source that may still be written has no digest, and is shown as it is now.
+		change.Changed = change.Changed || !found || st.Tree != nil && change.Text != d.codec.Show(old.Text).AsString()
 		if change.Changed {
 			d.describeLastRun(change, old)
 		}

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/starprov/starprov/comm"
-	"github.com/starprov/starprov/runtime/internal/sources"
+	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/value"
 )
 
@@ -42,7 +42,7 @@ func isSmallText(text string) bool {
 }
 
 type sourceTextKey struct {
-	tree    *sources.Tree
+	tree    *localfs.Tree
 	private bool
 }
 

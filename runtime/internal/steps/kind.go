@@ -12,8 +12,8 @@ import (
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/argument"
 	"github.com/starprov/starprov/runtime/internal/folders"
+	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/internal/problem"
-	"github.com/starprov/starprov/runtime/internal/sources"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/provider"
 	"github.com/starprov/starprov/runtime/value"
@@ -77,7 +77,7 @@ type loader interface {
 
 // sourceChecker is an Action that does not take every source.
 type sourceChecker interface {
-	checkSource(st *Step, tree *sources.Tree) error
+	checkSource(st *Step, tree *localfs.Tree) error
 }
 
 // implier is an Action whose defaults depend on its other arguments, and so count in its fingerprint.

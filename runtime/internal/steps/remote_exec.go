@@ -12,8 +12,8 @@ import (
 	"github.com/starprov/starprov/runtime/internal/argument"
 	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/folders"
+	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/internal/problem"
-	"github.com/starprov/starprov/runtime/internal/sources"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/value"
 )
@@ -117,7 +117,7 @@ func commandText(essentials value.Value) string {
 	return commandLines(essentials.Get("commands"))
 }
 
-func (*execAction) checkSource(st *Step, tree *sources.Tree) error {
+func (*execAction) checkSource(st *Step, tree *localfs.Tree) error {
 	if script := tree.Entries[0]; script.Mode.IsRegular() && script.Size <= maxScriptSize {
 		return nil
 	}

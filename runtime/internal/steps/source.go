@@ -6,8 +6,8 @@ import (
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/runtime/diag"
+	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/internal/problem"
-	"github.com/starprov/starprov/runtime/internal/sources"
 	"github.com/starprov/starprov/runtime/internal/vault"
 )
 
@@ -15,7 +15,7 @@ import (
 const maxDestroyFiles = 32 << 20
 
 // Scanner lists and hashes a local file or folder.
-type Scanner func(ctx context.Context, root string, exclude []string) (*sources.Tree, error)
+type Scanner func(ctx context.Context, root string, exclude []string) (*localfs.Tree, error)
 
 // FindSource sets the step's Tree, if it has a source and it is known what to leave out of that.
 func (st *Step) FindSource(ctx context.Context, scan Scanner) error {
@@ -50,21 +50,22 @@ func (st *Step) checkFitsInState() error {
 		WithHint("upload them in a step that runs at creation, and use them from there")
 }
 
-// Rescan hashes the step's source again, so that its record says what was sent. It fails if that is
-// not what was planned, unless the step's own task builds it.
-func (st *Step) Rescan(ctx context.Context, scan Scanner, secrets *vault.Vault) error {
+// LocalSource returns the step's source as a guard names it.
+func (st *Step) LocalSource() localfs.Source {
+	return localfs.Source{Path: st.Source, Name: st.Folders.Portable(st.Source), Exclude: st.Exclude}
+}
+
+// Rescan hashes the step's source again, so that its record says what was sent. It fails unless guard
+// lets the source be used after work of that rank.
+func (st *Step) Rescan(ctx context.Context, scan Scanner, guard *localfs.Guard, after localfs.Writers, secrets *vault.Vault) error {
 	if st.Source == "" {
 		return nil
 	}
-	planned := st.Digest
 	if err := st.FindSource(ctx, scan); err != nil {
 		return err
 	}
 	st.Fingerprint(secrets)
-	if !st.Built && st.Digest != planned {
-		return st.ChangedSincePlan(secrets)
-	}
-	return nil
+	return problem.Locate(guard.Check(st.LocalSource(), st.Tree, after), "", st.Pos, nil)
 }
 
 // ChangedSincePlan returns the error for a step that would not do what the plan showed.

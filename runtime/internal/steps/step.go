@@ -9,8 +9,8 @@ import (
 	"github.com/starprov/starprov/runtime/internal/argument"
 	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/folders"
+	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/internal/problem"
-	"github.com/starprov/starprov/runtime/internal/sources"
 	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/value"
 )
@@ -52,13 +52,14 @@ type Step struct {
 	Machine string
 	// Private says that a recorded source was closed to others. Its file may be gone by now.
 	Private bool
+	// Writers ranks the work that the step's task waits for: in a plan what is still to run, and in an
+	// apply what has run.
+	Writers localfs.Writers
 	// Built says that an earlier step of the same task may still write the source.
 	Built bool
-	// Provisional says that the source was read before the tasks that the step waits for had run.
-	Provisional bool
 
 	// Tree is what [Step.FindSource] found at Source.
-	Tree *sources.Tree
+	Tree *localfs.Tree
 	// Digest is what [Step.Fingerprint] made of what the step does. It is empty while that is not known.
 	Digest string
 }
@@ -100,6 +101,14 @@ func continuesOnFailure(a *argument.Reader) bool {
 
 // Known reports whether all that it takes to run the step is known.
 func (st *Step) Known() bool { return st.Arguments.IsKnown() && st.Endpoint.Known() }
+
+// Rank says what running the step can do to local files.
+func (st *Step) Rank() localfs.Writers {
+	if st.Kind.WritesFiles || st.Endpoint.MayBeThisMachine() {
+		return localfs.LocalWork
+	}
+	return localfs.RemoteWork
+}
 
 // Product returns the local file or folder that the step makes, if it is known to make one, or "".
 func (st *Step) Product() string {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/connect"
-	"github.com/starprov/starprov/runtime/internal/sources"
+	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/internal/vault"
 )
@@ -16,7 +16,8 @@ import (
 // InProcess is the [Runner] that runs tasks in this process.
 type InProcess struct {
 	Pool      *connect.Pool
-	Files     *sources.Cache
+	Files     *localfs.Cache
+	Guard     *localfs.Guard
 	Secrets   *vault.Vault
 	Describer *steps.Describer
 	// Halted returns why no further step may start, such as a state that cannot be written, or nil.
@@ -44,6 +45,8 @@ type running struct {
 	task     Task
 	observer *observer
 	ended    []StepResult
+	// ran ranks the steps so far.
+	ran localfs.Writers
 }
 
 func (t *running) runSteps(ctx context.Context) error {
@@ -70,7 +73,7 @@ func (t *running) withPresentSource(ctx context.Context, planned *steps.Step) (*
 		return planned, nil
 	}
 	st := *planned
-	return &st, st.Rescan(ctx, t.runner.Files.Scan, t.runner.Secrets)
+	return &st, st.Rescan(ctx, t.runner.Files.Scan, t.runner.Guard, max(st.Writers, t.ran), t.runner.Secrets)
 }
 
 // runStep returns an error if the task is to end here.
@@ -83,8 +86,11 @@ func (t *running) runStep(ctx context.Context, st *steps.Step, number int) error
 
 	t.observer.stepStarted(st, number, heading)
 	host := t.runner.Pool.Lease(st.Endpoint, t.task.Holder, t.task.Machines, t.observer.Waiting)
+	done := t.runner.Guard.Working(st.Rank())
 	result, err := steps.Run(ctx, st, host, t.observer)
-	if st.Kind.WritesFiles || st.Endpoint.MayBeThisMachine() {
+	done()
+	t.ran = max(t.ran, st.Rank())
+	if st.Rank() == localfs.LocalWork {
 		t.runner.Files.Touched()
 	}
 	t.observer.stepEnded(result)

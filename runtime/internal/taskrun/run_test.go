@@ -15,8 +15,8 @@ import (
 	"github.com/starprov/starprov/runtime/internal/codec"
 	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/folders"
+	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/internal/record"
-	"github.com/starprov/starprov/runtime/internal/sources"
 	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/internal/vault"
 	"github.com/starprov/starprov/runtime/program"
@@ -59,7 +59,7 @@ func newRunner(t *testing.T) *InProcess {
 	})
 	t.Cleanup(pool.Close)
 	describer := steps.NewDescriber(secrets, codec.New(table, secrets, ""))
-	return &InProcess{Pool: pool, Files: &sources.Cache{}, Secrets: secrets, Describer: describer, Halted: func() error { return nil }}
+	return &InProcess{Pool: pool, Files: &localfs.Cache{}, Guard: &localfs.Guard{}, Secrets: secrets, Describer: describer, Halted: func() error { return nil }}
 }
 
 // newTask returns a task with a remote_exec step for each map of arguments.

@@ -192,6 +192,7 @@ func makeLate(c *eval.Call, h *moduleHandle) error {
 		return err
 	}
 	h.module.Inputs = inputs.Input()
+	placeLateTasks(e, h.module, fn, eval.DictOf(c.Keywords))
 	h.module.Expand = func(ctx context.Context, known runtime.Value) (*runtime.Expansion, error) {
 		return expand(ctx, e, h.module, fn, inputs.Fill(known))
 	}

@@ -40,10 +40,10 @@ func taskBuiltins() []eval.Builtin {
 			`web.provision("restart", [remote_exec("echo restarting")], triggers = {"config": config})`,
 	}, {
 		Name: "rollout", Returns: "a value for the `rollout` of tasks", Run: newRollout,
-		Doc: "Makes tasks take turns. Those that failed last time go first, then the others as declared.",
+		Doc: "Makes tasks take turns. Those whose members are down go first, then the others as declared.",
 		Params: []param.Param{
 			{Name: "batch", Type: param.Count, Immediate: true, Default: "1", Doc: "How many of the tasks may run at once."},
-			{Name: "max_failures", Type: param.Count, Immediate: true, Default: "0", Doc: "No task starts once more than this many have failed."},
+			{Name: "max_failures", Type: param.Count, Immediate: true, Default: "0", Doc: "No member is taken down while more than this many have failed, in this apply or an earlier one."},
 		},
 		Example: "one_by_one = rollout(batch = 1)\nfor i in range(3):\n" +
 			`    loopback.instance("app%d" % i).provision("deploy", [remote_exec("echo deploying")], rollout = one_by_one)`,
@@ -92,6 +92,7 @@ func declareTask(c *eval.Call, task *runtime.Task, steps string) (starlark.Value
 		return nil, err
 	}
 	task.Module = c.Eval.Module
+	noteTask(c.Eval, task)
 	c.Eval.Declared.Tasks = append(c.Eval.Declared.Tasks, task)
 	return h, c.Survive(AddSteps(c, task, steps))
 }

@@ -16,6 +16,9 @@ import (
 
 const unitKey = "$unit"
 
+// maxWord is the length up to which a string may be the name of a method.
+const maxWord = 32
+
 // Unit is a compiled file.
 type Unit struct {
 	starlark.NoneType // it is kept among its own predeclared names, where its functions find it
@@ -35,6 +38,8 @@ type Unit struct {
 type uses struct {
 	name                             string
 	parameters, globals, predeclared []string
+	// words holds their short strings. The rewriting has made the names of attributes such.
+	words map[string]bool
 }
 
 // Compile rewrites and compiles a file, which sees builtins beside Starlark's own.
@@ -74,6 +79,12 @@ func (u *Unit) index(file *syntax.File) {
 		case *syntax.DefStmt, *syntax.LambdaExpr:
 			open = append(open, signatureOf(n))
 			u.uses[rewrite.PlaceOf(syntax.Start(n))] = open[before]
+		case *syntax.Literal:
+			if word, ok := n.Value.(string); ok && len(word) <= maxWord {
+				for _, function := range open {
+					function.words[word] = true
+				}
+			}
 		case *syntax.LoadStmt:
 			u.Imports[n.ModuleName()] = append(u.Imports[n.ModuleName()], n.From...)
 		case *syntax.Ident:
@@ -97,7 +108,7 @@ func (u *Unit) index(file *syntax.File) {
 }
 
 func signatureOf(function syntax.Node) *uses {
-	u := &uses{name: "lambda"}
+	u := &uses{name: "lambda", words: map[string]bool{}}
 	var parameters []syntax.Expr
 	switch function := function.(type) {
 	case *syntax.DefStmt:

@@ -130,6 +130,9 @@ type function struct {
 	receiver starlark.Value // of a method
 }
 
+// Receiver returns what a method is bound to, or nil.
+func (f *function) Receiver() starlark.Value { return f.receiver }
+
 func (f *function) Name() string          { return f.name }
 func (f *function) String() string        { return "<built-in function " + f.name + ">" }
 func (f *function) Type() string          { return "builtin_function_or_method" }

@@ -149,7 +149,7 @@ func (f *frame) notStarted(running, columns, rows int) []string {
 		if rows <= 0 {
 			break
 		}
-		if f.board.stageOf[change.Address] != pending || change.Action == runtime.Delete {
+		if f.board.stageOf[change.Address] != pending || change.Action == runtime.Delete || change.Action == runtime.Forget {
 			continue
 		}
 		rows--

@@ -43,6 +43,7 @@ func convert[From, To any](list []From, each func(From) To) []To {
 type changeJSON struct {
 	Address     string          `json:"address"`
 	Action      runtime.Action  `json:"action"`
+	Uncertain   bool            `json:"uncertain,omitempty"`
 	Reason      string          `json:"reason"`
 	Position    string          `json:"position"`
 	MovedFrom   string          `json:"moved_from,omitempty"`
@@ -77,7 +78,7 @@ type stepJSON struct {
 
 func toChangeJSON(c *runtime.Change) changeJSON {
 	return changeJSON{
-		c.Address, c.Action, c.Reason, c.Pos.String(), c.MovedFrom, c.ImportID, c.CreateFirst,
+		c.Address, c.Action, c.Uncertain, c.Reason, c.Pos.String(), c.MovedFrom, c.ImportID, c.CreateFirst,
 		convert(c.Attributes, toAttributeJSON), convert(c.Steps, toStepJSON),
 	}
 }
@@ -92,6 +93,11 @@ func toStepJSON(s runtime.StepChange) stepJSON {
 		s.Kind, s.Title, s.Pos.String(), s.Host, s.OnDestroy, s.Options, s.Text,
 		s.Changed, s.Before, s.OptionsBefore, s.Removed,
 	}
+}
+
+type leftOutJSON struct {
+	Changes int  `json:"changes"`
+	AtLeast bool `json:"at_least,omitempty"`
 }
 
 // PlanJSON writes a whole plan on one line.
@@ -121,10 +127,11 @@ func streamPlan(w io.Writer, head string, plan *runtime.Plan) error {
 		Warnings []Finding              `json:"warnings"`
 		Summary  map[runtime.Action]int `json:"summary"`
 		FollowUp bool                   `json:"follow_up,omitempty"`
+		LeftOut  *leftOutJSON           `json:"left_out,omitempty"`
 	}{
 		convert(plan.Groups, func(g runtime.Group) groupJSON { return groupJSON{g.Waves} }),
 		convert(plan.Outputs, toAttributeJSON), orEmpty(Findings(plan.Warnings, nil)),
-		countActions(plan.Changes), plan.FollowUp,
+		countActions(plan.Changes), plan.FollowUp, (*leftOutJSON)(plan.LeftOut),
 	})
 	if err != nil {
 		return err

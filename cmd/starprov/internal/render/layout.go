@@ -88,7 +88,7 @@ func (l *layout) take() []line {
 
 // heading gives the line that says what happens to an address, and why.
 func (l *layout) heading(change *runtime.Change) line {
-	wording := wordings[change.Action]
+	wording := wordings[shownAction(change)]
 	text := wording.Verb + " " + change.Address
 	if host := sharedHost(change.Steps); host != "" {
 		text += " on " + host
@@ -123,9 +123,6 @@ func (l *layout) body(change *runtime.Change) []line {
 	if change.ImportID != "" && !strings.Contains(change.Reason, change.ImportID) {
 		l.add(1, ' ', "adopts the existing object "+change.ImportID)
 	}
-	if change.Action == runtime.Delete && isExistingMachine(change.Address) {
-		l.add(1, ' ', "the machine itself stays; it is only forgotten")
-	}
 	if change.CreateFirst {
 		l.add(1, ' ', "the new one is created before the old one is deleted")
 	}
@@ -136,11 +133,6 @@ func (l *layout) body(change *runtime.Change) []line {
 		l.steps(change)
 	}
 	return l.take()
-}
-
-func isExistingMachine(address string) bool {
-	local := address[strings.LastIndexByte(address, '/')+1:]
-	return strings.HasPrefix(local, "instance.") && !strings.Contains(local, ":")
 }
 
 func (l *layout) attribute(a runtime.AttributeChange) {
@@ -196,6 +188,9 @@ func (l *layout) step(step runtime.StepChange, address string, nameHost bool) {
 	}
 	if step.OnDestroy {
 		title += "  # on destroy"
+	}
+	if step.Removed {
+		title += "  # dropped; what it made stays"
 	}
 	if first, shown := l.shownSteps[keyOf(step)]; shown {
 		l.add(1, mark, title+"  # as in "+first)

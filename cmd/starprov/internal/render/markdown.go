@@ -28,9 +28,8 @@ const (
 func PlanMarkdown(w io.Writer, plan *runtime.Plan) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "### %s\n", planSummary(plan))
-	counts := countActions(plan.Changes)
-	if destroyed := counts[runtime.Delete] + counts[runtime.Replace]; destroyed > 0 {
-		fmt.Fprintf(&text, "\n> [!WARNING]\n> This plan deletes or replaces %s.\n", Count(destroyed, "thing"))
+	if warning := harmWarning(plan.Changes); warning != "" {
+		fmt.Fprintf(&text, "\n> [!WARNING]\n> This plan %s.\n", warning)
 	}
 	if block, omission := planBlock(plan); block != "" {
 		open := ""
@@ -81,8 +80,34 @@ func planBlock(plan *runtime.Plan) (block, omission string) {
 	return text.String() + closing, omission
 }
 
+// harmWarning says what changes destroy, or returns "".
+func harmWarning(changes []*runtime.Change) string {
+	var certain, uncertain, undone int
+	for _, change := range changes {
+		switch destroys := change.Action == runtime.Delete || change.Action == runtime.Replace; {
+		case destroys && change.Uncertain:
+			uncertain++
+		case destroys:
+			certain++
+		case change.Action == runtime.Forget && len(change.Steps) > 0:
+			undone++
+		}
+	}
+	var parts []string
+	if certain > 0 {
+		parts = append(parts, "deletes or replaces "+Count(certain, "thing"))
+	}
+	if uncertain > 0 {
+		parts = append(parts, "may delete or replace "+Count(uncertain, "thing"))
+	}
+	if undone > 0 {
+		parts = append(parts, "runs the destroy steps of "+Count(undone, "thing")+" that it then forgets")
+	}
+	return strings.Join(parts, ", and ")
+}
+
 func harm(change *runtime.Change) int {
-	return slices.Index([]runtime.Action{runtime.Update, runtime.Replace, runtime.Delete}, change.Action)
+	return slices.Index([]runtime.Action{runtime.Update, runtime.Forget, runtime.Replace, runtime.Delete}, change.Action)
 }
 
 func fitHeadings(layout *layout, changes []*runtime.Change, taken int) ([]string, budget) {

@@ -71,11 +71,30 @@ func countActions(changes []*runtime.Change) map[runtime.Action]int {
 }
 
 func planSummary(plan *runtime.Plan) string {
-	switch {
-	case plan.Empty():
-		return "No changes."
-	case len(plan.Changes) == 0:
-		return "Plan: " + Count(len(plan.Outputs), "output") + " to change."
+	counts := map[runtime.Action]int{}
+	for _, change := range plan.Changes {
+		counts[shownAction(change)]++
 	}
-	return "Plan: " + tally(countActions(plan.Changes), func(w Wording) string { return w.Planned }) + "."
+	var summary string
+	switch {
+	case plan.Empty() && plan.LeftOut != nil:
+		summary = "No changes in what was chosen."
+	case plan.Empty():
+		summary = "No changes."
+	case len(plan.Changes) == 0:
+		summary = "Plan: " + Count(len(plan.Outputs), "output") + " to change."
+	default:
+		summary = "Plan: " + tally(counts, func(w Wording) string { return w.Planned }) + "."
+	}
+	return summary + leftOutSummary(plan.LeftOut)
+}
+
+func leftOutSummary(leftOut *runtime.LeftOut) string {
+	switch {
+	case leftOut == nil:
+		return ""
+	case leftOut.AtLeast:
+		return " At least " + Count(leftOut.Changes, "change") + " left out; some of that could not be planned."
+	}
+	return " " + Count(leftOut.Changes, "change") + " left out."
 }

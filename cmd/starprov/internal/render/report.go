@@ -44,7 +44,7 @@ func Failures(w io.Writer, result *runtime.Result, logOf func(address string) st
 		fmt.Fprintf(out, "\nnot started: %s\n", out.list(len("not started: "), result.NotStarted))
 	}
 	if len(result.LeftOver) > 0 {
-		out.WriteString("\nThis deferred work turned out to delete or replace, and is left for the next plan:\n")
+		out.WriteString("\nThis work was not approved, or waits for work that was not done, and is left for the next plan:\n")
 		layout := newLayout(false)
 		for _, change := range result.LeftOver {
 			out.write(layout.heading(change))

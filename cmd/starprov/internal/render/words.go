@@ -26,16 +26,35 @@ var wordings = map[runtime.Action]Wording{
 	runtime.Update:   {'~', "update", "to update", "updating", "updated"},
 	runtime.Replace:  {'!', "replace", "to replace", "replacing", "replaced"},
 	runtime.Delete:   {'-', "delete", "to delete", "deleting", "deleted"},
+	runtime.Forget:   {'-', "forget", "to forget", "forgetting", "forgotten"},
 	runtime.Rename:   {'>', "move", "to move", "moving", "moved"},
 	runtime.Read:     {'<', "read", "to read", "reading", "read"},
 	runtime.Run:      {'*', "run", "to run", "running", "ran"},
 	runtime.MayRun:   {'?', "may run", "may run", "running", "ran"},
 	runtime.Deferred: {'?', "deferred", "deferred", "expanding", "expanded"},
+	mayReplace:       {'?', "may replace", "may be replaced", "replacing", "replaced"},
+	mayDelete:        {'?', "may delete", "may be deleted", "deleting", "deleted"},
+	mayForget:        {'?', "may forget", "may be forgotten", "forgetting", "forgotten"},
+}
+
+// An uncertain change keeps its action in the Go API and in JSON, so that a check for replacements
+// finds it. A person reads it as an action of its own.
+const (
+	mayReplace = "may_" + runtime.Replace
+	mayDelete  = "may_" + runtime.Delete
+	mayForget  = "may_" + runtime.Forget
+)
+
+func shownAction(change *runtime.Change) runtime.Action {
+	if change.Uncertain {
+		return "may_" + change.Action
+	}
+	return change.Action
 }
 
 var actionOrder = []runtime.Action{
-	runtime.Create, runtime.Update, runtime.Replace, runtime.Delete, runtime.Rename, runtime.Read,
-	runtime.Run, runtime.MayRun, runtime.Deferred,
+	runtime.Create, runtime.Update, runtime.Replace, runtime.Delete, runtime.Forget, runtime.Rename, runtime.Read,
+	runtime.Run, mayReplace, mayDelete, mayForget, runtime.MayRun, runtime.Deferred,
 }
 
 // WordingOf returns how an action is shown.

@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/starprov/starprov/runtime/internal/graph"
+	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/saved"
+	"github.com/starprov/starprov/runtime/internal/vault"
+	"github.com/starprov/starprov/runtime/plan"
+)
+
+// describePlan puts a round's decisions in order, and masks them now that every secret is known.
+func describePlan(ctx context.Context, r *round) *plan.Plan {
+	s := r.session
+	p := &plan.Plan{FollowUp: s.hasActed}
+	var deletions []*plan.Change
+	for _, v := range r.graph.Order(nil) {
+		switch n := r.nodeAt(v).(type) {
+		case *resourceNode:
+			p.Changes = appendChange(p.Changes, s, n)
+			for _, task := range n.dropped {
+				p.Changes = append(p.Changes, task.change)
+			}
+		case *taskNode, *moduleNode:
+			p.Changes = appendChange(p.Changes, s, n)
+		case *ending:
+			if n.change != nil {
+				deletions = appendChange(deletions, s, n)
+			}
+		}
+	}
+	p.Changes = append(p.Changes, deletions...)
+	for _, n := range r.outputs {
+		if n.planned != nil {
+			p.Outputs = append(p.Outputs, *n.planned)
+		}
+	}
+	for _, output := range staleOutputs(r) {
+		p.Outputs = append(p.Outputs, plan.AttributeChange{Path: output.Key, Before: output.Value})
+	}
+	maskAttributes(s.secrets, p.Outputs)
+	hasChange := func(task *graph.Task) bool { return r.nodes[task.Vertex].state().change != nil }
+	for _, waves := range r.graph.Groups {
+		if slices.ContainsFunc(slices.Concat(waves...), hasChange) {
+			p.Groups = append(p.Groups, graph.DescribeGroup(waves))
+		}
+	}
+	plan.Bind(p, func() saved.Binding { return bindPlan(context.WithoutCancel(ctx), r, p) })
+	return p
+}
+
+func appendChange(changes []*plan.Change, s *session, n node) []*plan.Change {
+	change, from := n.state().change, s.movedFrom[n.At().Address]
+	if change == nil && from == "" {
+		return changes
+	}
+	if change == nil {
+		change = &plan.Change{Address: n.At().Address.String(), Action: plan.Rename, Reason: "it moved from " + from.String(), Pos: n.At().Pos}
+	}
+	change.MovedFrom = from.String()
+	change.Reason = s.secrets.Masker.Text(change.Reason)
+	change.ImportID = s.secrets.Masker.Text(change.ImportID)
+	maskAttributes(s.secrets, change.Attributes)
+	switch n := n.(type) {
+	case *taskNode:
+		if n.change != nil {
+			change.Steps = n.stepChanges(s)
+		}
+	case *resourceNode:
+		change.Steps = n.ending.stepChanges(s)
+	case *ending:
+		change.Steps = n.stepChanges(s)
+	}
+	return append(changes, change)
+}
+
+func (n *taskNode) stepChanges(s *session) []plan.StepChange {
+	d := n.planned
+	if d.action == plan.Update {
+		return s.describer.Changes(d.destroySteps, nil)
+	}
+	var lastRun []record.Step
+	if d.record != nil {
+		lastRun = d.record.Steps
+	}
+	return s.describer.Changes(slices.Concat(d.steps, d.destroySteps), lastRun)
+}
+
+// stepChanges describes the destroy steps that the ending runs. e may be nil.
+func (e *ending) stepChanges(s *session) []plan.StepChange {
+	if e == nil || e.will(plan.Deferred) {
+		return nil
+	}
+	var changes []plan.StepChange
+	for _, task := range e.tasks {
+		for _, st := range task.Steps {
+			changes = append(changes, s.describer.Change(st))
+		}
+	}
+	return changes
+}
+
+func maskAttributes(secrets *vault.Vault, changes []plan.AttributeChange) {
+	for i, change := range changes {
+		changes[i].Before = secrets.Shown(change.Before)
+		changes[i].After = secrets.Shown(change.After)
+	}
+}

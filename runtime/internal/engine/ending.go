@@ -1,0 +1,311 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/starprov/starprov/runtime/internal/address"
+	"github.com/starprov/starprov/runtime/internal/dag"
+	"github.com/starprov/starprov/runtime/internal/graph"
+	"github.com/starprov/starprov/runtime/internal/ledger"
+	"github.com/starprov/starprov/runtime/internal/lives"
+	"github.com/starprov/starprov/runtime/internal/plugins"
+	"github.com/starprov/starprov/runtime/internal/problem"
+	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/removal"
+	"github.com/starprov/starprov/runtime/internal/report"
+	"github.com/starprov/starprov/runtime/plan"
+	"github.com/starprov/starprov/runtime/program"
+)
+
+// ending is the end of one life: its destroy steps, and then its deletion, which is at its vertex.
+// Its change is nil if its successor's tells of it.
+type ending struct {
+	graph.Place
+	nodeState
+	life     *record.Life
+	fate     removal.Fate
+	provider *plugins.Bound
+	tasks    []lives.DestroyTask
+	// successor is the resource whose new life, made in this apply, takes this one's place; or nil.
+	successor *resourceNode
+	// undecidedBy, if not nil, is the node for whose sake only a later round can end the life.
+	undecidedBy node
+	// order is set once the ending is in the graph.
+	order *removal.Life
+	work  *report.Attempt
+}
+
+func lifeKey(l *record.Life) ledger.Key { return ledger.Key{Address: l.Address, Life: l.Life} }
+
+func (e *ending) key() ledger.Key { return lifeKey(e.life) }
+
+// planEndings decides which lives end in this round, or may.
+func planEndings(ctx context.Context, r *round) error {
+	s := r.session
+	protected := protectExcluded(r)
+	unwanted := s.records.Filter(func(l *record.Life) bool { return isUnwanted(r, l) })
+	going, kept := chooseUnwanted(r, unwanted, protected)
+	for protected.holdNewcomers(kept) {
+		going, kept = chooseUnwanted(r, unwanted, protected)
+	}
+	r.leavesOut = r.leavesOut || len(kept) > 0
+	addEndings(r, going, protected)
+	planDroppedTasks(r)
+
+	errs := make([]error, len(r.endings))
+	// Configurations read other lives, so they are all settled before any life is refreshed.
+	for i, e := range r.endings {
+		errs[i] = locate(e, e.findProvider(ctx, r))
+	}
+	dag.Each(ctx, len(r.endings), s.options.Parallelism, func(ctx context.Context, i int) {
+		if e := r.endings[i]; errs[i] == nil && ctx.Err() == nil {
+			errs[i] = locate(e, e.prepare(ctx, r))
+		}
+	})
+	return errors.Join(append(errs, checkImportsStay(r), checkTargetsStandAlone(ctx, r))...)
+}
+
+// isUnwanted reports whether the script has no place for a life.
+func isUnwanted(r *round, l *record.Life) bool {
+	s := r.session
+	if _, ended := s.ledger.Ended(lifeKey(l)); ended || l.Status == record.StatusCreating {
+		return false
+	}
+	return s.options.Destroy || r.declared(l.Address) == nil || l != s.records.Current(l.Address)
+}
+
+// chooseUnwanted applies the flags to unwanted lives. What needs a target goes with it.
+func chooseUnwanted(r *round, unwanted []*record.Life, protected *protection) (going, kept []*record.Life) {
+	s := r.session
+	var wanted map[address.Address]bool
+	if len(s.options.Targets) > 0 {
+		var targets []address.Address
+		for _, l := range unwanted {
+			if _, isApproved := s.ledger.Approved(lifeKey(l)); isApproved || l.Address.MatchesAny(s.options.Targets) {
+				targets = append(targets, l.Address)
+			}
+		}
+		for _, n := range r.resources {
+			if n.isReplaced() {
+				targets = append(targets, n.Address)
+			}
+		}
+		wanted = s.records.Needing(targets)
+	}
+	for _, l := range unwanted {
+		late := r.lateModuleAround(l.Address)
+		isLateLeftOut := late != nil && !late.isChosen() && !s.options.Destroy
+		if protected.keeps(l) || isLateLeftOut || wanted != nil && !wanted[l.Address] {
+			kept = append(kept, l)
+		} else {
+			going = append(going, l)
+		}
+	}
+	return going, kept
+}
+
+func addEndings(r *round, unwanted []*record.Life, protected *protection) {
+	s := r.session
+	var read map[address.Address]bool
+	if r.leavesOut && !s.options.Destroy {
+		read = stillRead(r)
+	}
+	for _, n := range r.resources {
+		if !n.isReplaced() {
+			continue
+		}
+		e := newEnding(r, n.planned.life, n)
+		n.ending = e
+		n.change.CreateFirst = e.fate == removal.DeletedLast && !isBare(e.life) || n.will(plan.Replace) && n.Spec.Lifecycle.CreateBeforeDestroy
+		if e.fate == removal.DeletedLast && (read[n.Address] || protected.keeps(e.life)) {
+			e.choice = excluded
+			warnOfKeptLife(s, e)
+			continue
+		}
+		r.endings = append(r.endings, e)
+	}
+	for _, l := range unwanted {
+		e := newEnding(r, l, nil)
+		if e.fate == removal.Superseded && read[l.Address] {
+			warnOfKeptLife(s, e)
+			continue
+		}
+		e.describe(r)
+		r.endings = append(r.endings, e)
+	}
+}
+
+func warnOfKeptLife(s *session, e *ending) {
+	s.warn(e.At(), "the earlier life of "+e.Address.String()+" is kept for now, because the new one's tasks or readers are left out",
+		"an apply that includes them deletes it")
+}
+
+func newEnding(r *round, l *record.Life, successor *resourceNode) *ending {
+	e := &ending{Place: graph.Place{Address: l.Address, Vertex: dag.None}, life: l, successor: successor}
+	n := r.declared(l.Address)
+	if n != nil {
+		e.Pos = n.Pos
+	}
+	if successor == nil {
+		if n != nil && !r.session.options.Destroy {
+			e.fate = removal.Superseded
+		}
+		return e
+	}
+	d := successor.planned
+	switch {
+	case isBare(l) && (!d.createFirst || l.Address.Type() == program.TypeNull):
+		// An instance that is created first stays, since others' destroy steps may connect to it.
+		e.fate = removal.Overwritten
+	case d.createFirst:
+		e.fate = removal.DeletedLast
+	default:
+		e.fate = removal.DeletedFirst
+	}
+	if successor.postponed || d.uncertain && e.fate != removal.Overwritten {
+		e.undecidedBy = successor
+	}
+	return e
+}
+
+// describe gives the end of a life that has no successor its entry in the plan.
+func (e *ending) describe(r *round) {
+	e.change = &plan.Change{Address: e.Address.String(), Action: plan.Delete, Reason: "the script no longer declares it", Pos: e.Pos}
+	late := r.lateModuleAround(e.Address)
+	switch {
+	case r.session.options.Destroy:
+		e.change.Reason = "everything is destroyed"
+	case late != nil && e.life.LeftOver != "":
+		e.undecidedBy = late
+		e.change.Action, e.change.Reason, e.change.Uncertain = e.life.LeftOver, wasLeftOver, true
+	case late != nil:
+		e.undecidedBy = late
+		e.change.Action = plan.Deferred
+		e.change.Reason = "it is under " + late.Address.String() + ", whose inputs are not known until apply"
+	case e.life != r.session.records.Current(e.Address):
+		e.change.Reason = "it is an earlier life, left over from a replacement"
+	}
+}
+
+func (e *ending) findProvider(ctx context.Context, r *round) (err error) {
+	if e.undecidedBy != nil {
+		return nil
+	}
+	if e.successor != nil {
+		e.provider = e.successor.planned.provider // a refresh finds it if it is elsewhere
+		return nil
+	}
+	if n := r.providerNodeOf(e.life); n != nil && n.bound == nil && (n.postponed || n.heldBack) && e.life.Home == nil {
+		// That it goes is certain, and is approved now. Only when it goes is not.
+		e.undecidedBy = n
+		return nil
+	}
+	e.provider, err = r.providerOf(ctx, e.life)
+	return err
+}
+
+func (e *ending) prepare(ctx context.Context, r *round) (err error) {
+	s, l := r.session, e.life
+	if e.will(plan.Deferred) {
+		e.tasks, _ = s.lives.DestroyTasks(l, s.script()) // only for their order; it may stay
+		return nil
+	}
+	if e.undecidedBy == nil {
+		e.provider, err = r.refresh(ctx, l, e.provider)
+		if err != nil {
+			return err
+		}
+	}
+	e.tasks, err = s.lives.DestroyTasks(l, s.script())
+	if err != nil {
+		return err
+	}
+	switch {
+	case !e.will(plan.Delete):
+	case l.Gone:
+		e.change.Action, e.change.Reason = plan.Forget, "it no longer exists"
+	case l.Provider == "" && l.Address.Type() == program.TypeInstance:
+		e.change.Action = plan.Forget
+		e.change.Reason += "; the machine stays"
+	}
+	return e.checkPreventDestroy(r)
+}
+
+func (e *ending) checkPreventDestroy(r *round) error {
+	l, verb := e.life, "deleted"
+	if l.Gone || l != r.session.records.Current(l.Address) {
+		return nil
+	}
+	if e.successor != nil {
+		verb = "replaced, as " + e.successor.planned.reason
+	}
+	refusal := problem.New(e.Pos, "%s has prevent_destroy, and would be %s", l.Address, verb)
+	switch n := r.declared(l.Address); {
+	case n != nil && n.Spec.Lifecycle.PreventDestroy:
+		return refusal.WithHint("if that is meant, remove prevent_destroy; to leave it alone, use --exclude " + l.Address.String())
+	case n == nil && l.PreventDestroy:
+		return refusal.WithHint("if that is meant, declare it again without prevent_destroy, apply, and then remove it;\n" +
+			"to forget it and leave it running: starprov state rm " + l.Address.String())
+	}
+	return nil
+}
+
+// checkImportsStay refuses to delete an object that a resource imports, as after a rename with no moved(...).
+func checkImportsStay(r *round) error {
+	type object struct{ provider, kind, id string }
+	importers := map[object]*resourceNode{}
+	for _, n := range r.resources {
+		if d := n.planned; d != nil && d.importID != "" && d.prior != nil {
+			importers[object{d.provider.Key, n.Spec.Type, d.prior.Attributes.Get("id").AsString()}] = n
+		}
+	}
+	var errs []error
+	for _, e := range r.endings {
+		l := e.life
+		if l.Object == nil || l.Gone || l.Home != nil {
+			continue
+		}
+		id := l.Object.Attributes.Get("id").AsString()
+		if n := importers[object{l.Provider, l.Address.Type(), id}]; n != nil && id != "" {
+			errs = append(errs, problem.New(n.Pos, "%s imports the object that would be deleted as %s", n.Address, l.Address).
+				WithHint(fmt.Sprintf("if it was renamed, add moved(%q, %q)", l.Address, n.Address)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// spreadCreateFirst creates first all that a create-first resource waits for: its old life needs the
+// old ones until its new life, which needs the new ones, is ready. It reports whether the walk took one
+// of them to be deleted first, and so must be repeated.
+func spreadCreateFirst(r *round) (misled bool) {
+	records := r.session.records
+	var first []dag.Vertex
+	for _, n := range r.resources {
+		d := n.planned
+		switch {
+		case d == nil || d.life == nil:
+		case n.Spec.Lifecycle.CreateBeforeDestroy && n.will(plan.Replace, plan.Deferred):
+			first = append(first, n.Settled())
+		case len(records.Lives(n.Address)) > 1:
+			// An earlier life is still in service, unless the resource itself now goes first.
+			for _, edge := range r.graph.Waits(n.Vertex) {
+				first = append(first, edge.From)
+			}
+		}
+	}
+	if len(first) == 0 {
+		return false
+	}
+	upstream := r.graph.Upstream(first, nil)
+	r.createFirst = map[address.Address]bool{}
+	for _, n := range r.resources {
+		if n.will(plan.Replace) && upstream[n.Vertex] {
+			r.createFirst[n.Address] = true
+			n.planned.createFirst = true
+			misled = misled || n.hasForcedOut.Load()
+		}
+	}
+	return misled
+}

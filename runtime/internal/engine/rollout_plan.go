@@ -1,0 +1,175 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/starprov/starprov/runtime/diag"
+	"github.com/starprov/starprov/runtime/internal/address"
+	"github.com/starprov/starprov/runtime/internal/dag"
+	"github.com/starprov/starprov/runtime/internal/graph"
+	"github.com/starprov/starprov/runtime/internal/problem"
+	"github.com/starprov/starprov/runtime/internal/removal"
+	"github.com/starprov/starprov/runtime/internal/rollout"
+	"github.com/starprov/starprov/runtime/internal/values"
+	"github.com/starprov/starprov/runtime/program"
+)
+
+// orderRollouts gives each member that has something to do a turn, and puts the turns in order.
+func orderRollouts(r *round) error {
+	if err := findMembers(r); err != nil || len(r.members) == 0 || r.session.options.Destroy {
+		return err
+	}
+	p := &turnPlanner{round: r, down: findDown(r), together: map[*program.Rollout]bool{}, byTurn: map[*rollout.Turn]*turnNode{}}
+	for spec, members := range r.members {
+		p.openGate(spec, members)
+	}
+	for _, n := range r.resources {
+		p.addTurns(n)
+	}
+	if len(p.turns) == 0 {
+		return nil
+	}
+	p.addHangersOn()
+	conflict := rollout.Order(&r.graph.Graph, p.turns)
+	if conflict == nil {
+		return nil
+	}
+	n, other := p.byTurn[conflict.Turn].members[0], p.byTurn[conflict.Other].members[0]
+	return problem.New(cmp.Or(n.Spec.Rollout.Pos, n.Pos), "this rollout cannot replace its machines a batch at a time, because its members wait for one another").
+		WithNote(n.Pos, fmt.Sprintf("the turn of %s covers replacing %s, and needs part of the turn of %s", n.Address, n.resource.Address, other.Address)).
+		WithHint("give the members addresses that outlive their machines, or raise batch to cover them all")
+}
+
+// turnPlanner works out a round's turns.
+type turnPlanner struct {
+	round *round
+	down  downMembers
+	// together holds the rollouts whose batch takes every member that has work or is down. Their machines
+	// may as well be replaced at once.
+	together map[*program.Rollout]bool
+	turns    []*rollout.Turn
+	byTurn   map[*rollout.Turn]*turnNode
+}
+
+func (p *turnPlanner) openGate(spec *program.Rollout, members []*taskNode) {
+	s := p.round.session
+	if s.gates[spec] == nil {
+		s.gates[spec] = rollout.NewGate(spec.Batch, spec.MaxFailures)
+	}
+	s.gates[spec].BeginRound(slices.Collect(maps.Keys(p.down[spec])))
+	working := map[address.Address]bool{}
+	for _, task := range members {
+		if task.resource.isReplaced() || slices.ContainsFunc(task.resource.tasks[:task.Index+1], (*taskNode).mayRun) {
+			working[task.resource.Address] = true
+		}
+	}
+	othersDown := slices.DeleteFunc(slices.Sorted(maps.Keys(p.down[spec])), func(member address.Address) bool { return working[member] })
+	p.together[spec] = len(working) <= spec.Batch && len(othersDown) == 0
+	stayingDown := slices.DeleteFunc(othersDown, func(member address.Address) bool { return !p.isLeftOut(member) })
+	if len(working) > 0 && len(stayingDown) > spec.MaxFailures {
+		s.report.Warn(&diag.Diagnostic{Pos: spec.Pos, Summary: "this rollout will take no further member down, because " + areDown(stayingDown) + " and left out", Hint: raiseMaxFailures})
+	}
+}
+
+func (p *turnPlanner) isLeftOut(member address.Address) bool {
+	n := p.round.declared(member)
+	return n != nil && (!n.isChosen() || slices.ContainsFunc(n.tasks, func(task *taskNode) bool { return !task.isChosen() }))
+}
+
+const raiseMaxFailures = "to go on without them, raise max_failures"
+
+func areDown(members []address.Address) string {
+	if len(members) == 1 {
+		return members[0].String() + " is down"
+	}
+	return values.ListPaths(address.Strings(members)) + " are down"
+}
+
+// addTurns gives a resource one turn for all its rollouts if it is replaced, and else one for each rolled task.
+func (p *turnPlanner) addTurns(n *resourceNode) {
+	members := n.members
+	if len(members) == 0 || !n.isChosen() {
+		return
+	}
+	isReplacedNow := n.ending != nil && n.ending.undecidedBy == nil && !n.ending.life.Gone
+	if isReplacedNow && slices.ContainsFunc(members, func(task *taskNode) bool { return !p.together[task.Spec.Rollout] }) {
+		turn := p.addTurn(n, members, n.tasks[:members[len(members)-1].Index+1])
+		turn.Replacement = []dag.Vertex{n.Vertex}
+		if order := n.ending.order; order != nil && order.Fate == removal.DeletedFirst {
+			turn.Replacement = append(turn.Replacement, order.Start)
+		}
+		return
+	}
+	l := p.round.session.records.Current(n.Address)
+	isInService := l != nil && !n.isSurelyNew() && slices.ContainsFunc(n.tasks, func(task *taskNode) bool { return l.Task(task.Spec.Name).EverSucceeded() })
+	from := 0
+	for _, member := range members {
+		if member.isHidden {
+			break
+		}
+		tasks := n.tasks[from : member.Index+1]
+		from = member.Index + 1
+		if !member.mayRun() && !(isInService && slices.ContainsFunc(tasks, (*taskNode).mayRun)) {
+			continue
+		}
+		turn := p.addTurn(n, []*taskNode{member}, tasks)
+		for _, task := range tasks {
+			if isInService && task.mayRun() {
+				turn.Earlier = append(turn.Earlier, task.Vertex)
+			}
+		}
+	}
+}
+
+// addTurn adds a turn that ends with the last of tasks that is not left out.
+func (p *turnPlanner) addTurn(n *resourceNode, members, tasks []*taskNode) *rollout.Turn {
+	own := &turnNode{Place: graph.Place{Pos: members[0].Pos}, resource: n, members: members}
+	var last node = n
+	for _, task := range tasks {
+		if task.isChosen() {
+			last = task
+		}
+	}
+	last.state().endsTurn = own
+	turn := &rollout.Turn{Member: n.Address, Start: p.round.add(own), End: last.At().Vertex, Rank: members[0].Order}
+	for _, task := range members {
+		if gate := p.round.session.gates[task.Spec.Rollout]; !slices.Contains(turn.Gates, gate) {
+			turn.Gates = append(turn.Gates, gate)
+		}
+		turn.Down = turn.Down || p.down[task.Spec.Rollout][n.Address]
+	}
+	own.gates, own.wasDown = turn.Gates, turn.Down
+	p.turns = append(p.turns, turn)
+	p.byTurn[turn] = own
+	return turn
+}
+
+// addHangersOn lets a turn also cover replacing what must go before its machine, and before no other member's.
+func (p *turnPlanner) addHangersOn() {
+	r := p.round
+	starts := map[dag.Vertex]bool{}
+	for _, e := range r.endings {
+		if e.order != nil && e.fate == removal.DeletedFirst {
+			starts[e.order.Start] = true
+		}
+	}
+	owners := map[dag.Vertex][]*rollout.Turn{}
+	for _, turn := range p.turns {
+		if len(turn.Replacement) == 0 {
+			continue
+		}
+		for v := range r.graph.Upstream(turn.Replacement, func(v dag.Vertex) bool { return int(v) >= r.graph.Declared.Len() }) {
+			if starts[v] && len(owners[v]) < 2 {
+				owners[v] = append(owners[v], turn)
+			}
+		}
+	}
+	for _, v := range slices.Sorted(maps.Keys(owners)) {
+		if turn := owners[v][0]; len(owners[v]) == 1 && !slices.Contains(turn.Replacement, v) {
+			turn.Replacement = append(turn.Replacement, v)
+		}
+	}
+}

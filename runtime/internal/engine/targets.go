@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/starprov/starprov/runtime/internal/address"
+	"github.com/starprov/starprov/runtime/internal/problem"
+	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/removal"
+)
+
+// checkTargetsStandAlone refuses targets whose deletions would harm what they leave out. A resource
+// that only reads a target is no obstacle: a full apply too would update it afterwards.
+func checkTargetsStandAlone(ctx context.Context, r *round) error {
+	s := r.session
+	if len(s.options.Targets) == 0 {
+		return nil
+	}
+	going, goingAt := map[*record.Life]*ending{}, map[address.Address]*ending{}
+	for _, e := range r.endings {
+		going[e.life] = e
+		if isReal(e.life) && (e.fate == removal.Deleted || e.fate == removal.DeletedFirst) && e.life == s.records.Current(e.Address) {
+			goingAt[e.Address] = e
+		}
+	}
+	var errs []error
+	for _, e := range r.endings {
+		errs = append(errs, checkOwnTasksChosen(e))
+	}
+	for _, l := range s.records.Filter(func(l *record.Life) bool { return going[l] == nil }) {
+		n := r.declared(l.Address)
+		for _, name := range l.TaskNames() {
+			if task := r.find(l.Address.Task(name)); task != nil && task.state().isChosen() {
+				continue
+			}
+			for _, machine := range s.records.MachinesOfTask(l.Tasks[name]) {
+				if e := going[machine]; e != nil && !machine.Gone {
+					errs = append(errs, harmsUntargeted(e, l.Address, "the destroy steps of "+l.Address.Task(name).String()+" run on it"))
+				}
+			}
+		}
+		if n == nil || n.isChosen() || !isReal(l) {
+			continue
+		}
+		for _, item := range directNeeds(s.records, l) {
+			if e := goingAt[item]; e != nil && (e.fate == removal.Deleted || s.unfilteredPlan(ctx).mayRemove(l.Address)) {
+				errs = append(errs, harmsUntargeted(e, l.Address, l.Address.String()+" still needs it"))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// checkOwnTasksChosen refuses to delete a machine whose tasks would then not be run on its successor.
+func checkOwnTasksChosen(e *ending) error {
+	if e.successor == nil || e.fate == removal.DeletedLast {
+		return nil
+	}
+	for _, task := range e.successor.tasks {
+		rec := e.life.Task(task.Spec.Name)
+		if task.choice == untargeted && rec != nil && (!e.life.Gone || len(rec.Destroy) > 0) {
+			return harmsUntargeted(e, task.Address, task.Address.String()+" would be lost with it")
+		}
+	}
+	return nil
+}
+
+func harmsUntargeted(e *ending, harmed address.Address, how string) error {
+	verb := "deleted"
+	if e.successor != nil {
+		verb = "replaced"
+	}
+	return problem.New(e.Pos, "%s would be %s, and %s, which --target leaves out", e.Address, verb, how).
+		WithHint("add --target " + harmed.String())
+}
+
+// directNeeds returns the resources that l waited for, looking through shared lists.
+func directNeeds(records *record.Records, l *record.Life) []address.Address {
+	var needs []address.Address
+	seen := map[address.Address]bool{}
+	for queue := slices.Clone(l.Needs); len(queue) > 0; queue = queue[1:] {
+		switch item := queue[0]; {
+		case seen[item]:
+		case record.IsWaitsKey(item):
+			queue = append(queue, records.NeedsOf(item)...)
+		default:
+			needs = append(needs, item)
+		}
+		seen[queue[0]] = true
+	}
+	return needs
+}

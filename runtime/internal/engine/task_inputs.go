@@ -1,0 +1,109 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/starprov/starprov/runtime/internal/evaluate"
+	"github.com/starprov/starprov/runtime/internal/problem"
+	"github.com/starprov/starprov/runtime/internal/steps"
+	"github.com/starprov/starprov/runtime/program"
+	"github.com/starprov/starprov/runtime/provider"
+)
+
+// evaluateInputs puts the task's triggers and steps into the decision.
+func (t taskDecider) evaluateInputs(ctx context.Context, onlyDestroySteps bool) error {
+	s, n, d := t.walk.session, t.node, t.decision
+	var errs []error
+	if !onlyDestroySteps {
+		triggers, err := evaluateTriggers(ctx, t.walk, n.Spec.Triggers, t.mark)
+		d.triggers = triggers
+		errs = append(errs, err)
+	}
+	firstWriter := slices.IndexFunc(n.Spec.Steps, s.writesFiles)
+	routes := map[*program.Connection]evaluate.Route{}
+	for i, declared := range n.Spec.Steps {
+		if onlyDestroySteps && !declared.OnDestroy {
+			continue
+		}
+		st, route, err := t.evaluateStep(ctx, declared, routes)
+		if err == nil {
+			// Destroy steps are recorded once all the others have run.
+			st.Built = firstWriter >= 0 && (firstWriter < i || declared.OnDestroy)
+			_, isLiteral := program.FieldOf(declared.Arguments, st.Kind.SourceArgument).Constant()
+			err = t.walk.filesAt(t.mark).completeStep(ctx, st, isLiteral)
+		}
+		switch {
+		case err != nil:
+			errs = append(errs, err)
+		case declared.OnDestroy:
+			d.destroySteps = append(d.destroySteps, st)
+		default:
+			d.steps = append(d.steps, st)
+			d.machines = append(d.machines, route.Resources)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// evaluateStep evaluates a step and its connection. routes holds the task's connections so far.
+func (t taskDecider) evaluateStep(ctx context.Context, declared *program.Step, routes map[*program.Connection]evaluate.Route) (*steps.Step, evaluate.Route, error) {
+	s := t.walk.session
+	arguments, err := t.walk.values.Value(ctx, declared.Arguments)
+	if err != nil {
+		return nil, evaluate.Route{}, err
+	}
+	kind, err := s.stepKinds.Find(declared.Kind, declared.Pos)
+	if err != nil {
+		return nil, evaluate.Route{}, err
+	}
+	st, err := kind.Decode(declared.Pos, arguments, s.folders)
+	if err != nil {
+		return nil, evaluate.Route{}, err
+	}
+	route := evaluate.Route{Machine: steps.OwnMachine}
+	if !kind.Local {
+		route, err = t.route(ctx, declared, routes)
+	}
+	if err == nil && kind.Restarts {
+		err = t.checkReboot(ctx, st, route.Resources)
+	}
+	st.OnDestroy, st.Standard = declared.OnDestroy, declared.Standard
+	st.Endpoint, st.Machine = route.Endpoint, route.Machine
+	return st, route, err
+}
+
+func (t taskDecider) route(ctx context.Context, declared *program.Step, routes map[*program.Connection]evaluate.Route) (evaluate.Route, error) {
+	s, own := t.walk.session, t.node.resource.Spec
+	connection := t.node.Connection(declared, s.stepKinds)
+	if connection == nil {
+		return evaluate.Route{}, problem.New(declared.Pos, "%s needs a connection, and a %s has none of its own", declared.Kind, own.Type).
+			WithHint("give the resource, the task or the step connection = ssh(...) or winrm(...)")
+	}
+	if route, known := routes[connection]; known {
+		return route, nil
+	}
+	route, err := t.walk.values.Resolve(ctx, connection, own)
+	if err != nil {
+		return route, err
+	}
+	routes[connection] = route
+	return route, s.pool.Check(route.Endpoint)
+}
+
+func (t taskDecider) checkReboot(ctx context.Context, st *steps.Step, machines []*program.Resource) error {
+	s := t.walk.session
+	for _, machine := range machines {
+		n := t.walk.round.resource(machine)
+		if n.provider == nil || !s.plugins.IsOwn(n.provider.Key) {
+			continue
+		}
+		p, _ := n.provider.plugin(s).Unconfigured(ctx) // its resource reports a failure
+		if host, ok := p.(provider.MachineProvider); ok && !host.CanReboot() {
+			return problem.New(st.Pos, "a %s cannot reboot: that would restart this machine", machine.Type).
+				WithHint("use reboot() on a machine of its own, declared with instance(...)")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/starprov/starprov/runtime/internal/address"
+	"github.com/starprov/starprov/runtime/internal/ledger"
+	"github.com/starprov/starprov/runtime/plan"
+)
+
+// unfilteredLimit bounds the planning of what flags leave out, which may be left out because it hangs.
+const unfilteredLimit = 10 * time.Second
+
+// unfilteredPlan is what would change without targets and excludes.
+type unfilteredPlan struct {
+	changes map[ledger.Key]*plan.Change
+	// isPartial says that planning it failed, or took too long.
+	isPartial bool
+}
+
+// unfilteredPlan plans in a session of its own, so that nothing of it can bear on what is done.
+func (s *session) unfilteredPlan(ctx context.Context) *unfilteredPlan {
+	if s.unfiltered != nil {
+		return s.unfiltered
+	}
+	s.unfiltered = &unfilteredPlan{isPartial: true}
+	options := s.options
+	options.Targets, options.Excludes, options.Saved, options.Events = nil, nil, nil, nil
+	other, err := newSession(s.program, s.snapshot, options, planning)
+	if err != nil {
+		return s.unfiltered
+	}
+	ctx, cancel := context.WithTimeout(ctx, unfilteredLimit)
+	defer cancel()
+	r, err := other.planRound(ctx)
+	if r != nil {
+		s.unfiltered.changes = changesByKey(r)
+	}
+	s.unfiltered.isPartial = other.finish(ctx, err) != nil
+	return s.unfiltered
+}
+
+// changesByKey returns each of a round's changes once.
+func changesByKey(r *round) map[ledger.Key]*plan.Change {
+	changes, seen := map[ledger.Key]*plan.Change{}, map[*plan.Change]bool{}
+	for _, entry := range entriesOf(r) {
+		if !seen[entry.Change] {
+			seen[entry.Change] = true
+			changes[entry.Key] = entry.Change
+		}
+	}
+	return changes
+}
+
+// mayRemove reports whether the plan would delete the resource at addr before it creates another, or cannot tell.
+func (p *unfilteredPlan) mayRemove(addr address.Address) bool {
+	change := p.changes[ledger.Key{Address: addr}]
+	if change == nil {
+		return p.isPartial
+	}
+	return change.Action == plan.Replace && !change.Uncertain && !change.CreateFirst
+}
+
+func countLeftOut(ctx context.Context, r *round) *plan.LeftOut {
+	if !r.leavesOut {
+		return &plan.LeftOut{}
+	}
+	all, own := r.session.unfilteredPlan(ctx), changesByKey(r)
+	leftOut := &plan.LeftOut{AtLeast: all.isPartial}
+	for key := range all.changes {
+		if own[key] == nil {
+			leftOut.Changes++
+		}
+	}
+	return leftOut
+}

@@ -1,0 +1,123 @@
+package evaluate
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/starprov/starprov/runtime/internal/address"
+	"github.com/starprov/starprov/runtime/internal/connect"
+	"github.com/starprov/starprov/runtime/internal/graph"
+	"github.com/starprov/starprov/runtime/internal/steps"
+	"github.com/starprov/starprov/runtime/internal/trigger"
+	"github.com/starprov/starprov/runtime/internal/values"
+	"github.com/starprov/starprov/runtime/program"
+	"github.com/starprov/starprov/runtime/value"
+)
+
+// Route is a connection as one resource's tasks use it.
+type Route struct {
+	Endpoint *connect.Endpoint
+	// Machine is a digest that changes when the connection leads to another machine. It is empty while
+	// that is not known.
+	Machine string
+	// Resources lists the resources that it leads to.
+	Resources []*program.Resource
+}
+
+// Resolve evaluates a connection that one of own's tasks uses.
+func (e *Evaluator) Resolve(ctx context.Context, c *program.Connection, own *program.Resource) (Route, error) {
+	route, err := e.resolveHop(ctx, c, own)
+	if err != nil {
+		return Route{}, err
+	}
+	to, read := route.Endpoint, e.machinesRead(c)
+	if len(read) == 1 && read[0] == own && c.Owner == nil || to.FromProvider() && to.Name.String() == own.Address() {
+		// The same machine may be given another address, and is no other machine for that.
+		route.Machine = steps.OwnMachine
+		return route, nil
+	}
+	ownLife := e.Facts.View(ctx, own).Life
+	others := slices.DeleteFunc(slices.Clone(to.Machines), func(id string) bool { return id != "" && id == ownLife })
+	if slices.Contains(others, "") {
+		return route, nil
+	}
+	var identity []value.Value
+	for _, field := range connect.KindOf(c.Kind).IdentityOf(to.Arguments) {
+		identity = append(identity, field.Value)
+	}
+	identity = append(identity, values.Strings(others))
+	route.Machine = e.Secrets.Digest(value.List(identity...))
+	return route, nil
+}
+
+// resolveHop is Resolve less the digest: for a machine, or with no own resource for a bastion.
+func (e *Evaluator) resolveHop(ctx context.Context, c *program.Connection, own *program.Resource) (Route, error) {
+	arguments, err := e.Value(ctx, c.Arguments)
+	if err != nil {
+		return Route{}, err
+	}
+	to := &connect.Endpoint{Kind: c.Kind, Pos: c.Pos, Arguments: values.OrEmptyMap(arguments)}
+	route := Route{Endpoint: to, Resources: e.machinesOf(ctx, c, to, own)}
+	for _, machine := range route.Resources {
+		to.Machines = append(to.Machines, e.Facts.View(ctx, machine).Life)
+		to.Name = address.Address(machine.Address())
+	}
+	slices.Sort(to.Machines)
+	if c.Jump == nil {
+		return route, nil
+	}
+	bastion, err := e.resolveHop(ctx, c.Jump, nil)
+	to.Jump = bastion.Endpoint
+	return route, err
+}
+
+// machinesOf returns the resources that a connection leads to.
+func (e *Evaluator) machinesOf(ctx context.Context, c *program.Connection, to *connect.Endpoint, own *program.Resource) []*program.Resource {
+	machines := e.machinesRead(c)
+	if isMachine(c.Owner) && !slices.Contains(machines, c.Owner) {
+		machines = append(slices.Clip(machines), c.Owner)
+	}
+	if len(machines) > 0 || !isMachine(own) {
+		return machines
+	}
+	naming := connect.KindOf(c.Kind).NamingArgument()
+	ownName, _ := trigger.Attribute(e.Facts.View(ctx, own).Triggers, naming)
+	if c == own.Connection || own.Connection == nil || !ownName.IsNull() && ownName.Equal(to.Arguments.Get(naming)) {
+		return []*program.Resource{own}
+	}
+	return nil
+}
+
+func isMachine(r *program.Resource) bool {
+	return r != nil && (r.Provider != nil || r.Type != program.TypeNull)
+}
+
+// machinesRead returns the resources that a connection reads to name its machine.
+func (e *Evaluator) machinesRead(c *program.Connection) []*program.Resource {
+	host := program.FieldOf(c.Arguments, connect.KindOf(c.Kind).NamingArgument())
+	if _, constant := host.Constant(); constant {
+		return nil
+	}
+	once, _ := e.hostReads.LoadOrStore(host, sync.OnceValue(func() []*program.Resource { return e.resourcesRead(host) }))
+	return once.(func() []*program.Resource)()
+}
+
+func (e *Evaluator) resourcesRead(root *program.Expr) []*program.Resource {
+	var found []*program.Resource
+	seen, listed := map[*program.Expr]bool{nil: true}, map[*program.Resource]bool{}
+	for stack := []*program.Expr{root}; len(stack) > 0; {
+		x := stack[len(stack)-1]
+		stack = stack[:len(stack)-1]
+		if seen[x] {
+			continue
+		}
+		seen[x] = true
+		stack = append(stack, graph.Operands(x, e.Expansions)...)
+		if target, ok := program.PartsOf(x).Target.(*program.Resource); ok && !listed[target] && !target.Data {
+			listed[target] = true
+			found = append(found, target)
+		}
+	}
+	return found
+}

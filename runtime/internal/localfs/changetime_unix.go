@@ -1,0 +1,17 @@
+//go:build unix
+
+package localfs
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func changeTime(name string) time.Time {
+	var stat unix.Stat_t
+	if unix.Stat(name, &stat) != nil {
+		return time.Time{}
+	}
+	return time.Unix(stat.Ctim.Unix())
+}

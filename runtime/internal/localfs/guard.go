@@ -1,0 +1,240 @@
+package localfs
+
+import (
+	"context"
+	"crypto/sha256"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/runtime/diag"
+	"github.com/starprov/starprov/runtime/internal/problem"
+)
+
+// Writers ranks work by what it can do to local files. Each includes those before it.
+type Writers uint8
+
+// The ranks.
+const (
+	NoWriter Writers = iota
+	// RemoteWork can write local files only in a roundabout way, as through a shared disk.
+	RemoteWork
+	// LocalWork runs on this machine.
+	LocalWork
+)
+
+// Source is a local file or folder that a step, a trigger or the script reads.
+type Source struct {
+	// Path is absolute, and Name is the same in every checkout.
+	Path, Name string
+	Exclude    []string
+}
+
+func (s Source) key() string { return s.Name + "\x00" + strings.Join(s.Exclude, "\x00") }
+
+// Guard lets a run use a local file only as its plan saw it, or as the run itself wrote it. It does not
+// guess what a step writes: it notes when steps run, and looks at when the file was written.
+// The zero Guard is ready, and may be used concurrently.
+type Guard struct {
+	// Pinned lists the folders whose content the lock file vouches for.
+	Pinned []string
+
+	mu sync.Mutex
+	// seen holds each source as this process first saw it.
+	seen map[string]*sighting
+	// review, if not nil, is what a saved plan saw. It then counts instead of seen.
+	review *Review
+	// work holds the times at which work ran, by its rank.
+	work [LocalWork + 1]periods
+	// passed holds the least rank of earlier work after which a tree has passed Check.
+	passed map[checked]Writers
+	// hasUnnamed says that the plan could not name every file that the run may use.
+	hasUnnamed bool
+}
+
+type sighting struct {
+	source Source
+	// tree is nil for a source that was missing, or could not be read.
+	tree *Tree
+	// least and most rank the work that was still to run before its uses.
+	least, most Writers
+	// unreviewed holds, by path, the entries that were not as reviewed when the run began to act.
+	unreviewed map[string]version
+}
+
+type version struct {
+	sum      [sha256.Size]byte
+	modified time.Time
+}
+
+type checked struct {
+	source string
+	tree   [sha256.Size]byte
+}
+
+// Show notes that a plan saw a source, which writers may still write. tree is nil if it is missing.
+func (g *Guard) Show(source Source, tree *Tree, writers Writers) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if first := g.seen[source.key()]; first != nil {
+		first.least = min(first.least, writers)
+		first.most = max(first.most, writers)
+		return
+	}
+	if g.seen == nil {
+		g.seen = map[string]*sighting{}
+	}
+	g.seen[source.key()] = &sighting{source: source, tree: tree, least: writers, most: writers}
+}
+
+// Begin notes how the sources that the run may write are before it does anything. What is the same
+// later was not written by the run, however close the times. Nothing else may be running.
+func (g *Guard) Begin(ctx context.Context, files *Cache) {
+	for _, seen := range g.seen {
+		if seen.most == NoWriter {
+			continue
+		}
+		tree, err := files.Scan(ctx, seen.source.Path, seen.source.Exclude)
+		if err != nil || g.review == nil && seen.tree != nil && seen.tree.Digest == tree.Digest {
+			continue // a step that needs it says what is wrong
+		}
+		seen.unreviewed = map[string]version{}
+		for _, entry := range g.reviewFor(seen).unreviewed(seen.source, tree) {
+			seen.unreviewed[entry.Path] = version{entry.SHA256, stampOf(seen.source, entry).modified}
+		}
+	}
+}
+
+func (g *Guard) reviewFor(seen *sighting) *Review {
+	if g.review != nil {
+		return g.review
+	}
+	own := NewReview("", Listings{})
+	if seen.tree != nil {
+		own.add(seen.source, seen.tree)
+	}
+	return own
+}
+
+// ShowUnnamed notes that the run may use files whose names the plan does not know.
+func (g *Guard) ShowUnnamed() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.hasUnnamed = true
+}
+
+// Working notes that work of a rank begins. The caller must call done when it has ended.
+func (g *Guard) Working(rank Writers) (done func()) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for r := RemoteWork; r <= rank; r++ {
+		g.work[r].begin()
+	}
+	return func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		for r := RemoteWork; r <= rank; r++ {
+			g.work[r].end()
+		}
+	}
+}
+
+// Check refuses a source, by the name of a file in it, unless all of it is as the plan saw it or was
+// written by this run. after ranks the work that has run, and that the source's user waited for.
+func (g *Guard) Check(source Source, tree *Tree, after Writers) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	key := checked{source.key(), tree.Digest}
+	if least, ok := g.passed[key]; ok && after >= least || g.isPinned(source) {
+		return nil
+	}
+	first := g.seen[key.source]
+	trusted := LocalWork
+	if g.review == nil {
+		// Nobody saw what deferred work uses, and approving that work has allowed it.
+		if first == nil || first.tree != nil && first.tree.Digest == tree.Digest {
+			return nil
+		}
+		trusted = RemoteWork
+	}
+	review := g.reviewFor(first)
+	wasWritten := func(entry comm.Entry) bool {
+		return after >= trusted && g.wasWritten(source, entry, first, trusted)
+	}
+	least := NoWriter
+	for _, entry := range review.unreviewed(source, tree) {
+		if !wasWritten(entry) {
+			return g.refusal(path.Join(source.Name, entry.Path))
+		}
+		least = trusted
+	}
+	if review.lacksFiles(source, tree) {
+		if !slices.ContainsFunc(tree.Entries, func(entry comm.Entry) bool { return entry.Mode.IsDir() && wasWritten(entry) }) {
+			return g.refusal(source.Name)
+		}
+		least = trusted
+	}
+	if g.passed == nil {
+		g.passed = map[checked]Writers{}
+	}
+	g.passed[key] = least
+	return nil
+}
+
+func (g *Guard) isPinned(source Source) bool {
+	return slices.ContainsFunc(g.Pinned, func(dir string) bool {
+		relative, err := filepath.Rel(dir, source.Path)
+		return err == nil && filepath.IsLocal(relative)
+	})
+}
+
+// wasWritten reports whether an entry last changed while work of a rank was running. first may be nil.
+func (g *Guard) wasWritten(source Source, entry comm.Entry, first *sighting, rank Writers) bool {
+	stamp := stampOf(source, entry)
+	if first.isUntouched(entry, stamp.modified) {
+		return false // a chmod moves the change time too
+	}
+	if stamp.changed.IsZero() {
+		// With no change time, an old modification time may be one that a copy has kept.
+		return first != nil || g.work[rank].holds(stamp.modified)
+	}
+	return g.work[rank].holds(stamp.changed)
+}
+
+// isUntouched reports whether an entry that was not as reviewed when the run began is still as it was then.
+func (s *sighting) isUntouched(entry comm.Entry, modified time.Time) bool {
+	if s == nil {
+		return false
+	}
+	before, wasUnreviewed := s.unreviewed[entry.Path]
+	return wasUnreviewed && before.sum == entry.SHA256 && before.modified.Equal(modified)
+}
+
+func (g *Guard) refusal(name string) error {
+	if g.review == nil {
+		return problem.ChangedSincePlan(diag.Pos{}, name)
+	}
+	return problem.New(diag.Pos{}, "%s is not as the saved plan saw it, and no step before this one has written it", name).
+		WithHint("plan again, and review that; if a task makes this file, name that task in depends_on")
+}
+
+// stamp says when an entry's content, and when anything about it, last changed.
+type stamp struct{ modified, changed time.Time }
+
+func stampOf(source Source, entry comm.Entry) stamp {
+	name := filepath.Join(source.Path, filepath.FromSlash(entry.Path))
+	if entry.Mode&fs.ModeSymlink != 0 {
+		name = filepath.Dir(name) // a link is only ever made anew
+	}
+	info, err := os.Stat(name)
+	if err != nil {
+		return stamp{}
+	}
+	return stamp{info.ModTime(), changeTime(name)}
+}

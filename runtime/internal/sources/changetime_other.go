@@ -1,7 +1,0 @@
-//go:build !unix
-
-package sources
-
-import "time"
-
-func changeTime(string) time.Time { return time.Time{} }
