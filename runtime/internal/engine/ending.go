@@ -46,12 +46,11 @@ func planEndings(ctx context.Context, r *round) error {
 	s := r.session
 	protected := protectExcluded(r)
 	unwanted := s.records.Filter(func(l *record.Life) bool { return isUnwanted(r, l) })
-	going, kept := chooseUnwanted(r, unwanted, protected)
-	for protected.holdNewcomers(kept) {
-		going, kept = chooseUnwanted(r, unwanted, protected)
+	going, kept := chooseEnding(r, unwanted, protected)
+	for protected.holdSuccessors(kept) {
+		going, kept = chooseEnding(r, unwanted, protected)
 	}
-	r.leavesOut = r.leavesOut || len(kept) > 0
-	addEndings(r, going, protected)
+	addEndings(r, going, kept)
 	planDroppedTasks(r)
 
 	errs := make([]error, len(r.endings))
@@ -76,8 +75,9 @@ func isUnwanted(r *round, l *record.Life) bool {
 	return s.options.Destroy || r.declared(l.Address) == nil || l != s.records.Current(l.Address)
 }
 
-// chooseUnwanted applies the flags to unwanted lives. What needs a target goes with it.
-func chooseUnwanted(r *round, unwanted []*record.Life, protected *protection) (going, kept []*record.Life) {
+// chooseEnding applies the flags to unwanted lives. What needs a target goes with it. kept also holds
+// the lives that stay although a successor is created.
+func chooseEnding(r *round, unwanted []*record.Life, protected *protection) (going, kept []*record.Life) {
 	s := r.session
 	var wanted map[address.Address]bool
 	if len(s.options.Targets) > 0 {
@@ -94,23 +94,37 @@ func chooseUnwanted(r *round, unwanted []*record.Life, protected *protection) (g
 		}
 		wanted = s.records.Needing(targets)
 	}
+	var read map[address.Address]bool
+	if r.leavesOut && !s.options.Destroy {
+		read = stillRead(r)
+	}
 	for _, l := range unwanted {
 		late := r.lateModuleAround(l.Address)
 		isLateLeftOut := late != nil && !late.isChosen() && !s.options.Destroy
-		if protected.keeps(l) || isLateLeftOut || wanted != nil && !wanted[l.Address] {
+		isStillRead := read[l.Address] && r.declared(l.Address) != nil
+		if protected.keeps(l) || isLateLeftOut || isStillRead || wanted != nil && !wanted[l.Address] {
 			kept = append(kept, l)
 		} else {
 			going = append(going, l)
 		}
 	}
+	for _, n := range r.resources {
+		if n.isReplaced() && fateOf(n.planned) == removal.DeletedLast && (read[n.Address] || protected.keeps(n.planned.life)) {
+			kept = append(kept, n.planned.life)
+		}
+	}
 	return going, kept
 }
 
-func addEndings(r *round, unwanted []*record.Life, protected *protection) {
-	s := r.session
-	var read map[address.Address]bool
-	if r.leavesOut && !s.options.Destroy {
-		read = stillRead(r)
+func addEndings(r *round, unwanted, kept []*record.Life) {
+	isKept := map[*record.Life]bool{}
+	for _, l := range kept {
+		isKept[l] = true
+		r.leavesOut = true
+		if n := r.declared(l.Address); n != nil && n.isChosen() {
+			r.session.warn(n.At(), "the earlier life of "+l.Address.String()+" is kept for now, because the new one's tasks or readers are left out",
+				"an apply that includes them deletes it")
+		}
 	}
 	for _, n := range r.resources {
 		if !n.isReplaced() {
@@ -119,27 +133,27 @@ func addEndings(r *round, unwanted []*record.Life, protected *protection) {
 		e := newEnding(r, n.planned.life, n)
 		n.ending = e
 		n.change.CreateFirst = e.fate == removal.DeletedLast && !isBare(e.life) || n.will(plan.Replace) && n.Spec.Lifecycle.CreateBeforeDestroy
-		if e.fate == removal.DeletedLast && (read[n.Address] || protected.keeps(e.life)) {
-			e.choice = excluded
-			warnOfKeptLife(s, e)
-			continue
+		if !isKept[e.life] {
+			r.endings = append(r.endings, e)
 		}
-		r.endings = append(r.endings, e)
 	}
 	for _, l := range unwanted {
 		e := newEnding(r, l, nil)
-		if e.fate == removal.Superseded && read[l.Address] {
-			warnOfKeptLife(s, e)
-			continue
-		}
 		e.describe(r)
 		r.endings = append(r.endings, e)
 	}
 }
 
-func warnOfKeptLife(s *session, e *ending) {
-	s.warn(e.At(), "the earlier life of "+e.Address.String()+" is kept for now, because the new one's tasks or readers are left out",
-		"an apply that includes them deletes it")
+// fateOf says how the life that a decision replaces makes way for its successor.
+func fateOf(d *resourceDecision) removal.Fate {
+	switch {
+	case isBare(d.life) && (!d.createFirst || d.life.Address.Type() == program.TypeNull):
+		// An instance that is created first stays, since others' destroy steps may connect to it.
+		return removal.Overwritten
+	case d.createFirst:
+		return removal.DeletedLast
+	}
+	return removal.DeletedFirst
 }
 
 func newEnding(r *round, l *record.Life, successor *resourceNode) *ending {
@@ -154,17 +168,8 @@ func newEnding(r *round, l *record.Life, successor *resourceNode) *ending {
 		}
 		return e
 	}
-	d := successor.planned
-	switch {
-	case isBare(l) && (!d.createFirst || l.Address.Type() == program.TypeNull):
-		// An instance that is created first stays, since others' destroy steps may connect to it.
-		e.fate = removal.Overwritten
-	case d.createFirst:
-		e.fate = removal.DeletedLast
-	default:
-		e.fate = removal.DeletedFirst
-	}
-	if successor.postponed || d.uncertain && e.fate != removal.Overwritten {
+	e.fate = fateOf(successor.planned)
+	if successor.postponed || successor.planned.uncertain && e.fate != removal.Overwritten {
 		e.undecidedBy = successor
 	}
 	return e

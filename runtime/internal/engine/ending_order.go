@@ -167,6 +167,24 @@ func (o *ordering) decidedAfter(ctx context.Context, n node) []dag.Vertex {
 	return causes
 }
 
+// failedEndings holds back the successors of the lives whose destroy steps an earlier round gave up.
+func (o *ordering) failedEndings() {
+	r := o.round
+	s := r.session
+	if !s.hasActed {
+		return
+	}
+	candidates := newcomers(r)
+	for _, l := range s.records.Filter((*record.Life).HasDestroySteps) {
+		if failure, _ := s.ledger.Ended(lifeKey(l)); failure != nil && (r.declared(l.Address) == nil || l != s.records.Current(l.Address)) {
+			failed := o.addWait(lifeKey(l))
+			for _, task := range successorsOf(r, l, candidates) {
+				r.graph.After(task.Vertex, failed)
+			}
+		}
+	}
+}
+
 // endings puts the round's endings into the graph.
 func (o *ordering) endings(ctx context.Context) {
 	r := o.round
@@ -274,20 +292,22 @@ func (o *ordering) place(e *ending, declared *removal.Resource, holds func(addre
 	}
 	for i, task := range e.tasks {
 		rec := l.Tasks[task.Name]
-		steps := removal.Steps{
+		own := removal.Steps{
 			Vertex: r.add(&destroyStepsNode{Place: e.Place, ending: e, index: i}),
 			Depth:  rec.Depth,
 			Places: destroyPlaces(r.session, task),
 		}
 		for _, machine := range r.session.records.MachinesOfTask(rec) {
 			if !machine.Gone {
-				steps.Machines = append(steps.Machines, machine.Life)
+				own.Machines = append(own.Machines, machine.Life)
 			}
 		}
 		if e.fate == removal.DeletedLast || e.fate == removal.Superseded {
-			steps.Before = undoneBy(r, e, task)
+			if successor := undoneBy(r, l, task); successor != nil {
+				own.Before = []dag.Vertex{successor.Vertex}
+			}
 		}
-		order.Steps = append(order.Steps, steps)
+		order.Steps = append(order.Steps, own)
 	}
 	if e.fate == removal.Overwritten {
 		order.End = r.graph.Add()

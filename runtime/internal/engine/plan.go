@@ -75,8 +75,9 @@ func (s *session) planRound(ctx context.Context) (*round, error) {
 	}
 	order := newOrdering(w)
 	order.lateTasksInPlace(ctx)
+	order.failedEndings()
 	order.endings(ctx)
-	return r, orderRollouts(r)
+	return r, orderRollouts(ctx, r)
 }
 
 // decideNodes walks a round. Whenever that finds the inputs of late modules, it expands them and starts over.

@@ -152,24 +152,17 @@ func (p *protection) leaveOut(first node) {
 	}
 }
 
-// holdNewcomers leaves out each new task that runs where a dropped resource, which is left out, still
-// has destroy steps to run. They might undo its work later. It reports whether it left any out.
-func (p *protection) holdNewcomers(kept []*record.Life) (leftOut bool) {
+// holdSuccessors leaves out each task whose work the destroy steps of a life that is kept might undo
+// later. It reports whether it left any out.
+func (p *protection) holdSuccessors(kept []*record.Life) (leftOut bool) {
 	r := p.round
 	if len(kept) == 0 {
 		return false
 	}
 	candidates := newcomers(r)
 	for _, l := range kept {
-		if r.declared(l.Address) != nil || r.lateModuleAround(l.Address) != nil || !l.HasDestroySteps() {
-			continue
-		}
-		tasks, _ := r.session.lives.DestroyTasks(l, r.session.script()) // steps that cannot be read never run
-		places := destroyPlaces(r.session, tasks...)
-		// No flag has asked for an unapproved deletion to wait, and deferred work must still be able to create.
-		isUnapproved := r.session.ledger.IsWithheld(lifeKey(l))
-		for _, task := range candidates {
-			if task.isChosen() && overlap(places, placesOf(task.planned.steps)) && (!isUnapproved || task.resembles(r.session, l, tasks)) {
+		for _, task := range successorsOf(r, l, candidates) {
+			if task.isChosen() {
 				summary := fmt.Sprintf("%s is left out too, because the destroy steps of %s are still to run on its machine, and might undo it", task.Address, l.Address)
 				r.session.warn(task.At(), summary, "apply the two together")
 				p.leaveOut(task)

@@ -65,7 +65,7 @@ func (n *resourceNode) carryOut(ctx context.Context, s *session, d *resourceDeci
 	if d.schema.WritesFiles {
 		n.wrote = localfs.LocalWork
 		defer s.files.Touched()
-		defer s.guard.Working(n.wrote)()
+		defer s.guard.Working(n.wrote, "")()
 	}
 	switch d.action {
 	case plan.Read:

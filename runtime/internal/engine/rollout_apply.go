@@ -109,8 +109,12 @@ func noteInRollouts(w *walk, n node, m *mark) {
 			countFailure(s, n.members, m.failure)
 		}
 	}
-	if turn := n.state().endsTurn; turn != nil && turn.isHeld {
+	switch turn := n.state().endsTurn; {
+	case turn == nil:
+	case turn.isHeld:
 		turn.end(s, m)
+	case turn.wasDown && m.failure != nil && m.failure != report.Interrupted:
+		countFailure(s, turn.members, m.failure) // it cannot be repaired in this apply
 	}
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
@@ -94,12 +95,16 @@ func addHiddenMembers(r *round) {
 // downMembers holds, for each rollout, the resources that are down.
 type downMembers map[*program.Rollout]map[address.Address]bool
 
-func findDown(r *round) downMembers {
+func findDown(ctx context.Context, r *round) downMembers {
+	s := r.session
 	down := downMembers{}
 	for spec, members := range r.members {
 		down[spec] = map[address.Address]bool{}
 		for _, task := range members {
-			if _, isOpen := r.openTurns[task.Address]; task.isDown(r.session, isOpen) {
+			_, isOpen := r.openTurns[task.Address]
+			// This session does not read what it leaves out.
+			isLost := !task.resource.isChosen() && s.options.filters() && s.unfilteredPlan(ctx).lost[task.resource.Address]
+			if isLost || task.isDown(s, isOpen) {
 				down[spec][task.resource.Address] = true
 			}
 		}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,11 +19,17 @@ import (
 )
 
 // orderRollouts gives each member that has something to do a turn, and puts the turns in order.
-func orderRollouts(r *round) error {
+func orderRollouts(ctx context.Context, r *round) error {
 	if err := findMembers(r); err != nil || len(r.members) == 0 || r.session.options.Destroy {
 		return err
 	}
-	p := &turnPlanner{round: r, down: findDown(r), together: map[*program.Rollout]bool{}, byTurn: map[*rollout.Turn]*turnNode{}}
+	p := &turnPlanner{
+		round:    r,
+		down:     findDown(ctx, r),
+		together: map[*program.Rollout]bool{},
+		leftDown: map[*program.Rollout][]address.Address{},
+		byTurn:   map[*rollout.Turn]*turnNode{},
+	}
 	for spec, members := range r.members {
 		p.openGate(spec, members)
 	}
@@ -35,6 +42,7 @@ func orderRollouts(r *round) error {
 	p.addHangersOn()
 	conflict := rollout.Order(&r.graph.Graph, p.turns)
 	if conflict == nil {
+		p.warnOfStops()
 		return nil
 	}
 	n, other := p.byTurn[conflict.Turn].members[0], p.byTurn[conflict.Other].members[0]
@@ -50,6 +58,8 @@ type turnPlanner struct {
 	// together holds the rollouts whose batch takes every member that has work or is down. Their machines
 	// may as well be replaced at once.
 	together map[*program.Rollout]bool
+	// leftDown holds the members that are down and left out.
+	leftDown map[*program.Rollout][]address.Address
 	turns    []*rollout.Turn
 	byTurn   map[*rollout.Turn]*turnNode
 }
@@ -68,15 +78,36 @@ func (p *turnPlanner) openGate(spec *program.Rollout, members []*taskNode) {
 	}
 	othersDown := slices.DeleteFunc(slices.Sorted(maps.Keys(p.down[spec])), func(member address.Address) bool { return working[member] })
 	p.together[spec] = len(working) <= spec.Batch && len(othersDown) == 0
-	stayingDown := slices.DeleteFunc(othersDown, func(member address.Address) bool { return !p.isLeftOut(member) })
-	if len(working) > 0 && len(stayingDown) > spec.MaxFailures {
-		s.report.Warn(&diag.Diagnostic{Pos: spec.Pos, Summary: "this rollout will take no further member down, because " + areDown(stayingDown) + " and left out", Hint: raiseMaxFailures})
-	}
+	p.leftDown[spec] = slices.DeleteFunc(othersDown, func(member address.Address) bool { return !p.isLeftOut(member) })
 }
 
 func (p *turnPlanner) isLeftOut(member address.Address) bool {
 	n := p.round.declared(member)
 	return n != nil && (!n.isChosen() || slices.ContainsFunc(n.tasks, func(task *taskNode) bool { return !task.isChosen() }))
+}
+
+// warnOfStops warns of each rollout that is sure to stop, since too many of its members are down and
+// cannot be repaired first.
+func (p *turnPlanner) warnOfStops() {
+	s := p.round.session
+	slices.SortFunc(p.turns, func(a, b *rollout.Turn) int { return cmp.Compare(a.Position, b.Position) })
+	for spec := range p.round.members {
+		down, isAnyUp := p.leftDown[spec], false
+		for _, turn := range p.turns {
+			switch {
+			case !slices.Contains(turn.Gates, s.gates[spec]):
+			case !turn.Down:
+				isAnyUp = true
+			case isAnyUp:
+				down = append(down, turn.Member)
+			}
+		}
+		down = address.SortedSet(down)
+		if isAnyUp && len(down) > spec.MaxFailures && !s.hasActed {
+			summary := "this rollout will take no further member down, because " + areDown(down) + " and left out, or must wait for the others"
+			s.report.Warn(&diag.Diagnostic{Pos: spec.Pos, Summary: summary, Hint: raiseMaxFailures})
+		}
+	}
 }
 
 const raiseMaxFailures = "to go on without them, raise max_failures"

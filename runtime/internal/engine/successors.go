@@ -3,7 +3,6 @@ package engine
 import (
 	"slices"
 
-	"github.com/starprov/starprov/runtime/internal/dag"
 	"github.com/starprov/starprov/runtime/internal/lives"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/removal"
@@ -72,21 +71,48 @@ func overlap(a, b []removal.Place) bool {
 }
 
 // undoneBy returns the first task of a create-first successor whose work a task's destroy steps would
-// undo. Where both lives are meant to exist at once, only a step that is the same for both can: it
-// cannot tell them apart. A record that is created first only for a reader's sake is one thing with its successor.
-func undoneBy(r *round, e *ending, undoing lives.DestroyTask) []dag.Vertex {
-	n := r.declared(e.Address)
+// undo, or nil. Where both lives are meant to exist at once, only a step that is the same for both can:
+// it cannot tell them apart. A record that is created first only for a reader's sake is one thing with its successor.
+func undoneBy(r *round, l *record.Life, undoing lives.DestroyTask) *taskNode {
+	n := r.declared(l.Address)
 	places := destroyPlaces(r.session, undoing)
 	for _, task := range n.tasks {
-		if !task.isChosen() || task.planned == nil || !task.will(plan.Run, plan.MayRun, plan.Deferred) {
+		if !task.will(plan.Run, plan.MayRun, plan.Deferred) {
 			continue
 		}
-		isAlike := !isReal(e.life) && !n.Spec.Lifecycle.CreateBeforeDestroy || sharesStep(r.session, undoing.Steps, task.planned.destroySteps)
+		isAlike := !isReal(l) && !n.Spec.Lifecycle.CreateBeforeDestroy || sharesStep(r.session, undoing.Steps, task.planned.destroySteps)
 		if isAlike && overlap(places, placesOf(task.planned.steps)) {
-			return []dag.Vertex{task.Vertex}
+			return task
 		}
 	}
 	return nil
+}
+
+// successorsOf returns the tasks that must not run while the destroy steps of l, which does not end in
+// this round, are still to come. candidates is what newcomers gave.
+func successorsOf(r *round, l *record.Life, candidates []*taskNode) []*taskNode {
+	s := r.session
+	if !l.HasDestroySteps() || r.lateModuleAround(l.Address) != nil {
+		return nil
+	}
+	tasks, _ := s.lives.DestroyTasks(l, s.script()) // steps that cannot be read never run
+	var found []*taskNode
+	if r.declared(l.Address) != nil {
+		for _, undoing := range tasks {
+			if task := undoneBy(r, l, undoing); task != nil {
+				found = append(found, task)
+			}
+		}
+		return found
+	}
+	// No flag has asked for an unapproved deletion to wait, and deferred work must still be able to create.
+	isUnapproved, places := s.ledger.IsWithheld(lifeKey(l)), destroyPlaces(s, tasks...)
+	for _, task := range candidates {
+		if task.mayRun() && overlap(places, placesOf(task.planned.steps)) && (!isUnapproved || task.resembles(s, l, tasks)) {
+			found = append(found, task)
+		}
+	}
+	return found
 }
 
 // resembles reports whether a task has a step, or a destroy step, that one of l's tasks had.

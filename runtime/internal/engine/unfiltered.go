@@ -15,6 +15,8 @@ const unfilteredLimit = 10 * time.Second
 // unfilteredPlan is what would change without targets and excludes.
 type unfilteredPlan struct {
 	changes map[ledger.Key]*plan.Change
+	// lost holds the resources whose objects are gone.
+	lost map[address.Address]bool
 	// isPartial says that planning it failed, or took too long.
 	isPartial bool
 }
@@ -36,6 +38,12 @@ func (s *session) unfilteredPlan(ctx context.Context) *unfilteredPlan {
 	r, err := other.planRound(ctx)
 	if r != nil {
 		s.unfiltered.changes = changesByKey(r)
+		s.unfiltered.lost = map[address.Address]bool{}
+		for _, n := range r.resources {
+			if n.isReplaced() && n.planned.life.Gone {
+				s.unfiltered.lost[n.Address] = true
+			}
+		}
 	}
 	s.unfiltered.isPartial = other.finish(ctx, err) != nil
 	return s.unfiltered
@@ -50,13 +58,18 @@ func changesByKey(r *round) map[ledger.Key]*plan.Change {
 			changes[entry.Key] = entry.Change
 		}
 	}
+	for addr := range r.session.movedFrom {
+		if key := (ledger.Key{Address: addr}); changes[key] == nil && r.find(addr) != nil {
+			changes[key] = &plan.Change{Action: plan.Rename}
+		}
+	}
 	return changes
 }
 
 // mayRemove reports whether the plan would delete the resource at addr before it creates another, or cannot tell.
 func (p *unfilteredPlan) mayRemove(addr address.Address) bool {
 	change := p.changes[ledger.Key{Address: addr}]
-	if change == nil {
+	if change == nil || change.Action == plan.Rename {
 		return p.isPartial
 	}
 	return change.Action == plan.Replace && !change.Uncertain && !change.CreateFirst
@@ -68,8 +81,8 @@ func countLeftOut(ctx context.Context, r *round) *plan.LeftOut {
 	}
 	all, own := r.session.unfilteredPlan(ctx), changesByKey(r)
 	leftOut := &plan.LeftOut{AtLeast: all.isPartial}
-	for key := range all.changes {
-		if own[key] == nil {
+	for key, change := range all.changes {
+		if own[key] == nil || own[key].Action == plan.Rename && change.Action != plan.Rename {
 			leftOut.Changes++
 		}
 	}

@@ -52,6 +52,8 @@ type Guard struct {
 	review *Review
 	// work holds the times at which work ran, by its rank.
 	work [LocalWork + 1]periods
+	// products lists the paths of work that writes nothing else, as a download does.
+	products []string
 	// passed holds the least rank of earlier work after which a tree has passed Check.
 	passed map[checked]Writers
 	// hasUnnamed says that the plan could not name every file that the run may use.
@@ -96,6 +98,10 @@ func (g *Guard) Show(source Source, tree *Tree, writers Writers) {
 // Begin notes how the sources that the run may write are before it does anything. What is the same
 // later was not written by the run, however close the times. Nothing else may be running.
 func (g *Guard) Begin(ctx context.Context, files *Cache) {
+	if g.review != nil && g.hasUnnamed {
+		// Files that nobody can name yet are told from this run's only by their times.
+		defer time.Sleep(fineTick)
+	}
 	for _, seen := range g.seen {
 		if seen.most == NoWriter {
 			continue
@@ -129,10 +135,15 @@ func (g *Guard) ShowUnnamed() {
 	g.hasUnnamed = true
 }
 
-// Working notes that work of a rank begins. The caller must call done when it has ended.
-func (g *Guard) Working(rank Writers) (done func()) {
+// Working notes that work of a rank begins. If it can write only one file or folder, product is that
+// path. The caller must call done when the work has ended.
+func (g *Guard) Working(rank Writers, product string) (done func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if product != "" {
+		g.products = append(g.products, product)
+		rank = RemoteWork
+	}
 	for r := RemoteWork; r <= rank; r++ {
 		g.work[r].begin()
 	}
@@ -151,7 +162,7 @@ func (g *Guard) Check(source Source, tree *Tree, after Writers) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	key := checked{source.key(), tree.Digest}
-	if least, ok := g.passed[key]; ok && after >= least || g.isPinned(source) {
+	if least, ok := g.passed[key]; ok && after >= least || isInAny(g.Pinned, source.Path) {
 		return nil
 	}
 	first := g.seen[key.source]
@@ -187,9 +198,9 @@ func (g *Guard) Check(source Source, tree *Tree, after Writers) error {
 	return nil
 }
 
-func (g *Guard) isPinned(source Source) bool {
-	return slices.ContainsFunc(g.Pinned, func(dir string) bool {
-		relative, err := filepath.Rel(dir, source.Path)
+func isInAny(roots []string, path string) bool {
+	return slices.ContainsFunc(roots, func(root string) bool {
+		relative, err := filepath.Rel(root, path)
 		return err == nil && filepath.IsLocal(relative)
 	})
 }
@@ -197,6 +208,12 @@ func (g *Guard) isPinned(source Source) bool {
 // wasWritten reports whether an entry last changed while work of a rank was running. first may be nil.
 func (g *Guard) wasWritten(source Source, entry comm.Entry, first *sighting, rank Writers) bool {
 	stamp := stampOf(source, entry)
+	// A folder changes with what is put in it.
+	path := filepath.Join(source.Path, filepath.FromSlash(entry.Path))
+	isAround := func(product string) bool { return entry.Mode.IsDir() && isInAny([]string{path}, product) }
+	if isInAny(g.products, path) || slices.ContainsFunc(g.products, isAround) {
+		rank = RemoteWork
+	}
 	if first.isUntouched(entry, stamp.modified) {
 		return false // a chmod moves the change time too
 	}

@@ -8,7 +8,7 @@ import (
 
 // maxSearched bounds the vertices that are searched to order the lives of a cycle one by one. Past it,
 // a life waits only for what lies outside its cycle.
-const maxSearched = 2_000_000
+const maxSearched = 500_000
 
 // wish is a wait that holds as far as it can.
 type wish struct{ v, from dag.Vertex }
@@ -82,6 +82,8 @@ func (o *orderer) grant(wishes []wish, budget int) {
 			cycles[number].vertices = append(cycles[number].vertices, dag.Vertex(v))
 		}
 	}
+	// Whole wishes come first: part of another could be the very deletion that one of them puts off.
+	var partial []wish
 	for _, w := range wishes {
 		number := component[w.v]
 		if number == 0 || number != component[w.from] {
@@ -89,9 +91,17 @@ func (o *orderer) grant(wishes []wish, budget int) {
 		}
 		c := &cycles[number]
 		budget -= len(c.vertices)
-		if budget < 0 || !o.grantPart(w, c.vertices) {
-			c.early = append(c.early, w.v)
+		if budget >= 0 && !o.blockedBy(w.v, c.vertices)[w.from] {
+			o.graph.After(w.v, w.from)
+			continue
 		}
+		c.early = append(c.early, w.v)
+		if budget >= 0 {
+			partial = append(partial, w)
+		}
+	}
+	for _, w := range partial {
+		o.grantPart(w, cycles[component[w.v]].vertices)
 	}
 	for _, c := range cycles[1:] {
 		o.waitOutside(c)
@@ -100,20 +110,21 @@ func (o *orderer) grant(wishes []wish, budget int) {
 	o.cycles = append(o.cycles, cycles[1:]...)
 }
 
-// grantPart makes w.v wait for all of w.from that does not wait for w.v, and reports whether that is
-// the whole of it. within holds every vertex on a path between the two.
-func (o *orderer) grantPart(w wish, within []dag.Vertex) (whole bool) {
+// blockedBy returns v and those of within that wait for it.
+func (o *orderer) blockedBy(v dag.Vertex, within []dag.Vertex) dag.Set {
 	followers := map[dag.Vertex][]dag.Vertex{}
-	for _, v := range within {
-		for _, edge := range o.graph.Waits(v) {
-			followers[edge.From] = append(followers[edge.From], v)
+	for _, other := range within {
+		for _, edge := range o.graph.Waits(other) {
+			followers[edge.From] = append(followers[edge.From], other)
 		}
 	}
-	blocked := dag.Reach([]dag.Vertex{w.v}, func(v dag.Vertex) []dag.Vertex { return followers[v] })
-	if !blocked[w.from] {
-		o.graph.After(w.v, w.from)
-		return true
-	}
+	return dag.Reach([]dag.Vertex{v}, func(from dag.Vertex) []dag.Vertex { return followers[from] })
+}
+
+// grantPart makes w.v wait for all of w.from that does not wait for w.v. within holds every vertex on a
+// path between the two.
+func (o *orderer) grantPart(w wish, within []dag.Vertex) {
+	blocked := o.blockedBy(w.v, within)
 	needed := o.graph.Upstream([]dag.Vertex{w.from}, func(v dag.Vertex) bool { return blocked[v] })
 	var edges []dag.Edge
 	for _, v := range within {
@@ -126,7 +137,6 @@ func (o *orderer) grantPart(w wish, within []dag.Vertex) (whole bool) {
 		}
 	}
 	o.graph.Wait(w.v, edges...)
-	return false
 }
 
 // waitOutside lets no life of a cycle go early until all that the cycle waits for is done.

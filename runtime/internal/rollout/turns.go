@@ -26,6 +26,8 @@ type Turn struct {
 	// Down members go first, and the others by Rank.
 	Down bool
 	Rank int
+	// Position is set by [Order]. Turns start in its order.
+	Position int
 }
 
 // Conflict is a turn that cannot be taken alone, because it needs part of another.
@@ -150,11 +152,12 @@ func sequence(g *dag.Graph, turns []*Turn) *Conflict {
 		return &Conflict{stuck[0], stuck[len(stuck)-1]}
 	}
 	previous := map[*Gate]dag.Vertex{}
-	for _, v := range order {
+	for position, v := range order {
 		turn := startOf[v]
 		if turn == nil {
 			continue
 		}
+		turn.Position = position
 		for _, gate := range turn.Gates {
 			if before, ok := previous[gate]; ok {
 				g.Wait(v, dag.Edge{From: before, OrderOnly: true})

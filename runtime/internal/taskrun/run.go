@@ -86,7 +86,7 @@ func (t *running) runStep(ctx context.Context, st *steps.Step, number int) error
 
 	t.observer.stepStarted(st, number, heading)
 	host := t.runner.Pool.Lease(st.Endpoint, t.task.Holder, t.task.Machines, t.observer.Waiting)
-	done := t.runner.Guard.Working(st.Rank())
+	done := t.runner.Guard.Working(st.Rank(), st.Product())
 	result, err := steps.Run(ctx, st, host, t.observer)
 	done()
 	t.ran = max(t.ran, st.Rank())
