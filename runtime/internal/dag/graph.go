@@ -32,6 +32,9 @@ func (g *Graph) Add() Vertex {
 	return Vertex(len(g.waits) - 1)
 }
 
+// Grow makes room for that many more vertices.
+func (g *Graph) Grow(vertices int) { g.waits = slices.Grow(g.waits, vertices) }
+
 // Len returns the number of vertices.
 func (g *Graph) Len() int { return len(g.waits) }
 

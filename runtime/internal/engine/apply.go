@@ -59,6 +59,7 @@ func (s *session) apply(ctx context.Context, lock state.Lock) (*event.Result, er
 	if err != nil {
 		return nil, err
 	}
+	s.records.Expect(len(r.resources))
 	s.records.BeginWriting(lock)
 	s.guard.Begin(ctx, &s.files)
 	declined, err := s.applyRounds(ctx, r, p)

@@ -38,7 +38,13 @@ func entryOf(s *session, n node) ledger.Entry {
 // entriesOf returns all the work that approving a round's plan approves.
 func entriesOf(r *round) []ledger.Entry {
 	s := r.session
-	var entries []ledger.Entry
+	changes := len(r.endings)
+	for _, n := range r.nodes {
+		if n != nil && n.state().change != nil {
+			changes++
+		}
+	}
+	entries := make([]ledger.Entry, 0, changes)
 	for _, n := range r.nodes {
 		switch n.(type) {
 		case *resourceNode, *taskNode, *moduleNode:

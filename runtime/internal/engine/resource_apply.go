@@ -40,7 +40,7 @@ func (n *resourceNode) apply(ctx context.Context, w *walk, d *resourceDecision, 
 	if err := w.permit(n, d.action); err != nil {
 		return err
 	}
-	work := s.report.Start(n.Address, n.reportedAction(s, d))
+	work := s.report.Start(n.Address, n.reportedAction(w, d))
 	if err := n.carryOut(ctx, s, d); err != nil {
 		m.failure = work.Fail(locate(n, err), nil)
 		return nil
@@ -54,8 +54,13 @@ func (n *resourceNode) apply(ctx context.Context, w *walk, d *resourceDecision, 
 }
 
 // reportedAction calls the creation that completes a replacement what the plan called it.
-func (n *resourceNode) reportedAction(s *session, d *resourceDecision) plan.Action {
-	if approved, _ := s.ledger.Approved(n.key()); d.action == plan.Create && approved.Action == plan.Replace {
+func (n *resourceNode) reportedAction(w *walk, d *resourceDecision) plan.Action {
+	approved := n.change.Action
+	if w.round.isFollowUp {
+		entry, _ := w.session.ledger.Approved(n.key())
+		approved = entry.Action
+	}
+	if d.action == plan.Create && approved == plan.Replace {
 		return plan.Replace
 	}
 	return d.action

@@ -29,6 +29,8 @@ type round struct {
 	endings   []*ending
 	// createFirst holds the resources that are created first because one that waits for them is.
 	createFirst map[address.Address]bool
+	// isFollowUp is set on every round of an apply but the first.
+	isFollowUp bool
 	// leavesOut says that a flag has left out some node or life.
 	leavesOut bool
 
@@ -80,7 +82,7 @@ func (s *session) newRound(ctx context.Context) (*round, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &round{session: s, graph: g, observer: newObserver(s), depths: g.DestroyDepths()}
+	r := &round{session: s, graph: g, isFollowUp: s.hasActed, observer: newObserver(s), depths: g.DestroyDepths()}
 	r.addNodes()
 	if err := applyMoves(s, g); err != nil {
 		return nil, err
@@ -102,6 +104,7 @@ func (r *round) addNodes() {
 	for _, p := range g.Providers {
 		r.nodes[p.Vertex] = &providerNode{Provider: p}
 	}
+	r.resources = make([]*resourceNode, 0, len(g.Resources))
 	for _, resource := range g.Resources {
 		n := &resourceNode{Resource: resource, view: evaluate.UnknownView}
 		if resource.Provider != nil {

@@ -120,7 +120,7 @@ func (w *walk) visit(ctx context.Context, v dag.Vertex) {
 
 func (w *walk) plan(ctx context.Context, n node, m *mark) {
 	s, own := w.session, n.state()
-	if failure, _ := s.ledger.Ended(n.key()); failure != nil {
+	if failure, _ := w.endedEarlier(n); failure != nil {
 		m.failure = failure
 	}
 	if m.failure != nil {
@@ -144,7 +144,7 @@ func (w *walk) plan(ctx context.Context, n node, m *mark) {
 
 func (w *walk) act(ctx context.Context, n node, m *mark) {
 	s, own := w.session, n.state()
-	failure, ended := s.ledger.Ended(n.key())
+	failure, ended := w.endedEarlier(n)
 	if failure != nil {
 		m.failure = failure
 		return
@@ -215,7 +215,7 @@ func (w *walk) permit(n node, action plan.Action) error {
 func (w *walk) end(n node, failure *event.Failure) {
 	s := w.session
 	s.ledger.End(n.key(), failure)
-	if resource, ok := n.(*resourceNode); ok {
+	if resource, ok := n.(*resourceNode); ok && (resource.ending != nil || w.round.isFollowUp) {
 		// The life that it has now is one that no replacement of this apply will remove.
 		if l := s.records.Current(resource.Address); l != nil {
 			s.ledger.Drop(lifeKey(l))
@@ -225,12 +225,16 @@ func (w *walk) end(n node, failure *event.Failure) {
 
 // isSettled reports whether an earlier round has had the last word on a node.
 func (w *walk) isSettled(n node, m *mark) bool {
-	s := w.session
-	if !s.hasActed {
-		return false
+	_, ended := w.endedEarlier(n)
+	return ended || w.round.isFollowUp && !m.reopened && w.session.ledger.IsSettled(n.At().Address)
+}
+
+// endedEarlier reports whether an earlier round ended a node's work, and with which failure if any.
+func (w *walk) endedEarlier(n node) (failure *event.Failure, ended bool) {
+	if !w.round.isFollowUp {
+		return nil, false
 	}
-	_, ended := s.ledger.Ended(n.key())
-	return ended || !m.reopened && s.ledger.IsSettled(n.At().Address)
+	return w.session.ledger.Ended(n.key())
 }
 
 func locate(n node, err error) error {

@@ -21,12 +21,15 @@ func Build(prog *program.Program, expansions Expansions, stepKinds steps.Table) 
 	g := &Graph{
 		Providers:     map[string]*Provider{},
 		Moves:         all.Moves,
-		labels:        []waitLabel{{}},
+		Resources:     make([]*Resource, 0, len(all.Resources)),
+		nodes:         make([]Node, 0, size),
+		labels:        make([]waitLabel, 1, size+1),
 		byAddress:     make(map[address.Address]Node, size),
 		byDeclaration: make(map[program.Declaration]Node, size),
 		exprs:         map[*program.Expr]*exprWaits{},
 		expansions:    expansions,
 	}
+	g.Grow(size)
 	b := &builder{graph: g, stepKinds: stepKinds, providers: map[*program.ProviderConfig]*Provider{}}
 	b.addNodes(all)
 	if len(b.errs) == 0 {

@@ -3,7 +3,6 @@
 package ledger
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 
@@ -33,11 +32,11 @@ type Entry struct {
 
 // Ledger may be used concurrently.
 type Ledger struct {
-	mu   sync.Mutex
-	open map[Key]openEntry
-	// approvals counts the entries so far, to keep them in order.
-	approvals int
-	ended     map[Key]*event.Failure
+	mu    sync.Mutex
+	byKey map[Key]*account
+	// approved lists the accounts in the order of their approval.
+	approved []*account
+	ended    int
 	// settled holds what an earlier round found to need nothing.
 	settled         map[address.Address]bool
 	deferredModules map[address.Address]bool
@@ -45,16 +44,18 @@ type Ledger struct {
 	reasons         map[Key]string
 }
 
-type openEntry struct {
-	Entry
-	number int
+// account is all that is known of one piece of work.
+type account struct {
+	// entry is nil unless the work is approved and open.
+	entry    *Entry
+	hasEnded bool
+	failure  *event.Failure
 }
 
 // New returns a ledger in which nothing is approved.
 func New() *Ledger {
 	return &Ledger{
-		open:            map[Key]openEntry{},
-		ended:           map[Key]*event.Failure{},
+		byKey:           map[Key]*account{},
 		settled:         map[address.Address]bool{},
 		deferredModules: map[address.Address]bool{},
 		withheld:        map[Key]bool{},
@@ -66,7 +67,7 @@ func New() *Ledger {
 func (l *Ledger) Covers(work Entry) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	approved, isOpen := l.open[work.Key]
+	approved, isOpen := l.find(work.Key)
 	switch {
 	case work.Action == plan.Deferred, work.Action == plan.Read:
 		return true
@@ -76,6 +77,13 @@ func (l *Ledger) Covers(work Entry) bool {
 		return false
 	}
 	return approved.Action == plan.Deferred || l.isUnderDeferredModule(work.Module)
+}
+
+func (l *Ledger) find(key Key) (entry Entry, isOpen bool) {
+	if a := l.byKey[key]; a != nil && a.entry != nil {
+		return *a.entry, true
+	}
+	return Entry{}, false
 }
 
 func allows(approved, action plan.Action) bool {
@@ -101,20 +109,25 @@ func (l *Ledger) isUnderDeferredModule(module address.Address) bool {
 }
 
 // Approve enters the work of a plan that is about to be carried out. Work that an earlier approval
-// covers stays as that showed it.
+// covers stays as that showed it. The ledger keeps entries.
 func (l *Ledger) Approve(entries []Entry) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.open) == 0 {
-		l.open = make(map[Key]openEntry, len(entries))
+	if len(l.byKey) == 0 {
+		l.byKey = make(map[Key]*account, len(entries))
 	}
-	for _, entry := range entries {
-		earlier, isOpen := l.open[entry.Key]
-		if isOpen && earlier.Action != plan.Deferred && (entry.Action == plan.Deferred || allows(earlier.Action, entry.Action)) {
-			continue
+	l.approved = slices.Grow(l.approved, len(entries))
+	accounts := make([]account, len(entries))
+	for i := range entries {
+		entry := &entries[i]
+		a := l.byKey[entry.Key]
+		if a == nil || a.entry == nil {
+			accounts[i].entry = entry
+			l.byKey[entry.Key] = &accounts[i]
+			l.approved = append(l.approved, &accounts[i])
+		} else if earlier := a.entry.Action; earlier == plan.Deferred || entry.Action != plan.Deferred && !allows(earlier, entry.Action) {
+			a.entry = entry
 		}
-		l.approvals++
-		l.open[entry.Key] = openEntry{entry, l.approvals}
 	}
 }
 
@@ -129,38 +142,48 @@ func (l *Ledger) ApproveModule(module address.Address) {
 func (l *Ledger) Approved(key Key) (entry Entry, isOpen bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	approved, isOpen := l.open[key]
-	return approved.Entry, isOpen
+	return l.find(key)
 }
 
 // End notes that work is done or needless or, with a failure, given up. No later round takes it up.
 func (l *Ledger) End(key Key, failure *event.Failure) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	delete(l.open, key)
-	l.ended[key] = failure
+	a := l.byKey[key]
+	if a == nil {
+		a = &account{}
+		l.byKey[key] = a
+	}
+	if !a.hasEnded {
+		l.ended++
+	}
+	*a = account{hasEnded: true, failure: failure}
 }
 
 // Ended reports whether work has ended, and the failure that stopped it if one did.
 func (l *Ledger) Ended(key Key) (failure *event.Failure, ended bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	failure, ended = l.ended[key]
-	return failure, ended
+	if a := l.byKey[key]; a != nil {
+		return a.failure, a.hasEnded
+	}
+	return nil, false
 }
 
 // Drop takes back the approval of work that a later plan no longer holds.
 func (l *Ledger) Drop(key Key) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	delete(l.open, key)
+	if a := l.byKey[key]; a != nil {
+		a.entry = nil
+	}
 }
 
 // Progress grows whenever work ends.
 func (l *Ledger) Progress() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return len(l.ended)
+	return l.ended
 }
 
 // Settle notes that a round has planned an address, so that later rounds decide it only if it is open.
@@ -174,7 +197,7 @@ func (l *Ledger) Settle(addr address.Address) {
 func (l *Ledger) IsSettled(addr address.Address) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	_, isOpen := l.open[Key{Address: addr}]
+	_, isOpen := l.find(Key{Address: addr})
 	return l.settled[addr] && !isOpen
 }
 
@@ -217,14 +240,10 @@ func (l *Ledger) Explanation(key Key) string {
 func (l *Ledger) Open() []Entry {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	numbered := make([]openEntry, 0, len(l.open))
-	for _, entry := range l.open {
-		numbered = append(numbered, entry)
-	}
-	slices.SortFunc(numbered, func(a, b openEntry) int { return cmp.Compare(a.number, b.number) })
-	entries := make([]Entry, len(numbered))
-	for i, entry := range numbered {
-		entries[i] = entry.Entry
+	l.approved = slices.DeleteFunc(l.approved, func(a *account) bool { return a.entry == nil })
+	entries := make([]Entry, len(l.approved))
+	for i, a := range l.approved {
+		entries[i] = *a.entry
 	}
 	return entries
 }

@@ -55,12 +55,13 @@ type Life struct {
 
 // Load reads the resources and tasks of a snapshot.
 func Load(snapshot *state.Snapshot) (*Records, error) {
+	room := len(snapshot.Records)
 	r := &Records{
-		Table: &Table{rows: maps.Clone(snapshot.Records)}, Lineage: snapshot.Lineage, Serial: snapshot.Serial,
-		ByAddress: make(map[address.Address][]*Life, len(snapshot.Records)), byID: make(map[string]*Life, len(snapshot.Records)),
-	}
-	if r.rows == nil {
-		r.rows = map[string][]byte{}
+		Table:     newTable(snapshot.Records),
+		Lineage:   snapshot.Lineage,
+		Serial:    snapshot.Serial,
+		ByAddress: make(map[address.Address][]*Life, room),
+		byID:      make(map[string]*Life, room),
 	}
 	if err := r.checkFeatures(); err != nil {
 		return nil, err
@@ -93,6 +94,17 @@ func (r *Records) loadTasks() error {
 		r.byID[id].SetTask(name, record)
 	}
 	return nil
+}
+
+// Expect makes room for that many lives in a state that has none yet.
+func (r *Records) Expect(lives int) {
+	if len(r.byID) == 0 {
+		r.ByAddress = make(map[address.Address][]*Life, lives)
+		r.byID = make(map[string]*Life, lives)
+		rows := make(map[string][]byte, lives+len(r.rows))
+		maps.Copy(rows, r.rows)
+		r.rows = rows
+	}
 }
 
 // SetTask changes a task's record in memory only.
@@ -276,8 +288,10 @@ func (r *Records) Sweep() {
 	}
 	r.markFeatures(used)
 	r.dropUnused(used, WaitsPrefix, ProviderPrefix, HostKeyPrefix, state.FeaturePrefix)
-	r.markBlobs(used)
-	r.dropUnused(used, BlobPrefix)
+	if len(r.Keys(BlobPrefix)) > 0 {
+		r.markBlobs(used)
+		r.dropUnused(used, BlobPrefix)
+	}
 }
 
 func (r *Records) markBlobs(used map[string]bool) {

@@ -24,8 +24,10 @@ const (
 // Table is a state's records in memory. Changes are staged, and reach the store in order and in
 // groups once writing has begun; in a plan it never does.
 type Table struct {
-	mu      sync.Mutex
-	rows    map[string][]byte
+	mu   sync.Mutex
+	rows map[string][]byte
+	// shared holds the keys of the few records that are no resource's or task's, to be listed without the many.
+	shared  map[string]bool
 	staged  state.Batch
 	changed bool
 	lock    state.Lock
@@ -38,7 +40,25 @@ type Table struct {
 }
 
 // NewTable returns an empty table.
-func NewTable() *Table { return &Table{rows: map[string][]byte{}} }
+func NewTable() *Table { return newTable(nil) }
+
+// newTable returns a table with a copy of rows.
+func newTable(rows map[string][]byte) *Table {
+	t := &Table{rows: maps.Clone(rows), shared: map[string]bool{}}
+	if rows == nil {
+		t.rows = map[string][]byte{}
+	}
+	for key := range rows {
+		if isShared(key) {
+			t.shared[key] = true
+		}
+	}
+	return t
+}
+
+func isShared(key string) bool {
+	return !strings.HasPrefix(key, resourcePrefix) && !strings.HasPrefix(key, taskPrefix)
+}
 
 // Encode returns a record as it is stored.
 func Encode[T any](record T) []byte {
@@ -87,7 +107,11 @@ func (t *Table) Keys(prefix string) []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var keys []string
-	for key := range t.rows {
+	candidates := maps.Keys(t.rows)
+	if prefix != "" && isShared(prefix) {
+		candidates = maps.Keys(t.shared)
+	}
+	for key := range candidates {
 		if strings.HasPrefix(key, prefix) {
 			keys = append(keys, key)
 		}
@@ -135,6 +159,10 @@ func (t *Table) stage(key string, data []byte) {
 		return
 	case data == nil:
 		delete(t.rows, key)
+		delete(t.shared, key)
+	case isShared(key):
+		t.rows[key] = data
+		t.shared[key] = true
 	default:
 		t.rows[key] = data
 	}
