@@ -9,7 +9,16 @@ import (
 
 // Inspect reads a state, with the values of any secret variables that are at hand.
 func Inspect(ctx context.Context, store state.Store, secretVariables map[string]string) (*Inventory, error) {
-	return engine.Inspect(ctx, store, secretVariables)
+	return InspectWith(ctx, store, func(name string) (string, bool) {
+		text, ok := secretVariables[name]
+		return text, ok
+	})
+}
+
+// InspectWith is [Inspect] for a caller that cannot list the secret variables. secretVariable, if not
+// nil, is asked for each one that the state refers to.
+func InspectWith(ctx context.Context, store state.Store, secretVariable func(name string) (value string, ok bool)) (*Inventory, error) {
+	return engine.Inspect(ctx, store, secretVariable)
 }
 
 // MoveInState renames a resource, a task or a module in a state, and returns the new addresses.

@@ -26,7 +26,7 @@ func defineOutput(flags *pflag.FlagSet) action {
 	asJSON := flags.Bool("json", false, "print JSON: {name: value}, or the value of NAME")
 	showSecrets := flags.Bool("show-secrets", false, "print secret values too")
 	return withState(flags, func(ctx context.Context, s *openState, operands []string) error {
-		inventory, err := s.inspect(ctx, *showSecrets)
+		inventory, err := s.inspect(ctx)
 		if err != nil {
 			return err
 		}

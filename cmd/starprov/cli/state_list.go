@@ -22,7 +22,7 @@ func stateListCommand() command {
 func defineStateList(flags *pflag.FlagSet) action {
 	withTasks := flags.Bool("tasks", false, "list their tasks too")
 	return withState(flags, func(ctx context.Context, s *openState, patterns []string) error {
-		inventory, err := s.inspect(ctx, false)
+		inventory, err := s.inspect(ctx)
 		if err != nil {
 			return err
 		}
@@ -61,7 +61,7 @@ func defineStateShow(flags *pflag.FlagSet) action {
 	asJSON := flags.Bool("json", false, "print JSON")
 	showSecrets := flags.Bool("show-secrets", false, "print secret values too")
 	return withState(flags, func(ctx context.Context, s *openState, operands []string) error {
-		inventory, err := s.inspect(ctx, *showSecrets)
+		inventory, err := s.inspect(ctx)
 		if err != nil {
 			return err
 		}

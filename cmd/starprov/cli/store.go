@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -63,33 +62,8 @@ func withState(flags *pflag.FlagSet, use func(ctx context.Context, s *openState,
 }
 
 // inspect reads the state, with the values at hand for the secret variables that it keeps by name.
-func (s *openState) inspect(ctx context.Context, showSecrets bool) (*runtime.Inventory, error) {
-	texts := map[string]string{}
-	for _, input := range s.inputs {
-		texts[input.Name] = textOf(input.Value)
-		if lower := strings.ToLower(input.Name); input.IsFor(lower) {
-			texts[lower] = texts[input.Name]
-		}
-	}
-	if showSecrets {
-		s.addDeclaredNames(ctx, texts)
-	}
-	return runtime.Inspect(ctx, s.db, texts)
-}
-
-// addDeclaredNames asks the script, if it can be evaluated, since only it can tell that DBPASS stands
-// for dbPass. A default is not taken: the last apply may have had another value.
-func (s *script) addDeclaredNames(ctx context.Context, texts map[string]string) {
-	language := s.languageOptions()
-	language.UnknownInputs = true
-	language.Print = nil
-	if program, err := starlarkapi.Evaluate(ctx, s.path, language); err == nil {
-		for _, variable := range program.Variables {
-			if text, given := s.inputText(variable.Name); given {
-				texts[variable.Name] = text
-			}
-		}
-	}
+func (s *openState) inspect(ctx context.Context) (*runtime.Inventory, error) {
+	return runtime.InspectWith(ctx, s.db, s.inputText)
 }
 
 // inputText returns the value given for a variable.

@@ -17,11 +17,8 @@ import (
 )
 
 // Inspect reads a state, with the values of any secret variables that are at hand.
-func Inspect(ctx context.Context, store state.Store, secretVariables map[string]string) (*inventory.Inventory, error) {
-	s, err := openSession(ctx, &program.Program{}, store, Options{Undeclared: func(name string) (string, bool) {
-		v, ok := secretVariables[name]
-		return v, ok
-	}})
+func Inspect(ctx context.Context, store state.Store, secretVariable func(name string) (string, bool)) (*inventory.Inventory, error) {
+	s, err := openSession(ctx, &program.Program{}, store, Options{Undeclared: secretVariable})
 	if err != nil {
 		return nil, err
 	}
