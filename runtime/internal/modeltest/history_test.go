@@ -1,0 +1,56 @@
+package modeltest
+
+// history is what the scripts so far have said. State's records may date from any of them.
+type history struct {
+	// everWaited holds what an item, or one of its tasks, may have waited for in some script.
+	everWaited relation
+	// alwaysWaited holds what an item was sure to wait for in every script that declared it.
+	alwaysWaited relation
+	// everInside holds the modules that an item has been in, and a task's resource.
+	everInside                          relation
+	everDeclared, everGrouped, everSafe set
+	// guarded holds the lives that a whole apply has left with prevent_destroy, and unguarded those that
+	// it has left without. A life is in neither once another command may have changed that.
+	guarded, unguarded map[string]bool
+	// wasUp holds the rolled tasks that have succeeded since their resource was last removed on purpose.
+	wasUp set
+	// firstRuns lists the first successes of tasks, for the destroy steps that could undo them.
+	firstRuns []firstRun
+}
+
+// begin takes in a command's script, before its checks.
+func (h *history) begin(o *outcome) {
+	l := o.layout
+	for _, it := range l.order {
+		h.everWaited[it.id] |= l.may[it.id]
+		if it.kind.hasLives() {
+			h.everWaited[it.id] |= l.may.of(l.members[it.id])
+		}
+		if !h.everDeclared.has(it.id) {
+			h.alwaysWaited[it.id] = o.waits.must[it.id]
+		}
+		h.alwaysWaited[it.id] &= o.waits.must[it.id]
+		h.everInside[it.id] |= l.around(it.id) | setOf(it.owner)
+	}
+	h.everWaited = h.everWaited.closed()
+	h.everDeclared |= l.declared
+	h.everGrouped |= l.inGroups()
+	h.everSafe |= l.where(func(it *item) bool { return it.guarded })
+}
+
+// end takes in what a command did, after its checks.
+func (h *history) end(o *outcome) {
+	guarded, unguarded := map[string]bool{}, map[string]bool{}
+	for _, l := range o.after.lives {
+		it := o.layout.byID[l.item]
+		switch {
+		case it == nil || o.result == nil:
+			guarded[l.id], unguarded[l.id] = h.guarded[l.id], h.unguarded[l.id]
+		case it.guarded:
+			guarded[l.id] = o.isWhole() || h.guarded[l.id]
+		default:
+			unguarded[l.id] = o.isWhole() || h.unguarded[l.id]
+		}
+	}
+	h.guarded, h.unguarded = guarded, unguarded
+}

@@ -1,0 +1,103 @@
+package modeltest
+
+import (
+	"slices"
+
+	"github.com/starprov/starprov/runtime"
+)
+
+const everything = ^set(0)
+
+// excluded returns what --exclude is sure to leave out.
+func (o *outcome) excluded() set {
+	matched := o.layout.covered(o.command.exclude)
+	if o.command.destroy {
+		return matched
+	}
+	return matched | o.waits.must.leadingTo(matched)
+}
+
+// chosen returns all that --target may take in.
+func (o *outcome) chosen() set {
+	target := o.command.target
+	if target == 0 {
+		return everything
+	}
+	matched := o.layout.covered(target) | o.history.everInside.leadingTo(setOf(target))
+	if o.command.destroy {
+		return matched | o.history.everWaited.leadingTo(matched)
+	}
+	// A late module has to be called to learn whether it declares the target.
+	matched |= o.layout.where(func(it *item) bool { return it.late && o.layout.members[it.id]&matched != 0 })
+	chosen := matched | o.waits.may.of(matched)
+	return chosen | o.history.everWaited.leadingTo(chosen)&^o.layout.declared
+}
+
+// checkLeftOut is promise 4: what is left out is not touched, nor is anything that it needs.
+func (o *outcome) checkLeftOut() {
+	o.checkLeftOutCount()
+	if !o.command.selects() {
+		return
+	}
+	spared := o.excluded() | ^o.chosen()
+	for _, e := range o.journal {
+		if e.op != reported && !e.ends() && spared.has(e.item) {
+			o.fail("left out/touched", "item %d is left out, and there was a %s of it", e.item, e.op)
+		}
+	}
+	for _, l := range o.after.lives {
+		if spared.has(l.item) && o.before.find(l.id) == nil {
+			o.fail("left out/touched", "%s is left out, and has a new life", l.address)
+		}
+	}
+	for _, l := range o.endings() {
+		if spared.has(l.item) {
+			o.fail("left out/removed", "%s is left out, and was removed", l.address)
+		} else if !l.gone {
+			o.checkNotNeeded(l.life, spared)
+		}
+	}
+}
+
+func (o *outcome) checkNotNeeded(removed *life, spared set) {
+	o.saw("checked: a removal beside what is left out")
+	for i, t := range removed.tasks {
+		matters := o.excluded().has(i) || spared.has(i) && o.isReplaced(removed)
+		if matters && t.ok && o.before.current(removed.item) == removed {
+			o.fail("left out/its machine", "t%d is left out, and %s was removed", i, removed.address)
+		}
+	}
+	for _, l := range o.before.lives {
+		if l == removed || o.after.find(l.id) == nil {
+			continue
+		}
+		for i, t := range l.tasks {
+			if spared.has(i) && spared.has(l.item) && t.undos > 0 && slices.Equal(t.machines, []string{removed.id}) {
+				o.fail("left out/destroy steps", "the destroy steps of t%d, which is left out, run on %s, which was removed", i, removed.address)
+			}
+		}
+		if b := o.boxes[l.id]; b != nil && o.excluded().has(l.item) && b.refersTo(removed.id) {
+			o.fail("left out/needed", "%s is excluded, and refers to %s, which was removed", l.address, removed.id)
+		}
+	}
+}
+
+func (o *outcome) checkLeftOutCount() {
+	plan := o.firstPlan()
+	if plan == nil {
+		return
+	}
+	count, atLeast, stated := leftOut(plan)
+	if stated != o.command.selects() {
+		o.fail("left out/count", "the plan has a count of what is left out: %v", stated)
+	}
+	if !stated || o.fullPlan == nil {
+		return
+	}
+	missing := only(o.fullPlan.Changes, func(change *runtime.Change) bool {
+		return !slices.ContainsFunc(plan.Changes, func(kept *runtime.Change) bool { return kept.Address == change.Address && kept.Action == change.Action })
+	})
+	if count != len(missing) && (!atLeast || count > len(missing)) {
+		o.fail("left out/count", "the plan counts %d changes as left out, and there are %d", count, len(missing))
+	}
+}

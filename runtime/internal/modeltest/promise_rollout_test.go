@@ -1,0 +1,138 @@
+package modeltest
+
+import "github.com/starprov/starprov/runtime"
+
+// A member is a resource in a rollout.
+type member struct {
+	rolled *item
+	// turn holds the tasks that take it out: the rolled one, and the earlier ones but for the exceptions.
+	turn set
+	// pending holds those of its tasks up to the rolled one that are planned, or have not succeeded.
+	pending set
+	up, out bool
+	// renewed is set once it has a new life, after which the end of the old one no longer takes it out.
+	renewed bool
+}
+
+// checkRollouts is promise 6: a rollout never has more than batch + max_failures members out.
+func (o *outcome) checkRollouts() {
+	if o.command.destroy && o.result != nil {
+		o.history.wasUp = 0
+		return
+	}
+	for n, limits := range o.layout.rollouts {
+		o.checkRollout(n+1, limits)
+	}
+	o.history.wasUp &= o.layout.declared
+	for _, it := range o.layout.order {
+		if t, _ := o.after.task(it); t.ok && it.rollout != 0 {
+			o.history.wasUp |= setOf(it.id)
+		}
+	}
+}
+
+func (o *outcome) membersOf(rollout int) map[id]*member {
+	members := map[id]*member{}
+	for _, it := range o.layout.order {
+		if it.rollout == rollout {
+			members[it.owner] = &member{rolled: it}
+		}
+	}
+	var rolled set
+	for _, m := range members {
+		rolled |= setOf(m.rolled.id)
+	}
+	for owner, m := range members {
+		tasks := o.layout.tasksBefore(m.rolled) | setOf(m.rolled.id)
+		outside := o.waits.may.of(rolled&^setOf(m.rolled.id)) | o.layout.where(func(it *item) bool { return it.rollout != 0 })
+		m.turn = tasks&^outside | setOf(m.rolled.id)
+		m.pending = tasks & (itemsIn(o.rounds, runtime.Run, runtime.MayRun) | o.deferred())
+		var failed set
+		for i := range tasks.all() {
+			t, ran := o.before.task(o.layout.byID[i])
+			if ran && !t.ok && (!t.retired || o.layout.byID[i].policy != "once") {
+				failed |= setOf(i)
+			}
+		}
+		l := o.before.current(owner)
+		t, _ := o.before.task(m.rolled)
+		m.up = l != nil && !l.gone && failed == 0 && (t.ok || t.retired)
+		m.out = !m.up && (failed != 0 || o.history.wasUp.has(m.rolled.id))
+	}
+	return members
+}
+
+func (o *outcome) checkRollout(rollout int, limits rollout) {
+	members := o.membersOf(rollout)
+	var running set
+	for _, e := range o.journal {
+		m, takesOut := o.memberAt(members, e)
+		if m == nil {
+			continue
+		}
+		if takesOut && m.up {
+			m.up, m.out = false, true
+			o.checkFleet(members, limits, m)
+		}
+		if e.op != reported || !e.builds() || e.item == m.rolled.owner {
+			continue
+		}
+		switch e.event {
+		case runtime.Started:
+			if e.item == m.rolled.id && e.action == runtime.Run {
+				running |= setOf(e.item)
+			}
+			if running.size() > limits.batch {
+				o.fail("rollout/batch", "%d tasks run at once", running.size())
+			}
+		case runtime.Failed:
+			running &^= setOf(e.item)
+			m.up, m.out = false, true
+		case runtime.Finished, runtime.Unchanged:
+			running &^= setOf(e.item)
+			m.pending &^= setOf(e.item)
+			if m.pending == 0 && e.action != runtime.Update {
+				m.up, m.out = true, false
+			}
+		case runtime.HeldBack:
+			if e.item == m.rolled.id && m.up {
+				o.saw("result: a rollout spares a member")
+			}
+		}
+	}
+}
+
+// memberAt returns the member that an entry is about, and whether it begins work that takes that out.
+func (o *outcome) memberAt(members map[id]*member, e entry) (m *member, takesOut bool) {
+	if e.ends() {
+		if l := o.before.find(e.life); l != nil && o.isReplaced(l) && members[l.item] != nil {
+			return members[l.item], !members[l.item].renewed
+		}
+		return nil, false
+	}
+	if m = members[e.item]; m != nil {
+		renews := e.event == runtime.Started && (e.action == runtime.Replace || e.action == runtime.Create)
+		m.renewed = m.renewed || renews
+		return m, renews
+	}
+	if it := o.layout.byID[e.item]; it != nil && members[it.owner] != nil {
+		m = members[it.owner]
+		if it == m.rolled || o.layout.tasksBefore(m.rolled).has(it.id) {
+			return m, e.isStep() && m.turn.has(it.id)
+		}
+	}
+	return nil, false
+}
+
+func (o *outcome) checkFleet(members map[id]*member, limits rollout, taken *member) {
+	var out []id
+	for i := range o.layout.declared.all() {
+		if m := members[i]; m != nil && m.out {
+			out = append(out, i)
+		}
+	}
+	o.saw("checked: a rollout takes a member out")
+	if len(out) > limits.batch+limits.maxFailures {
+		o.fail("rollout/too many out", "with %s, the members %v are out", o.layout.address(taken.rolled.owner), out)
+	}
+}
