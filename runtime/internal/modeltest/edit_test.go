@@ -5,7 +5,8 @@ import "slices"
 // edit changes the script as its author might.
 func (g *generator) edit() {
 	edits := []func(){
-		g.changeImage, g.changeImage, g.changeImage, g.changeCommand, g.changeCommand, g.changeCommand, g.changeSize,
+		g.changeImage, g.changeImage, g.changeImage, g.changeImage,
+		g.changeCommand, g.changeCommand, g.changeReadTask, g.changeReadTask, g.changeReadTask, g.changeSize, g.changeSize,
 		g.changeReads, g.changeSetting, g.changeSetting, g.addOne, g.dropOne, g.restoreOne, g.swapTwo,
 		g.renameWithMoved, g.renameWithoutMoved, g.moveResource, g.moveTask,
 	}
@@ -40,6 +41,18 @@ func (g *generator) changeCommand() {
 	g.change(is(task), func(it *item) {
 		g.bump(pick(g, &it.size, &it.size, &it.size, &it.result, &it.result, &it.image, &it.undoVersion))
 	})
+}
+
+// changeReadTask makes a task run whose result is read, and seldom makes that result another.
+func (g *generator) changeReadTask() {
+	var read set
+	for _, it := range g.items {
+		for _, r := range slices.Concat(it.forcing, it.links) {
+			read |= setOf(r.to)
+		}
+		read |= setOf(it.dependsOn...)
+	}
+	g.change(func(it *item) bool { return it.kind == task && read.has(it.id) }, func(it *item) { g.bump(pick(g, &it.size, &it.size, &it.result)) })
 }
 
 // changeFleet changes the same thing in every member of the first rollout.

@@ -125,7 +125,7 @@ func (g *generator) newResource(scope id) item {
 	if it.kind == box {
 		it.links = g.someRefs(scope, 1)
 		it.imports = g.draws("import", 8)
-		if g.oneIn(2) {
+		if !g.oneIn(3) {
 			it.provider = g.someID(is(provider))
 		}
 	}
@@ -248,6 +248,37 @@ func (g *generator) addBuild() {
 	}
 }
 
+// addLateWork adds a task, and resources that cannot be planned until it has run.
+func (g *generator) addLateWork() {
+	probe := g.add(g.newTask(0, g.add(g.newResource(0))))
+	gate := item{kind: pick(g, module, provider), late: true, links: []ref{g.refTo(probe)}}
+	if gate.kind == provider {
+		gate.late = false
+		if g.oneIn(2) {
+			gate.links, gate.dependsOn = nil, []id{probe}
+		}
+	}
+	added := g.add(gate)
+	for range 1 + g.IntN(2) {
+		if gate.kind == module {
+			g.addSomething(added)
+		} else {
+			g.add(item{kind: box, provider: added, forcing: g.someRefs(0, 1), createFirst: g.draws("create first", 3)})
+		}
+	}
+}
+
+// addLookup adds a module of boxes, a data source that reads one of them, and a box that the answer may replace.
+func (g *generator) addLookup() {
+	network := g.add(item{kind: module})
+	g.add(item{kind: box, module: network})
+	read := g.add(item{kind: box, module: network})
+	last := g.add(item{kind: data, links: []ref{g.refTo(read)}, output: pick(g, steady, echo)})
+	for range 2 {
+		last = g.add(item{kind: box, forcing: []ref{g.refTo(last)}})
+	}
+}
+
 func (g *generator) firstScript() {
 	for n := range g.rollouts {
 		g.rollouts[n] = rollout{batch: pick(g, 1, 1, 2), maxFailures: pick(g, 0, 0, 1)}
@@ -256,8 +287,8 @@ func (g *generator) firstScript() {
 		g.try(func() { g.addSomething(0) })
 	}
 	more := 2 + g.IntN(5)
-	if shape := pick(g, g.addFleet, g.addFleet, g.addGroup, g.addLateChain, g.addBuild, g.addBuild, nil, nil, nil, nil); shape != nil {
-		g.try(shape)
+	if !g.oneIn(3) {
+		g.try(pick(g, g.addFleet, g.addFleet, g.addFleet, g.addGroup, g.addLateChain, g.addBuild, g.addBuild, g.addLateWork, g.addLateWork, g.addLookup))
 		more = g.IntN(3)
 	}
 	for range more {

@@ -9,6 +9,8 @@ type history struct {
 	// everInside holds the modules that an item has been in, and a task's resource.
 	everInside                          relation
 	everDeclared, everGrouped, everSafe set
+	// everUnread holds the tasks whose stdout some script did not read, so that state may lack it.
+	everUnread set
 	// guarded holds the lives that a whole apply has left with prevent_destroy, and unguarded those that
 	// it has left without. A life is in neither once another command may have changed that.
 	guarded, unguarded map[string]bool
@@ -33,6 +35,7 @@ func (h *history) begin(o *outcome) {
 		h.everInside[it.id] |= l.around(it.id) | setOf(it.owner)
 	}
 	h.everWaited = h.everWaited.closed()
+	h.everUnread |= h.everDeclared&^l.declared | l.declared&^l.readTasks()
 	h.everDeclared |= l.declared
 	h.everGrouped |= l.inGroups()
 	h.everSafe |= l.where(func(it *item) bool { return it.guarded })

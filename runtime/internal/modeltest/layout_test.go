@@ -160,6 +160,17 @@ func (l *layout) refs(it *item) []ref {
 	return all
 }
 
+// readTasks returns the tasks whose stdout is read.
+func (l *layout) readTasks() set {
+	read := l.where(func(it *item) bool { return it.kept })
+	for _, it := range l.order {
+		for _, r := range l.refs(it) {
+			read |= setOf(r.to)
+		}
+	}
+	return read & l.ofKind(task)
+}
+
 // fixedHost returns the host of a resource that is no box.
 func fixedHost(it *item) string {
 	if it.kind == instance {

@@ -1,6 +1,7 @@
 package modeltest
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -44,6 +45,8 @@ type taskLife struct {
 	text, host, upload, stdout string
 	image                      int
 	base                       string
+	// shape stands for the rest of its declaration that a run depends on.
+	shape string
 
 	undos int
 	// undone holds the destroy steps that have succeeded since that run, and perhapsUndone those of which
@@ -254,6 +257,7 @@ func (g *ledger) takeJournal(p *process) (ran set) {
 func (g *ledger) withInputs(t taskLife, l *layout, it *item, ran bool) taskLife {
 	if ran {
 		t.image, t.base = it.image, g.values(l, it.forcing)
+		t.shape = fmt.Sprint(setOf(it.after...), len(it.forcing) > 0, it.on, it.downloads, it.source, it.sourceIsScript)
 	}
 	machine := ""
 	if other := g.current(it.on); other != nil {

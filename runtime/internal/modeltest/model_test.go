@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +15,10 @@ import (
 
 const defaultSeeds = 400
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800) // the heap is so small that collecting it would take a third of the time
+	goleak.VerifyTestMain(m)
+}
 
 // seedRange reads STARPROV_MODEL_SEEDS, which is one seed or "first-last".
 func seedRange(t *testing.T) (first, last uint64) {

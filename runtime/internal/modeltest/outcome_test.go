@@ -57,6 +57,7 @@ func (o *outcome) check() {
 	o.checkDone()
 	o.checkRollouts()
 	o.checkOnce()
+	o.checkRunsAreNeeded()
 	o.checkDestroySteps()
 	o.checkConverged()
 	o.checkWords()

@@ -98,6 +98,9 @@ func (g *generator) newCommand(lastFaults []fault) command {
 		}
 	}
 	g.addFlags(&c)
+	if c.replace != 0 && g.oneIn(3) {
+		c.faults = with(c.faults, fault{run, c.replace})
+	}
 	return c
 }
 
@@ -116,7 +119,7 @@ func (g *generator) addFlags(c *command) {
 		c.target = address
 	}
 	if !c.destroy && g.draws("replace", 4) {
-		c.replace = g.someID(is(box, null, instance, task))
+		c.replace = pick(g, g.someID(is(box, null, instance, task)), g.someID(func(it *item) bool { return it.policy == "once" }))
 	}
 }
 
@@ -126,7 +129,10 @@ func (g *generator) newFaults() []fault {
 		return nil
 	}
 	it := g.items[g.index(victim)]
-	failing := pick(g, create, create, halfCreate, update, remove, remove)
+	failing := pick(g, create, create, halfCreate, remove, remove)
+	if it.size > 0 && g.oneIn(2) {
+		failing = update
+	}
 	if it.kind == task {
 		failing = pick(g, run, run, run, undo)
 	}
@@ -145,7 +151,7 @@ func (g *generator) newFaults() []fault {
 	if g.oneIn(8) {
 		faults = append(faults, fault{undo, 0})
 	}
-	return slices.Clip(faults)
+	return faults
 }
 
 // fails reports whether an operation is to fail. A fault with no item is one for all.
