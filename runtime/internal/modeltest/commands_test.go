@@ -134,6 +134,8 @@ func (p *player) prepare(ctx context.Context, o *outcome) error {
 		o.saw("command: a machine is lost")
 		l.gone = true
 		delete(p.boxes, l.id)
+		// Where state never learnt of the box, nothing is left of that life.
+		o.before.lives = only(o.before.lives, func(other *life) bool { return other != l || !l.unanswered })
 	}
 	o.reviewedFiles = maps.Clone(p.files)
 	return nil

@@ -20,7 +20,9 @@ type life struct {
 	base, links string
 	// gone is set on a box that state has and the cloud has not.
 	gone, halfMade bool
-	tasks          map[id]taskLife
+	// unanswered is set while state has only the intent to create it.
+	unanswered bool
+	tasks      map[id]taskLife
 }
 
 func (l *life) isReal() bool { return l.kind == box && !l.gone }
@@ -190,7 +192,7 @@ func (g *ledger) takeLives(w *world, stored *runtime.Inventory) (born []*life) {
 			l = &life{id: lifeID, item: idAt(resource.Address), kind: kind(resource.Type), tasks: map[id]taskLife{}}
 			born = append(born, l)
 		}
-		l.address = resource.Address
+		l.address, l.unanswered = resource.Address, resource.Status == "creating"
 		b := w.boxes[lifeID]
 		l.gone = l.kind == box && b == nil
 		if b != nil {

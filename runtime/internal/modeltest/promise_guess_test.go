@@ -75,10 +75,14 @@ func (o *outcome) checkSuccessorCanBeMade(l ending) {
 		if !e.builds() || !needed.has(e.item) {
 			continue
 		}
-		if !late {
+		switch {
+		case !late:
 			o.saw("checked: a successor's input is made first")
-		} else if !o.cannotPrecede(e.item, l.life) {
-			o.fail("guess/successor", "%s (%s) was removed before %s, which its successor needs, had succeeded", l.address, l.id, e.text)
+		case o.cannotPrecede(e.item, l.life):
+		case e.event == runtime.Failed:
+			o.fail("guess/failed input", "%s (%s) was removed although %s, which its successor needs, failed", l.address, l.id, e.text)
+		default:
+			o.fail("guess/late input", "%s (%s) was removed before %s, which its successor needs, had started", l.address, l.id, e.text)
 		}
 	}
 }

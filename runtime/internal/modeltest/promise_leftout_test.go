@@ -62,9 +62,12 @@ func (o *outcome) checkLeftOut() {
 func (o *outcome) checkNotNeeded(removed *life, spared set) {
 	o.saw("checked: a removal beside what is left out")
 	for i, t := range removed.tasks {
-		matters := o.excluded().has(i) || spared.has(i) && o.isReplaced(removed)
-		if matters && t.ok && o.before.current(removed.item) == removed {
-			o.fail("left out/its machine", "t%d is left out, and %s was removed", i, removed.address)
+		switch {
+		case !t.ok || o.before.current(removed.item) != removed:
+		case o.excluded().has(i):
+			o.fail("left out/excluded task's machine", "t%d is excluded, and %s was removed", i, removed.address)
+		case spared.has(i) && o.isReplaced(removed):
+			o.fail("left out/other task's machine", "t%d is no target, and %s was removed", i, removed.address)
 		}
 	}
 	for _, l := range o.before.lives {

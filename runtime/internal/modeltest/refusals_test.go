@@ -46,8 +46,8 @@ func (o *outcome) checkRefusal() {
 			o.fail("refusal/missing", "a cycle or a double claim was let through")
 		}
 	default:
-		at := slices.IndexFunc(refusals, func(r refusal) bool { return strings.Contains(o.err.Error(), r.phrase) && r.grounds(o) })
-		if at < 0 {
+		at := slices.IndexFunc(refusals, func(r refusal) bool { return strings.Contains(o.err.Error(), r.phrase) })
+		if at < 0 || !refusals[at].grounds(o) {
 			o.fail("refusal/groundless: "+gist(o.err.Error()), "%v", o.err)
 		} else if o.result != nil {
 			o.saw("refused in a later round: " + refusals[at].name)
