@@ -33,7 +33,15 @@ func (g *generator) bump(version *int) {
 	}
 }
 
-func (g *generator) changeImage() { g.change(isResource, func(it *item) { g.bump(&it.image) }) }
+// changeImage replaces a resource: half the time one that others wait for, if there is one.
+func (g *generator) changeImage() {
+	l := layOut(g.script)
+	choices := l.must.of(l.where(isResource)) & l.where(isResource)
+	if choices == 0 || g.oneIn(2) {
+		choices = l.where(isResource)
+	}
+	g.change(func(it *item) bool { return choices.has(it.id) }, func(it *item) { g.bump(&it.image) })
+}
 
 func (g *generator) changeSize() { g.change(is(box), func(it *item) { g.bump(&it.size) }) }
 

@@ -10,6 +10,8 @@ type member struct {
 	// pending holds those of its tasks up to the rolled one that are planned, or have not succeeded.
 	pending set
 	up, out bool
+	// wasOut is set while it is out since an earlier command.
+	wasOut bool
 	// renewed is set once it has a new life, after which the end of the old one no longer takes it out.
 	renewed bool
 }
@@ -58,6 +60,7 @@ func (o *outcome) membersOf(rollout int) map[id]*member {
 		t, _ := o.before.task(m.rolled)
 		m.up = l != nil && !l.gone && failed == 0 && (t.ok || t.retired)
 		m.out = !m.up && (failed != 0 || o.history.wasUp.has(m.rolled.id))
+		m.wasOut = m.out
 	}
 	return members
 }
@@ -92,7 +95,7 @@ func (o *outcome) checkRollout(rollout int, limits rollout) {
 			running &^= setOf(e.item)
 			m.pending &^= setOf(e.item)
 			if m.pending == 0 && e.action != runtime.Update {
-				m.up, m.out = true, false
+				m.up, m.out, m.wasOut = true, false, false
 			}
 		case runtime.HeldBack:
 			if e.item == m.rolled.id && m.up {
@@ -126,13 +129,17 @@ func (o *outcome) memberAt(members map[id]*member, e entry) (m *member, takesOut
 
 func (o *outcome) checkFleet(members map[id]*member, limits rollout, taken *member) {
 	var out []id
+	check := "rollout/too many out"
 	for i := range o.layout.declared.all() {
 		if m := members[i]; m != nil && m.out {
 			out = append(out, i)
+			if m.wasOut {
+				check = "rollout/too many out in a retry"
+			}
 		}
 	}
 	o.saw("checked: a rollout takes a member out")
 	if len(out) > limits.batch+limits.maxFailures {
-		o.fail("rollout/too many out", "with %s, the members %v are out", o.layout.address(taken.rolled.owner), out)
+		o.fail(check, "with %s, the members %v are out", o.layout.address(taken.rolled.owner), out)
 	}
 }

@@ -123,8 +123,19 @@ func (g *generator) addFlags(c *command) {
 	}
 }
 
+// neededWork returns a box or a task that the edits may reach, and that a resource waits for.
+func (g *generator) neededWork() id {
+	l := layOut(g.script)
+	reached := g.edited | l.must.leadingTo(g.edited)
+	needed := l.must.of(l.where(isResource))
+	return g.someID(func(it *item) bool { return is(box, task)(it) && (reached & needed).has(it.id) })
+}
+
 func (g *generator) newFaults() []fault {
 	victim := g.aim(is(box, task))
+	if needed := g.neededWork(); needed != 0 && g.oneIn(2) {
+		victim = needed
+	}
 	if victim == 0 {
 		return nil
 	}
