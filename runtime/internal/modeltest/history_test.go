@@ -9,6 +9,8 @@ type history struct {
 	// everInside holds the modules that an item has been in, and a task's resource.
 	everInside                          relation
 	everDeclared, everGrouped, everSafe set
+	// everMoved holds the items that have not always been in the same modules.
+	everMoved set
 	// everUnread holds the tasks whose stdout some script did not read, so that state may lack it.
 	everUnread set
 	// guarded holds the lives that a whole apply has left with prevent_destroy, and unguarded those that
@@ -32,7 +34,11 @@ func (h *history) begin(o *outcome) {
 			h.alwaysWaited[it.id] = o.waits.must[it.id]
 		}
 		h.alwaysWaited[it.id] &= o.waits.must[it.id]
-		h.everInside[it.id] |= l.around(it.id) | setOf(it.owner)
+		inside := l.around(it.id) | setOf(it.owner)
+		if h.everDeclared.has(it.id) && h.everInside[it.id] != inside {
+			h.everMoved |= setOf(it.id)
+		}
+		h.everInside[it.id] |= inside
 	}
 	h.everWaited = h.everWaited.closed()
 	h.everUnread |= h.everDeclared&^l.declared | l.declared&^l.readTasks()

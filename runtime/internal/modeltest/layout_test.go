@@ -69,8 +69,11 @@ func (l *layout) trim(it *item) {
 	if !l.declared.has(it.provider) {
 		it.provider = 0
 	}
-	if it.source != 0 && it.source != it.id && l.declared.has(it.source) {
+	// It waits for the task that writes its file, and so cannot use the file of a later one.
+	if l.declared.has(it.source) {
 		it.dependsOn = with(it.dependsOn, it.source)
+	} else if it.source != it.id && l.index(it.source) >= 0 {
+		it.source = 0
 	}
 	for n, target := range it.dependsOn {
 		if through := l.between(target, it.module); len(through) > 0 {

@@ -28,7 +28,9 @@ type outcome struct {
 	nextPlan *runtime.Plan
 	nextErr  error
 
-	// waits is the layout's, less what no plan can know while a late module is deferred.
+	// hidden holds the tasks on other machines of late modules that the first plan could not call, and
+	// waits is the layout's without them.
+	hidden     set
 	waits      waits
 	violations []violation
 }
@@ -42,9 +44,10 @@ func (o *outcome) fail(check, format string, arguments ...any) {
 
 func (o *outcome) check() {
 	o.waits = o.layout.waits
-	if hidden := o.layout.visitors(o.deferred()); hidden != 0 {
-		o.excused("a deferred module's tasks on other machines are not waited for")
-		o.waits = o.layout.findWaits(hidden)
+	o.hidden = o.layout.visitors(o.deferred() | o.perhapsUncalled())
+	if o.hidden != 0 {
+		o.excused("the tasks of a module that is not called yet are not waited for")
+		o.waits = o.layout.findWaits(o.hidden)
 	}
 	o.history.begin(o)
 	o.countFeatures()

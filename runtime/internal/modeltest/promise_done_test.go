@@ -23,7 +23,8 @@ func (o *outcome) checkDone() {
 	ended := o.reportedAs(runtime.Finished, runtime.Unchanged)
 	for _, plan := range o.approved {
 		for _, change := range plan.Changes {
-			if !ended.has(idAt(change.Address)) {
+			// A later round's plan takes the place of a deferred entry; checkConverged sees that it left nothing out.
+			if !ended.has(idAt(change.Address)) && change.Action != runtime.Deferred {
 				o.fail("done/unreported "+string(change.Action), "%s %s neither finished nor turned out unchanged", change.Action, change.Address)
 			}
 			if !o.reallyDone(plan, change) {
@@ -75,18 +76,16 @@ func (o *outcome) checkFailuresAreReal() {
 		switch {
 		case caused:
 			o.saw("result: a failure")
-		case o.command.tamper != 0 && strings.Contains(message, fileName(o.command.tamper)):
+		case o.command.tamper != 0 && strings.Contains(failure.Diagnostic.Summary, fileName(o.command.tamper)):
 			o.saw("result: an unreviewed file is refused by name")
-		case o.hasRollouts() && strings.Contains(message, "rollout"):
-			o.saw("result: a rollout waits for a member that is down")
-		case o.hasDoubleClaim() && strings.Contains(message, "claim"):
+		case o.hasDoubleClaim() && strings.Contains(failure.Diagnostic.Summary, "claim"):
 		default:
 			o.fail("done/groundless failure: "+gist(failure.Diagnostic.Summary), "%s: %s", failure.Address, message)
 		}
 	}
 	if len(o.result.LeftOver) > 0 {
 		o.saw("result: work is left over")
-		if len(o.declined) == 0 && !o.command.saved {
+		if len(o.declined) == 0 && !o.command.saved && !o.rolloutWaitsForMember() {
 			o.fail("done/left over", "%s %s is left over, and nothing was declined", o.result.LeftOver[0].Action, o.result.LeftOver[0].Address)
 		}
 	}

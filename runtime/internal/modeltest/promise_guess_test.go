@@ -46,11 +46,29 @@ func (o *outcome) checkCause(l ending) {
 	case o.forced().has(l.item), l.halfMade, it.image != l.image && !it.ignoresImage:
 	case o.after.values(o.layout, it.forcing) != l.base:
 		o.saw("checked: a replacement for a value that it reads")
+	case o.err != nil && o.wouldHaveChanged(it.forcing):
+		o.saw("checked: a replacement for a value that a failure kept from changing")
 	case (l.isReal() || l.hasUndos()) && o.readsWhatIsDeletedFirst(it.forcing):
 		o.excused("forced out by a real object that is deleted first")
 	default:
 		o.fail("guess/no cause", "%s (%s) was removed, and what forces its replacement is still %q", l.address, l.id, l.base)
 	}
+}
+
+// wouldHaveChanged reports whether refs lead to a value that the script has changed, and the world has not yet.
+func (o *outcome) wouldHaveChanged(refs []ref) bool {
+	return slices.ContainsFunc(refs, func(read ref) bool {
+		target, now := o.layout.byID[read.to], o.after.current(read.to)
+		switch read.attribute {
+		case links:
+			return now != nil && now.links != o.after.values(o.layout, target.links) || o.wouldHaveChanged(target.links)
+		case input:
+			return o.wouldHaveChanged(target.links)
+		case idAttribute:
+			return slices.ContainsFunc(changesOf(o.rounds, read.to, runtime.Replace), func(change *runtime.Change) bool { return !uncertain(change) })
+		}
+		return false
+	})
 }
 
 // readsWhatIsDeletedFirst reports whether refs lead, through no task, to a box that goes before its successor comes.
@@ -69,7 +87,7 @@ func (o *outcome) readsWhatIsDeletedFirst(refs []ref) bool {
 // checkSuccessorCanBeMade wants all that a successor needs done before the old life goes.
 func (o *outcome) checkSuccessorCanBeMade(l ending) {
 	own := o.layout.covered(l.item)
-	needed := o.waits.must.of(own&^o.layout.visitors(o.deferred())&o.chosen()&^o.excluded()) &^ own
+	needed := o.waits.must.of(own&^o.hidden&o.chosen()&^o.excluded()) &^ own
 	for n, e := range o.journal {
 		late := e.event == runtime.Started && n > l.at || e.event == runtime.Failed
 		if !e.builds() || !needed.has(e.item) {
@@ -138,7 +156,7 @@ func (o *outcome) checkCreatedFirst(at int) {
 			done |= setOf(e.item)
 		}
 	}
-	for missing := range (o.layout.covered(it.id) &^ done &^ o.layout.visitors(o.deferred())).all() {
+	for missing := range (o.layout.covered(it.id) &^ done &^ o.hidden).all() {
 		o.fail("guess/create first", "%s was deleted before %s was done", deletion.life, o.layout.address(missing))
 	}
 }

@@ -33,13 +33,25 @@ func (o *outcome) chosen() set {
 	return chosen | o.history.everWaited.leadingTo(chosen)&^o.layout.declared
 }
 
+// spared returns all that the flags are sure to leave out.
+func (o *outcome) spared() set { return o.excluded() | ^o.chosen() }
+
+// perhapsUncalled returns the late modules that the flags may leave out.
+func (o *outcome) perhapsUncalled() set {
+	late, matched := o.layout.where(isLate), o.layout.covered(o.command.exclude)
+	if target := o.command.target; target != 0 {
+		return late &^ o.layout.must[target] &^ o.layout.covered(target)
+	}
+	return late & (matched | o.layout.may.leadingTo(matched))
+}
+
 // checkLeftOut is promise 4: what is left out is not touched, nor is anything that it needs.
 func (o *outcome) checkLeftOut() {
 	o.checkLeftOutCount()
 	if !o.command.selects() {
 		return
 	}
-	spared := o.excluded() | ^o.chosen()
+	spared := o.spared()
 	for _, e := range o.journal {
 		if e.op != reported && !e.ends() && spared.has(e.item) {
 			o.fail("left out/touched", "item %d is left out, and there was a %s of it", e.item, e.op)
@@ -64,6 +76,8 @@ func (o *outcome) checkNotNeeded(removed *life, spared set) {
 	for i, t := range removed.tasks {
 		switch {
 		case !t.ok || o.before.current(removed.item) != removed:
+		case o.hidden.has(i) && o.history.everMoved.has(i):
+			o.excused("a task has moved into a late module that is left out")
 		case o.excluded().has(i):
 			o.fail("left out/excluded task's machine", "t%d is excluded, and %s was removed", i, removed.address)
 		case spared.has(i) && o.isReplaced(removed):
@@ -80,7 +94,11 @@ func (o *outcome) checkNotNeeded(removed *life, spared set) {
 			}
 		}
 		if b := o.boxes[l.id]; b != nil && o.excluded().has(l.item) && b.refersTo(removed.id) {
-			o.fail("left out/needed", "%s is excluded, and refers to %s, which was removed", l.address, removed.id)
+			if removed.isReal() || removed.hasUndos() || !o.isReplaced(removed) {
+				o.fail("left out/needed", "%s is excluded, and refers to %s, which was removed", l.address, removed.id)
+			} else {
+				o.excused("what is excluded reads a mere record, which is replaced")
+			}
 		}
 	}
 }

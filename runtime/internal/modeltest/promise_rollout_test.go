@@ -1,6 +1,11 @@
 package modeltest
 
-import "github.com/starprov/starprov/runtime"
+import (
+	"slices"
+	"strings"
+
+	"github.com/starprov/starprov/runtime"
+)
 
 // A member is a resource in a rollout.
 type member struct {
@@ -60,9 +65,24 @@ func (o *outcome) membersOf(rollout int) map[id]*member {
 		t, _ := o.before.task(m.rolled)
 		m.up = l != nil && !l.gone && failed == 0 && (t.ok || t.retired)
 		m.out = !m.up && (failed != 0 || o.history.wasUp.has(m.rolled.id))
+		if m.out && failed == 0 && o.onlySeemsOut(l, m.rolled) {
+			m.out = false
+		}
 		m.wasOut = m.out
 	}
 	return members
+}
+
+// onlySeemsOut reports whether a member whose current life is not up does not count as out.
+func (o *outcome) onlySeemsOut(current *life, rolled *item) bool {
+	if current == nil {
+		return false
+	}
+	if current.gone {
+		return o.spared().has(current.item) && o.excused("a lost member is left out, and so not looked at")
+	}
+	serving := slices.ContainsFunc(o.before.lives, func(l *life) bool { return l.item == current.item && l.isReal() && l.tasks[rolled.id].ok })
+	return serving && !current.halfMade && o.excused("a member's earlier life is kept, and is up")
 }
 
 func (o *outcome) checkRollout(rollout int, limits rollout) {
@@ -116,6 +136,9 @@ func (o *outcome) memberAt(members map[id]*member, e entry) (m *member, takesOut
 	if m = members[e.item]; m != nil {
 		renews := e.event == runtime.Started && (e.action == runtime.Replace || e.action == runtime.Create)
 		m.renewed = m.renewed || renews
+		if renews && !o.deletesFirst().has(e.item) && o.command.selects() && !itemsIn(o.rounds).has(m.rolled.id) {
+			return m, !o.excused("a member's earlier life is kept, and is up")
+		}
 		return m, renews
 	}
 	if it := o.layout.byID[e.item]; it != nil && members[it.owner] != nil {
@@ -142,4 +165,19 @@ func (o *outcome) checkFleet(members map[id]*member, limits rollout, taken *memb
 	if len(out) > limits.batch+limits.maxFailures {
 		o.fail(check, "with %s, the members %v are out", o.layout.address(taken.rolled.owner), out)
 	}
+}
+
+// rolloutWaitsForMember reports whether a plan warned that a rollout stops, and a member really is down.
+func (o *outcome) rolloutWaitsForMember() bool {
+	warned := slices.ContainsFunc(o.rounds, func(plan *runtime.Plan) bool {
+		return slices.ContainsFunc(plan.Warnings, func(warning *runtime.Diagnostic) bool { return strings.Contains(warning.Summary, "this rollout") })
+	})
+	for n := range o.layout.rollouts {
+		for _, m := range o.membersOf(n + 1) {
+			if warned && !m.up {
+				return o.excused("a rollout stops for a member that is down and cannot go first")
+			}
+		}
+	}
+	return false
 }

@@ -10,6 +10,7 @@ import (
 // checkWaits is the language's own promise: work waits for what it should, and for nothing else.
 func (o *outcome) checkWaits() {
 	var started, running, failed set
+	unforeseen := o.history.everUnread & o.layout.readTasks() &^ itemsIn(o.rounds[:min(1, len(o.rounds))])
 	for _, e := range o.journal {
 		if e.hostIsGone {
 			o.fail("waits/host is gone", "the %s of item %d went to a box that does not exist", e.op, e.item)
@@ -19,6 +20,10 @@ func (o *outcome) checkWaits() {
 		}
 		switch e.event {
 		case runtime.Started:
+			if e.round > 1 && unforeseen.has(e.item) {
+				o.excused("a late module reads a result that was not kept, so its task runs late")
+				started &^= o.waits.must.leadingTo(setOf(e.item))
+			}
 			for early := range (started & o.waits.must.leadingTo(setOf(e.item))).all() {
 				o.fail("waits/order", "item %d started before %s, which it waits for", early, e.text)
 			}

@@ -47,7 +47,12 @@ func (o *outcome) checkMayReplace(plan *runtime.Plan, change *runtime.Change) {
 	if !uncertain(change) || l == nil {
 		return
 	}
-	if o.forced().has(it.id) || l.image != it.image && !it.ignoresImage {
+	// Only a provider knows what an argument forces, and only a module's call what it declares.
+	undecidable := it.provider != 0 || o.layout.around(it.id)&itemsIn([]*runtime.Plan{plan}, runtime.Deferred) != 0
+	certain := o.forced().has(it.id) || l.image != it.image && !it.ignoresImage
+	if certain && undecidable {
+		o.excused("a deferred replacement is shown as one that may happen")
+	} else if certain {
 		o.fail("words/certain replacement", "%s is sure to be replaced, and shown as one that may be", change.Address)
 	}
 	if o.waits.may[it.id]&o.changing(plan)&^setOf(it.id) == 0 {

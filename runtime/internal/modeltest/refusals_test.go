@@ -46,9 +46,10 @@ func (o *outcome) checkRefusal() {
 			o.fail("refusal/missing", "a cycle or a double claim was let through")
 		}
 	default:
-		at := slices.IndexFunc(refusals, func(r refusal) bool { return strings.Contains(o.err.Error(), r.phrase) })
+		summary := runtime.Diagnostics(o.err)[0].Summary
+		at := slices.IndexFunc(refusals, func(r refusal) bool { return strings.Contains(summary, r.phrase) })
 		if at < 0 || !refusals[at].grounds(o) {
-			o.fail("refusal/groundless: "+gist(o.err.Error()), "%v", o.err)
+			o.fail("refusal/groundless: "+gist(summary), "%v", o.err)
 		} else if o.result != nil {
 			o.saw("refused in a later round: " + refusals[at].name)
 		} else {
