@@ -281,3 +281,7 @@ func (h host) Upload(_ context.Context, up comm.Upload) (comm.Transfer, error) {
 func (h host) Download(_ context.Context, down comm.Download) (comm.Transfer, error) {
 	return comm.Transfer{Copied: 1}, errors.Join(h.effect(h.name+": get "+down.Source), os.WriteFile(down.Destination, nil, 0o600))
 }
+
+func eventIndex(events []runtime.Event, kind runtime.EventKind, address string) int {
+	return slices.IndexFunc(events, func(event runtime.Event) bool { return event.Kind == kind && event.Address == address })
+}

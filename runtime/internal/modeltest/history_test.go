@@ -7,8 +7,8 @@ type history struct {
 	// alwaysWaited holds what an item was sure to wait for in every script that declared it.
 	alwaysWaited relation
 	// everInside holds the modules that an item has been in, and a task's resource.
-	everInside                          relation
-	everDeclared, everGrouped, everSafe set
+	everInside                                            relation
+	everDeclared, everGrouped, everSafe, everCreatedFirst set
 	// everMoved holds the items that have not always been in the same modules.
 	everMoved set
 	// everUnread holds the tasks whose stdout some script did not read, so that state may lack it.
@@ -44,6 +44,7 @@ func (h *history) begin(o *outcome) {
 	h.everUnread |= h.everDeclared&^l.declared | l.declared&^l.readTasks()
 	h.everDeclared |= l.declared
 	h.everGrouped |= l.inGroups()
+	h.everCreatedFirst |= l.where(func(it *item) bool { return it.createFirst })
 	h.everSafe |= l.where(func(it *item) bool { return it.guarded })
 }
 

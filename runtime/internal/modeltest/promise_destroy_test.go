@@ -10,9 +10,10 @@ import (
 // A firstRun is a task's first success in a life.
 type firstRun struct {
 	entry
-	owner id
-	// predecessors holds the lives whose destroy steps were due by then.
-	predecessors []string
+	// predecessors holds the lives whose destroy steps were due by then. Of those in createdBeside, which
+	// the task's life was created beside, only the steps that the task has too were due.
+	predecessors, createdBeside []string
+	undos                       []string
 }
 
 // checkDestroySteps is promise 8: destroy steps run once, in reverse order, and never over a successor.
@@ -81,12 +82,15 @@ func (o *outcome) outlastsWhatItReads(l *life) bool {
 }
 
 func (o *outcome) noteFirstRun(e entry) {
-	first := firstRun{entry: e, owner: o.layout.byID[e.item].owner}
+	it := o.layout.byID[e.item]
+	first := firstRun{entry: e, undos: undoTexts(it)}
 	neverSucceeded := o.before.stdout[e.item] == ""
 	for _, l := range o.before.lives {
-		replaced := l.item == first.owner && l.id != e.life && !l.isReal()
+		replaced := l.item == it.owner && l.id != e.life
 		dropped := !o.layout.declared.has(l.item) && neverSucceeded
-		if replaced || dropped {
+		if replaced && (l.kind == box || o.history.everCreatedFirst.has(l.item)) {
+			first.createdBeside = append(first.createdBeside, l.id)
+		} else if replaced || dropped {
 			first.predecessors = append(first.predecessors, l.id)
 		}
 	}
@@ -95,7 +99,8 @@ func (o *outcome) noteFirstRun(e entry) {
 
 func (o *outcome) checkNoSuccessorIsUndone(e entry, l *life) {
 	for _, first := range o.history.firstRuns {
-		if first.host != e.host || !slices.Contains(first.predecessors, l.id) {
+		due := slices.Contains(first.predecessors, l.id) || slices.Contains(first.createdBeside, l.id) && slices.Contains(first.undos, e.text)
+		if first.host != e.host || !due {
 			continue
 		}
 		// Nothing is lost if the successor is on its way out too, or the resource has been wanted again since.

@@ -43,8 +43,8 @@ func (o *outcome) checkMayRun(plan *runtime.Plan, change *runtime.Change) {
 
 func (o *outcome) checkMayReplace(plan *runtime.Plan, change *runtime.Change) {
 	it := o.layout.byID[idAt(change.Address)]
-	l := o.before.current(it.id)
-	if !uncertain(change) || l == nil {
+	l := o.before.current(idAt(change.Address))
+	if !uncertain(change) || l == nil || it == nil {
 		return
 	}
 	// Only a provider knows what an argument forces, and only a module's call what it declares.

@@ -200,6 +200,14 @@ func commandText(it *item) string {
 	return fmt.Sprintf("run t%d size=%d result=%d ", it.id, it.size, it.result)
 }
 
+func undoTexts(it *item) []string {
+	var texts []string
+	for n := range it.undos {
+		texts = append(texts, fmt.Sprintf("undo t%d step=%d version=%d", it.id, n, it.undoVersion))
+	}
+	return texts
+}
+
 func (r *renderer) steps(it *item) []string {
 	var steps []string
 	if it.downloads {
@@ -215,8 +223,8 @@ func (r *renderer) steps(it *item) []string {
 		command += " + " + r.joined(it.links, it.module)
 	}
 	steps = append(steps, "remote_exec("+command+")")
-	for n := range it.undos {
-		steps = append(steps, fmt.Sprintf(`remote_exec("undo t%d step=%d version=%d", when = "destroy")`, it.id, n, it.undoVersion))
+	for _, text := range undoTexts(it) {
+		steps = append(steps, fmt.Sprintf(`remote_exec(%q, when = "destroy")`, text))
 	}
 	return steps
 }
