@@ -78,6 +78,8 @@ func (o *outcome) checkNotNeeded(removed *life, spared set) {
 		case !t.ok || o.before.current(removed.item) != removed:
 		case o.hidden.has(i) && o.history.everMoved.has(i):
 			o.excused("a task has moved into a late module that is left out")
+		case o.hidden.has(i) && o.deferred().has(i) && !o.layout.covered(o.command.exclude).has(i):
+			o.excused("only calling a late module shows that its task is left out")
 		case o.excluded().has(i):
 			o.fail("left out/excluded task's machine", "t%d is excluded, and %s was removed", i, removed.address)
 		case spared.has(i) && o.isReplaced(removed):
