@@ -12,9 +12,6 @@ import (
 	"github.com/starprov/starprov/comm"
 )
 
-// tidyTime bounds the clean-up after a job that did not come to its end.
-const tidyTime = 10 * time.Second
-
 // Run implements [comm.Conn].
 func (s Shell) Run(ctx context.Context, cmd comm.Command) (int, error) {
 	if IsInterpreter(cmd.Interpreter) && len(cmd.Argv) == 0 {
@@ -98,7 +95,7 @@ func (s Shell) tidy(ctx context.Context, mark, pid string, folders ...string) {
 	if pid == "" && len(folders) == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTime)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cmp.Or(s.TidyTime, 10*time.Second))
 	defer cancel()
 	p := s.start(ctx, newMark(), io.Discard, io.Discard)
 	if p.awaitReady(ctx) != nil {

@@ -17,6 +17,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/starprov/starprov/comm"
 )
@@ -34,6 +35,8 @@ type Shell struct {
 	LeavesOrphans bool
 	// OpenSSHInput says that a process's input is a pipe of the kind that OpenSSH for Windows makes.
 	OpenSSHInput bool
+	// TidyTime bounds the clean-up after a job that did not come to its end; ten seconds if zero.
+	TidyTime time.Duration
 }
 
 // Platform returns [comm.Windows].

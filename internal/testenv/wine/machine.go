@@ -37,10 +37,9 @@ const (
 type Machine struct {
 	// C, Home and Temp are the drive, the profile and the folder for temporary files, as Linux sees them.
 	C, Home, Temp string
-	// Password is that of the machine's SSH server.
-	Password string
 
 	prefix      string
+	password    string
 	environment []string
 
 	mu      sync.Mutex
@@ -54,7 +53,7 @@ func New(dir string, environment ...string) (*Machine, error) {
 	if output, err := exec.Command("cp", "-a", tool("template"), dir).CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("copying Wine, which .ci/test installs: %w: %s", err, output)
 	}
-	m := &Machine{prefix: dir, C: filepath.Join(dir, "drive_c"), Password: rand.Text()}
+	m := &Machine{prefix: dir, C: filepath.Join(dir, "drive_c"), password: rand.Text()}
 	m.Home = filepath.Join(m.C, "users", User)
 	m.Temp = filepath.Join(m.Home, "Temp")
 	m.environment = append([]string{
@@ -128,7 +127,7 @@ func (m *Machine) Boot() error {
 		return err
 	}
 	defer log.Close()
-	agent := m.command("wine", `C:\windows\system32\agent.exe`, m.Password)
+	agent := m.command("wine", `C:\windows\system32\agent.exe`, m.password)
 	agent.Stderr = log
 	_, stdinErr := agent.StdinPipe() // the agent ends when this process does
 	stdout, stdoutErr := agent.StdoutPipe()
@@ -184,7 +183,7 @@ func (m *Machine) SSH(shell Shell) (*ssh.Client, error) {
 
 func (m *Machine) login(shell Shell) (*ssh.Client, error) {
 	return ssh.Dial("tcp", m.address, &ssh.ClientConfig{
-		User: string(shell), Auth: []ssh.AuthMethod{ssh.Password(m.Password)}, HostKeyCallback: ssh.InsecureIgnoreHostKey(),
+		User: string(shell), Auth: []ssh.AuthMethod{ssh.Password(m.password)}, HostKeyCallback: ssh.InsecureIgnoreHostKey(),
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
@@ -47,7 +48,8 @@ func TestWindowsShellsUnderWine(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				conn := New(client, Options{Platform: comm.Windows})
+				conn := New(client, Options{Platform: comm.Windows}).(windowsConn)
+				conn.TidyTime = 2 * time.Minute // a loaded machine is slow to start the PowerShell that cleans up
 				t.Cleanup(func() { conn.Close() })
 				return conn
 			}

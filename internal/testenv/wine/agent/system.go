@@ -24,8 +24,11 @@ func recordBoot() error {
 		return err
 	}
 	defer prefetch.Close()
-	count, _, _ := prefetch.GetIntegerValue("BootId") // there is none at the first boot
-	if err := prefetch.SetDWordValue("BootId", uint32(count)+1); err != nil {
+	// A file has a byte for each boot, since a machine that is slow to halt loses what it wrote to the registry.
+	const countFile = `C:\windows\boots`
+	boots, _ := os.ReadFile(countFile) // there is none at the first boot
+	boots = append(boots, '.')
+	if err := errors.Join(os.WriteFile(countFile, boots, 0o644), prefetch.SetDWordValue("BootId", uint32(len(boots)))); err != nil {
 		return err
 	}
 	const logonKey = `SOFTWARE\Microsoft\Windows NT\CurrentVersion\Winlogon\AutoLogonChecked`
