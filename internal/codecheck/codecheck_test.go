@@ -16,9 +16,7 @@ import (
 // notYetPlain lists the folders in which a first clause may still change state. A folder that ends in
 // a slash stands for those below it too. The list only shrinks.
 var notYetPlain = []string{
-	"comm/commtest/",
 	"comm/internal/",
-	"comm/winrm/",
 	"internal/testenv/",
 	"runtime/internal/",
 	"runtime/state/postgres/",

@@ -16,7 +16,8 @@ func TestDeleteRefusesSystemFolders(t *testing.T) {
 		if err := checkUpload(up); err != nil {
 			t.Errorf("%s: %v", destination, err)
 		}
-		if up.Delete = true; (checkUpload(up) != nil) != refused {
+		up.Delete = true
+		if (checkUpload(up) != nil) != refused {
 			t.Errorf("%s: want a refusal to be %t", destination, refused)
 		}
 	}
