@@ -1,6 +1,7 @@
 package powershell
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -51,7 +52,7 @@ func (s Shell) Upload(ctx context.Context, up comm.Upload) (comm.Transfer, error
 		if err := u.clearWay(); err != nil {
 			return err
 		}
-		return u.sendEntries()
+		return u.sendEntries(ctx)
 	})
 	if u.dialogue != nil && u.stdout.marks < 2 { // it was killed, perhaps with a file half written
 		s.tidy(ctx, u.mark, "", slices.Sorted(maps.Keys(u.written))...)
@@ -171,7 +172,7 @@ func (u *upload) clearWay() error {
 	return nil
 }
 
-func (u *upload) sendEntries() error {
+func (u *upload) sendEntries(ctx context.Context) error {
 	var total int64
 	var links []comm.Entry
 	for _, entry := range u.Entries {
@@ -184,19 +185,19 @@ func (u *upload) sendEntries() error {
 		// Links come last, since Windows must be told whether each points to a folder.
 		if entry.Mode&fs.ModeSymlink != 0 {
 			links = append(links, entry)
-		} else if err := u.sendEntry(entry, meter, piece); err != nil {
+		} else if err := u.sendEntry(ctx, entry, meter, piece); err != nil {
 			return err
 		}
 	}
 	for _, link := range links {
-		if err := u.sendEntry(link, meter, piece); err != nil {
+		if err := u.sendEntry(ctx, link, meter, piece); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (u *upload) sendEntry(entry comm.Entry, meter io.Writer, piece []byte) error {
+func (u *upload) sendEntry(ctx context.Context, entry comm.Entry, meter io.Writer, piece []byte) error {
 	unchanged := u.found[entry.Path] == same
 	switch size, content := describe(entry); {
 	case unchanged && entry.Mode.IsRegular() && u.private():
@@ -209,7 +210,7 @@ func (u *upload) sendEntry(entry comm.Entry, meter io.Writer, piece []byte) erro
 			u.written[u.Destination+"/"+path.Dir(entry.Path)] = true
 		}
 		u.fields("file", entry.Path, size, content)
-		if err := u.sendContent(entry, meter, piece); err != nil {
+		if err := u.sendContent(ctx, entry, meter, piece); err != nil {
 			return err
 		}
 	default:
@@ -228,7 +229,7 @@ func (u *upload) sendEntry(entry comm.Entry, meter io.Writer, piece []byte) erro
 	return nil
 }
 
-func (u *upload) sendContent(entry comm.Entry, meter io.Writer, piece []byte) error {
+func (u *upload) sendContent(ctx context.Context, entry comm.Entry, meter io.Writer, piece []byte) error {
 	content, err := transfer.Open(entry)
 	if err != nil {
 		return err
@@ -236,7 +237,8 @@ func (u *upload) sendContent(entry comm.Entry, meter io.Writer, piece []byte) er
 	defer content.Close()
 	for left := entry.Size; left > 0; {
 		n, err := io.ReadFull(io.TeeReader(content, meter), piece[:min(left, int64(len(piece)))])
-		if err != nil {
+		// The input is closed only some time after ctx has ended, by when the file could be whole.
+		if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 			return err
 		}
 		u.frame(piece[:n])
