@@ -48,9 +48,9 @@ func CommandLine(argv []string) string {
 	return fmt.Sprintf(`%s "%s"`, strings.Join(argv[:last], " "), argv[last])
 }
 
-// PowerShellLine is [CommandLine] for an outer PowerShell, which it makes pass the status on. It
+// NestedLine is [CommandLine] for an outer PowerShell, which it makes pass the status on. It
 // holds no double quote, as those do not survive OpenSSH 7.7.
-func PowerShellLine(argv []string) string {
+func NestedLine(argv []string) string {
 	last := len(argv) - 1
 	return fmt.Sprintf(`%s '%s'; exit $LASTEXITCODE`, strings.Join(argv[:last], " "), strings.ReplaceAll(argv[last], "'", "''"))
 }

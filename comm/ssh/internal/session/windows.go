@@ -52,7 +52,7 @@ func (s *defaultShell) identify(ctx context.Context) (func(argv []string) string
 	}
 	join = powershell.CommandLine
 	if strings.Contains(answer.String(), "Microsoft.PowerShell") {
-		join = powershell.PowerShellLine
+		join = powershell.NestedLine
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
