@@ -18,8 +18,8 @@ import (
 
 const (
 	maxSize = 4 << 20
-	// A writer holds the guard for one small write, so a longer wait means that it is stuck.
-	guardTimeout = time.Minute
+	// A writer holds the write lock for one small write, so a longer wait means that it is stuck.
+	writeLockTimeout = time.Minute
 )
 
 func read(path string) (Contents, error) {
@@ -45,7 +45,7 @@ func update(ctx context.Context, path string, edit func(*Contents)) (Contents, e
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	release, err := guard(ctx, path+".busy")
+	release, err := lockForWriting(ctx, path+".busy")
 	if err != nil {
 		return Contents{}, comm.WithHint(err, "run `starprov lock` where the folder is writable, and commit "+Name)
 	}
@@ -65,9 +65,10 @@ func update(ctx context.Context, path string, edit func(*Contents)) (Contents, e
 	return updated, fsutil.Replace(path, data, fsutil.ReplaceOptions{Public: true, Locked: true})
 }
 
-// guard excludes other writers through a file that exists only while it is held.
-func guard(ctx context.Context, path string) (release func(), err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, guardTimeout, fmt.Errorf("another starprov has held %s for a minute", path))
+// lockForWriting keeps other processes from writing the lock file until release is called. It locks a
+// second file beside it, which exists only meanwhile.
+func lockForWriting(ctx context.Context, path string) (release func(), err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, writeLockTimeout, fmt.Errorf("another starprov has held %s for a minute", path))
 	defer cancel()
 	for {
 		lock := flock.New(path, flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o666))

@@ -168,7 +168,8 @@ func (l *Lock) pin(ctx context.Context, name string, edit func(*Contents)) error
 	return nil
 }
 
-// change tries edit on what was read, and only if that changes something, on the file itself.
+// change applies edit to the entries in memory. Only if that changes something does it apply edit to the
+// file too, so a run that pins nothing new never writes.
 func (l *Lock) change(ctx context.Context, drift, remedy string, edit func(*Contents)) error {
 	if err := l.load(); err != nil {
 		return err

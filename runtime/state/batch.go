@@ -38,21 +38,21 @@ func (b Batch) appendTo(data []byte) []byte {
 	return data
 }
 
-// pieces yields the encoding of b after prefix, cut between records. Each is valid until the next.
-func (b Batch) pieces(prefix []byte) iter.Seq[[]byte] {
+// chunks yields the encoding of b after prefix, cut between records. Each is valid until the next.
+func (b Batch) chunks(prefix []byte) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		piece := append(make([]byte, 0, min(segmentSize, len(prefix)+b.size())), prefix...)
+		chunk := append(make([]byte, 0, min(segmentSize, len(prefix)+b.size())), prefix...)
 		for key, record := range b {
-			if len(piece) > 0 && len(piece)+recordSize(key, record) > segmentSize {
-				if !yield(piece) {
+			if len(chunk) > 0 && len(chunk)+recordSize(key, record) > segmentSize {
+				if !yield(chunk) {
 					return
 				}
-				piece = piece[:0]
+				chunk = chunk[:0]
 			}
-			piece = appendRecord(piece, key, record)
+			chunk = appendRecord(chunk, key, record)
 		}
-		if len(piece) > 0 {
-			yield(piece)
+		if len(chunk) > 0 {
+			yield(chunk)
 		}
 	}
 }
@@ -63,9 +63,9 @@ func decodeRecords(data []byte, put func(key string, record []byte)) bool {
 	return scanRecords(data, func(key, record []byte) { put(string(key), record) })
 }
 
-func countRecords(pieces [][]byte) (count int) {
-	for _, piece := range pieces {
-		scanRecords(piece, func(_, _ []byte) { count++ })
+func countRecords(chunks [][]byte) (count int) {
+	for _, chunk := range chunks {
+		scanRecords(chunk, func(_, _ []byte) { count++ })
 	}
 	return count
 }

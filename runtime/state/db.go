@@ -49,7 +49,7 @@ func (db *DB) notify(message string) {
 // Load implements [Store].
 func (db *DB) Load(ctx context.Context) (*Snapshot, error) {
 	var snapshot *Snapshot
-	err := db.view(ctx, func(h *head) (err error) {
+	err := db.readConsistently(ctx, func(h *head) (err error) {
 		snapshot, err = db.snapshot(ctx, h, h.last())
 		if err != nil {
 			return err
@@ -62,9 +62,10 @@ func (db *DB) Load(ctx context.Context) (*Snapshot, error) {
 	return snapshot, nil
 }
 
-// view calls read with the latest head. A writer may delete segments meanwhile, which looks like
-// damage, so that is only believed of a head that stands still.
-func (db *DB) view(ctx context.Context, read func(*head) error) error {
+// readConsistently calls read with the latest head. Readers take no lock, so a writer may delete that
+// head's segments meanwhile, which looks like damage. The read is then tried again, and damage is reported
+// only if the head has not changed.
+func (db *DB) readConsistently(ctx context.Context, read func(*head) error) error {
 	var previous []byte
 	var err error
 	for range 10 {
@@ -93,7 +94,7 @@ func (db *DB) view(ctx context.Context, read func(*head) error) error {
 }
 
 func (db *DB) head(ctx context.Context) (latest *head, err error) {
-	err = db.view(ctx, func(h *head) error { latest = h; return nil })
+	err = db.readConsistently(ctx, func(h *head) error { latest = h; return nil })
 	return latest, err
 }
 
@@ -102,17 +103,17 @@ func (db *DB) snapshot(ctx context.Context, h *head, i int) (*Snapshot, error) {
 	if i < 0 {
 		return &Snapshot{Records: Batch{}}, nil
 	}
-	pieces, err := db.segments(ctx, h, segmentsOf(h.chain(i)))
+	chunks, err := db.segments(ctx, h, segmentsOf(h.chain(i)))
 	if err != nil {
 		return nil, err
 	}
 	if i == h.last() {
-		pieces = append(pieces, h.records)
+		chunks = append(chunks, h.records)
 	}
 	// Growing the map would be half the cost of loading.
-	records := make(Batch, countRecords(pieces))
-	for _, piece := range pieces {
-		if !decodeRecords(piece, records.apply) {
+	records := make(Batch, countRecords(chunks))
+	for _, chunk := range chunks {
+		if !decodeRecords(chunk, records.apply) {
 			return nil, fault.Damaged(db.subject(), "a record is cut short")
 		}
 	}
@@ -124,21 +125,21 @@ func (db *DB) segments(ctx context.Context, h *head, names []string) ([][]byte, 
 	if len(names) == 0 {
 		return nil, nil
 	}
-	pieces, err := db.backend.Segments(ctx, names)
+	chunks, err := db.backend.Segments(ctx, names)
 	if err != nil {
 		return nil, err
 	}
 	for i, name := range names {
-		if pieces[i] == nil {
+		if chunks[i] == nil {
 			return nil, fault.Damaged(db.subject(), "segment "+name+" is missing")
 		}
 		var ok bool
-		pieces[i], ok = h.envelope.open(name, pieces[i])
+		chunks[i], ok = h.envelope.open(name, chunks[i])
 		if !ok {
 			return nil, fault.Damaged(db.subject(), "segment "+name+" does not match its checksum")
 		}
 	}
-	return pieces, nil
+	return chunks, nil
 }
 
 // Lock implements [Store].
@@ -154,12 +155,12 @@ func (db *DB) Lock(ctx context.Context, holder Holder, wait time.Duration) (Lock
 	if db.options.RecoveryDir == "" {
 		return s, nil
 	}
-	return &journaled{session: s}, nil
+	return &journalingLock{session: s}, nil
 }
 
-// begin takes the lock and reads the head.
+// begin takes the lock and reads the head. It also reads the head before it waits, so that a state that is
+// damaged or has other keys fails at once.
 func (db *DB) begin(ctx context.Context, holder Holder, wait time.Duration) (*session, error) {
-	// A state that cannot be read is left alone, and nobody waits for it in vain.
 	if _, err := db.head(ctx); err != nil {
 		return nil, err
 	}

@@ -14,6 +14,16 @@ const (
 	keptVersions = 20
 )
 
+// How a state is stored:
+//
+//   - A version is what one run wrote. It is either a whole copy of the state, or the changes since the
+//     version before. A chain is a whole copy and the changes that follow it.
+//   - A segment is a piece of a version's records. It has a random name, and never changes.
+//   - The head lists the versions and their segments, and holds the newest few changes inline. Each
+//     commit replaces it, which is what makes a commit atomic.
+//   - The envelope is the checksum or the encryption around each of these.
+//   - A journal is a local file of results that the store failed to take. The next run commits them.
+
 // head is the root of a stored state. Its records are the last changes of its last version.
 type head struct{ document[manifest] }
 
@@ -71,7 +81,8 @@ func segmentsOf(versions []version) []string {
 	return names
 }
 
-// needsFullVersion reports whether reading the chain has come to cost much more than its result.
+// needsFullVersion reports whether the next version should be a whole copy of the state. It should once
+// the chain of changes takes much longer to read than such a copy would.
 func (h *head) needsFullVersion() bool {
 	chain := h.chain(h.last())
 	if len(chain) == 0 || len(chain) >= keptVersions {
@@ -91,23 +102,25 @@ func (h *head) prune() {
 	}
 }
 
-// spill moves the head's own records, and then batch, into new segments of the last version.
-func (h *head) spill(batch Batch, add map[string][]byte) {
+// moveToSegments moves the records that the head holds inline, and then batch, into new segments of the
+// last version.
+func (h *head) moveToSegments(batch Batch, add map[string][]byte) {
 	v := &h.meta.Versions[h.last()]
-	for piece := range batch.pieces(h.records) {
+	for chunk := range batch.chunks(h.records) {
 		name := randomName()
-		add[name] = h.envelope.seal(name, piece)
+		add[name] = h.envelope.seal(name, chunk)
 		v.Segments = append(slices.Clip(v.Segments), name)
-		v.Size += len(piece)
+		v.Size += len(chunk)
 	}
 	h.records = nil
 }
 
-// extend adds batch to the last version.
+// extend adds batch to the last version: inline in the head while that stays small, and else in new
+// segments.
 func (h *head) extend(batch Batch, add map[string][]byte) {
 	h.features = batch.featuresAfter(h.features)
 	if len(h.records)+batch.size() > inlineSize {
-		h.spill(batch, add)
+		h.moveToSegments(batch, add)
 	} else {
 		h.records = batch.appendTo(h.records)
 	}

@@ -34,7 +34,7 @@ func (db *DB) History(ctx context.Context) ([]Version, error) {
 
 // LoadVersion returns the version with the given serial.
 func (db *DB) LoadVersion(ctx context.Context, serial uint64) (snapshot *Snapshot, err error) {
-	err = db.view(ctx, func(h *head) error {
+	err = db.readConsistently(ctx, func(h *head) error {
 		i := slices.IndexFunc(h.meta.Versions, func(v version) bool { return v.Serial == serial })
 		if i < 0 {
 			return hint.With(fmt.Errorf("%s has no version %d", db.subject(), serial), "`starprov state history` lists those that are kept")

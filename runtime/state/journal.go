@@ -66,25 +66,29 @@ func ReadRecoveryFile(path string, keys *Keys) (Batch, error) {
 	return batch, err
 }
 
-// journaled wraps a session so that, from the first commit that fails, results go to a local file.
-type journaled struct {
-	*session
+// journalingLock is a session that loses no result when the store fails: from the first failed commit on,
+// it writes all results to a local journal, which the next run commits.
+type journalingLock struct {
+	session *session
 	// pending is all that the store has not taken, and failure the reason.
 	pending Batch
 	failure error
-	// keptIn is the last file that took pending, and stale says that pending has grown since.
-	keptIn string
-	stale  bool
+	// savedPath is the last file that took pending, and unsaved says that pending has grown since.
+	savedPath string
+	unsaved   bool
 }
 
-func (j *journaled) Commit(ctx context.Context, batch Batch) error {
-	if j.unlocked {
+func (j *journalingLock) Lost() <-chan struct{} { return j.session.Lost() }
+
+func (j *journalingLock) Commit(ctx context.Context, batch Batch) error {
+	if j.session.unlocked {
 		return ErrLockLost
 	}
 	if j.failure == nil {
-		// Every effect follows a commit of its intent, so a run that never wrote has nothing to lose.
+		// A run commits its intent before it changes anything. So if its very first commit fails, there is
+		// no result to save.
 		err := j.session.Commit(ctx, batch)
-		if err == nil || !j.hasWritten() {
+		if err == nil || !j.session.hasWritten() {
 			return err
 		}
 		j.pending = Batch{}
@@ -93,73 +97,74 @@ func (j *journaled) Commit(ctx context.Context, batch Batch) error {
 	for key, record := range batch {
 		j.pending[key] = bytes.Clone(record)
 	}
-	if err := j.keep(); err != nil {
+	if err := j.saveLocally(); err != nil {
 		return hint.With(fmt.Errorf("%w; nor can the results be kept in a local file: %w", j.failure, err),
 			"make room, or mend the folder; the results are written once more when this run ends")
 	}
-	return hint.With(fmt.Errorf("%w; the results are kept in %s", j.failure, j.keptIn), j.advice())
+	return hint.With(fmt.Errorf("%w; the results are kept in %s", j.failure, j.savedPath), j.advice())
 }
 
-func (j *journaled) path(dir string) string {
-	return filepath.Join(dir, j.head.envelope.ID+"-"+j.run+pendingSuffix)
+func (j *journalingLock) path(dir string) string {
+	return filepath.Join(dir, j.session.head.envelope.ID+"-"+j.session.run+pendingSuffix)
 }
 
-// keep writes pending to the recovery folder or, since that is often on the disk that has just
-// filled, to the temporary one.
-func (j *journaled) keep() error {
-	features := j.pending.featuresAfter(j.head.features)
-	file := journal{document[journalMeta]{j.head.envelope, journalMeta{j.run, j.holder}, j.pending.appendTo(nil), features}}
-	path := j.path(j.db.options.RecoveryDir)
+// saveLocally writes the pending results to the recovery folder. If that fails it uses the system's
+// temporary folder, since the recovery folder is often on the disk that has just filled.
+func (j *journalingLock) saveLocally() error {
+	features := j.pending.featuresAfter(j.session.head.features)
+	file := journal{document[journalMeta]{j.session.head.envelope, journalMeta{j.session.run, j.session.holder}, j.pending.appendTo(nil), features}}
+	path := j.path(j.session.db.options.RecoveryDir)
 	err := file.save(path)
 	if spare := j.path(os.TempDir()); err != nil && file.save(spare) == nil {
 		path = spare
 		err = nil
 	}
-	j.stale = err != nil
-	if j.stale {
+	j.unsaved = err != nil
+	if j.unsaved {
 		return err
 	}
-	if j.keptIn != "" && j.keptIn != path {
-		_ = os.Remove(j.keptIn) // it holds only a part of what path does
-		defer func() { j.db.notify("this run's results are now kept in " + path + "; " + j.advice()) }()
+	if j.savedPath != "" && j.savedPath != path {
+		_ = os.Remove(j.savedPath) // it holds only a part of what path does
+		defer func() { j.session.db.notify("this run's results are now kept in " + path + "; " + j.advice()) }()
 	}
-	j.keptIn = path
+	j.savedPath = path
 	return nil
 }
 
-func (j *journaled) advice() string {
-	if dir := j.db.options.RecoveryDir; j.keptIn != j.path(dir) {
+func (j *journalingLock) advice() string {
+	if dir := j.session.db.options.RecoveryDir; j.savedPath != j.path(dir) {
 		return "make room, and move that file into " + dir + ": the next run then recovers them"
 	}
 	return "keep that file: the next run in this folder recovers them, or says why it cannot"
 }
 
-func (j *journaled) Unlock(ctx context.Context) error {
-	if j.failure == nil || j.unlocked {
+func (j *journalingLock) Unlock(ctx context.Context) error {
+	if j.failure == nil || j.session.unlocked {
 		return j.session.Unlock(ctx)
 	}
 	err := j.flush(context.WithoutCancel(ctx))
-	// That a store which went away cannot be unlocked either is no news.
+	// A store that failed a commit will often fail this too, and the user has been told of it.
 	_ = j.session.Unlock(ctx)
 	return err
 }
 
-// flush gives the store a last chance, since others cannot see a local file.
-func (j *journaled) flush(ctx context.Context) error {
+// flush tries once more to commit the pending results, since other people cannot see a local journal. If
+// the store still fails, it makes sure that the journal is up to date.
+func (j *journalingLock) flush(ctx context.Context) error {
 	if j.session.Commit(ctx, j.pending) == nil {
-		j.db.notify(j.db.subject() + " is back, and now holds all of this run's results")
-		_ = os.Remove(j.keptIn) // if it stays, the next run finds nothing new in it
+		j.session.db.notify(j.session.db.subject() + " is back, and now holds all of this run's results")
+		_ = os.Remove(j.savedPath) // if it stays, the next run finds nothing new in it
 		return nil
 	}
-	if !j.stale {
+	if !j.unsaved {
 		return nil
 	}
 	// The run has failed already, and its caller may show only that first error.
-	if err := j.keep(); err != nil {
+	if err := j.saveLocally(); err != nil {
 		err = fmt.Errorf("this run's last results could not be written anywhere: %w", err)
-		j.db.notify(err.Error())
+		j.session.db.notify(err.Error())
 		return hint.With(err, "the next plan shows what was under way")
 	}
-	j.db.notify("this run's results are kept in " + j.keptIn + "; " + j.advice())
+	j.session.db.notify("this run's results are kept in " + j.savedPath + "; " + j.advice())
 	return nil
 }

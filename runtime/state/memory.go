@@ -48,23 +48,23 @@ func (m *memory) TryLock(_ context.Context, holder Holder) (Writer, error) {
 }
 
 type memoryWriter struct {
-	*memory
+	store  *memory
 	holder Holder
 }
 
 func (w *memoryWriter) Write(_ context.Context, update Update) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.writer != w {
+	w.store.mu.Lock()
+	defer w.store.mu.Unlock()
+	if w.store.writer != w {
 		return ErrLockLost
 	}
-	if w.segments == nil {
-		w.segments = map[string][]byte{}
+	if w.store.segments == nil {
+		w.store.segments = map[string][]byte{}
 	}
-	w.head = update.Head
-	maps.Copy(w.segments, update.Add)
+	w.store.head = update.Head
+	maps.Copy(w.store.segments, update.Add)
 	if update.Keep != nil {
-		maps.DeleteFunc(w.segments, func(name string, _ []byte) bool { return !slices.Contains(update.Keep, name) })
+		maps.DeleteFunc(w.store.segments, func(name string, _ []byte) bool { return !slices.Contains(update.Keep, name) })
 	}
 	return nil
 }
@@ -72,10 +72,10 @@ func (w *memoryWriter) Write(_ context.Context, update Update) error {
 func (*memoryWriter) Lost() <-chan struct{} { return nil }
 
 func (w *memoryWriter) Unlock(context.Context) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.writer == w {
-		w.writer = nil
+	w.store.mu.Lock()
+	defer w.store.mu.Unlock()
+	if w.store.writer == w {
+		w.store.writer = nil
 	}
 	return nil
 }

@@ -38,7 +38,8 @@ func (db *DB) journalFiles(h *head, suffix string) (own, others []string, err er
 	return own, others, nil
 }
 
-// recovery is what the pending journals come to.
+// recovery is the outcome of merging journals: the records to commit, and the paths of the journals that
+// were taken and left out.
 type recovery struct {
 	changes          Batch
 	merged, unmerged []string
@@ -55,19 +56,19 @@ func (db *DB) mergeJournals(ctx context.Context, h *head, current Batch, paths [
 		} else if err != nil {
 			return r, hint.With(err, "it holds results that the state lacks; give the keys and the release that wrote it, or move it away to go on without them")
 		}
-		news := maps.Clone(batch)
-		maps.DeleteFunc(news, func(key string, record []byte) bool { return bytes.Equal(record, current[key]) })
+		changed := maps.Clone(batch)
+		maps.DeleteFunc(changed, func(key string, record []byte) bool { return bytes.Equal(record, current[key]) })
 		i := slices.IndexFunc(h.meta.Versions, func(v version) bool { return v.Run == j.meta.Run })
 		base, err := db.snapshot(ctx, h, i)
 		if err != nil {
 			return r, err
 		}
-		if len(news) > 0 && (i < 0 || !explains(batch, base.Records, current)) {
+		if len(changed) > 0 && (i < 0 || !accountsForChanges(batch, base.Records, current)) {
 			r.unmerged = append(r.unmerged, path)
 			continue
 		}
 		r.merged = append(r.merged, path)
-		for key, record := range news {
+		for key, record := range changed {
 			r.changes[key] = record
 			current.apply(key, record)
 		}
@@ -75,8 +76,9 @@ func (db *DB) mergeJournals(ctx context.Context, h *head, current Batch, paths [
 	return r, nil
 }
 
-// explains reports whether every difference between base and current is one that batch makes.
-func explains(batch, base, current Batch) bool {
+// accountsForChanges reports whether batch itself makes every difference between base and current. If not,
+// another run has changed the state since the journal was written.
+func accountsForChanges(batch, base, current Batch) bool {
 	for _, records := range []Batch{base, current} {
 		for key := range records {
 			if record, ok := batch[key]; !bytes.Equal(base[key], current[key]) && (!ok || !bytes.Equal(record, current[key])) {
@@ -89,9 +91,10 @@ func explains(batch, base, current Batch) bool {
 
 const lookAndDelete = "look in it for what may be left behind, with `starprov state export --recovery FILE`, and then delete it"
 
-// includeJournals makes snapshot what it will be once the next holder has recovered the journals.
+// includeJournals adds the pending journals to a snapshot without committing them, so that a plan sees the
+// state that the next apply will start from.
 func (db *DB) includeJournals(ctx context.Context, h *head, snapshot *Snapshot) error {
-	paths, strays, err := db.journalFiles(h, pendingSuffix)
+	paths, foreign, err := db.journalFiles(h, pendingSuffix)
 	if err != nil {
 		return err
 	}
@@ -103,7 +106,7 @@ func (db *DB) includeJournals(ctx context.Context, h *head, snapshot *Snapshot) 
 		snapshot.Serial++
 		db.notify(fmt.Sprintf("including results that %s lacks, from %s; the next apply stores them", db.subject(), strings.Join(r.merged, ", ")))
 	}
-	for _, path := range strays {
+	for _, path := range foreign {
 		db.notify(fmt.Sprintf("%s holds results for another state than %s; if that one is gone, "+lookAndDelete, path, db.Location()))
 	}
 	setAside, _, err := db.journalFiles(h, unmergedSuffix)
@@ -146,7 +149,7 @@ func (s *session) recoverJournals(ctx context.Context) error {
 	return err
 }
 
-// resealJournals moves the local journals into the state's present envelope.
+// resealJournals encrypts the local journals with the state's present data key, after a change of keys.
 func (s *session) resealJournals() error {
 	paths, _, err := s.db.journalFiles(s.head, "")
 	if err != nil {

@@ -20,7 +20,7 @@ type session struct {
 
 // prepare makes the state ready for commits.
 func (s *session) prepare(ctx context.Context) error {
-	if err := s.followKeys(ctx); err != nil {
+	if err := s.updateEncryption(ctx); err != nil {
 		return err
 	}
 	return s.recoverJournals(ctx)
@@ -69,7 +69,7 @@ func (s *session) startVersion(ctx context.Context, batch Batch, full bool) erro
 	next := s.head.clone()
 	update := Update{Add: map[string][]byte{}}
 	if next.last() >= 0 {
-		next.spill(nil, update.Add)
+		next.moveToSegments(nil, update.Add)
 	}
 	if full {
 		next.features = nil
@@ -83,7 +83,7 @@ func (s *session) startVersion(ctx context.Context, batch Batch, full bool) erro
 	return s.advance(ctx, next, update)
 }
 
-// advance writes next under a new serial.
+// advance writes the head next under the next serial number.
 func (s *session) advance(ctx context.Context, next *head, update Update) error {
 	s.serial = max(s.serial, s.head.serial()) + 1
 	latest := &next.meta.Versions[next.last()]

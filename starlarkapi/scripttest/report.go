@@ -128,8 +128,8 @@ func count(results []Result) junitCounts {
 	for _, result := range results {
 		elapsed += result.Elapsed
 		if result.Name == "" {
-			counts.Failures = counts.Failures - 1
-			counts.Errors = counts.Errors + 1
+			counts.Failures--
+			counts.Errors++
 		}
 	}
 	counts.Time = seconds(elapsed)

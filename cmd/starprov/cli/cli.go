@@ -30,7 +30,7 @@ const (
 	statusInterrupted = 130
 )
 
-// exitStatus is the error of a command that has said all there is to say.
+// exitStatus is the error of a command that has already printed its own messages, and only needs to exit.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
@@ -66,17 +66,17 @@ func Main(options Options) {
 // run carries out a command line and returns its exit status.
 func run(ctx context.Context, env *environment, args []string) int {
 	err := dispatch(ctx, env, args)
-	status, said := errors.AsType[exitStatus](err)
+	status, reported := errors.AsType[exitStatus](err)
 	switch {
 	case err == nil:
 		return statusDone
 	case ctx.Err() != nil:
-		if !said && !errors.Is(err, context.Canceled) {
+		if !reported && !errors.Is(err, context.Canceled) {
 			render.Error(env.stderr, err)
 		}
 		fmt.Fprintln(env.stderr, "Interrupted.")
 		return statusInterrupted
-	case said:
+	case reported:
 		return int(status)
 	}
 	render.Error(env.stderr, err)

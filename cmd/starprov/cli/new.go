@@ -30,7 +30,7 @@ func runNew(_ context.Context, env *environment, operands []string) error {
 	path, next := defaultScript, "starprov apply"
 	if len(operands) == 1 {
 		path = operands[0]
-		next = next + " " + operands[0]
+		next += " " + operands[0]
 		if filepath.Ext(path) != scriptSuffix {
 			path = filepath.Join(path, defaultScript)
 		}

@@ -139,8 +139,8 @@ type script struct {
 	display atomic.Pointer[progress.Display]
 }
 
-// pauseDisplay makes room for a message that is no event of the run, until done is called. The live view
-// would draw over it.
+// pauseDisplay stops the live view until done is called, so that it does not draw over a message that is
+// written straight to the terminal.
 func (s *script) pauseDisplay() (done func()) {
 	if display := s.display.Load(); display != nil {
 		return display.Pause()

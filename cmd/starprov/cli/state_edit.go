@@ -49,7 +49,7 @@ func editState(report string, edit func(context.Context, *openState, []string, r
 		var options runtime.Options
 		addLockFlag(flags, &options.LockTimeout)
 		return withState(flags, func(ctx context.Context, s *openState, operands []string) error {
-			names, err := edit(ctx, s, operands, s.runtimeOptions(options))
+			names, err := edit(ctx, s, operands, s.script.runtimeOptions(options))
 			if err != nil {
 				return err
 			}

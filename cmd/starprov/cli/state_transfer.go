@@ -180,7 +180,7 @@ func (f *importFlags) adopt(ctx context.Context, s *openState, tfstate []byte, n
 	if len(adoptions) == 0 {
 		return &runtime.Diagnostic{Summary: name + " holds no resource to adopt", Hint: "with a remote backend, import what `terraform state pull` prints"}
 	}
-	if err := runtime.Adopt(ctx, s.db, adoptions, s.runtimeOptions(runtime.Options{LockTimeout: f.lockTimeout})); err != nil {
+	if err := runtime.Adopt(ctx, s.db, adoptions, s.script.runtimeOptions(runtime.Options{LockTimeout: f.lockTimeout})); err != nil {
 		return err
 	}
 	var lines []string

@@ -30,9 +30,11 @@ func (f *storeFlags) open(s *script, settings *runtime.StateSettings) (*state.DB
 	}})
 }
 
-// openState is a script's state, for the commands that need no more of the script than where that is.
+// openState is a script's open state, for commands such as `state list` that evaluate the script only far
+// enough to find it.
 type openState struct {
-	*script
+	script   *script
+	env      *environment
 	settings *runtime.StateSettings
 	db       *state.DB
 }
@@ -57,13 +59,13 @@ func withState(flags *pflag.FlagSet, use func(ctx context.Context, s *openState,
 			return err
 		}
 		defer db.Close()
-		return use(ctx, &openState{s, settings, db}, operands)
+		return use(ctx, &openState{script: s, env: env, settings: settings, db: db}, operands)
 	}
 }
 
 // inspect reads the state, with the values at hand for the secret variables that it keeps by name.
 func (s *openState) inspect(ctx context.Context) (*runtime.Inventory, error) {
-	return runtime.InspectWith(ctx, s.db, s.inputText)
+	return runtime.InspectWith(ctx, s.db, s.script.inputText)
 }
 
 // inputText returns the value given for a variable.

@@ -56,12 +56,12 @@ func (w *watcher) view(program *runtime.Program) progress.View {
 	case w.plain || w.outputOnly || os.Getenv("CI") != "" || !terminal.IsScreen(w.env.stdout):
 		return progress.Plain(w.env.stdout, w.env.stderr, w.outputOnly)
 	}
-	return progress.Live(w.env.stdout, waitsIn(program), w.parallelism)
+	return progress.Live(w.env.stdout, dependencyLister(program), w.parallelism)
 }
 
-// waitsIn returns a function that lists what an address waits for. The graph is made only if a run
+// dependencyLister returns a function that lists what an address waits for. The graph is made only if a run
 // lasts long enough for the question to come up.
-func waitsIn(program *runtime.Program) func(address string) []string {
+func dependencyLister(program *runtime.Program) func(address string) []string {
 	makeGraph := sync.OnceValues(func() (*runtime.Graph, error) { return runtime.MakeGraph(program) })
 	known := map[string][]string{}
 	return func(address string) []string {
@@ -81,7 +81,7 @@ func (w *watcher) report(ctx context.Context, result *runtime.Result, err error)
 	if w.logs != nil && w.logs.Err() != nil {
 		render.Warning(w.env.stderr, &runtime.Diagnostic{Summary: "the tasks' logs are not complete: " + w.logs.Err().Error()})
 	}
-	untold := untoldErrors(ctx, result, err)
+	untold := unreportedErrors(ctx, result, err)
 	switch {
 	case w.asJSON:
 		_ = render.ResultJSON(w.env.stdout, result, err == nil, untold) // a closed pipe does not undo the run
@@ -109,12 +109,13 @@ func (w *watcher) logOf(address string) string {
 	return w.logs.Path(address)
 }
 
-// untoldErrors returns the parts of a run's error that neither its Result nor "Interrupted." tells.
-func untoldErrors(ctx context.Context, result *runtime.Result, err error) []render.Finding {
+// unreportedErrors returns the parts of a run's error that still have to be printed: those that are not a
+// failure listed in its Result, nor the interruption.
+func unreportedErrors(ctx context.Context, result *runtime.Result, err error) []render.Finding {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		var findings []render.Finding
 		for _, part := range joined.Unwrap() {
-			findings = append(findings, untoldErrors(ctx, result, part)...)
+			findings = append(findings, unreportedErrors(ctx, result, part)...)
 		}
 		return findings
 	}

@@ -26,7 +26,8 @@ func cannotOpen(err error) bool {
 	return resultCode(err) == sqlite3.SQLITE_CANTOPEN || resultCode(err) == sqlite3.SQLITE_READONLY
 }
 
-// explain words err, which came of trying to "read" or "write".
+// explain turns an error of SQLite into a message for the user. The operation that failed was "read" or
+// "write".
 func (b backend) explain(verb string, err error) error {
 	if err == nil || errors.Is(err, state.ErrDamaged) || errors.Is(err, state.ErrNewerFormat) || errors.Is(err, state.ErrLockLost) {
 		return err

@@ -59,7 +59,8 @@ func (l *fileLock) announce(holder state.Holder) error {
 	return l.file.Truncate(holderOffset + int64(len(text)))
 }
 
-// holder allows a moment for one who has only just taken the lock.
+// holder reads who has the lock. It waits briefly, since a process writes its name only after it has taken
+// the lock.
 func (l *fileLock) holder() state.Holder {
 	for range 10 {
 		var holder state.Holder

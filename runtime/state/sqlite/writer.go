@@ -16,7 +16,7 @@ import (
 )
 
 type writer struct {
-	backend
+	backend  backend
 	real     string
 	lock     *fileLock
 	info     fs.FileInfo
@@ -112,7 +112,7 @@ func (w *writer) Write(ctx context.Context, update state.Update) error {
 	if err == nil && update.Purge {
 		err = w.purge(ctx)
 	}
-	return w.explain("write", err)
+	return w.backend.explain("write", err)
 }
 
 func (w *writer) transact(ctx context.Context, update state.Update) error {
@@ -141,7 +141,8 @@ func (w *writer) transact(ctx context.Context, update state.Update) error {
 	return tx.Commit()
 }
 
-// fence notices the one way to lose this lock: its file, or the state's, was removed or replaced.
+// fence fails if the lock was lost. That happens only when the lock file or the state file is removed or
+// replaced, after which another process can lock the new one.
 func (w *writer) fence() error {
 	for path, held := range map[string]fs.FileInfo{w.real: w.info, w.real + ".lock": w.lock.info} {
 		if now, err := os.Stat(path); err != nil || !os.SameFile(now, held) {
@@ -170,5 +171,5 @@ func (w *writer) Unlock(context.Context) error {
 	if w.db != nil {
 		err = w.db.Close()
 	}
-	return w.explain("write", errors.Join(err, w.lock.release()))
+	return w.backend.explain("write", errors.Join(err, w.lock.release()))
 }

@@ -78,7 +78,7 @@ func declareModule(c *eval.Call) (_ starlark.Value, err error) {
 		return nil, err
 	}
 	module.DependsOn, err = c.DependsOn()
-	if err := cmp.Or(c.Survive(err), checkInputs(c)); err != nil {
+	if err := cmp.Or(c.ReportAndGoOn(err), checkInputs(c)); err != nil {
 		return nil, err
 	}
 	c.Eval.Declared.Modules = append(c.Eval.Declared.Modules, module)
@@ -137,10 +137,11 @@ func callInModule(e *eval.Evaluation, module *runtime.Module, fn starlark.Value,
 	return result, nil
 }
 
-// moduleTrail lists the modules in whose results a resource or a task was found.
-type moduleTrail []*runtime.Module
+// modulePath lists the modules through whose results a script reached a resource or a task. Reading its
+// attributes waits for each of those modules.
+type modulePath []*runtime.Module
 
-func (t moduleTrail) wrap(pos runtime.Pos, read *runtime.Expr) *runtime.Expr {
+func (t modulePath) wrap(pos runtime.Pos, read *runtime.Expr) *runtime.Expr {
 	for _, module := range t {
 		read = runtime.ModuleField(pos, module, read)
 	}
@@ -148,7 +149,7 @@ func (t moduleTrail) wrap(pos runtime.Pos, read *runtime.Expr) *runtime.Expr {
 }
 
 // key tells the reads of one attribute apart by their trails.
-func (t moduleTrail) key(attribute string) string {
+func (t modulePath) key(attribute string) string {
 	for _, module := range t {
 		attribute += "\n" + module.Address()
 	}
@@ -228,7 +229,8 @@ func expand(ctx context.Context, e *eval.Evaluation, module *runtime.Module, fn,
 	return &runtime.Expansion{Declarations: late.Declared, Sources: late.Sources, Results: results}, nil
 }
 
-// exactExpr is ToExpr for data that a script reads again, to which a tuple is no list and 80 no "80".
+// exactExpr is like ToExpr, but keeps the exact Starlark types of v, such as tuples and keys that are
+// ints. The results of a late module need that, since the script reads them again.
 func exactExpr(e *eval.Evaluation, v starlark.Value) (*runtime.Expr, error) {
 	expr, err := e.Engine.ToExpr(v)
 	if _, isWhole := v.(*deferred.Value); isWhole || err != nil {

@@ -93,7 +93,7 @@ func declareResource(c *eval.Call, resource *runtime.Resource, attributes []para
 	var dependsOnErr, triggersErr error
 	resource.DependsOn, dependsOnErr = c.DependsOn()
 	resource.Triggers, triggersErr = readTriggers(c)
-	if err := c.Survive(dependsOnErr, triggersErr, readLifecycle(c, &resource.Lifecycle)); err != nil {
+	if err := c.ReportAndGoOn(dependsOnErr, triggersErr, readLifecycle(c, &resource.Lifecycle)); err != nil {
 		return nil, err
 	}
 	connection, err := connectionFor(c, h)
@@ -103,11 +103,11 @@ func declareResource(c *eval.Call, resource *runtime.Resource, attributes []para
 	} else if h.broken {
 		resource.Connection = StandInConnection(c.Pos)
 	}
-	if err := c.Survive(err); err != nil || c.Argument("provision") == nil {
+	if err := c.ReportAndGoOn(err); err != nil || c.Argument("provision") == nil {
 		return h, err
 	}
 	_, err = declareTask(c, &runtime.Task{Resource: resource, Name: "main", Pos: c.PosOf("provision")}, "provision")
-	return h, c.Survive(err)
+	return h, c.ReportAndGoOn(err)
 }
 
 type resourceHandle struct {
@@ -116,7 +116,7 @@ type resourceHandle struct {
 	attributes []param.Param
 	// broken says that an error has been reported for its connection.
 	broken     bool
-	through    moduleTrail
+	through    modulePath
 	connection *connectionHandle // once it has been read
 }
 

@@ -76,7 +76,7 @@ func provision(c *eval.Call) (starlark.Value, error) {
 	}
 	task.DependsOn, dependsOnErr = c.DependsOn()
 	task.Triggers, triggersErr = readTriggers(c)
-	if err := c.Survive(connectionErr, dependsOnErr, triggersErr); err != nil {
+	if err := c.ReportAndGoOn(connectionErr, dependsOnErr, triggersErr); err != nil {
 		return nil, err
 	}
 	return declareTask(c, task, "steps")
@@ -94,7 +94,7 @@ func declareTask(c *eval.Call, task *runtime.Task, steps string) (starlark.Value
 	task.Module = c.Eval.Module
 	noteTask(c.Eval, task)
 	c.Eval.Declared.Tasks = append(c.Eval.Declared.Tasks, task)
-	return h, c.Survive(AddSteps(c, task, steps))
+	return h, c.ReportAndGoOn(AddSteps(c, task, steps))
 }
 
 // AddSteps gives task the steps of the named argument.
@@ -118,7 +118,7 @@ func AddSteps(c *eval.Call, task *runtime.Task, argument string) error {
 type taskHandle struct {
 	eval.Handle
 	task    *runtime.Task
-	through moduleTrail
+	through modulePath
 }
 
 // CompareSameType makes a task equal itself, whatever modules it was read through.

@@ -8,16 +8,16 @@ import (
 	"go.starlark.net/syntax"
 )
 
-// verdict is the answer to a comparison that may have to wait.
-type verdict uint8
+// comparison is the result of ==: true, false, or not known until a deferred operand is.
+type comparison uint8
 
 const (
-	no verdict = iota
+	no comparison = iota
 	yes
 	later
 )
 
-func verdictOf(b bool) verdict {
+func verdictOf(b bool) comparison {
 	if b {
 		return yes
 	}
@@ -42,8 +42,9 @@ func (e *Engine) compare(op syntax.Token, x, y starlark.Value) (starlark.Value, 
 	})}, starlark.Tuple{x, y}, nil)
 }
 
-// equal looks no further than it must: a difference anywhere settles it, whatever is deferred.
-func (e *Engine) equal(x, y starlark.Value, depth int) (verdict, error) {
+// equal compares x and y item by item. One known difference makes them unequal, even if other items are
+// deferred.
+func (e *Engine) equal(x, y starlark.Value, depth int) (comparison, error) {
 	x, y = Plain(x), Plain(y)
 	shape := shapeOf(x)
 	switch {
@@ -110,8 +111,8 @@ func itemOf(container, key starlark.Value, i int) (item starlark.Value) {
 	return item
 }
 
-// find returns the place of the first item that equals x. If an item before it, or any when there
-// is none, may turn out to, it is not certain.
+// find returns the index of the first item that equals x. The answer is not certain if a deferred item
+// before it might equal x too, or, when nothing is found, if any item might.
 func (e *Engine) find(sequence starlark.Indexable, x starlark.Value) (place int, certain bool, err error) {
 	certain = true
 	for i := range sequence.Len() {
@@ -153,7 +154,7 @@ func (e *Engine) lookupKey(key starlark.Value) (_ starlark.Value, wait bool, err
 	if shapeOf(key) == leaf {
 		return Plain(key), isDeferred(key), e.chargeText(key)
 	}
-	found, err := e.survey(key)
+	found, err := e.measure(key)
 	if err == nil && found.flags&hasPath != 0 {
 		key, err = e.withoutPaths(key)
 	}

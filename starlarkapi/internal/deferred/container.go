@@ -93,7 +93,7 @@ func (s shape) build(keys, items []starlark.Value) starlark.Value {
 // Transform returns a deep copy of v in which replace has been applied to everything but containers
 // with items. A set's items, like keys, stay as they are.
 func (e *Engine) Transform(v starlark.Value, replace func(starlark.Value) (starlark.Value, error)) (starlark.Value, error) {
-	if _, err := e.survey(v); err != nil {
+	if _, err := e.measure(v); err != nil {
 		return nil, err
 	}
 	return e.transform(v, replace)
@@ -149,31 +149,34 @@ const (
 	hasFunction
 )
 
-// extent is what a survey finds.
+// extent is what measure finds out about a value: what it holds at any depth, and how large it is.
 type extent struct {
 	flags flags
 	size  int // about what it takes to write the value out
 }
 
-// survey looks through v, and refuses it if a walk by recursion would not end soon.
-func (e *Engine) survey(v starlark.Value) (extent, error) {
+// measure walks v and returns its extent. It refuses a value that is too deep or too large, or that holds
+// itself, so that later walks by recursion are safe.
+func (e *Engine) measure(v starlark.Value) (extent, error) {
 	var found extent
-	steps, err := e.surveyAt(v, &found, 0)
+	steps, err := e.measureAt(v, &found, 0)
 	if err != nil {
 		return found, err
 	}
 	return found, e.Charge(steps)
 }
 
-func (e *Engine) surveyAt(v starlark.Value, found *extent, depth int) (steps int, err error) {
+func (e *Engine) measureAt(v starlark.Value, found *extent, depth int) (steps int, err error) {
 	if shapeOf(v) == leaf {
 		own := extentOf(v)
-		found.flags, found.size, steps = found.flags|own.flags, found.size+own.size, own.size/bytesPerStep
+		found.flags |= own.flags
+		found.size += own.size
+		steps = own.size / bytesPerStep
 	} else if cached := e.snapshots.get(v); cached != nil && depth+int(cached.depth) <= MaxNesting {
-		found.flags = found.flags | cached.flags
-		found.size = found.size + cached.size
+		found.flags |= cached.flags
+		found.size += cached.size
 	} else {
-		steps, err = e.surveyItems(v, found, depth)
+		steps, err = e.measureItems(v, found, depth)
 		if err != nil {
 			return 0, err
 		}
@@ -184,7 +187,7 @@ func (e *Engine) surveyAt(v starlark.Value, found *extent, depth int) (steps int
 	return steps, nil
 }
 
-func (e *Engine) surveyItems(v starlark.Value, found *extent, depth int) (total int, err error) {
+func (e *Engine) measureItems(v starlark.Value, found *extent, depth int) (total int, err error) {
 	if depth > MaxNesting {
 		return 0, tooDeep()
 	}
@@ -194,7 +197,7 @@ func (e *Engine) surveyItems(v starlark.Value, found *extent, depth int) (total 
 	}
 	sequence := v.(starlark.Indexable) // the commonest case, without an iterator's allocations
 	for i := range sequence.Len() {
-		steps, err := e.surveyAt(sequence.Index(i), found, depth+1)
+		steps, err := e.measureAt(sequence.Index(i), found, depth+1)
 		total += steps + 1
 		if err != nil {
 			return 0, err
@@ -211,7 +214,7 @@ func (e *Engine) surveyEntries(v starlark.Value, result *extent, depth int) (tot
 			if part == nil {
 				continue
 			}
-			steps, err := e.surveyAt(part, &found, depth+1)
+			steps, err := e.measureAt(part, &found, depth+1)
 			total += steps + 1
 			if err != nil {
 				return 0, err

@@ -6,7 +6,8 @@ import (
 	"go.starlark.net/starlark"
 )
 
-// condition lets through a value whose truth is known.
+// condition is called on the condition of an if, and the like. It returns the value if its truth is known,
+// and else the error that a branch cannot wait.
 func condition(x starlark.Value, keyword string) (starlark.Value, error) {
 	if v, ok := x.(*Value); ok && v.known == nil {
 		return nil, v.cannotWait("this `" + keyword + "`")

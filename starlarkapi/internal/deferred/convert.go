@@ -40,7 +40,7 @@ func (e *Engine) textExpr(text starlark.String) *runtime.Expr {
 
 // Holds reports whether there is a deferred value in v, and whether there is an Object.
 func (e *Engine) Holds(v starlark.Value) (deferred, object bool, err error) {
-	found, err := e.survey(v)
+	found, err := e.measure(v)
 	return found.flags&hasHole != 0, found.flags&hasObject != 0, err
 }
 
@@ -104,7 +104,7 @@ func (e *Engine) ToValue(v starlark.Value) (runtime.Value, error) {
 
 // toSizedValue also returns about how much memory the result takes.
 func (e *Engine) toSizedValue(v starlark.Value) (runtime.Value, int, error) {
-	found, err := e.survey(v)
+	found, err := e.measure(v)
 	if err != nil {
 		return runtime.Value{}, 0, err
 	}

@@ -83,7 +83,7 @@ func (e *Engine) Run(run func() error) error {
 			diagnostic.Summary = limit.Summary
 			diagnostic.Hint = limit.Hint
 		} else if e.onSecrets {
-			diagnostic = concealed(diagnostic, err, e.Thread.Name)
+			diagnostic = redacted(diagnostic, err, e.Thread.Name)
 		}
 		all = append(all, diagnostic)
 	}

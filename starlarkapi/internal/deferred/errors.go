@@ -86,8 +86,9 @@ func waitHint(reads string) string {
 	return "to choose a value, use compute(fn, " + reads + ");\nto choose what to declare, use module(..., late = True)"
 }
 
-// Survive returns v if err is nil. Otherwise it reports err and gives [Failed], if evaluation can go on.
-func (e *Engine) Survive(v starlark.Value, err error) (starlark.Value, error) {
+// ReportAndGoOn returns v if err is nil. Otherwise it reports err and returns [Failed] in place of v, so
+// that one run finds many errors. It returns an error only if evaluation must stop.
+func (e *Engine) ReportAndGoOn(v starlark.Value, err error) (starlark.Value, error) {
 	if err == nil {
 		return v, nil
 	}
@@ -155,8 +156,8 @@ var namesOnlyTypes = sync.OnceValue(func() *regexp.Regexp {
 		`(not enough|too many) arguments for format string|\w+ [<>]=? \w+ not implemented|[\w ]+ by zero)$`)
 })
 
-// concealed returns a diagnostic of a computation on secrets without the text that may quote them.
-func concealed(diagnostic *runtime.Diagnostic, err error, operation string) *runtime.Diagnostic {
+// redacted returns a diagnostic of a computation on secrets without the text that may quote them.
+func redacted(diagnostic *runtime.Diagnostic, err error, operation string) *runtime.Diagnostic {
 	if problem, ok := errors.AsType[*Problem](err); ok && problem.safe || namesOnlyTypes().MatchString(diagnostic.Summary) {
 		return diagnostic
 	}

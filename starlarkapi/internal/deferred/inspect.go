@@ -93,7 +93,7 @@ func message(e *Engine, name string, args starlark.Tuple, kwargs []starlark.Tupl
 	if err := starlark.UnpackArgs(name, nil, kwargs, "sep?", &separator); err != nil {
 		return "", err
 	}
-	found, err := e.survey(args)
+	found, err := e.measure(args)
 	if err == nil {
 		err = e.Reserve(times(len(args), len(separator)))
 	}

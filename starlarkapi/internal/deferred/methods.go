@@ -54,7 +54,7 @@ func (e *Engine) callMethod(receiver starlark.Value, name string, args starlark.
 	if changesReceiver(name) {
 		return e.change(receiver, name, args, kwargs)
 	}
-	return e.Survive(e.query(receiver, name, args, kwargs))
+	return e.ReportAndGoOn(e.query(receiver, name, args, kwargs))
 }
 
 // query calls a method that changes nothing.
@@ -242,7 +242,7 @@ func (e *Engine) reserveEntries(source starlark.Value) error {
 	}
 	for _, pair := range entries(source) {
 		for _, key := range entries(pair) {
-			if _, err := e.survey(key); err != nil {
+			if _, err := e.measure(key); err != nil {
 				return err
 			}
 			break

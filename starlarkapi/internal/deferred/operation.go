@@ -32,7 +32,7 @@ type Operation struct {
 // deferred. It gets strings in place of paths.
 func (e *Engine) Apply(op Operation, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 	all, keywords := pack(args, kwargs)
-	found, err := e.survey(all)
+	found, err := e.measure(all)
 	switch {
 	case err != nil:
 		return nil, err
@@ -60,7 +60,7 @@ func (e *Engine) Apply(op Operation, args starlark.Tuple, kwargs []starlark.Tupl
 // The same operation on equal arguments gives the same Value.
 func (e *Engine) Defer(op Operation, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 	all, keywords := pack(args, kwargs)
-	if _, err := e.survey(all); err != nil {
+	if _, err := e.measure(all); err != nil {
 		return nil, err
 	}
 	operands := &node{shape: tupleShape, digest: digestOfText(op.Name).with(digest{uint64(len(args))})}
@@ -91,7 +91,8 @@ func (e *Engine) Defer(op Operation, args starlark.Tuple, kwargs []starlark.Tupl
 	return e.intern(operands.digest, v), nil
 }
 
-// hold makes sure that the operands mean the same when the operation runs.
+// hold checks that op may be deferred, and freezes what could change before it runs: all that a function
+// among the operands can reach, and the containers that the result may share.
 func (e *Engine) hold(op Operation, operands *node, originals starlark.Tuple) error {
 	switch {
 	case e.computing:
@@ -179,14 +180,14 @@ func (c *call) run(e *Engine, inputs []runtime.Value, with filler) (starlark.Val
 	return c.op.Run(e, args, kwargs)
 }
 
-// turns bounds the computations that run at once, since each may allocate much before it is counted.
-var turns = make(chan struct{}, 4)
+// computeSlots bounds the computations that run at once, since each may allocate much before it is counted.
+var computeSlots = make(chan struct{}, 4)
 
 // compute is the call's runtime.Func.
 func (c *call) compute(ctx context.Context, inputs []runtime.Value) (value runtime.Value, err error) {
 	select {
-	case turns <- struct{}{}:
-		defer func() { <-turns }()
+	case computeSlots <- struct{}{}:
+		defer func() { <-computeSlots }()
 	case <-ctx.Done():
 		return runtime.Value{}, ctx.Err()
 	}

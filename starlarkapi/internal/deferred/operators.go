@@ -139,7 +139,7 @@ func interpolate(e *Engine, args starlark.Tuple, _ []starlark.Tuple) (starlark.V
 func (e *Engine) reserveFields(fields int, values starlark.Value) error {
 	largest := 0
 	for _, value := range entries(values) {
-		found, err := e.survey(value)
+		found, err := e.measure(value)
 		largest = max(largest, found.size)
 		if err != nil {
 			return err
@@ -154,7 +154,7 @@ func (e *Engine) reserveFields(fields int, values starlark.Value) error {
 // augmented is x op= y, where op is one of the plain operators.
 func (e *Engine) augmented(op syntax.Token, x, y starlark.Value) (starlark.Value, error) {
 	if op != syntax.PLUS && op != syntax.PIPE || x == starlark.Value(Failed) {
-		return e.Survive(e.Binary(op, x, y))
+		return e.ReportAndGoOn(e.Binary(op, x, y))
 	}
 	if _, isIterable := y.(starlark.Iterable); isIterable || isDeferred(y) {
 		if _, ok := x.(*starlark.List); ok && op == syntax.PLUS {
@@ -171,7 +171,7 @@ func (e *Engine) augmented(op syntax.Token, x, y starlark.Value) (starlark.Value
 		changesInPlace = "dict"
 	}
 	if !isDeferred(x) || TypeOf(x) != "" && TypeOf(x) != changesInPlace || isNumeric(x) || isNumeric(y) || TypeOf(y) == "string" {
-		return e.Survive(e.Binary(op, x, y))
+		return e.ReportAndGoOn(e.Binary(op, x, y))
 	}
 	// Other names for the same list or dict would not see the change.
 	what := "a deferred " + changesInPlace

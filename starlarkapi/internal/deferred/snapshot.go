@@ -6,8 +6,8 @@ import (
 	"github.com/starprov/starprov/runtime"
 )
 
-// node is a value as it was at one moment, so that deferred work sees no later change. The Values
-// in it are its holes.
+// node is an immutable copy of a value, so that deferred work does not see later changes to the original.
+// The deferred Values in it are called holes: they are filled in once the runtime has computed them.
 type node struct {
 	shape  shape
 	flags  flags
@@ -91,7 +91,7 @@ func (e *Engine) willChange(container starlark.Value) {
 }
 
 func (e *Engine) snapshot(v starlark.Value) (*node, error) {
-	if _, err := e.survey(v); err != nil {
+	if _, err := e.measure(v); err != nil {
 		return nil, err
 	}
 	return e.snapshotSurveyed(v)
@@ -140,8 +140,8 @@ func (n *node) add(item *node) {
 	}
 	n.items, n.digest = append(n.items, item), n.digest.with(item.digest)
 	n.depth = max(n.depth, item.depth+1)
-	n.flags = n.flags | item.flags
-	n.size = n.size + item.size
+	n.flags |= item.flags
+	n.size += item.size
 	n.chain = max(n.chain, item.chain)
 }
 

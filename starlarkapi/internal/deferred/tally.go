@@ -2,8 +2,8 @@ package deferred
 
 import "sync"
 
-// Tally adds up amounts that are worked out again each time a program is planned or applied, so
-// that each counts once. It is safe for concurrent use.
+// Tally adds up amounts under keys, for a limit on their total. A program may be planned and applied many
+// times, so an amount replaces the earlier one under its key. It is safe for concurrent use.
 type Tally struct {
 	mutex sync.Mutex
 	total int

@@ -48,32 +48,32 @@ func addHidden(names starlark.StringDict) {
 	text := func(v value) string { return string(v.(starlark.String)) }
 	count := func(v value) int { n, _ := starlark.AsInt32(v); return n }
 	for _, op := range []syntax.Token{syntax.EQL, syntax.NEQ, syntax.LT, syntax.GT, syntax.LE, syntax.GE, syntax.IN, syntax.NOT_IN} {
-		add(rewrite.Binary(op), func(e *Engine, a tuple) (value, error) { return e.Survive(e.Binary(op, a[0], a[1])) })
+		add(rewrite.Binary(op), func(e *Engine, a tuple) (value, error) { return e.ReportAndGoOn(e.Binary(op, a[0], a[1])) })
 	}
 	for augmented := syntax.PLUS_EQ; augmented <= syntax.GTGT_EQ; augmented++ {
 		op := augmented - syntax.PLUS_EQ + syntax.PLUS
-		add(rewrite.Binary(op), func(e *Engine, a tuple) (value, error) { return e.Survive(e.Binary(op, a[0], a[1])) })
+		add(rewrite.Binary(op), func(e *Engine, a tuple) (value, error) { return e.ReportAndGoOn(e.Binary(op, a[0], a[1])) })
 		add(rewrite.Binary(augmented), func(e *Engine, a tuple) (value, error) { return e.augmented(op, a[0], a[1]) })
 	}
 	for _, op := range []syntax.Token{syntax.PLUS, syntax.MINUS, syntax.TILDE, syntax.NOT} {
-		add(rewrite.Unary(op), func(e *Engine, a tuple) (value, error) { return e.Survive(e.unary(op, a[0])) })
+		add(rewrite.Unary(op), func(e *Engine, a tuple) (value, error) { return e.ReportAndGoOn(e.unary(op, a[0])) })
 	}
 	add(rewrite.Condition, func(_ *Engine, a tuple) (value, error) { return condition(a[0], text(a[1])) })
 	add(rewrite.Iterate, func(e *Engine, a tuple) (value, error) { return e.Items(a[0], count(a[1]), "this `for`") })
 	add(rewrite.Spread, func(e *Engine, a tuple) (value, error) { return e.spread(a[0]) })
-	add(rewrite.Drop, func(e *Engine, a tuple) (value, error) { return e.Survive(starlark.None, drop(a[0])) })
+	add(rewrite.Drop, func(e *Engine, a tuple) (value, error) { return e.ReportAndGoOn(starlark.None, drop(a[0])) })
 	add(rewrite.Unpack, func(e *Engine, a tuple) (value, error) { return e.unpack(a[0], count(a[1])) })
 	add(rewrite.Key, func(e *Engine, a tuple) (value, error) { return e.key(a[0]) })
 	add(rewrite.Target, func(e *Engine, a tuple) (value, error) { return target{a[0], e}, nil })
-	add(rewrite.Attribute, func(e *Engine, a tuple) (value, error) { return e.Survive(e.Attribute(a[0], text(a[1]))) })
-	add(rewrite.Index, func(e *Engine, a tuple) (value, error) { return e.Survive(e.Index(a[0], a[1])) })
-	add(rewrite.Slice, func(e *Engine, a tuple) (value, error) { return e.Survive(e.slice(a)) })
+	add(rewrite.Attribute, func(e *Engine, a tuple) (value, error) { return e.ReportAndGoOn(e.Attribute(a[0], text(a[1]))) })
+	add(rewrite.Index, func(e *Engine, a tuple) (value, error) { return e.ReportAndGoOn(e.Index(a[0], a[1])) })
+	add(rewrite.Slice, func(e *Engine, a tuple) (value, error) { return e.ReportAndGoOn(e.slice(a)) })
 }
 
 func survivable(name string, run Function) *starlark.Builtin {
 	return starlark.NewBuiltin(name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 		e := EngineOf(thread)
-		return e.Survive(run(e, args, kwargs))
+		return e.ReportAndGoOn(run(e, args, kwargs))
 	})
 }
 
@@ -140,7 +140,7 @@ func ordering(name string) Function {
 	run := native(starlark.Universe[name])
 	return func(e *Engine, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 		all, _ := pack(args, kwargs)
-		found, err := e.survey(all)
+		found, err := e.measure(all)
 		if err != nil {
 			return nil, err
 		}

@@ -136,7 +136,7 @@ func (v *Value) CallInternal(thread *starlark.Thread, args starlark.Tuple, kwarg
 	case v == Failed:
 		return Failed, nil
 	case v.receiver == nil:
-		return e.Survive(nil, Errorf("%s is a value, not a function", v.reads))
+		return e.ReportAndGoOn(nil, Errorf("%s is a value, not a function", v.reads))
 	}
 	return e.callMethod(v.receiver, v.method, args, kwargs)
 }

@@ -143,7 +143,7 @@ func (f *function) HasEffect() bool       { return !f.builtin.Pure }
 
 func (f *function) CallInternal(thread *starlark.Thread, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 	engine := deferred.EngineOf(thread)
-	result, err := engine.Survive(f.call(engine, args, kwargs))
+	result, err := engine.ReportAndGoOn(f.call(engine, args, kwargs))
 	if result == starlark.Value(deferred.Failed) && f.builtin.StandIn != nil {
 		result = f.builtin.StandIn(engine.Pos())
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 )
 
-// Call is one call of a [Builtin], valid while its Run lasts. An error that Run returns is shown at
-// the call, with the hint that comm.WithHint gave it.
+// Call is one call of a [Builtin], valid while its Run lasts. An error that Run returns is shown at the
+// call.
 type Call struct {
 	Builtin *Builtin
 	// Name is what errors call the function.
@@ -226,10 +226,10 @@ func FieldsOf(v starlark.Value) (fields []starlark.Tuple, ok bool) {
 	return nil, false
 }
 
-// Survive reports errors, and returns one only if evaluation must stop.
-func (c *Call) Survive(errs ...error) error {
+// ReportAndGoOn reports errors, and returns one only if evaluation must stop.
+func (c *Call) ReportAndGoOn(errs ...error) error {
 	for _, err := range errs {
-		_, err = c.Engine.Survive(starlark.None, err)
+		_, err = c.Engine.ReportAndGoOn(starlark.None, err)
 		if err != nil {
 			return err
 		}

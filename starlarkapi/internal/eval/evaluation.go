@@ -182,7 +182,8 @@ func (e *Evaluation) Program() *runtime.Program {
 	return program
 }
 
-// countDeclarations records what e has declared so far as the share of scope, and learns the rest.
+// countDeclarations keeps the limits on resources and modules across late modules. It records the counts
+// of e under scope, and notes how many all the other scopes have.
 func (e *Evaluation) countDeclarations(scope string) {
 	resources := len(e.Declared.Resources)
 	modules := len(e.Declared.Modules)

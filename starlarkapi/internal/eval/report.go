@@ -36,7 +36,8 @@ func (e *Evaluation) Finish(err error) error {
 	return e.present(problems)
 }
 
-// causes returns err's diagnostics, less those that only follow from an earlier failure.
+// causes returns the diagnostics of err, without those that are only a consequence of an error that has
+// been reported already.
 func (e *Evaluation) causes(err error) []*runtime.Diagnostic {
 	problems := runtime.Diagnostics(err)
 	for scope := e; scope != nil; scope = scope.Parent {
@@ -90,7 +91,8 @@ func (e *Evaluation) print(pos runtime.Pos, text string) {
 	}
 }
 
-// checkFaulty adds to the errors of a script those that Options.Check finds in the rest of it.
+// checkFaulty runs Options.Check on what a script with errors did manage to declare, and returns the
+// errors of both.
 func (e *Evaluation) checkFaulty(own error) error {
 	problems := runtime.Diagnostics(own)
 	if len(problems) >= source.MaxErrors {

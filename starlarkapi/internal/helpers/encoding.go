@@ -95,8 +95,8 @@ func measureJSON(text string) (shape jsonShape) {
 			depth++
 			fallthrough
 		case ',':
-			shape.items = shape.items + 1
-			shape.levels = shape.levels + depth
+			shape.items++
+			shape.levels += depth
 		case '}', ']':
 			depth--
 		}

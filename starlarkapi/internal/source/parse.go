@@ -67,8 +67,9 @@ func ScriptTooLarge(name string) error {
 	}
 }
 
-// habits pairs what a faulty line may hold with what to write instead. The first match counts.
-var habits = [...]struct{ pattern, hint string }{
+// syntaxHints pairs a pattern of a line that does not parse, usually a habit from another language, with
+// what to write instead. The first match counts.
+var syntaxHints = [...]struct{ pattern, hint string }{
 	{`\b[rR]?[fF][rR]?["']`, `Starlark has no f-strings; write "%s:%d" % (host, port) or "{}:{}".format(host, port)`},
 	{`^\s*(import|from)\s`, `use load("file.star", "name")`},
 	{`^\s*while\b`, "Starlark has no while; use `for _ in range(n)` with break"},
@@ -118,9 +119,9 @@ func syntaxHint(message, line string) string {
 	case strings.Contains(message, "arguments in call"):
 		return "pass a list or a dict instead"
 	}
-	for _, habit := range habits {
-		if regexp.MustCompile(habit.pattern).MatchString(line) {
-			return habit.hint
+	for _, known := range syntaxHints {
+		if regexp.MustCompile(known.pattern).MatchString(line) {
+			return known.hint
 		}
 	}
 	if strings.HasPrefix(message, "got ") {

@@ -20,8 +20,8 @@ type View interface {
 	event(runtime.Event)
 	// refresh brings what is shown up to date.
 	refresh(now time.Time)
-	// settle writes all that is pending, and leaves the terminal to others.
-	settle()
+	// flush writes all that is pending, and leaves the terminal to others.
+	flush()
 }
 
 // Display passes events to views, and keeps those fresh. Its methods may be called concurrently.
@@ -72,7 +72,7 @@ func (d *Display) Event(e runtime.Event) { d.each(func(view View) { view.event(e
 // Pause leaves the terminal to the caller until resume is called. The run goes on meanwhile.
 func (d *Display) Pause() (resume func()) {
 	d.countPause(1)
-	d.each(View.settle)
+	d.each(View.flush)
 	return func() { d.countPause(-1) }
 }
 
@@ -86,7 +86,7 @@ func (d *Display) countPause(change int) {
 func (d *Display) Close() {
 	close(d.stop)
 	d.stopped.Wait()
-	d.each(View.settle)
+	d.each(View.flush)
 }
 
 // JSON returns a view that writes one event a line.
@@ -95,7 +95,7 @@ func JSON(w io.Writer) View { return jsonView{newBuffer(w)} }
 type jsonView struct{ out *bufio.Writer }
 
 func (v jsonView) event(e runtime.Event) { _ = render.EventJSON(v.out, e) }
-func (v jsonView) refresh(time.Time)     { v.settle() }
-func (v jsonView) settle()               { v.out.Flush() }
+func (v jsonView) refresh(time.Time)     { v.flush() }
+func (v jsonView) flush()                { v.out.Flush() }
 
 func newBuffer(w io.Writer) *bufio.Writer { return bufio.NewWriterSize(w, 64<<10) }

@@ -23,7 +23,7 @@ const (
 
 // frame lays out the live view.
 type frame struct {
-	board    *board
+	tracker  *tracker
 	palette  terminal.Palette
 	waitsFor func(address string) []string
 	// slots is how much work may run at once.
@@ -32,18 +32,18 @@ type frame struct {
 
 // lines gives the frame in at most so many columns and rows.
 func (f *frame) lines(now time.Time, columns, rows int) []string {
-	if len(f.board.stageOf) == 0 || rows < 1 {
+	if len(f.tracker.stageOf) == 0 || rows < 1 {
 		return nil
 	}
-	totals := fmt.Sprintf("%s (%s)", f.board.totals(), clock(f.board.began, now))
-	if withBar := bar(int64(f.board.ended()), int64(len(f.board.stageOf))) + " " + totals; len(withBar) <= columns {
+	totals := fmt.Sprintf("%s (%s)", f.tracker.totals(), clock(f.tracker.began, now))
+	if withBar := bar(int64(f.tracker.ended()), int64(len(f.tracker.stageOf))) + " " + totals; len(withBar) <= columns {
 		totals = withBar
 	}
 	lines := []string{f.palette.Paint(terminal.Bold, terminal.Fit(totals, columns))}
 	rows = min(rows, frameRows) - 1
 
 	var running, waiting []*work
-	for _, w := range f.board.oldestFirst() {
+	for _, w := range f.tracker.oldestFirst() {
 		if w.waitingFor == "" {
 			running = append(running, w)
 		} else {
@@ -129,7 +129,7 @@ func bar(done, total int64) string {
 
 // waitLines says, in at most so many lines, what work is waiting for. Like reasons share a line.
 func waitLines(waiting []*work, now time.Time, columns, rows int) []string {
-	groups := render.Fold(waiting, func(w *work) string { return w.waitingFor })
+	groups := render.GroupByText(waiting, func(w *work) string { return w.waitingFor })
 	slices.SortStableFunc(groups, func(a, b []*work) int { return cmp.Compare(len(b), len(a)) })
 	var lines []string
 	for _, alike := range groups[:min(len(groups), rows)] {
@@ -145,16 +145,16 @@ func waitLines(waiting []*work, now time.Time, columns, rows int) []string {
 // notStarted names what the first few pieces of pending work wait for.
 func (f *frame) notStarted(running, columns, rows int) []string {
 	var lines []string
-	for _, change := range f.board.planned {
+	for _, change := range f.tracker.planned {
 		if rows <= 0 {
 			break
 		}
-		if f.board.stageOf[change.Address] != pending || change.Action == runtime.Delete || change.Action == runtime.Forget {
+		if f.tracker.stageOf[change.Address] != pending || change.Action == runtime.Delete || change.Action == runtime.Forget {
 			continue
 		}
 		rows--
 		unfinished := slices.DeleteFunc(slices.Clone(f.waitsFor(change.Address)), func(address string) bool {
-			stage, planned := f.board.stageOf[address]
+			stage, planned := f.tracker.stageOf[address]
 			return !planned || stage > active
 		})
 		if len(unfinished) > 0 {

@@ -15,7 +15,7 @@ import (
 // Live returns a view for a terminal: what has ended scrolls away, and below it is a frame of what
 // is going on. waitsFor lists what an address waits for, and slots is the run's parallelism.
 func Live(screen io.Writer, waitsFor func(address string) []string, slots int) View {
-	return &liveView{screen: screen, frame: frame{board: newBoard(), palette: terminal.PaletteFor(screen), waitsFor: waitsFor, slots: slots}}
+	return &liveView{screen: screen, frame: frame{tracker: newTracker(), palette: terminal.PaletteFor(screen), waitsFor: waitsFor, slots: slots}}
 }
 
 type liveView struct {
@@ -31,7 +31,7 @@ var scrolledColours = map[runtime.EventKind]terminal.Colour{
 }
 
 func (v *liveView) event(e runtime.Event) {
-	v.frame.board.event(e)
+	v.frame.tracker.event(e)
 	if e.Kind == runtime.Warning {
 		v.scrolled.WriteString(render.Finding{Severity: render.SeverityWarning, Diagnostic: e.Diagnostic}.Text(v.frame.palette))
 	} else if colour, scrolls := scrolledColours[e.Kind]; scrolls {
@@ -45,7 +45,7 @@ func (v *liveView) refresh(now time.Time) {
 	v.draw(v.frame.lines(now, columns-1, rows-1))
 }
 
-func (v *liveView) settle() { v.draw(nil) }
+func (v *liveView) flush() { v.draw(nil) }
 
 // draw replaces the frame in one write, so that it does not flicker.
 func (v *liveView) draw(lines []string) {

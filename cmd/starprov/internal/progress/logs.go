@@ -75,11 +75,11 @@ func (l *Logs) event(e runtime.Event) {
 func (l *Logs) refresh(now time.Time) {
 	if now.Sub(l.lastWrite) >= logInterval {
 		l.lastWrite = now
-		l.settle()
+		l.flush()
 	}
 }
 
-func (l *Logs) settle() {
+func (l *Logs) flush() {
 	for address := range l.pending {
 		l.write(address)
 	}

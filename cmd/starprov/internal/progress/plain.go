@@ -21,27 +21,27 @@ const (
 // Plain returns a view that writes a line for each event, marked with its address, and a heartbeat.
 // With outputOnly, it leaves out the lines that say that work starts and succeeds.
 func Plain(stdout, stderr io.Writer, outputOnly bool) View {
-	return &plainView{out: newBuffer(stdout), stderr: stderr, outputOnly: outputOnly, board: newBoard()}
+	return &plainView{out: newBuffer(stdout), stderr: stderr, outputOnly: outputOnly, tracker: newTracker()}
 }
 
 type plainView struct {
 	out        *bufio.Writer
 	stderr     io.Writer
 	outputOnly bool
-	board      *board
+	tracker    *tracker
 	lastBeat   time.Time
 }
 
 func (v *plainView) event(e runtime.Event) {
 	if e.Kind == runtime.Warning {
-		v.settle()
+		v.flush()
 		render.Warning(v.stderr, e.Diagnostic)
 		return
 	}
 	// Retries give one reason again and again; the heartbeat repeats it often enough.
-	w := v.board.active[e.Address]
+	w := v.tracker.active[e.Address]
 	repeated := e.Kind == runtime.Waiting && w != nil && w.waitingFor == e.Text
-	v.board.event(e)
+	v.tracker.event(e)
 	routine := e.Kind == runtime.Started || e.Kind == runtime.StepStarted || e.Kind == runtime.Finished
 	if text := describe(e); text != "" && !repeated && (!v.outputOnly || !routine) {
 		v.out.WriteString("[" + terminal.Escape(e.Address) + "] " + text + "\n")
@@ -88,18 +88,18 @@ func waitingText(reason string) string {
 
 func (v *plainView) refresh(now time.Time) {
 	if v.lastBeat.IsZero() {
-		v.lastBeat = v.board.began
+		v.lastBeat = v.tracker.began
 	}
 	if !v.lastBeat.IsZero() && now.Sub(v.lastBeat) >= heartbeatInterval {
 		v.lastBeat = now
 		v.heartbeat(now)
 	}
-	v.settle()
+	v.flush()
 }
 
 func (v *plainView) heartbeat(now time.Time) {
-	fmt.Fprintf(v.out, "still working after %s: %s\n", clock(v.board.began, now), v.board.totals())
-	oldest := v.board.oldestFirst()
+	fmt.Fprintf(v.out, "still working after %s: %s\n", clock(v.tracker.began, now), v.tracker.totals())
+	oldest := v.tracker.oldestFirst()
 	for _, w := range oldest[:min(len(oldest), heartbeatRows)] {
 		status := w.doing
 		if w.waitingFor != "" {
@@ -111,4 +111,4 @@ func (v *plainView) heartbeat(now time.Time) {
 	}
 }
 
-func (v *plainView) settle() { v.out.Flush() }
+func (v *plainView) flush() { v.out.Flush() }

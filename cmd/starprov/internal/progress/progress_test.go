@@ -52,8 +52,8 @@ func contains(t *testing.T, text string, parts ...string) {
 
 func TestFrameFitsAnyScreen(t *testing.T) {
 	for _, hosts := range []int{1, 5, 40, 500} {
-		f := frame{board: newBoard(), waitsFor: func(string) []string { return []string{"production/eu-west-1/aws_instance.web1:deploy"} }}
-		busyRun(hosts, f.board.event)
+		f := frame{tracker: newTracker(), waitsFor: func(string) []string { return []string{"production/eu-west-1/aws_instance.web1:deploy"} }}
+		busyRun(hosts, f.tracker.event)
 		for _, size := range [][2]int{{79, 23}, {200, 60}, {20, 5}, {1, 2}, {0, 1}, {79, 0}} {
 			lines := f.lines(start.Add(75*time.Second), size[0], size[1])
 			if len(lines) > size[1] {
@@ -69,8 +69,8 @@ func TestFrameFitsAnyScreen(t *testing.T) {
 }
 
 func TestFrameOf500Hosts(t *testing.T) {
-	f := frame{board: newBoard(), waitsFor: func(string) []string { return []string{"production/eu-west-1/aws_instance.web1:deploy"} }}
-	busyRun(500, f.board.event)
+	f := frame{tracker: newTracker(), waitsFor: func(string) []string { return []string{"production/eu-west-1/aws_instance.web1:deploy"} }}
+	busyRun(500, f.tracker.event)
 	contains(t, strings.Join(f.lines(start.Add(75*time.Second), 79, 23), "\n"),
 		"100/500 done, 200 running, 200 waiting (1m15s)", "/web1:deploy 1m15s 2/3 install [#####-----] 50% of 64 MiB",
 		"| 解凍しています", "more running", "connection refused", "waits for …oduction/eu-west-1/web1:deploy")
@@ -81,8 +81,8 @@ func TestFrameOf500Hosts(t *testing.T) {
 }
 
 func BenchmarkFrame(b *testing.B) {
-	f := frame{board: newBoard(), waitsFor: func(string) []string { return nil }}
-	busyRun(100_000, f.board.event)
+	f := frame{tracker: newTracker(), waitsFor: func(string) []string { return nil }}
+	busyRun(100_000, f.tracker.event)
 	for b.Loop() {
 		f.lines(start, 79, 23)
 	}

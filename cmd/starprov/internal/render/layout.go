@@ -262,8 +262,8 @@ func (l *layout) text(mark byte, text string) {
 // diff adds the lines that differ, with those around them.
 func (l *layout) diff(before, after string) {
 	if !strings.HasSuffix(before, "\n") && !strings.HasSuffix(after, "\n") {
-		before = before + "\n"
-		after = after + "\n" // commands end so, and it is no news
+		before += "\n"
+		after += "\n" // commands end so, and it is no news
 	}
 	_, hunks, _ := strings.Cut(udiff.Unified("a", "b", before, after), "+++ b\n")
 	l.quote(hunks, func(content string) (byte, string) {
@@ -297,7 +297,7 @@ func (l *layout) closing(plan *runtime.Plan) []line {
 		l.add(0, ' ', "")
 		l.add(0, ' ', "These tasks read one another's resources, so they run as a group:")
 		for i, wave := range group.Waves {
-			l.add(1, ' ', fmt.Sprintf("wave %d: %s", i+1, Some(wave, l.names)))
+			l.add(1, ' ', fmt.Sprintf("wave %d: %s", i+1, ListNames(wave, l.names)))
 		}
 	}
 	if len(plan.Outputs) > 0 {

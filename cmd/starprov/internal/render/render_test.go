@@ -188,7 +188,7 @@ func TestFailuresFoldAcrossHostsButNotAcrossCauses(t *testing.T) {
 }
 
 func TestFailuresFoldAcrossNamedHosts(t *testing.T) {
-	groups := Fold([]string{
+	groups := GroupByText([]string{
 		"cannot connect to w1.example.com:2222: refused", "cannot connect to w2.example.com:2222: refused",
 		"cannot log in to web1 (10.0.0.1:22) as u", "cannot log in to web2 (w2.example.com:2222) as u",
 		"cannot connect to db:5432", "cannot connect to cache:6379",

@@ -51,7 +51,7 @@ func Failures(w io.Writer, result *runtime.Result, logOf func(address string) st
 		}
 	}
 	heldBack := map[string]bool{}
-	for _, alike := range Fold(result.Failed, failureText) {
+	for _, alike := range GroupByText(result.Failed, failureText) {
 		out.failure(alike, logOf)
 		for _, address := range heldBackBy(alike) {
 			heldBack[address] = true
@@ -86,7 +86,7 @@ func (w lineWriter) failure(alike []runtime.Failure, logOf func(address string) 
 
 // list gives addresses that start at a column. On a screen, no address is broken across lines.
 func (w lineWriter) list(column int, addresses []string) string {
-	items := strings.SplitAfter(terminal.Escape(Some(addresses, namesInReport)), ", ")
+	items := strings.SplitAfter(terminal.Escape(ListNames(addresses, namesInReport)), ", ")
 	used := column
 	for i, item := range items {
 		used += terminal.Width(item)
@@ -119,8 +119,8 @@ var endpoint = regexp.MustCompile(`\b\d{1,3}(\.\d{1,3}){3}(:\d+)?\b|\[[0-9a-f:]+
 // in ~/.ssh/config.
 var namedHost = regexp.MustCompile(`(cannot connect to|cannot log in to|host key of) [\w.-]+(?:(:\d+)| \([^)\s]*\))`)
 
-// Fold groups the items whose texts differ only in their hosts' addresses.
-func Fold[T any](items []T, text func(T) string) [][]T {
+// GroupByText groups the items whose texts differ only in their hosts' addresses.
+func GroupByText[T any](items []T, text func(T) string) [][]T {
 	var groups [][]T
 	places := map[string]int{}
 	exact := map[string]int{}

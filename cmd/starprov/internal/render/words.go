@@ -84,8 +84,8 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// Some lists up to limit names, and counts the rest.
-func Some(names []string, limit int) string {
+// ListNames lists up to limit names, and counts the rest.
+func ListNames(names []string, limit int) string {
 	if len(names) <= limit {
 		return strings.Join(names, ", ")
 	}

@@ -16,7 +16,7 @@ const maxDigits = 1000
 
 // jsonReader walks tokens, because decoding into a map loses order, positions and repeated keys.
 type jsonReader struct {
-	*file
+	file    *file
 	decoder *json.Decoder
 }
 
@@ -50,9 +50,9 @@ func jsonHint(before, after string) string {
 
 // next cannot fail, since the text is known to be valid.
 func (r jsonReader) next() (json.Token, runtime.Pos) {
-	rest := strings.TrimLeft(r.text[r.decoder.InputOffset():], " \t\n,:")
+	rest := strings.TrimLeft(r.file.text[r.decoder.InputOffset():], " \t\n,:")
 	token, _ := r.decoder.Token()
-	return token, r.at(len(r.text) - len(rest))
+	return token, r.file.at(len(r.file.text) - len(rest))
 }
 
 func (r jsonReader) object(depth int) ([]starlarkapi.Input, error) {
@@ -80,10 +80,10 @@ func (r jsonReader) value(depth int) (runtime.Value, error) {
 	case bool:
 		return runtime.Bool(token), nil
 	case json.Number:
-		return r.decimal(pos, string(token))
+		return r.file.decimal(pos, string(token))
 	case json.Delim:
 		if depth == maxDepth {
-			return runtime.Value{}, r.tooDeep(pos)
+			return runtime.Value{}, r.file.tooDeep(pos)
 		}
 		if token == '[' {
 			return r.array(depth + 1)

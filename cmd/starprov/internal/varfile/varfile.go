@@ -93,7 +93,7 @@ func (f *file) at(offset int) runtime.Pos {
 	}
 	passed := f.text[f.lastOffset:offset]
 	if i := strings.LastIndexByte(passed, '\n'); i >= 0 {
-		f.lastLine = f.lastLine + strings.Count(passed, "\n")
+		f.lastLine += strings.Count(passed, "\n")
 		f.lastColumn = 0
 		passed = passed[i+1:]
 	}

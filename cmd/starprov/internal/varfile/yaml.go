@@ -15,7 +15,7 @@ import (
 )
 
 type yamlReader struct {
-	*file
+	file   *file
 	values int
 }
 
@@ -54,10 +54,10 @@ func (r *yamlReader) explain(err error) error {
 	case strings.HasPrefix(reason, "unknown anchor"): // the name may be a password
 		reason = "an alias has no anchor"
 		hint = "put a value that starts with * in quotes"
-	case strings.Contains(r.text, "\n\t"):
+	case strings.Contains(r.file.text, "\n\t"):
 		hint = "YAML is indented with spaces, never tabs"
 	}
-	return r.invalid(pos, "this is not valid YAML: "+reason, hint)
+	return r.file.invalid(pos, "this is not valid YAML: "+reason, hint)
 }
 
 func (r *yamlReader) checkUnquoted(node *yaml.Node) error {
@@ -69,11 +69,11 @@ func (r *yamlReader) checkUnquoted(node *yaml.Node) error {
 	if node.Kind != yaml.ScalarNode || node.Style != 0 {
 		return nil
 	}
-	return r.refuseLookalikes(r.pos(node), node.Value)
+	return r.file.refuseLookalikes(r.pos(node), node.Value)
 }
 
 func (r *yamlReader) pos(node *yaml.Node) runtime.Pos {
-	return runtime.Pos{File: r.name, Line: node.Line, Column: node.Column}
+	return runtime.Pos{File: r.file.name, Line: node.Line, Column: node.Column}
 }
 
 func resolved(node *yaml.Node) *yaml.Node {
@@ -90,7 +90,7 @@ func (r *yamlReader) mapping(node *yaml.Node, depth int, variables bool) ([]star
 		return nil, err
 	}
 	if node.Kind != yaml.MappingNode {
-		return nil, r.fail(r.pos(node), "expected names with values here", "write `name: value`, with a space after the colon")
+		return nil, r.file.fail(r.pos(node), "expected names with values here", "write `name: value`, with a space after the colon")
 	}
 	var fields entries
 	var merged []*yaml.Node
@@ -101,7 +101,7 @@ func (r *yamlReader) mapping(node *yaml.Node, depth int, variables bool) ([]star
 		var err error
 		switch {
 		case key.Kind != yaml.ScalarNode:
-			return nil, r.fail(entry.Origin, "a key must be a single word or string", "put a value that starts with { in quotes")
+			return nil, r.file.fail(entry.Origin, "a key must be a single word or string", "put a value that starts with { in quotes")
 		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
 			merged = append(merged, value.Content...)
 			continue
@@ -136,10 +136,10 @@ func (r *yamlReader) mapping(node *yaml.Node, depth int, variables bool) ([]star
 func (r *yamlReader) count(node *yaml.Node, depth int) error {
 	r.values += 1 + len(node.Content)
 	if r.values > maxValues {
-		return r.fail(r.pos(node), "the file holds too many values, counting those that its aliases repeat", "")
+		return r.file.fail(r.pos(node), "the file holds too many values, counting those that its aliases repeat", "")
 	}
 	if depth > maxDepth {
-		return r.tooDeep(r.pos(node))
+		return r.file.tooDeep(r.pos(node))
 	}
 	return nil
 }
@@ -148,7 +148,7 @@ var knownTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!seq
 
 func (r *yamlReader) value(node *yaml.Node, depth int) (runtime.Value, error) {
 	if node.Style&yaml.TaggedStyle != 0 && !slices.Contains(knownTags, node.Tag) {
-		return runtime.Value{}, r.fail(r.pos(node), "this value has a YAML tag, which starprov does not read", "put a value that starts with ! in quotes")
+		return runtime.Value{}, r.file.fail(r.pos(node), "this value has a YAML tag, which starprov does not read", "put a value that starts with ! in quotes")
 	}
 	if node.Kind == yaml.MappingNode {
 		fields, err := r.mapping(node, depth, false)
@@ -188,13 +188,13 @@ func (r *yamlReader) scalar(node *yaml.Node) (runtime.Value, error) {
 	case word == "true" || word == "false":
 		return runtime.Bool(word == "true"), nil
 	case slices.Contains(oldBooleans, word):
-		return runtime.Value{}, r.fail(r.pos(node), text+" is a boolean in YAML 1.1 and text in YAML 1.2",
+		return runtime.Value{}, r.file.fail(r.pos(node), text+" is a boolean in YAML 1.1 and text in YAML 1.2",
 			fmt.Sprintf("write %t for the boolean, or %q for the text", word == "yes" || word == "on", text))
 	case plainNumber.MatchString(text):
-		return r.decimal(r.pos(node), text)
+		return r.file.decimal(r.pos(node), text)
 	case node.Tag == "!!int" || node.Tag == "!!float" || otherNumber.MatchString(text):
 		// The value is not shown: it may be a password.
-		return runtime.Value{}, r.fail(r.pos(node), "this could be text or a number, and as a number it would not stay as it is written",
+		return runtime.Value{}, r.file.fail(r.pos(node), "this could be text or a number, and as a number it would not stay as it is written",
 			"put text in quotes; write a number in decimal, with no sign +, exponent or needless zero")
 	}
 	return runtime.String(text), nil

@@ -9,7 +9,8 @@ import (
 	"github.com/starprov/starprov/runtime/state"
 )
 
-// Keeper renews a lock in the background, and takes turns with the holder's own requests.
+// Keeper renews a lock's lease in the background. Renewals and the holder's own requests run one at a
+// time.
 type Keeper struct {
 	timing   Timing
 	lost     chan struct{}

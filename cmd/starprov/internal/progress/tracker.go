@@ -23,8 +23,8 @@ const (
 	stages
 )
 
-// board knows where all the work of a run stands.
-type board struct {
+// tracker follows a run's events, and knows which addresses are running, waiting, done or failed.
+type tracker struct {
 	began   time.Time
 	planned []*runtime.Change
 	stageOf map[string]stage
@@ -45,11 +45,11 @@ type work struct {
 	done, total int64
 }
 
-func newBoard() *board {
-	return &board{stageOf: map[string]stage{}, active: map[string]*work{}}
+func newTracker() *tracker {
+	return &tracker{stageOf: map[string]stage{}, active: map[string]*work{}}
 }
 
-func (b *board) event(e runtime.Event) {
+func (b *tracker) event(e runtime.Event) {
 	if b.began.IsZero() && e.Kind != runtime.Warning {
 		b.began = e.Time
 	}
@@ -73,7 +73,7 @@ func (b *board) event(e runtime.Event) {
 	}
 }
 
-func (b *board) move(address string, to stage) {
+func (b *tracker) move(address string, to stage) {
 	if from, known := b.stageOf[address]; known {
 		b.counts[from]--
 	}
@@ -82,7 +82,7 @@ func (b *board) move(address string, to stage) {
 	delete(b.active, address)
 }
 
-func (b *board) workOn(e runtime.Event) *work {
+func (b *tracker) workOn(e runtime.Event) *work {
 	w := b.active[e.Address]
 	if w == nil {
 		b.move(e.Address, active)
@@ -117,14 +117,14 @@ func (w *work) update(e runtime.Event) {
 }
 
 // oldestFirst lists the active work. What has run longest is what a watcher wonders about.
-func (b *board) oldestFirst() []*work {
+func (b *tracker) oldestFirst() []*work {
 	return slices.SortedFunc(maps.Values(b.active), func(x, y *work) int { return cmp.Compare(x.order, y.order) })
 }
 
-func (b *board) ended() int { return b.counts[done] + b.counts[failed] + b.counts[heldBack] }
+func (b *tracker) ended() int { return b.counts[done] + b.counts[failed] + b.counts[heldBack] }
 
 // totals gives "12/50 done, 30 running, 7 waiting, 1 failed".
-func (b *board) totals() string {
+func (b *tracker) totals() string {
 	waiting := 0
 	for _, w := range b.active {
 		if w.waitingFor != "" {
