@@ -53,7 +53,8 @@ func chooseAlgorithms(settings *sshconfig.Settings) (algorithms, error) {
 		}
 		return chosen
 	}
-	secure, old := ssh.SupportedAlgorithms(), ssh.InsecureAlgorithms()
+	secure := ssh.SupportedAlgorithms()
+	old := ssh.InsecureAlgorithms()
 	a := algorithms{
 		transport: ssh.Config{
 			KeyExchanges:   allowed("KexAlgorithms", keyExchanges, old.KeyExchanges),

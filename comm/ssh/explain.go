@@ -28,17 +28,23 @@ func explainDial(ctx context.Context, err error) error {
 	var reason, hint string
 	switch {
 	case isDNS && dns.IsNotFound:
-		reason, hint = "no host has that name", "check the spelling; a name that only a bastion knows needs jump"
+		reason = "no host has that name"
+		hint = "check the spelling; a name that only a bastion knows needs jump"
 	case isDNS:
-		reason, hint = "its name could not be looked up: "+dns.Err, "check this machine's DNS"
+		reason = "its name could not be looked up: " + dns.Err
+		hint = "check this machine's DNS"
 	case errno == syscall.ECONNREFUSED || errno == wsaConnectionRefused:
-		reason, hint = "connection refused", "nothing listens on that port: check the port, and that the SSH server runs"
+		reason = "connection refused"
+		hint = "nothing listens on that port: check the port, and that the SSH server runs"
 	case errno == syscall.EHOSTUNREACH || errno == syscall.ENETUNREACH || errno == wsaHostUnreachable || errno == wsaNetworkUnreachable:
-		reason, hint = "it is unreachable from here", "check the address; a private one may need jump or a VPN"
+		reason = "it is unreachable from here"
+		hint = "check the address; a private one may need jump or a VPN"
 	case errno == syscall.EMFILE || errno == syscall.ENFILE:
-		reason, hint = "this process has too many open files", "raise `ulimit -n`, or lower --parallelism"
+		reason = "this process has too many open files"
+		hint = "raise `ulimit -n`, or lower --parallelism"
 	case ctx.Err() != nil || os.IsTimeout(err):
-		reason, hint = "no answer", "the machine may be off, or a firewall may be dropping the connection"
+		reason = "no answer"
+		hint = "the machine may be off, or a firewall may be dropping the connection"
 	default:
 		return &transientError{error: err}
 	}

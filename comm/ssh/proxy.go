@@ -35,7 +35,8 @@ func startProxy(command, dir string) (net.Conn, error) {
 		return nil, explainDial(context.Background(), err)
 	}
 	defer childStdout.Close()
-	p.cmd.Stdout, p.cmd.Stderr = childStdout, &p.stderr
+	p.cmd.Stdout = childStdout
+	p.cmd.Stderr = &p.stderr
 	stdin, err := p.cmd.StdinPipe()
 	if err == nil {
 		err = p.cmd.Start()

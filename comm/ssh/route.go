@@ -134,7 +134,8 @@ func (h *hop) followProxyJump(ctx context.Context, jumps string, depth int) erro
 func (c *Config) parseJump(text string) error {
 	text = strings.TrimPrefix(text, "ssh://")
 	if at := strings.LastIndexByte(text, '@'); at >= 0 {
-		c.User, text = text[:at], text[at+1:]
+		c.User = text[:at]
+		text = text[at+1:]
 	}
 	c.Host = strings.Trim(text, "[]")
 	if host, port, err := net.SplitHostPort(text); err == nil {
@@ -142,7 +143,8 @@ func (c *Config) parseJump(text string) error {
 		if err != nil {
 			return fmt.Errorf("%q is not a port", port)
 		}
-		c.Host, c.Port = host, int(number)
+		c.Host = host
+		c.Port = int(number)
 	}
 	return checkHost(c.Host)
 }

@@ -16,7 +16,8 @@ import (
 // Ctrl-C leaves a proxy running while the remote commands are being stopped through it.
 func shellCommand(ctx context.Context, command, dir string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", command)
-	cmd.Dir, cmd.WaitDelay = dir, proxyGrace
+	cmd.Dir = dir
+	cmd.WaitDelay = proxyGrace
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGHUP) }
 	return cmd

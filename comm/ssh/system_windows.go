@@ -16,7 +16,8 @@ import (
 // a proxy running while the remote commands are being stopped through it.
 func shellCommand(ctx context.Context, command, dir string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, cmp.Or(os.Getenv("ComSpec"), "cmd.exe"))
-	cmd.Dir, cmd.WaitDelay = dir, proxyGrace
+	cmd.Dir = dir
+	cmd.WaitDelay = proxyGrace
 	cmd.SysProcAttr = &syscall.SysProcAttr{CmdLine: `cmd.exe /d /s /c "` + command + `"`, CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 	return cmd
 }

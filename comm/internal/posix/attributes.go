@@ -23,9 +23,9 @@ sp_if_lost() { case $sp_lost in *" $1 "*) shift; "$@" ;; esac; }`
 // keepAttributesScript defines `sp_keep_attributes FOLDER STAGE FILE...`, which gives the files in
 // STAGE the ACLs, extended attributes and SELinux labels of their namesakes in FOLDER.
 //
-// GNU's cp does all of that in one call, but may leave an ACL that a file has inherited from the
-// folder. An ACL must be exact: under one, a mode's group bits are only a limit, and without it they
-// would be the group's rights. The rest is kept where that can be done.
+// GNU's cp does all of that in one call, but it may be built without ACLs, or leave one that a file has
+// inherited from the folder. An ACL must be exact: under one, a mode's group bits are only a limit,
+// and without it they would be the group's rights. The rest is kept where that can be done.
 const keepAttributesScript = `sp_shows_acl() {
 	case "
 $(ls -ldn "$@")" in *"
@@ -53,7 +53,7 @@ sp_keep_attributes() (
 	sp_stage=$2 sp_copy=$2/$2.copy sp_copied=true
 	shift 2
 	if cp --attributes-only --preserve=all --no-preserve=ownership,timestamps,links "$@" "$sp_stage" 2>/dev/null; then
-		sp_shows_acl "$sp_stage" || exit 0
+		sp_shows_acl "$sp_stage" "$@" || exit 0
 	else
 		sp_copied=false
 		if command -v getfattr >/dev/null; then

@@ -55,7 +55,8 @@ func mirrorBits(to, from []byte) {
 		word = word>>2&0x3333333333333333 | word&0x3333333333333333<<2
 		word = word>>4&0x0f0f0f0f0f0f0f0f | word&0x0f0f0f0f0f0f0f0f<<4
 		binary.LittleEndian.PutUint64(to, word)
-		to, from = to[8:], from[8:]
+		to = to[8:]
+		from = from[8:]
 	}
 	for i, b := range from {
 		to[i] = bits.Reverse8(b)

@@ -61,7 +61,8 @@ func (sh *shell) download(ctx context.Context, down comm.Download) (comm.Transfe
 	if err != nil {
 		return comm.Transfer{}, err
 	}
-	items, total := []listEntry{{path: "."}}, int64(0)
+	items := []listEntry{{path: "."}}
+	total := int64(0)
 	if answer == "folder\n" {
 		items, err = sh.list(ctx, source, down.Exclude)
 		if err != nil {

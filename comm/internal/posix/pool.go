@@ -103,7 +103,10 @@ func (h *Host) startSpare() {
 		if sh, err := openShell(ctx, h.transport, h.options.Login, false); err == nil {
 			h.release(sh)
 		}
-		p.update(func() { p.spareComing, p.awaited = false, false })
+		p.update(func() {
+			p.spareComing = false
+			p.awaited = false
+		})
 	}()
 }
 

@@ -118,7 +118,8 @@ func asUnixText(script []byte) ([]byte, error) {
 // interpreted gives content to an interpreter as a file, which keeps it out of the process list.
 // Only an interpreter that ends in an option such as -e is given the text itself.
 func interpreted(interpreter []string, name string, content []byte, args []string) program {
-	words, last := slices.Clone(interpreter), len(interpreter)-1
+	words := slices.Clone(interpreter)
+	last := len(interpreter) - 1
 	option := words[last]
 	switch {
 	case powershell.IsInterpreter(words):

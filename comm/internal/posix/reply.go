@@ -110,7 +110,8 @@ func (r *reply) lost() error {
 func (sh *shell) request(commands string, readsInput bool) *reply {
 	redirect, then := " </dev/null", ""
 	if readsInput {
-		redirect, then = "", "; exit"
+		redirect = ""
+		then = "; exit"
 	}
 	sh.send(fmt.Sprintf(`sp_say start; sp_say start >&2
 ( %s

@@ -78,7 +78,9 @@ func (h *Host) boot(ctx context.Context, root string) error {
 	}
 	defer log.Close()
 	cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", initScript, "init"}, h.serverCommand()...)...)
-	cmd.Dir, cmd.Env, cmd.Stderr = "/", []string{"PATH=" + systemPath}, log
+	cmd.Dir = "/"
+	cmd.Env = []string{"PATH=" + systemPath}
+	cmd.Stderr = log
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Chroot: root, Setsid: true, Pdeathsig: syscall.SIGKILL,
 		Cloneflags: unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWIPC,

@@ -57,9 +57,11 @@ func Name(host string, port int) string {
 func Parse(path, text string) *File {
 	file := &File{path: path, byName: map[string][]*line{}}
 	for i, text := range strings.Split(text, "\n") {
-		fields, l := strings.Fields(text), &line{number: i + 1}
+		fields := strings.Fields(text)
+		l := &line{number: i + 1}
 		if len(fields) > 0 && (fields[0] == Authority || fields[0] == Revoked) {
-			l.marker, fields = fields[0], fields[1:]
+			l.marker = fields[0]
+			fields = fields[1:]
 		}
 		if len(fields) >= 3 && !strings.HasPrefix(fields[0], "#") {
 			l.key = fields[2]

@@ -23,13 +23,16 @@ func match(pattern, name string) bool {
 	for n < len(name) {
 		switch {
 		case p < len(pattern) && pattern[p] == '*':
-			star, resume = p, n
+			star = p
+			resume = n
 			p++
 		case p < len(pattern) && (pattern[p] == '?' || pattern[p] == name[n]):
-			p, n = p+1, n+1
+			p = p + 1
+			n = n + 1
 		case star >= 0:
 			resume++
-			p, n = star+1, resume
+			p = star + 1
+			n = resume
 		default:
 			return false
 		}

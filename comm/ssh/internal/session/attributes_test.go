@@ -42,6 +42,7 @@ chown -R 4242:4242 .
 	)
 	for _, c := range []struct{ name, setup, prepare string }{
 		{"GNU cp alone", noTools, xattrs},
+		{"a cp that drops ACLs", `printf '#!/bin/sh\n' >/usr/bin/cp`, ""},
 		{"BusyBox with the tools", busybox + "\n" + busyboxCp, xattrs},
 		{"cp -p alone", plainCp + noTools, ""},
 	} {

@@ -86,7 +86,7 @@ func TestConformance(t *testing.T) {
 		{name: "busybox", options: sshfleet.Options{NoSFTP: true}, setup: busybox},
 		{name: "like-bsd", setup: likeBSD, distance: near},
 		{name: "bare", options: sshfleet.Options{NoSFTP: true}, setup: bare, quick: true},
-		{name: "noisy", options: sshfleet.Options{SudoPassword: true, RTT: time.Microsecond}, rc: offTerminal + noisyJob + " &", distance: near},
+		{name: "noisy", options: sshfleet.Options{SudoPassword: true, RTT: time.Microsecond}, rc: offTerminal + noisyJob + " &", distance: near, quick: true},
 		{name: "noisy-dropbear", options: sshfleet.Options{Dropbear: true, Shell: "/bin/bash"}, setup: bashAsSh, rc: meddling + offTerminal + noisyJob + " &", quick: true},
 		{name: "one-session", options: sshfleet.Options{Config: []string{"MaxSessions 1"}}, distance: near, quick: true},
 		{name: "bash", options: sshfleet.Options{Shell: "/bin/bash"}, setup: bashAsSh, distance: near, quick: true},

@@ -34,7 +34,8 @@ func (r *evaluation) applies(ctx context.Context, condition *directive, active b
 			if len(args) == 0 {
 				return false, condition.errorf("Match %s needs a value", criterion)
 			}
-			value, args = args[0], args[1:]
+			value = args[0]
+			args = args[1:]
 		}
 		if !all { // so that no command runs in vain
 			continue
@@ -52,7 +53,8 @@ func (r *evaluation) applies(ctx context.Context, condition *directive, active b
 func (r *evaluation) holds(ctx context.Context, criterion, value string) (holds, known bool, err error) {
 	session, command := "exec", remoteCommand
 	if r.settings.query.Bastion {
-		session, command = "none", ""
+		session = "none"
+		command = ""
 	}
 	switch criterion {
 	case "all":

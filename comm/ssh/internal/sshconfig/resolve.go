@@ -202,7 +202,8 @@ func (s *Settings) followCNAME(ctx context.Context, host string) string {
 	for _, rule := range s.values["canonicalizepermittedcnames"] {
 		sources, targets, isRule := strings.Cut(strings.ToLower(rule), ":")
 		if rule == "*" {
-			targets, isRule = "*", true
+			targets = "*"
+			isRule = true
 		}
 		if !isRule || !matchesList(sources, host) {
 			continue

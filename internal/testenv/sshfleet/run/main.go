@@ -39,13 +39,17 @@ func run(args []string) error {
 		return err
 	}
 	defer fleet.Close()
-	fleet.Network, fleet.Port, fleet.Password = "127.0.1", 22, "deploy-pw"
+	fleet.Network = "127.0.1"
+	fleet.Port = 22
+	fleet.Password = "deploy-pw"
 	for range count {
 		if _, err := fleet.Add(options); err != nil {
 			return err
 		}
 	}
 	command := exec.Command(flags.Arg(0), flags.Args()[1:]...)
-	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	command.Stdin = os.Stdin
+	command.Stdout = os.Stdout
+	command.Stderr = os.Stderr
 	return command.Run()
 }
