@@ -15,5 +15,5 @@ func (Family) Group() string { return "Files" }
 
 // Builtins implements [eval.Family].
 func (Family) Builtins() []eval.Builtin {
-	return slices.Concat(fileBuiltins(), templateBuiltins())
+	return slices.Concat(fileBuiltins(), templateBuiltins(), jinjaBuiltins())
 }

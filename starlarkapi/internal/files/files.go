@@ -22,6 +22,7 @@ import (
 	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
+	"github.com/starprov/starprov/starlarkapi/internal/jinja"
 	"github.com/starprov/starprov/starlarkapi/internal/render"
 )
 
@@ -77,36 +78,58 @@ func noteNearby(e *eval.Evaluation, at source.Location) {
 // seen holds the files that one evaluation has met, by their paths.
 type seen struct {
 	texts  map[string]*textFile
+	absent map[string]bool // where a Jinja template's include was looked for in vain
 	nearby map[string]bool // the declared NearbyPaths
 }
 
 func seenBy(e *eval.Evaluation) *seen {
 	known := eval.Local[seen](e)
 	if known.texts == nil {
-		*known = seen{texts: map[string]*textFile{}, nearby: map[string]bool{}}
+		*known = seen{texts: map[string]*textFile{}, absent: map[string]bool{}, nearby: map[string]bool{}}
 	}
 	return known
 }
 
-// textFile is a file that read_file or template has read.
+// textFile is a file that read_file, template or jinja has read.
 type textFile struct {
+	at               source.Location
 	name, text, hash string
 	template         *render.Template // once it has been parsed
+	jinja            *jinja.File
 }
 
-// readNow reads the file that the argument path names, once, and adds it to the sources.
+func (f *textFile) asJinja() *jinja.File {
+	if f.jinja == nil {
+		f.jinja = jinja.NewFile(f.name, f.text)
+	}
+	return f.jinja
+}
+
+// readAt reads a file, once, and adds it to the sources.
+func readAt(e *eval.Evaluation, at source.Location) (*textFile, *deferred.Problem) {
+	if file := seenBy(e).texts[at.Path]; file != nil {
+		return file, nil
+	}
+	text, problem := e.Project.Files.ReadText(at)
+	if problem != nil {
+		return nil, problem
+	}
+	file := &textFile{at: at, name: e.Project.Files.NameOf(at), text: text, hash: source.HashText(text)}
+	seenBy(e).texts[at.Path] = file
+	e.Sources[file.name] = runtime.Source{SHA256: file.hash}
+	return file, nil
+}
+
+// readNow reads the file that the argument path names.
 func readNow(c *eval.Call, missingHint string) (*textFile, error) {
 	given := c.Text("path")
 	at := c.Eval.Project.Files.Locate(given)
 	if file := seenBy(c.Eval).texts[at.Path]; file != nil {
 		return file, nil
 	}
-	text, problem := c.Eval.Project.Files.ReadText(at)
+	file, problem := readAt(c.Eval, at)
 	if problem == nil {
-		file := &textFile{name: c.Eval.Project.Files.NameOf(at), text: text, hash: source.HashText(text)}
-		seenBy(c.Eval).texts[at.Path] = file
-		c.Eval.Sources[file.name] = runtime.Source{SHA256: file.hash}
-		return file, c.Engine.Reserve(len(text))
+		return file, c.Engine.Reserve(len(file.text))
 	}
 	if errors.Is(problem.Cause, fs.ErrNotExist) {
 		if _, err := c.Eval.Project.Files.Read(beside(c, given), deferred.MaxSize); err == nil {
