@@ -19,9 +19,6 @@ var notYetPlain = []string{
 	"comm/internal/",
 	"internal/testenv/",
 	"runtime/internal/",
-	"runtime/state/postgres/",
-	"runtime/state/s3/",
-	"runtime/tfplugin/",
 }
 
 // layers lists the top folders. A package may import from its own, and from those after it.

@@ -171,7 +171,7 @@ func (c *Catalog) suggest(of runtime.ResourceType) string {
 	}
 	// All the names start alike, which would make any two of them seem near.
 	prefix, rest, _ := strings.Cut(of.Name, "_")
-	if _, twice := c.types[runtime.ResourceType{Name: rest, Data: of.Data}]; twice {
+	if _, twice := c.types[runtime.ResourceType{Name: rest, Data: of.Data}]; twice && strings.HasPrefix(rest, prefix+"_") {
 		return "leave the provider's name out: write ." + strings.TrimPrefix(rest, prefix+"_")
 	}
 	var whole, rests []string
@@ -185,7 +185,27 @@ func (c *Catalog) suggest(of runtime.ResourceType) string {
 			whole = append(whole, t.Name)
 		}
 	}
+	if other := otherPrefix(rest, whole, len(rests) == 0); other != "" && other != prefix {
+		return fmt.Sprintf("give provider() type_prefix = %q, and leave that out of the type's name", other)
+	}
 	return cmp.Or(strings.Replace(runtime.DidYouMean(rest, rests), "mean ", "mean "+prefix+"_", 1), runtime.DidYouMean(of.Name, whole))
+}
+
+// otherPrefix returns the first word of the type that a script meant by name. If none fits and orAny
+// is set, it is that of any type.
+func otherPrefix(name string, types []string, orAny bool) string {
+	slices.Sort(types)
+	for _, t := range types {
+		prefix, rest, _ := strings.Cut(t, "_")
+		if name == rest || name == t {
+			return prefix
+		}
+	}
+	if !orAny || len(types) == 0 {
+		return ""
+	}
+	prefix, _, _ := strings.Cut(types[0], "_")
+	return prefix
 }
 
 // Types lists the provider's resource types and then its data sources, each sorted by name.

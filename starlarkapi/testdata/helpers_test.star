@@ -22,6 +22,9 @@ def test_template_waits():
 
 def test_json():
     assert.eq(json.encode({"b": (1, None), "a": struct(c = 1.5)}), '{"a":{"c":1.5},"b":[1,null]}')
+    assert.eq(json.encode(["a&<b>", 1.0]), '["a&<b>",1.0]')
+    assert.eq(json.encode(["a&<b>", 1.0, None], terraform = True), r'["a\u0026\u003cb\u003e",1,null]')
+    assert.eq(json.encode(None, terraform = True), "null")
     assert.eq(json.encode({"a": [1]}, indent = 2), '{\n  "a": [\n    1\n  ]\n}')
     assert.eq(json.decode("[12345678901234567890123]"), [12345678901234567890123])
 

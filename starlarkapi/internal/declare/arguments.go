@@ -30,7 +30,7 @@ func checkName(c *eval.Call, name string) error {
 		return strings.ContainsRune("/:*?[", r) || unicode.IsControl(r) || r == unicode.ReplacementChar
 	}); i >= 0 {
 		bad := string([]rune(name[i:])[0])
-		return c.Errorf("name", "the name %q has %q in it", name, bad).Hint(`a name cannot have / : * ? [ or control characters; use name.replace(` + starlark.String(bad).String() + `, "-")`)
+		return c.Errorf("name", "the name %q has %q in it", name, bad).Hint(`a name cannot have / : * ? [ or control characters; use name.replace(` + starlark.String(bad).String() + `, "_")`)
 	}
 	return nil
 }

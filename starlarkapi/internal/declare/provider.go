@@ -25,6 +25,7 @@ func providerBuiltins() []eval.Builtin {
 			{Name: "source", Type: param.String, Required: true, Immediate: true, Doc: "As in Terraform: `\"hashicorp/aws\"`."},
 			{Name: "version", Type: param.String, Immediate: true, Doc: "A version constraint, such as `\"~> 5.0\"`."},
 			{Name: "alias", Type: param.String, Immediate: true, Doc: "Tells apart several configurations of one provider."},
+			{Name: "type_prefix", Type: param.String, Passing: param.Keyword, Immediate: true, Doc: "What its types' names have before `_`, if not the last word of `source`. With `\"\"` you write them whole."},
 			dependsOnParam(), taken,
 			{Name: "config", Passing: param.RestKeywords, Doc: "The provider's own settings."},
 		},
@@ -46,8 +47,9 @@ type providerHandle struct {
 	eval.Handle
 	config *runtime.ProviderConfig
 	// given is all that the script said of it, or nil if it is only implied.
-	given *deferred.Snapshot
-	data  bool
+	given      *deferred.Snapshot
+	typePrefix string
+	data       bool
 }
 
 // typeHandle is the receiver of p.<type> and p.data.<type>.
@@ -60,19 +62,19 @@ func (h *providerHandle) Fields() ([]string, bool) { return nil, false }
 
 func (h *providerHandle) Field(engine *deferred.Engine, name string) (starlark.Value, error) {
 	if name == "data" && !h.data {
-		return &providerHandle{Handle: eval.NewHandle("provider", h.String()+".data"), config: h.config, data: true}, nil
+		return &providerHandle{Handle: eval.NewHandle("provider", h.String()+".data"), config: h.config, typePrefix: h.typePrefix, data: true}, nil
 	}
 	return h.Item(engine, name)
 }
 
 func (h *providerHandle) Item(engine *deferred.Engine, name string) (starlark.Value, error) {
 	method := "provider.resource"
-	resourceType := strings.TrimSuffix(strings.ToLower(path.Base(h.config.Source)), "-beta")
 	if h.data {
 		method = "provider.data"
 	}
-	if name != resourceType { // as in http.data.http
-		resourceType += "_" + name
+	resourceType := name
+	if h.typePrefix != "" && name != h.typePrefix { // as in http.data.http
+		resourceType = h.typePrefix + "_" + name
 	}
 	return eval.Of(engine.Thread).Project.Method(method, resourceType, typeHandle{h, resourceType}), nil
 }
@@ -92,7 +94,12 @@ func findProvider(e *eval.Evaluation, key string) *providerHandle {
 }
 
 func addProvider(e *eval.Evaluation, config *runtime.ProviderConfig, given *deferred.Snapshot) *providerHandle {
-	h := &providerHandle{Handle: eval.NewHandle("provider", "provider("+starlark.String(config.Source).String()+")"), config: config, given: given}
+	h := &providerHandle{
+		Handle:     eval.NewHandle("provider", "provider("+starlark.String(config.Source).String()+")"),
+		config:     config,
+		given:      given,
+		typePrefix: strings.TrimSuffix(strings.ToLower(path.Base(config.Source)), "-beta"),
+	}
 	known := eval.Local[providers](e)
 	if known.byKey == nil {
 		known.byKey = map[string]*providerHandle{}
@@ -124,7 +131,7 @@ func declareProvider(c *eval.Call) (_ starlark.Value, err error) {
 		return nil, err
 	}
 	all := starlark.Tuple{starlark.String(config.Version), eval.DictOf(c.Keywords)}
-	for _, name := range []string{"depends_on", "arguments"} {
+	for _, name := range []string{"type_prefix", "depends_on", "arguments"} {
 		if argument := c.Argument(name); argument != nil {
 			all = append(all, argument)
 		}
@@ -136,7 +143,11 @@ func declareProvider(c *eval.Call) (_ starlark.Value, err error) {
 	first := findProvider(c.Eval, providerKey(config.Source, config.Alias))
 	switch {
 	case first == nil:
-		return addProvider(c.Eval, config, &given), nil
+		h := addProvider(c.Eval, config, &given)
+		if c.Argument("type_prefix") != nil {
+			h.typePrefix = strings.TrimSuffix(c.Text("type_prefix"), "_")
+		}
+		return h, nil
 	case first.given != nil && first.given.Equal(given):
 		return first, nil
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/starprov/starprov/starlarkapi/internal/eval"
 	"github.com/starprov/starprov/starlarkapi/internal/param"
 
+	ctyjson "github.com/zclconf/go-cty/cty/json"
 	"go.starlark.net/lib/json"
 	"go.starlark.net/starlark"
 
@@ -25,7 +26,11 @@ func encodingBuiltins() []eval.Builtin {
 	return []eval.Builtin{
 		eval.Helper(eval.Builtin{
 			Name: "json.encode", Doc: "Writes data as JSON, with keys sorted.", Returns: "a string", Example: `json.encode({"port": 80}, indent = 2)`,
-			Params: []param.Param{value, param.Option("indent", param.Count, "Spreads the text over lines, with this many spaces a level.")},
+			Params: []param.Param{
+				value,
+				param.Option("indent", param.Count, "Spreads the text over lines, with this many spaces a level."),
+				param.Option("terraform", param.Bool, "Gives the bytes of Terraform's `jsonencode`, which always escapes `&`, `<` and `>` and writes `1.0` as `1`. An imported resource then sees no change."),
+			},
 		}, "string", encodeJSON),
 		eval.Helper(eval.Builtin{Name: "json.decode", Doc: "Reads JSON.", Returns: "data", Params: []param.Param{text}, Example: `json.decode('{"port": 80}')["port"]`}, "", decodeJSON),
 		eval.Helper(eval.Builtin{Name: "yaml.encode", Doc: "Writes data as YAML, with keys in their order.", Returns: "a string", Params: []param.Param{value}, Example: `yaml.encode({"ports": [80, 443]})`}, "string", encodeYAML),
@@ -52,6 +57,12 @@ func encodeJSON(c *eval.Call) (starlark.Value, error) {
 	if strings.Contains(compact, `\x7f`) { // the encoder writes DEL as Go does, which JSON lacks
 		compact = strings.NewReplacer(`\\`, `\\`, `\x7f`, `\u007f`).Replace(compact)
 	}
+	if c.Flag("terraform") {
+		compact, err = asTerraformJSON(c, compact)
+		if err != nil {
+			return nil, err
+		}
+	}
 	if c.Argument("indent") == nil {
 		return starlark.String(compact), nil
 	}
@@ -66,6 +77,29 @@ func encodeJSON(c *eval.Call) (starlark.Value, error) {
 	err = gojson.Indent(&indented, []byte(compact), "", strings.Repeat(" ", width))
 	return starlark.String(indented.String()), err
 }
+
+// asTerraformJSON writes text anew with the library that Terraform's jsonencode uses.
+func asTerraformJSON(c *eval.Call, text string) (string, error) {
+	// An escape has six bytes, and a float is written with all its digits.
+	const longestEscape, longestFloat = 6, 330
+	shape := measureJSON(text)
+	if err := c.Engine.Reserve(longestEscape*len(text) + longestFloat*shape.items); err != nil {
+		return "", err
+	}
+	// The library reads each part once more for every level above it.
+	if err := c.Engine.Charge(shape.levels + shape.depth*len(text)/bytesPerStep); err != nil {
+		return "", err
+	}
+	var value ctyjson.SimpleJSONValue
+	if err := value.UnmarshalJSON([]byte(text)); err != nil {
+		return "", err
+	}
+	encoded, err := value.MarshalJSON()
+	return string(encoded), err
+}
+
+// bytesPerStep is how much JSON is read in about the time of one step of a script.
+const bytesPerStep = 16
 
 // jsonShape is what can be told of JSON text without decoding it.
 type jsonShape struct {

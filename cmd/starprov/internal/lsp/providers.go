@@ -29,8 +29,14 @@ func (l *lookup) providerMembers(call *syntax.CallExpr) []symbol {
 	if catalog == nil {
 		return nil
 	}
-	data := symbol{name: "data", kind: protocol.CompletionItemKindModule, doc: "The provider's data sources.", members: func() []symbol { return typeSymbols(catalog, true) }}
-	return append(typeSymbols(catalog, false), data)
+	wholeNames := slices.ContainsFunc(call.Args, isEmptyTypePrefix)
+	data := symbol{name: "data", kind: protocol.CompletionItemKindModule, doc: "The provider's data sources.", members: func() []symbol { return typeSymbols(catalog, true, wholeNames) }}
+	return append(typeSymbols(catalog, false, wholeNames), data)
+}
+
+func isEmptyTypePrefix(argument syntax.Expr) bool {
+	pair, ok := argument.(*syntax.BinaryExpr)
+	return ok && slices.Equal(chainOf(pair.X), []string{"type_prefix"}) && stringOf(pair.Y) == ""
 }
 
 // providerArguments lists the configuration of the provider whose call the cursor is in.
@@ -52,7 +58,7 @@ func stringArgument(call *syntax.CallExpr, index int, keyword string) string {
 	return ""
 }
 
-func typeSymbols(catalog *tfplugin.Catalog, data bool) (found []symbol) {
+func typeSymbols(catalog *tfplugin.Catalog, data, wholeNames bool) (found []symbol) {
 	method, _ := find(builtinFamily(languageBuiltins(), "provider"), map[bool]string{false: "resource", true: "data"}[data])
 	for _, t := range catalog.Types() {
 		if t.Data != data {
@@ -64,8 +70,12 @@ func typeSymbols(catalog *tfplugin.Catalog, data bool) (found []symbol) {
 			}
 			return &tfplugin.Description{}
 		}
+		name := t.Name
+		if !wholeNames {
+			name = name[strings.Index(name, "_")+1:]
+		}
 		found = append(found, symbol{
-			name: t.Name[strings.Index(t.Name, "_")+1:], kind: protocol.CompletionItemKindFunction, detail: t.Name,
+			name: name, kind: protocol.CompletionItemKindFunction, detail: t.Name,
 			explain: func() string { return explainType(describe()) },
 			inputs:  func() []symbol { return append(fieldSymbols(describe().Fields, true), list(method.inputs)...) },
 			result:  func() []symbol { return append(fieldSymbols(describe().Fields, false), resourceMethods()...) },
