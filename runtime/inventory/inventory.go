@@ -15,6 +15,8 @@ type Adoption struct {
 	Object                        provider.Object
 	// Failed marks an object that is to be replaced.
 	Failed bool
+	// PreventDestroy protects the object for as long as no script declares it.
+	PreventDestroy bool
 	// DependsOn holds the addresses of what must be deleted after it.
 	DependsOn []string
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,7 +17,11 @@ import (
 	"github.com/starprov/starprov/runtime/tfplugin/internal/schema"
 )
 
-const tfstateVersion = 4
+const (
+	tfstateVersion = 4
+	// terraformData is the type that Terraform has built in for the job of null_resource.
+	terraformData = "terraform_data"
+)
 
 type tfstateHeader struct {
 	Version          int    `json:"version"`
@@ -31,6 +36,9 @@ type tfResource struct {
 	Name      string       `json:"name"`
 	Provider  string       `json:"provider"`
 	Instances []tfInstance `json:"instances"`
+
+	// newType and newName are those of its address in starprov.
+	newType, newName string
 }
 
 type tfInstance struct {
@@ -45,7 +53,14 @@ type tfInstance struct {
 	Identity        json.RawMessage `json:"identity"`
 	IdentityVersion int64           `json:"identity_schema_version"`
 	Dependencies    []string        `json:"dependencies"`
+	// SkipDestroy is OpenTofu's `destroy = false`: the object is to be forgotten, and never deleted.
+	SkipDestroy bool `json:"skip_destroy"`
 }
+
+func (i tfInstance) tainted() bool { return i.Status == "tainted" }
+
+// abandoned reports whether OpenTofu's next apply would forget the object, where ours would delete it.
+func (i tfInstance) abandoned() bool { return i.SkipDestroy && (i.Deposed != "" || i.tainted()) }
 
 // tfStep holds an attribute's name, or a key as {"value": ..., "type": ...}.
 type tfStep struct {
@@ -59,7 +74,7 @@ func IsState(data []byte) bool {
 	return err == nil && json.Unmarshal(data, &header) == nil && (header.TerraformVersion != "" || header.Encryption != "")
 }
 
-// ReadState returns the resources of a terraform.tfstate, and warns of those that it leaves out.
+// ReadState returns the resources of a terraform.tfstate, and warns of those that need care.
 //
 // module.m["k"].aws_instance.web[0] gets the address m-k/aws_instance.web-0. Data sources are left
 // out silently, since they are read anew.
@@ -72,15 +87,16 @@ func ReadState(data []byte) (adoptions []runtime.Adoption, warnings []*runtime.D
 	if err != nil {
 		return nil, nil, err
 	}
+	resources = slices.DeleteFunc(resources, func(r tfResource) bool { return r.Mode != "managed" })
+	chooseNames(resources)
 	var book addressBook
 	for _, resource := range resources {
-		if resource.Mode != "managed" {
-			continue
-		}
 		for _, instance := range resource.Instances {
 			original := resource.originalAddress(instance)
-			if resource.Type == "terraform_data" {
-				warnings = append(warnings, &runtime.Diagnostic{Summary: original + " is left out: it is built into Terraform", Hint: "null_resource does its job"})
+			if instance.abandoned() {
+				warnings = append(warnings, &runtime.Diagnostic{
+					Summary: fmt.Sprintf("an old %s is left out, and goes on existing: it was to be replaced, and has destroy = false", original),
+				})
 				continue
 			}
 			adoption, err := resource.adopt(instance)
@@ -90,10 +106,8 @@ func ReadState(data []byte) (adoptions []runtime.Adoption, warnings []*runtime.D
 			if err != nil {
 				return nil, nil, fmt.Errorf("%s: %w", original, err)
 			}
-			if instance.Deposed != "" {
-				warnings = append(warnings, &runtime.Diagnostic{
-					Summary: fmt.Sprintf("an old %s was waiting to be deleted; it is adopted as %s, which the next apply deletes", original, adoption.Address),
-				})
+			if warning := resource.warning(instance, adoption.Address); warning != nil {
+				warnings = append(warnings, warning)
 			}
 			adoptions = append(adoptions, adoption)
 		}
@@ -125,6 +139,28 @@ func parseState(data []byte) ([]tfResource, error) {
 	return file.Resources, nil
 }
 
+// warning says what the user must know of an instance that is adopted under address, if anything.
+func (r tfResource) warning(instance tfInstance, address string) *runtime.Diagnostic {
+	original := r.originalAddress(instance)
+	switch {
+	case instance.Deposed != "":
+		return &runtime.Diagnostic{
+			Summary: fmt.Sprintf("an old %s was waiting to be deleted; it is adopted as %s, which the next apply deletes", original, address),
+		}
+	case instance.SkipDestroy:
+		return &runtime.Diagnostic{
+			Summary: fmt.Sprintf("%s has destroy = false; it is adopted as %s, with prevent_destroy", original, address),
+			Hint:    `declare it with lifecycle = {"prevent_destroy": True}, or it loses that protection`,
+		}
+	case r.Type == terraformData:
+		return &runtime.Diagnostic{
+			Summary: fmt.Sprintf("%s is adopted as %s, without its input and output", original, address),
+			Hint:    `give its triggers_replace as triggers: a map as it is, and anything else as {"replace": ...}`,
+		}
+	}
+	return nil
+}
+
 func (r tfResource) adopt(instance tfInstance) (runtime.Adoption, error) {
 	if instance.Attributes.Kind() != runtime.KindMap {
 		return runtime.Adoption{}, hint.With(errors.New("it has no attributes in today's form"), "run `terraform apply -refresh-only` first")
@@ -141,14 +177,32 @@ func (r tfResource) adopt(instance tfInstance) (runtime.Adoption, error) {
 	for _, path := range instance.Sensitive {
 		attributes = secretAt(attributes, path)
 	}
-	adoption := runtime.Adoption{Address: address, Type: r.Type, Failed: instance.Status == "tainted", Object: runtime.Object{Attributes: attributes}}
-	if r.Type != runtime.TypeNull { // which is built in
+	if r.Type == terraformData {
+		attributes = asNullResource(attributes)
+	}
+	adoption := runtime.Adoption{
+		Address:        address,
+		Type:           r.newType,
+		Object:         runtime.Object{Attributes: attributes},
+		Failed:         instance.tainted(),
+		PreventDestroy: instance.SkipDestroy,
+	}
+	if r.newType != runtime.TypeNull { // which is built in
 		adoption.ProviderSource = source.Short().String()
 		adoption.ProviderAlias = alias
 		adoption.Object.SchemaVersion = instance.SchemaVersion
 		adoption.Object.Private = envelope{Provider: instance.Private, Identity: instance.Identity, IdentityVersion: instance.IdentityVersion}.seal()
 	}
 	return adoption, nil
+}
+
+// asNullResource converts the attributes of a terraform_data.
+func asNullResource(attributes runtime.Value) runtime.Value {
+	triggers := attributes.Get("triggers_replace").Get("value") // it may have any type, which is stored beside it
+	if !triggers.IsNull() && triggers.Kind() != runtime.KindMap {
+		triggers = runtime.Map(runtime.Field{Key: "replace", Value: triggers})
+	}
+	return runtime.Map(runtime.Field{Key: "id", Value: attributes.Get("id")}, runtime.Field{Key: "triggers", Value: triggers})
 }
 
 // parseProvider reads `module.m.provider["HOST/NAMESPACE/TYPE"].alias`.

@@ -58,6 +58,28 @@ func keyText(key runtime.Value) string {
 	return key.String()
 }
 
+// chooseNames makes each terraform_data a null_resource, with "-data" after a name that is taken.
+func chooseNames(resources []tfResource) {
+	taken := map[[2]string]bool{}
+	for _, r := range resources {
+		if r.Type == runtime.TypeNull {
+			taken[[2]string{r.Module, r.Name}] = true
+		}
+	}
+	for i := range resources {
+		r := &resources[i]
+		r.newType = r.Type
+		r.newName = r.Name
+		if r.Type != terraformData {
+			continue
+		}
+		r.newType = runtime.TypeNull
+		if taken[[2]string{r.Module, r.Name}] {
+			r.newName += "-data"
+		}
+	}
+}
+
 // modules returns the module calls around a resource, outermost first.
 func (r tfResource) modules() (calls []addressPart, err error) {
 	if r.Module == "" {
@@ -75,7 +97,7 @@ func (r tfResource) address(instance tfInstance) (address string, err error) {
 	for _, call := range calls {
 		address += call.flat() + "/"
 	}
-	address += r.Type + "." + addressPart{r.Name, keyText(instance.Key), !instance.Key.IsNull()}.flat()
+	address += r.newType + "." + addressPart{r.newName, keyText(instance.Key), !instance.Key.IsNull()}.flat()
 	if instance.Deposed != "" {
 		address += "-deposed-" + instance.Deposed
 	}

@@ -52,9 +52,42 @@ site-c/db-0/fake_thing.disk example/fake west false [] {}
 site-c/fake_thing.host-10.0.0.0_8 example/fake west false [fake_thing.net-0 fake_thing.net-1 site-c/db-0/fake_thing.disk] `+
 			`{"key": (secret), "none": None, "list": [1, {"a": 2, "b": (secret)}], "any": (secret)}
 null_resource.n   false [] {"id": "1"}
+null_resource.d   false [] {"id": None, "triggers": None}
 `)
 		want(t, len(warnings), "2")
 	}
+}
+
+func TestTerraformDataBecomesANullResource(t *testing.T) {
+	t.Parallel()
+	adoptions, _, err := tfplugin.ReadState(tfstate(
+		tfResource("", "terraform_data", "map", `{"attributes": {"id": "1", "triggers_replace": {"value": {"a": 1}, "type": ["map", "number"]}}}`),
+		tfResource("", "terraform_data", "n", `{"attributes": {"id": "2", "triggers_replace": {"value": ["x"], "type": ["list", "string"]}},
+			"sensitive_attributes": [[{"value": "triggers_replace"}, {"value": {"value": 0}}]]}`),
+		tfResource("", "null_resource", "n", `{"attributes": {"id": "3"}, "dependencies": ["terraform_data.n"]}`)))
+	check(t, err)
+	var lines []string
+	for _, a := range adoptions {
+		lines = append(lines, fmt.Sprintln(a.Address, a.Type, a.DependsOn, a.Object.Attributes))
+	}
+	want(t, strings.Join(lines, ""), `null_resource.map null_resource [] {"id": "1", "triggers": {"a": 1}}
+null_resource.n-data null_resource [] {"id": "2", "triggers": {"replace": (secret)}}
+null_resource.n null_resource [null_resource.n-data] {"id": "3"}
+`)
+}
+
+func TestWhatOpenTofuWouldNeverDeleteIsProtectedOrLeftOut(t *testing.T) {
+	t.Parallel()
+	adoptions, warnings, err := tfplugin.ReadState(tfstate(tfResource("", "fake_thing", "db", `{"index_key": 0, "skip_destroy": true, "attributes": {}},
+		{"index_key": 0, "skip_destroy": true, "deposed": "00ab", "attributes": {}},
+		{"index_key": 1, "skip_destroy": true, "status": "tainted", "attributes": {}}`)))
+	check(t, err)
+	if len(adoptions) != 1 || !adoptions[0].PreventDestroy || len(warnings) != 3 {
+		t.Fatalf("got %v and %v", adoptions, warnings)
+	}
+	wantError(t, warnings[0], "fake_thing.db-0, with prevent_destroy")
+	wantError(t, warnings[1], "fake_thing.db[0] is left out")
+	wantError(t, warnings[2], "fake_thing.db[1] is left out")
 }
 
 func TestUnreadableState(t *testing.T) {

@@ -187,7 +187,8 @@ func (f *importFlags) adopt(ctx context.Context, s *openState, tfstate []byte, n
 	for _, adoption := range adoptions {
 		lines = append(lines, "Adopted "+adoption.Address)
 	}
-	return s.env.printLines("", append(lines, "", "Run `starprov plan` next: what the script does not declare is planned for deletion."))
+	return s.env.printLines("", append(lines, "", "Run `starprov plan` next: what the script does not declare is planned for deletion.",
+		"Each task will run once, even where a provisioner has done its work."))
 }
 
 // replace makes snapshot the state, provided that the runtime can read it, and counts its resources.

@@ -121,6 +121,7 @@ func adopt(s *session, adoption inventory.Adoption) {
 	if adoption.Failed {
 		l.Status = record.StatusFailed
 	}
+	l.PreventDestroy = adoption.PreventDestroy
 	if adoption.ProviderSource != "" {
 		l.Provider = plugins.Key(adoption.ProviderSource, adoption.ProviderAlias)
 	} else {
