@@ -41,7 +41,11 @@ func (h *history) begin(o *outcome) {
 		h.everInside[it.id] |= inside
 	}
 	h.everWaited = h.everWaited.closed()
-	h.everUnread |= h.everDeclared&^l.declared | l.declared&^l.readTasks()
+	readers := l.declared
+	if !o.isWhole() {
+		readers &^= l.members.of(l.where(isLate))
+	}
+	h.everUnread |= (h.everDeclared | l.declared) &^ l.tasksReadBy(readers)
 	h.everDeclared |= l.declared
 	h.everGrouped |= l.inGroups()
 	h.everCreatedFirst |= l.where(func(it *item) bool { return it.createFirst })

@@ -12,7 +12,7 @@ type layout struct {
 	byID     [maxID + 1]*item
 	declared set
 	// members holds all that a module declares, at any depth, and a resource's tasks.
-	members [maxID + 1]set
+	members relation
 	waits
 }
 
@@ -163,15 +163,29 @@ func (l *layout) refs(it *item) []ref {
 	return all
 }
 
-// readTasks returns the tasks whose stdout is read.
-func (l *layout) readTasks() set {
-	read := l.where(func(it *item) bool { return it.kept })
-	for _, it := range l.order {
-		for _, r := range l.refs(it) {
+// readBy returns all that the given items read.
+func (l *layout) readBy(readers set) set {
+	var read set
+	for i := range (readers & l.declared).all() {
+		for _, r := range l.refs(l.byID[i]) {
 			read |= setOf(r.to)
 		}
 	}
-	return read & l.ofKind(task)
+	return read
+}
+
+// namedBy returns the given items, and all that their declarations name.
+func (l *layout) namedBy(items set) set {
+	named := items | l.readBy(items)
+	for i := range items.all() {
+		named |= setOf(l.byID[i].owner) | setOf(l.byID[i].dependsOn...)
+	}
+	return named
+}
+
+// tasksReadBy returns the tasks whose stdout an output reads, or one of the given items.
+func (l *layout) tasksReadBy(readers set) set {
+	return l.where(func(it *item) bool { return it.kept }) | l.readBy(readers)&l.ofKind(task)
 }
 
 // fixedHost returns the host of a resource that is no box.

@@ -86,7 +86,8 @@ func (o *outcome) checkFailuresAreReal() {
 	if len(o.result.LeftOver) > 0 {
 		o.saw("result: work is left over")
 		if len(o.declined) == 0 && !o.command.saved && !o.rolloutWaitsForMember() {
-			o.fail("done/left over", "%s %s is left over, and nothing was declined", o.result.LeftOver[0].Action, o.result.LeftOver[0].Address)
+			left := o.result.LeftOver[0]
+o.fail("done/left over "+string(left.Action), "%s is left over, and nothing was declined", left.Address)
 		}
 	}
 	if errors.Is(o.err, runtime.ErrIncomplete) && len(o.result.Failed)+len(o.result.LeftOver) == 0 {

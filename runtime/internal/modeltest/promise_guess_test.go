@@ -136,10 +136,19 @@ func (o *outcome) checkReferrersGoFirst(deletion entry) {
 		if o.isReplaced(l) {
 			action = runtime.Replace
 		}
-		if slices.ContainsFunc(changesOf(round, l.item, action), func(change *runtime.Change) bool { return !uncertain(change) }) {
+		certain := slices.ContainsFunc(changesOf(round, l.item, action), func(change *runtime.Change) bool { return !uncertain(change) })
+		if certain && o.isPlannedAfter(l.item, deletion.item) {
+			o.excused("a referrer's provider or late module waits for the successor of what it refers to")
+		} else if certain {
 			o.fail("guess/referrer", "%s was deleted while %s, which the same plan deletes, referred to it", deletion.life, referrer)
 		}
 	}
+}
+
+// isPlannedAfter reports whether an item's provider, or a late module around it, waits for another item.
+func (o *outcome) isPlannedAfter(i, other id) bool {
+	it := o.layout.byID[i]
+	return it != nil && o.layout.may.of(setOf(it.provider)|o.layout.around(i)&o.layout.where(isLate)).has(other)
 }
 
 // checkCreatedFirst keeps the old box of a create-first resource until its successor is provisioned.

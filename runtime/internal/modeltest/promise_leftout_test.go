@@ -27,8 +27,9 @@ func (o *outcome) chosen() set {
 	if o.command.destroy {
 		return matched | o.history.everWaited.leadingTo(matched)
 	}
-	// A late module has to be called to learn whether it declares the target.
-	matched |= o.layout.where(func(it *item) bool { return it.late && o.layout.members[it.id]&matched != 0 })
+	// A late module that names the target's resource has to be called, to learn whether it declares a task on that.
+	resources := matched | o.history.everInside.of(matched)&^o.layout.ofKind(module)
+	matched |= o.layout.where(func(it *item) bool { return it.late && o.layout.namedBy(o.layout.members[it.id])&resources != 0 })
 	chosen := matched | o.waits.may.of(matched)
 	return chosen | o.history.everWaited.leadingTo(chosen)&^o.layout.declared
 }

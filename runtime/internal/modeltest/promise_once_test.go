@@ -48,7 +48,7 @@ func (o *outcome) checkRunsAreNeeded() {
 		})
 		switch {
 		case !before.ok || !same || triggered || it.policy == "always" || o.forced().has(it.id):
-		case (o.history.everUnread & o.layout.readTasks()).has(it.id):
+		case (o.history.everUnread & o.layout.tasksReadBy(everything)).has(it.id):
 			o.excused("a task runs again for a result that state may not have kept")
 		case it.source == it.id && it.downloads && o.reviewedFiles[it.id] != before.upload:
 			o.excused("a task runs again and overwrites the edit that it ran for")

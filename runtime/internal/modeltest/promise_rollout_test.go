@@ -114,7 +114,9 @@ func (o *outcome) checkRollout(rollout int, limits rollout) {
 		case runtime.Finished, runtime.Unchanged:
 			running &^= setOf(e.item)
 			m.pending &^= setOf(e.item)
-			if m.pending == 0 && e.action != runtime.Update {
+			// Each of a member's tasks in the rollout has a turn of its own, unless the machine is new.
+			turnEnds := m.pending == 0 || o.layout.byID[e.item].rollout == rollout && !m.renewed
+			if turnEnds && e.action != runtime.Update {
 				m.up, m.out, m.wasOut = true, false, false
 			}
 		case runtime.HeldBack:

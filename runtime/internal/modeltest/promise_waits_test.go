@@ -10,7 +10,7 @@ import (
 // checkWaits is the language's own promise: work waits for what it should, and for nothing else.
 func (o *outcome) checkWaits() {
 	var started, running, failed set
-	unforeseen := o.history.everUnread & o.layout.readTasks() &^ itemsIn(o.rounds[:min(1, len(o.rounds))])
+	unforeseen := o.history.everUnread & o.layout.tasksReadBy(everything) &^ itemsIn(o.rounds[:min(1, len(o.rounds))])
 	for _, e := range o.journal {
 		if e.hostIsGone {
 			o.fail("waits/host is gone", "the %s of item %d went to a box that does not exist", e.op, e.item)
