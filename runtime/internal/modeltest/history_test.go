@@ -9,6 +9,9 @@ type history struct {
 	// everInside holds the modules that an item has been in, and a task's resource.
 	everInside                                            relation
 	everDeclared, everGrouped, everSafe, everCreatedFirst set
+	// everFailed holds what has failed or was under way at a kill, and everDeferrable what has had a provider
+	// that may wait for other work.
+	everFailed, everDeferrable set
 	// everMoved holds the items that have not always been in the same modules.
 	everMoved set
 	// everUnread holds the tasks whose stdout some script did not read, so that state may lack it.
@@ -49,11 +52,16 @@ func (h *history) begin(o *outcome) {
 	h.everDeclared |= l.declared
 	h.everGrouped |= l.inGroups()
 	h.everCreatedFirst |= l.where(func(it *item) bool { return it.createFirst })
+	h.everDeferrable |= l.where(hasOwnProvider)
 	h.everSafe |= l.where(func(it *item) bool { return it.guarded })
 }
 
 // end takes in what a command did, after its checks.
 func (h *history) end(o *outcome) {
+	h.everFailed |= o.reportedAs(runtime.Failed)
+	if o.killed {
+		h.everFailed |= o.reportedAs(runtime.Started)
+	}
 	guarded, unguarded := map[string]bool{}, map[string]bool{}
 	for _, l := range o.after.lives {
 		it := o.layout.byID[l.item]

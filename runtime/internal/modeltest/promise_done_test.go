@@ -27,7 +27,7 @@ func (o *outcome) checkDone() {
 			if !ended.has(idAt(change.Address)) && change.Action != runtime.Deferred {
 				o.fail("done/unreported "+string(change.Action), "%s %s neither finished nor turned out unchanged", change.Action, change.Address)
 			}
-			if !o.reallyDone(plan, change) {
+			if !o.reallyDone(change) {
 				o.fail("done/not done "+string(change.Action), "%s %s did not happen, and the command succeeded", change.Action, change.Address)
 			}
 		}
@@ -35,7 +35,7 @@ func (o *outcome) checkDone() {
 }
 
 // reallyDone looks in the world for an entry that the plan showed as certain.
-func (o *outcome) reallyDone(plan *runtime.Plan, change *runtime.Change) bool {
+func (o *outcome) reallyDone(change *runtime.Change) bool {
 	i := idAt(change.Address)
 	old, now := o.before.current(i), o.after.current(i)
 	switch {
@@ -53,16 +53,16 @@ func (o *outcome) reallyDone(plan *runtime.Plan, change *runtime.Change) bool {
 		if now == nil || old != nil && now.id == old.id {
 			return false
 		}
-		return old == nil || o.after.find(old.id) == nil || o.command.selects() && warnsOf(plan, change) && o.excused("an old life is kept for what is left out")
+		return old == nil || o.after.find(old.id) == nil || o.command.selects() && o.warnsOf(change) && o.excused("an old life is kept for what is left out")
 	case (change.Action == runtime.Delete || change.Action == forget) && !strings.Contains(change.Address, ":"):
 		return slices.ContainsFunc(o.before.lives, func(l *life) bool { return l.item == i && o.after.find(l.id) == nil })
 	}
 	return true
 }
 
-func warnsOf(plan *runtime.Plan, change *runtime.Change) bool {
-	return slices.ContainsFunc(plan.Warnings, func(warning *runtime.Diagnostic) bool {
-		return warning.Address == change.Address || strings.Contains(warning.Error(), change.Address)
+func (o *outcome) warnsOf(change *runtime.Change) bool {
+	return slices.ContainsFunc(o.rounds, func(plan *runtime.Plan) bool {
+		return slices.ContainsFunc(plan.Warnings, func(warning *runtime.Diagnostic) bool { return strings.Contains(warning.Summary, change.Address) })
 	})
 }
 
@@ -85,12 +85,23 @@ func (o *outcome) checkFailuresAreReal() {
 	}
 	if len(o.result.LeftOver) > 0 {
 		o.saw("result: work is left over")
-		if len(o.declined) == 0 && !o.command.saved && !o.rolloutWaitsForMember() {
-			left := o.result.LeftOver[0]
-o.fail("done/left over "+string(left.Action), "%s is left over, and nothing was declined", left.Address)
-		}
+		o.checkLeftOver()
 	}
 	if errors.Is(o.err, runtime.ErrIncomplete) && len(o.result.Failed)+len(o.result.LeftOver) == 0 {
 		o.fail("done/no reason", "the command failed with no failure; not started: %v", o.result.NotStarted)
+	}
+}
+
+func (o *outcome) checkLeftOver() {
+	if len(o.declined) > 0 || o.command.saved || o.rolloutIsStopped() {
+		return
+	}
+	for _, change := range o.result.LeftOver {
+		i := idAt(change.Address)
+		if o.deferred().has(i) && o.layout.may[i]&o.layout.covered(o.command.exclude) != 0 {
+			o.excused("deferred work turns out to wait for what is excluded, and is left over")
+		} else {
+			o.fail("done/left over "+string(change.Action), "%s is left over, and nothing was declined: %s", change.Address, change.Reason)
+		}
 	}
 }

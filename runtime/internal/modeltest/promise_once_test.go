@@ -50,7 +50,7 @@ func (o *outcome) checkRunsAreNeeded() {
 		case !before.ok || !same || triggered || it.policy == "always" || o.forced().has(it.id):
 		case (o.history.everUnread & o.layout.tasksReadBy(everything)).has(it.id):
 			o.excused("a task runs again for a result that state may not have kept")
-		case it.source == it.id && it.downloads && o.reviewedFiles[it.id] != before.upload:
+		case it.source == it.id && it.downloads && (o.reviewedFiles[it.id] != before.upload || o.command.tamper == it.id):
 			o.excused("a task runs again and overwrites the edit that it ran for")
 		default:
 			o.fail("once/needless run", "t%d ran again on %s, with nothing changed", e.item, e.life)

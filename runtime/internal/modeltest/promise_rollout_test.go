@@ -169,16 +169,21 @@ func (o *outcome) checkFleet(members map[id]*member, limits rollout, taken *memb
 	}
 }
 
-// rolloutWaitsForMember reports whether a plan warned that a rollout stops, and a member really is down.
-func (o *outcome) rolloutWaitsForMember() bool {
-	warned := slices.ContainsFunc(o.rounds, func(plan *runtime.Plan) bool {
-		return slices.ContainsFunc(plan.Warnings, func(warning *runtime.Diagnostic) bool { return strings.Contains(warning.Summary, "this rollout") })
-	})
-	for n := range o.layout.rollouts {
-		for _, m := range o.membersOf(n + 1) {
-			if warned && !m.up {
-				return o.excused("a rollout stops for a member that is down and cannot go first")
+// rolloutIsStopped reports whether the result says that a rollout stopped, and too many members really were down.
+func (o *outcome) rolloutIsStopped() bool {
+	if !slices.ContainsFunc(o.result.LeftOver, func(change *runtime.Change) bool { return strings.Contains(change.Reason, "rollout") }) {
+		return false
+	}
+	failed := o.reportedAs(runtime.Failed)
+	for n, limits := range o.layout.rollouts {
+		down := 0
+		for owner, m := range o.membersOf(n + 1) {
+			if !m.up || o.history.everFailed.has(owner) || o.layout.covered(owner)&failed != 0 {
+				down++
 			}
+		}
+		if down > limits.maxFailures {
+			return o.excused("a rollout stops for members that are down and cannot go first")
 		}
 	}
 	return false

@@ -68,7 +68,9 @@ func (o *outcome) checkRemovalWord(change *runtime.Change) {
 	if strings.Contains(change.Address, ":") {
 		fits = change.Action == forget
 	}
-	if !fits {
+	if !fits && change.Action == runtime.Delete && o.history.everDeferrable.has(idAt(change.Address)) {
+		o.excused("a deferred provider cannot be asked whether an object is gone")
+	} else if !fits {
 		o.fail("words/delete or forget", "the plan says %s %s", change.Action, change.Address)
 	}
 }
