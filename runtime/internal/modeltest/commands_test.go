@@ -65,7 +65,8 @@ func (p *player) finish(ctx context.Context) error {
 	if p.endsEmpty {
 		last = command{}
 	}
-	if o, err = p.perform(ctx, last); err == nil {
+	o, err = p.perform(ctx, last)
+	if err == nil {
 		o.checkNothingIsLeft(ctx)
 	}
 	return err
@@ -179,7 +180,8 @@ func (p *player) apply(ctx context.Context, o *outcome) error {
 		}
 		var err error
 		options = p.options(o.process)
-		if options.Saved, err = p.keepOvernight(reviewed, c.tamper); err != nil {
+		options.Saved, err = p.keepOvernight(reviewed, c.tamper)
+		if err != nil {
 			return err
 		}
 	}

@@ -1,5 +1,7 @@
 package modeltest
 
+import "github.com/starprov/starprov/runtime"
+
 // history is what the scripts so far have said. State's records may date from any of them.
 type history struct {
 	// everWaited holds what an item, or one of its tasks, may have waited for in some script.

@@ -36,6 +36,15 @@ func (l *life) hasUndos() bool {
 	return false
 }
 
+func (l *life) hasUndosOn(machine *life) bool {
+	for _, t := range l.tasks {
+		if t.undos > 0 && slices.Contains(t.machines, machine.id) {
+			return true
+		}
+	}
+	return false
+}
+
 // A taskLife is what a task has done in one life.
 type taskLife struct {
 	// ok says that its latest run succeeded, and that its undoing has not begun.

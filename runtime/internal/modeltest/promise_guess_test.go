@@ -118,6 +118,8 @@ func (o *outcome) cannotPrecede(i id, old *life) bool {
 		switch replaced := upstream.has(other.item) && itemsIn(o.rounds, runtime.Replace, runtime.Create).has(other.item); {
 		case replaced && other.isReal() && o.deletesFirst().has(other.item):
 			return o.excused("a successor's input is deleted first, after the old life")
+		case replaced && old.hasUndosOn(other):
+			return o.excused("a successor's input is the machine of the old life's destroy steps")
 		case other.hasUndos() && old.hasUndos() && (replaced || !o.isReplaced(other)):
 			return o.excused("a successor's input waits for destroy steps that follow the old life's")
 		}

@@ -27,6 +27,8 @@ func (o *outcome) chosen() set {
 	if o.command.destroy {
 		return matched | o.history.everWaited.leadingTo(matched)
 	}
+	// A late module has to be called to learn that it no longer declares the target.
+	matched |= o.history.everInside.of(matched&^o.layout.declared) & o.layout.where(isLate)
 	// A late module that names the target's resource has to be called, to learn whether it declares a task on that.
 	resources := matched | o.history.everInside.of(matched)&^o.layout.ofKind(module)
 	matched |= o.layout.where(func(it *item) bool { return it.late && o.layout.namedBy(o.layout.members[it.id])&resources != 0 })

@@ -12,7 +12,9 @@ func (o *outcome) checkWaits() {
 	var started, running, failed set
 	unforeseen := o.history.everUnread & o.layout.tasksReadBy(everything) &^ itemsIn(o.rounds[:min(1, len(o.rounds))])
 	for _, e := range o.journal {
-		if e.hostIsGone {
+		if e.hostIsGone && e.op == undo && o.isLostAndLeftOut(e.host) {
+			o.excused("a lost machine is left out, so a destroy step is tried on it")
+		} else if e.hostIsGone {
 			o.fail("waits/host is gone", "the %s of item %d went to a box that does not exist", e.op, e.item)
 		}
 		if !e.builds() {
@@ -39,6 +41,11 @@ func (o *outcome) checkWaits() {
 		}
 	}
 	o.checkOnlyDependentsAreHeld(failed)
+}
+
+func (o *outcome) isLostAndLeftOut(boxID string) bool {
+	l := o.before.find(boxID)
+	return l != nil && l.gone && o.spared().has(l.item)
 }
 
 // checkOnlyDependentsAreHeld applies where nothing is removed: removals tie unrelated work together.
