@@ -85,6 +85,7 @@ func (r *run) invoke(name string, f function, subject value, given arguments) va
 	r.charge(10 + len(given.positional))
 	if text, ok := asText(subject); ok {
 		r.chargeText(text)
+		checkUTF8(text)
 	}
 	c := &call{name: name, subject: subject, arguments: given}
 	c.bind(f.params)

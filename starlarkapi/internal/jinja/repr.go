@@ -145,11 +145,12 @@ func codeEscape(c rune, verb string) string {
 // escapeEach replaces the characters for which escape gives anything.
 func (r *run) escapeEach(text string, escape func(rune) string) string {
 	r.charge(len(text) / 2)
+	checkUTF8(text)
 	out, start := r.newBuffer(), 0
 	for i, c := range text {
 		if escaped := escape(c); escaped != "" {
 			out.write(text[start:i], escaped)
-			start = min(i+len(string(c)), len(text))
+			start = i + len(string(c))
 		}
 	}
 	if start == 0 {

@@ -17,6 +17,13 @@ func isASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(c rune) bool { return c > unicode.MaxASCII })
 }
 
+// checkUTF8 refuses what Python could not hold. A script gets such a string by slicing inside a character.
+func checkUTF8(text string) {
+	if !utf8.ValidString(text) {
+		fail("a string is not valid UTF-8")
+	}
+}
+
 func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
 // upper, unlike strings.ToUpper, knows that one character may become two.
