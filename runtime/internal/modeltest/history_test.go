@@ -11,9 +11,10 @@ type history struct {
 	// everInside holds the modules that an item has been in, and a task's resource.
 	everInside                                            relation
 	everDeclared, everGrouped, everSafe, everCreatedFirst set
-	// everFailed holds what has failed or was under way at a kill, and everDeferrable what has had a provider
-	// that may wait for other work.
-	everFailed, everDeferrable set
+	// everDeferrable holds what has had a provider that may wait for other work.
+	everDeferrable set
+	// troubled holds what has failed, or was under way at a kill, since the last whole apply.
+	troubled set
 	// everMoved holds the items that have not always been in the same modules.
 	everMoved set
 	// everUnread holds the tasks whose stdout some script did not read, so that state may lack it.
@@ -60,9 +61,11 @@ func (h *history) begin(o *outcome) {
 
 // end takes in what a command did, after its checks.
 func (h *history) end(o *outcome) {
-	h.everFailed |= o.reportedAs(runtime.Failed)
+	h.troubled |= o.reportedAs(runtime.Failed)
 	if o.killed {
-		h.everFailed |= o.reportedAs(runtime.Started)
+		h.troubled |= o.reportedAs(runtime.Started) &^ o.reportedAs(runtime.Finished)
+	} else if o.isWhole() {
+		h.troubled = 0
 	}
 	guarded, unguarded := map[string]bool{}, map[string]bool{}
 	for _, l := range o.after.lives {

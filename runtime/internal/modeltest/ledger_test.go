@@ -178,6 +178,7 @@ func (g *ledger) after(p *process, stored *runtime.Inventory) *ledger {
 		}
 	}
 	next.takeTasks(p, stored)
+	next.takeCutOffStarts(p, ran)
 	return next
 }
 
@@ -311,6 +312,21 @@ func (g *ledger) takeTasks(p *process, stored *runtime.Inventory) {
 				t.ok, t.retired = false, false
 			}
 			l.tasks[i] = t
+		}
+	}
+}
+
+// takeCutOffStarts notes the tasks that a kill stopped before their first step. State may have their
+// start, and then owes their destroy steps anew.
+func (g *ledger) takeCutOffStarts(p *process, ran set) {
+	for _, e := range p.journal {
+		if e.event != runtime.Started || e.action != runtime.Run || ran.has(e.item) {
+			continue
+		}
+		it := p.layout.byID[e.item]
+		if t, known := g.task(it); known {
+			t.undone, t.perhapsUndone = nil, slices.Concat(t.perhapsUndone, t.undone)
+			g.current(it.owner).tasks[it.id] = t
 		}
 	}
 }

@@ -12,22 +12,26 @@ func (o *outcome) checkConverged() {
 	if !o.isWhole() || o.command.destroy {
 		return
 	}
-	o.checkNextPlan()
+	// What was done before a task that it waits for ran unforeseen catches up in the next apply.
+	behind := o.waits.may.leadingTo(o.unforeseenRuns())
+	o.checkNextPlan(behind)
 	for _, l := range o.after.lives {
 		if !o.layout.declared.has(l.item) || l != o.after.current(l.item) || l.address != o.layout.address(l.item) {
 			o.fail("converges/extra life", "state still has %s (%s)", l.address, l.id)
 		}
 	}
 	for _, it := range o.layout.order {
-		if it.kind.hasLives() {
+		switch {
+		case behind.has(it.id):
+		case it.kind.hasLives():
 			o.checkResourceIsAsDeclared(it)
-		} else if it.kind == task {
+		case it.kind == task:
 			o.checkTaskIsAsDeclared(it)
 		}
 	}
 }
 
-func (o *outcome) checkNextPlan() {
+func (o *outcome) checkNextPlan(behind set) {
 	always := o.layout.where(func(it *item) bool { return it.policy == "always" })
 	if o.nextErr != nil {
 		mayBeRefused := o.hasRollouts() || o.layout.where(func(it *item) bool { return it.guarded }) != 0
@@ -38,13 +42,13 @@ func (o *outcome) checkNextPlan() {
 		}
 		return
 	}
-	restless := always | o.waits.may.leadingTo(always)
+	restless := behind | always | o.waits.may.leadingTo(always)
 	for _, change := range o.nextPlan.Changes {
 		if !restless.has(idAt(change.Address)) {
 			o.fail("converges/plan "+string(change.Action), "the next plan has %s %s: %s", change.Action, change.Address, change.Reason)
 		}
 	}
-	if always == 0 && len(o.nextPlan.Outputs) > 0 {
+	if restless == 0 && len(o.nextPlan.Outputs) > 0 {
 		o.fail("converges/plan output", "the next plan changes the output %s", o.nextPlan.Outputs[0].Path)
 	}
 }

@@ -53,16 +53,16 @@ func (o *outcome) reallyDone(change *runtime.Change) bool {
 		if now == nil || old != nil && now.id == old.id {
 			return false
 		}
-		return old == nil || o.after.find(old.id) == nil || o.command.selects() && o.warnsOf(change) && o.excused("an old life is kept for what is left out")
+		return old == nil || o.after.find(old.id) == nil || o.command.selects() && warns(o.rounds, change.Address) && o.excused("an old life is kept for what is left out")
 	case (change.Action == runtime.Delete || change.Action == forget) && !strings.Contains(change.Address, ":"):
 		return slices.ContainsFunc(o.before.lives, func(l *life) bool { return l.item == i && o.after.find(l.id) == nil })
 	}
 	return true
 }
 
-func (o *outcome) warnsOf(change *runtime.Change) bool {
-	return slices.ContainsFunc(o.rounds, func(plan *runtime.Plan) bool {
-		return slices.ContainsFunc(plan.Warnings, func(warning *runtime.Diagnostic) bool { return strings.Contains(warning.Summary, change.Address) })
+func warns(plans []*runtime.Plan, phrase string) bool {
+	return slices.ContainsFunc(plans, func(plan *runtime.Plan) bool {
+		return slices.ContainsFunc(plan.Warnings, func(warning *runtime.Diagnostic) bool { return strings.Contains(warning.Summary, phrase) })
 	})
 }
 
@@ -94,6 +94,10 @@ func (o *outcome) checkFailuresAreReal() {
 
 func (o *outcome) checkLeftOver() {
 	if len(o.declined) > 0 || o.command.saved || o.rolloutIsStopped() {
+		return
+	}
+	if o.command.exclude != 0 && warns(o.rounds[1:], "is left out too") {
+		o.excused("a later round finds that what is excluded needs more")
 		return
 	}
 	for _, change := range o.result.LeftOver {

@@ -45,13 +45,10 @@ func (o *outcome) membersOf(rollout int) map[id]*member {
 			members[it.owner] = &member{rolled: it}
 		}
 	}
-	var rolled set
-	for _, m := range members {
-		rolled |= setOf(m.rolled.id)
-	}
+	rolled := o.layout.where(func(it *item) bool { return it.rollout != 0 })
 	for owner, m := range members {
 		tasks := o.layout.tasksBefore(m.rolled) | setOf(m.rolled.id)
-		outside := o.waits.may.of(rolled&^setOf(m.rolled.id)) | o.layout.where(func(it *item) bool { return it.rollout != 0 })
+		outside := rolled | o.waits.may.of(rolled&^o.layout.members[owner])
 		m.turn = tasks&^outside | setOf(m.rolled.id)
 		m.pending = tasks & (itemsIn(o.rounds, runtime.Run, runtime.MayRun) | o.deferred())
 		var failed set
@@ -68,6 +65,8 @@ func (o *outcome) membersOf(rollout int) map[id]*member {
 		if m.out && failed == 0 && o.onlySeemsOut(l, m.rolled) {
 			m.out = false
 		}
+		// A member whose replacement has failed goes first, although its old life may still be up.
+		m.up = m.up && !o.history.troubled.has(owner)
 		m.wasOut = m.out
 	}
 	return members
@@ -178,7 +177,7 @@ func (o *outcome) rolloutIsStopped() bool {
 	for n, limits := range o.layout.rollouts {
 		down := 0
 		for owner, m := range o.membersOf(n + 1) {
-			if !m.up || o.history.everFailed.has(owner) || o.layout.covered(owner)&failed != 0 {
+			if !m.up || o.layout.covered(owner)&(failed|o.history.troubled) != 0 {
 				down++
 			}
 		}

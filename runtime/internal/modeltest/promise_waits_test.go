@@ -3,6 +3,7 @@ package modeltest
 import (
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/starprov/starprov/runtime"
 )
@@ -10,7 +11,7 @@ import (
 // checkWaits is the language's own promise: work waits for what it should, and for nothing else.
 func (o *outcome) checkWaits() {
 	var started, running, failed set
-	unforeseen := o.history.everUnread & o.layout.tasksReadBy(everything) &^ itemsIn(o.rounds[:min(1, len(o.rounds))])
+	unforeseen := o.unforeseenRuns()
 	for _, e := range o.journal {
 		if e.hostIsGone && e.op == undo && o.isLostAndLeftOut(e.host) {
 			o.excused("a lost machine is left out, so a destroy step is tried on it")
@@ -22,7 +23,7 @@ func (o *outcome) checkWaits() {
 		}
 		switch e.event {
 		case runtime.Started:
-			if e.round > 1 && unforeseen.has(e.item) {
+			if unforeseen.has(e.item) {
 				o.excused("a late module reads a result that was not kept, so its task runs late")
 				started &^= o.waits.must.leadingTo(setOf(e.item))
 			}
@@ -41,6 +42,21 @@ func (o *outcome) checkWaits() {
 		}
 	}
 	o.checkOnlyDependentsAreHeld(failed)
+}
+
+// unforeseenRuns returns the tasks that ran in a later round for a result that a late module turned out
+// to read, and those that their triggers then ran. What waits for them may have been done by then.
+func (o *outcome) unforeseenRuns() set {
+	var found set
+	for _, plan := range o.rounds[min(1, len(o.rounds)):] {
+		for _, change := range plan.Changes {
+			if strings.Contains(change.Reason, "was not kept") {
+				found |= setOf(idAt(change.Address))
+			}
+		}
+	}
+	found &= o.history.everUnread & o.layout.tasksReadBy(o.deferred())
+	return found | o.waits.may.leadingTo(found)&o.layout.ofKind(task)&^itemsIn(o.rounds[:min(1, len(o.rounds))])&^o.deferred()
 }
 
 func (o *outcome) isLostAndLeftOut(boxID string) bool {

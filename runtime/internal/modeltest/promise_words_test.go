@@ -79,7 +79,8 @@ func (o *outcome) checkGuardChanges(plan *runtime.Plan) {
 	listed := itemsIn([]*runtime.Plan{plan}, runtime.Update, runtime.Replace, runtime.Create, runtime.Deferred)
 	for _, it := range o.layout.order {
 		l := o.before.current(it.id)
-		if l == nil || !(it.guarded && o.history.unguarded[l.id] || !it.guarded && o.history.guarded[l.id]) {
+		changed := l != nil && (it.guarded && o.history.unguarded[l.id] || !it.guarded && o.history.guarded[l.id])
+		if !changed {
 			continue
 		}
 		o.saw("checked: a change of prevent_destroy")

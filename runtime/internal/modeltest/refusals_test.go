@@ -48,11 +48,12 @@ func (o *outcome) checkRefusal() {
 	default:
 		summary := runtime.Diagnostics(o.err)[0].Summary
 		at := slices.IndexFunc(refusals, func(r refusal) bool { return strings.Contains(summary, r.phrase) })
-		if at < 0 || !refusals[at].grounds(o) {
+		switch {
+		case at < 0 || !refusals[at].grounds(o):
 			o.fail("refusal/groundless: "+gist(summary), "%v", o.err)
-		} else if o.result != nil {
+		case o.result != nil:
 			o.saw("refused in a later round: " + refusals[at].name)
-		} else {
+		default:
 			o.saw("refused: " + refusals[at].name)
 		}
 	}
