@@ -61,7 +61,7 @@ func (o *outcome) unforeseenRuns() set {
 
 func (o *outcome) isLostAndLeftOut(boxID string) bool {
 	l := o.before.find(boxID)
-	return l != nil && l.gone && o.spared().has(l.item)
+	return l != nil && l.gone && o.command.selects() && !itemsIn(o.rounds).has(l.item)
 }
 
 // checkOnlyDependentsAreHeld applies where nothing is removed: removals tie unrelated work together.
