@@ -61,7 +61,7 @@ func (s *session) apply(ctx context.Context, lock state.Lock) (*event.Result, er
 	}
 	s.records.Expect(len(r.resources))
 	s.records.BeginWriting(lock)
-	s.guard.Begin(ctx, &s.files)
+	s.guard.Begin(ctx, &s.files, candidateFiles(ctx, s))
 	declined, err := s.applyRounds(ctx, r, p)
 	if err != nil || s.records.Failure() != nil {
 		for _, entry := range s.ledger.Open() {

@@ -7,6 +7,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/dag"
 	"github.com/starprov/starprov/runtime/internal/graph"
+	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/program"
 )
 
@@ -86,6 +87,21 @@ func moduleOf(n node) address.Address {
 
 func isExcluded(s *session, n node) bool {
 	return s.ledger.IsWithheld(n.key()) || matchesAny(s.options.Excludes, n.At().Address, moduleOf(n))
+}
+
+// choiceOfRecorded says whether the flags leave out a task that state has, and the script may not show.
+func choiceOfRecorded(r *round, l *record.Life, name string) choice {
+	addr, module := l.Address.Task(name), l.Tasks[name].Module
+	if matchesAny(r.session.options.Excludes, addr, module) {
+		return excluded
+	}
+	if n := r.find(addr); n != nil {
+		return n.state().choice
+	}
+	if late := r.lateModuleAround(module); late != nil {
+		return late.choice
+	}
+	return chosen
 }
 
 func isTarget(r *round, n node) bool {

@@ -3,9 +3,9 @@ package engine
 import (
 	"slices"
 
+	"github.com/starprov/starprov/runtime/event"
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/ledger"
-	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/plan"
 )
 
@@ -13,8 +13,9 @@ import (
 type droppedTask struct {
 	name   string
 	module address.Address
-	// change is Uncertain while a late module may yet declare the task. It is then kept for this round.
 	change *plan.Change
+	// mayReturn says that a late module may yet declare the task. It is then kept for this round.
+	mayReturn bool
 }
 
 func (t droppedTask) entry() ledger.Entry {
@@ -37,34 +38,55 @@ func planDroppedTasks(r *round) {
 			case anyLateLeftOut, !s.options.chooses(addr, rec.Module), s.ledger.IsWithheld(ledger.Key{Address: addr}):
 				r.leavesOut = true
 			default:
-				n.dropped = append(n.dropped, droppedTask{name, rec.Module, describeDropped(addr, rec, len(r.late) > 0)})
+				n.dropped = append(n.dropped, dropTask(n, name, len(r.late) > 0))
 			}
 		}
 	}
 }
 
-func describeDropped(addr address.Address, rec *record.Task, uncertain bool) *plan.Change {
-	change := &plan.Change{Address: addr.String(), Action: plan.Forget, Uncertain: uncertain, Reason: "the script no longer declares it"}
-	if uncertain {
+const unlessReplaced = "; if its resource is replaced, it goes with that instead"
+
+func dropTask(n *resourceNode, name string, mayReturn bool) droppedTask {
+	rec := n.planned.life.Tasks[name]
+	change := &plan.Change{Address: n.Address.Task(name).String(), Action: plan.Forget, Uncertain: mayReturn, Reason: "the script no longer declares it"}
+	if mayReturn {
 		change.Reason += ", unless a late module does"
 	}
 	change.Reason += "; what it made stays, and nothing runs"
 	if len(rec.Destroy) > 0 {
 		change.Reason += ", not even its destroy steps"
 	}
-	return change
+	if n.will(plan.Replace, plan.Deferred) {
+		change.Uncertain = true
+		change.Reason += unlessReplaced
+	}
+	return droppedTask{name, rec.Module, change, mayReturn}
 }
 
 func (n *resourceNode) forgetDropped(w *walk) {
 	s := w.session
 	for _, task := range n.dropped {
 		entry := task.entry()
-		if task.change.Uncertain || !s.ledger.Covers(entry) {
+		if task.mayReturn || !s.ledger.Covers(entry) {
 			continue
 		}
 		work := s.report.Start(entry.Key.Address, plan.Forget)
 		s.records.ForgetTask(n.planned.life, task.name)
 		s.ledger.End(entry.Key, nil)
 		work.Finish()
+	}
+}
+
+// holdBackDropped gives up on the tasks that a late module might declare, once one cannot be called.
+func holdBackDropped(r *round, cause *event.Failure) {
+	s := r.session
+	for _, n := range r.resources {
+		for _, task := range n.dropped {
+			key := task.entry().Key
+			if _, isOpen := s.ledger.Approved(key); isOpen {
+				s.report.HoldBack(key.Address, plan.Forget, cause)
+				s.ledger.Drop(key)
+			}
+		}
 	}
 }

@@ -125,7 +125,7 @@ func (s *session) machineIsGone(e *connect.Endpoint) bool {
 }
 
 func (e *ending) action() plan.Action {
-	if e.will(plan.Forget) {
+	if e.will(plan.Forget) || e.life.Gone {
 		return plan.Forget
 	}
 	return plan.Delete
@@ -134,6 +134,15 @@ func (e *ending) action() plan.Action {
 // isSpared reports whether a create-first replacement has turned out needless.
 func (e *ending) isSpared(s *session) bool {
 	return e.fate == removal.DeletedLast && s.records.Current(e.Address) == e.life
+}
+
+// destroyedMembers returns the rolled tasks of a life that destroy ends. If that is cut off, it is down.
+func (e *ending) destroyedMembers(r *round) []*taskNode {
+	n := r.declared(e.Address)
+	if n == nil || !r.session.options.Destroy {
+		return nil
+	}
+	return n.members
 }
 
 // begin reports the start of the ending, unless it has started.
@@ -149,6 +158,9 @@ func (e *ending) begin(w *walk) error {
 	}
 	if e.fate == removal.DeletedFirst {
 		e.successor.goDown(w.session)
+	}
+	if len(e.tasks) > 0 {
+		openTurns(w.session, e.destroyedMembers(w.round))
 	}
 	e.work = new(w.session.report.Start(e.Address, e.action()))
 	return nil
@@ -170,6 +182,9 @@ func (e *ending) visit(ctx context.Context, w *walk, m *mark) error {
 	}
 	if err == nil {
 		s.records.Forget(l)
+		for _, task := range e.destroyedMembers(w.round) {
+			s.records.CloseTurn(task.Address)
+		}
 	}
 	s.lives.CommitResult(ctx, l)
 	if err != nil {

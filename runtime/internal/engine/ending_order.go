@@ -113,36 +113,6 @@ func (o *ordering) expansionOf(ctx context.Context, n *moduleNode) dag.Vertex {
 	return n.expansion
 }
 
-// lateTasksInPlace makes a machine's tasks wait for a late module that was written before them, and
-// may declare tasks on it. So does its replacement. Neither does if the module's inputs wait for it.
-func (o *ordering) lateTasksInPlace(ctx context.Context) {
-	r := o.round
-	added := false
-	wait := func(v dag.Vertex, late *moduleNode) {
-		r.graph.Wait(v, dag.Edge{From: o.expansionOf(ctx, late), Soft: true})
-		added = true
-	}
-	for _, late := range r.late {
-		for _, spec := range late.Spec.Provisions {
-			n := r.resource(spec)
-			if n == nil || !late.isChosen() {
-				continue
-			}
-			if n.isReplaced() && !n.planned.life.Gone {
-				wait(n.Vertex, late)
-			}
-			for _, task := range n.tasks {
-				if task.Order >= late.TasksBefore && task.mayRun() {
-					wait(task.Vertex, late)
-				}
-			}
-		}
-	}
-	if added {
-		r.graph.Harden()
-	}
-}
-
 // decidedAfter returns what must be done before a later round can decide on a life for n's sake.
 func (o *ordering) decidedAfter(ctx context.Context, n node) []dag.Vertex {
 	switch n := n.(type) {

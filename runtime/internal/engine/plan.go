@@ -31,7 +31,7 @@ func MakeGraph(prog *program.Program) (*plan.Graph, error) {
 		secrets, _ := newVault(prog, record.NewTable()) // an empty table holds nothing to misread
 		return nil, problem.Presenter{Sources: prog.Sources, Masker: &secrets.Masker}.PresentAll(err)
 	}
-	return g.Export(g.Declared), nil
+	return g.Export(g.WithLateWaits()), nil
 }
 
 // MakePlan says what [Apply] would do.

@@ -47,8 +47,8 @@ func (p *protection) isExcluded(l *record.Life) bool {
 	if late := p.round.lateModuleAround(l.Address); late != nil && late.choice == excluded {
 		return true
 	}
-	for name, task := range l.Tasks {
-		if matchesAny(s.options.Excludes, l.Address.Task(name), task.Module) {
+	for name := range l.Tasks {
+		if choiceOfRecorded(p.round, l, name) == excluded {
 			return true
 		}
 	}
@@ -99,9 +99,7 @@ func (p *protection) spread() {
 func (p *protection) isHarmedBy(n *resourceNode) bool {
 	l := n.planned.life
 	hasTaskLeftOut := slices.ContainsFunc(l.TaskNames(), func(name string) bool {
-		task := p.round.find(n.Address.Task(name))
-		isOut := task != nil && task.state().choice == excluded || matchesAny(p.round.session.options.Excludes, n.Address.Task(name), l.Tasks[name].Module)
-		return isOut && (!l.Gone || len(l.Tasks[name].Destroy) > 0)
+		return choiceOfRecorded(p.round, l, name) == excluded && (!l.Gone || len(l.Tasks[name].Destroy) > 0)
 	})
 	switch {
 	case l.Gone:

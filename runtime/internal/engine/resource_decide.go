@@ -13,7 +13,6 @@ import (
 	"github.com/starprov/starprov/runtime/internal/trigger"
 	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/plan"
-	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/provider"
 	"github.com/starprov/starprov/runtime/value"
 )
@@ -271,30 +270,48 @@ func (r resourceDecider) keepObject() {
 // replace decides on a replacement, and on whether it is certain. It is not while all that calls for it
 // is unknown and may turn out as it was.
 func (r resourceDecider) replace(triggersDiffer bool) {
-	n, d, causes := r.node, r.decision, r.walk.causes
+	d, causes := r.decision, r.walk.causes
 	paths := values.ListPaths(d.forcedBy)
 	d.action, d.reason = plan.Replace, paths+" changed"
 	isKnown := func(path string) bool { return d.arguments.IsKnown() || diff.At(d.proposal.Attributes, path).IsKnown() }
 	if triggersDiffer || slices.ContainsFunc(d.proposal.Replace, isKnown) {
 		return
 	}
-	var arguments []*program.Expr
-	for _, path := range d.proposal.Replace {
-		arguments = append(arguments, evaluate.At(n.Spec.Arguments, path))
-	}
-	triggers := triggerExprs(d.triggerChanges, n.Spec.Triggers, n.Spec.Connection)
-	d.forcing = slices.Concat(arguments, triggers)
-	if causes.fresh.In(d.forcing...) {
-		d.reason = paths + " will change"
-		return
-	}
-	if !isBare(d.life) {
-		if first := causes.forcingOut(d.life, arguments, triggers); first != nil {
-			d.reason = fmt.Sprintf("%s refers to %s, which is deleted first", paths, first.Address)
+	for _, forcing := range r.forcingValues() {
+		d.forcing = append(d.forcing, forcing.expr)
+		if causes.fresh.In(forcing.expr) {
+			d.reason = forcing.path + " will change"
+			return
+		}
+		if isBare(d.life) {
+			continue // nothing of it has to go first
+		}
+		if first := causes.referredTo(d.life, forcing); first != nil {
+			d.reason = fmt.Sprintf("%s refers to %s, which is deleted first", forcing.path, first.Address)
 			return
 		}
 	}
 	d.reason, d.uncertain = paths+" may change", true
+}
+
+func (r resourceDecider) forcingValues() []forcingValue {
+	spec, d := r.node.Spec, r.decision
+	var forcing []forcingValue
+	for _, path := range d.proposal.Replace {
+		old := diff.At(d.prior.Attributes, path)
+		if name, _, _ := strings.Cut(path, "."); old.IsNull() {
+			old = d.prior.Attributes.Get(name) // the path may lead into a set, whose order has changed
+		}
+		forcing = append(forcing, forcingValue{path: path, expr: evaluate.At(spec.Arguments, path), old: old})
+	}
+	for i, x := range triggerExprs(d.triggerChanges, spec.Triggers, spec.Connection) {
+		change := d.triggerChanges[i]
+		if change.Path == trigger.Name { // its keys are not known
+			change.Before, _ = trigger.Attribute(r.walk.session.lives.Triggers.FromRecords(d.life.Triggers), trigger.Name)
+		}
+		forcing = append(forcing, forcingValue{path: change.Path, expr: x, old: change.Before, isTrigger: true})
+	}
+	return forcing
 }
 
 func (r resourceDecider) importObject(ctx context.Context) error {

@@ -152,7 +152,9 @@ func closeStaleTurns(r *round) {
 		task, isDeclared := r.find(addr).(*taskNode)
 		isHidden := !isDeclared && len(r.late) > 0
 		isMember := isHidden || isDeclared && task.Spec.Rollout != nil
-		if (!isMember || s.options.Destroy) && s.options.chooses(addr, "") {
+		resource, _, _ := addr.CutTask()
+		isDestroyed := s.options.Destroy && s.records.Current(resource) == nil
+		if (!isMember || isDestroyed) && s.options.chooses(addr, "") {
 			s.records.CloseTurn(addr)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/starprov/starprov/internal/quiet"
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/record"
@@ -13,7 +14,7 @@ import (
 )
 
 // findMembers lists the tasks of each rollout, with stand-ins for those that a late module hides.
-func findMembers(r *round) error {
+func findMembers(ctx context.Context, r *round) error {
 	r.members = map[*program.Rollout][]*taskNode{}
 	for _, n := range r.resources {
 		for _, task := range n.tasks {
@@ -33,7 +34,7 @@ func findMembers(r *round) error {
 	turns, err := r.session.records.Turns()
 	r.openTurns = turns
 	if len(r.late) > 0 {
-		addHiddenMembers(r)
+		addHiddenMembers(ctx, r)
 	}
 	return err
 }
@@ -45,7 +46,7 @@ var unknownRollout = &program.Rollout{Batch: 1}
 
 // addHiddenMembers finds the rolled tasks that state has and that a late module may yet declare. Their
 // machines must take turns to be replaced, though the module cannot be called before that.
-func addHiddenMembers(r *round) {
+func addHiddenMembers(ctx context.Context, r *round) {
 	records := r.session.records
 	rolloutOf := map[address.Address]*program.Rollout{}
 	for spec, members := range r.members {
@@ -72,6 +73,15 @@ func addHiddenMembers(r *round) {
 			}
 		}
 	}
+	for spec, tasks := range rolledAsInState(ctx, r) {
+		for _, addr := range tasks {
+			peer := cmp.Or(peers[addr], tasks[0])
+			if visible := r.members[spec]; len(visible) > 0 {
+				peer = visible[0].peer
+			}
+			peers[addr], rolloutOf[peer] = peer, spec
+		}
+	}
 	for _, addr := range slices.Sorted(maps.Keys(peers)) {
 		if r.find(addr) != nil {
 			continue
@@ -90,6 +100,39 @@ func addHiddenMembers(r *round) {
 		r.members[spec] = append(r.members[spec], standIn)
 		n.members = append(n.members, standIn)
 	}
+}
+
+// rolledAsInState returns the rolled tasks that late modules declare on others' machines if they are
+// called with their inputs as state has them. State does not tell of a rollout that is new in the
+// script, nor does that of the first release tell of any. It asks only if such a machine is replaced.
+func rolledAsInState(ctx context.Context, r *round) map[*program.Rollout][]address.Address {
+	isReplaced := func(spec *program.Resource) bool {
+		n := r.resource(spec)
+		return n != nil && n.isReplaced()
+	}
+	if !slices.ContainsFunc(lateProvisioners(r), func(group provisioners) bool { return slices.ContainsFunc(group.resources, isReplaced) }) {
+		return nil
+	}
+	rolled := map[*program.Rollout][]address.Address{}
+	for _, late := range r.late {
+		if len(late.Spec.Provisions) == 0 {
+			continue
+		}
+		inputs, err := r.observer.values.Value(ctx, late.Spec.Inputs)
+		if err != nil || !inputs.IsKnown() {
+			continue
+		}
+		expansion, err := late.Spec.Expand(quiet.With(ctx), inputs)
+		if err != nil {
+			continue // its inputs may be out of date
+		}
+		for _, task := range expansion.Tasks {
+			if task.Rollout != nil && r.resource(task.Resource) != nil {
+				rolled[task.Rollout] = append(rolled[task.Rollout], address.Address(task.Address()))
+			}
+		}
+	}
+	return rolled
 }
 
 // downMembers holds, for each rollout, the resources that are down.

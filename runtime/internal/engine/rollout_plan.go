@@ -20,7 +20,7 @@ import (
 
 // orderRollouts gives each member that has something to do a turn, and puts the turns in order.
 func orderRollouts(ctx context.Context, r *round) error {
-	if err := findMembers(r); err != nil || len(r.members) == 0 || r.session.options.Destroy {
+	if err := findMembers(ctx, r); err != nil || len(r.members) == 0 || r.session.options.Destroy {
 		return err
 	}
 	p := &turnPlanner{
@@ -48,7 +48,9 @@ func orderRollouts(ctx context.Context, r *round) error {
 	n, other := p.byTurn[conflict.Turn].members[0], p.byTurn[conflict.Other].members[0]
 	return problem.New(cmp.Or(n.Spec.Rollout.Pos, n.Pos), "this rollout cannot replace its machines a batch at a time, because its members wait for one another").
 		WithNote(n.Pos, fmt.Sprintf("the turn of %s covers replacing %s, and needs part of the turn of %s", n.Address, n.resource.Address, other.Address)).
-		WithHint("give the members addresses that outlive their machines, or raise batch to cover them all")
+		WithHint("give the members addresses that outlive their machines, or raise batch to cover them all;\n" +
+			"if they all read one resource that is replaced, give that create_before_destroy;\n" +
+			"a member's destroy steps run before those of a member that it depends on, so drop such a depends_on")
 }
 
 // turnPlanner works out a round's turns.

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -19,15 +20,21 @@ import (
 func bindPlan(ctx context.Context, r *round, p *plan.Plan) saved.Binding {
 	s := r.session
 	bound := bindWork(r, p, saved.Format)
-	bound.Files = s.guard.Listings(bound.Salt, func(yield func(localfs.Source, *localfs.Tree) bool) {
-		for _, path := range localfs.Mentioned(s.program.Dir, s.program.Sources) {
-			tree, err := s.files.Scan(ctx, path, nil)
-			if err == nil && !yield(localfs.Source{Path: path, Name: s.folders.Portable(path)}, tree) {
+	bound.Files = s.guard.Listings(bound.Salt, candidateFiles(ctx, s))
+	return bound
+}
+
+// candidateFiles yields, as they are now, the sources that work which the plan cannot foresee is likely to use.
+func candidateFiles(ctx context.Context, s *session) iter.Seq2[localfs.Source, *localfs.Tree] {
+	return func(yield func(localfs.Source, *localfs.Tree) bool) {
+		for _, source := range localfs.Candidates(s.program) {
+			source.Name = s.folders.Portable(source.Path)
+			tree, err := s.files.Scan(ctx, source.Path, source.Exclude)
+			if err == nil && !yield(source, tree) {
 				return
 			}
 		}
-	})
-	return bound
+	}
 }
 
 // bindWork is bindPlan less the local files, as a format has it.
@@ -62,6 +69,8 @@ func asInFormat1(change *plan.Change) *plan.Change {
 	old.Uncertain = false
 	old.Attributes = slices.DeleteFunc(slices.Clone(old.Attributes), func(a plan.AttributeChange) bool { return a.Path == preventDestroyPath })
 	switch {
+	case old.Action == plan.Forget && strings.Contains(old.Reason, unlessReplaced):
+		return nil
 	case old.Action == plan.Forget:
 		old.Action = plan.Delete
 	case old.Reason == guardChanged && old.MovedFrom == "":

@@ -27,7 +27,7 @@ func checkTargetsStandAlone(ctx context.Context, r *round) error {
 	}
 	var errs []error
 	for _, e := range r.endings {
-		errs = append(errs, checkOwnTasksChosen(e))
+		errs = append(errs, checkOwnTasksChosen(r, e))
 	}
 	for _, l := range s.records.Filter(func(l *record.Life) bool { return going[l] == nil }) {
 		n := r.declared(l.Address)
@@ -54,14 +54,14 @@ func checkTargetsStandAlone(ctx context.Context, r *round) error {
 }
 
 // checkOwnTasksChosen refuses to delete a machine whose tasks would then not be run on its successor.
-func checkOwnTasksChosen(e *ending) error {
+func checkOwnTasksChosen(r *round, e *ending) error {
 	if e.successor == nil || e.fate == removal.DeletedLast {
 		return nil
 	}
-	for _, task := range e.successor.tasks {
-		rec := e.life.Task(task.Spec.Name)
-		if task.choice == untargeted && rec != nil && (!e.life.Gone || len(rec.Destroy) > 0) {
-			return harmsUntargeted(e, task.Address, task.Address.String()+" would be lost with it")
+	for _, name := range e.life.TaskNames() {
+		addr := e.Address.Task(name)
+		if choiceOfRecorded(r, e.life, name) == untargeted && (!e.life.Gone || len(e.life.Tasks[name].Destroy) > 0) {
+			return harmsUntargeted(e, addr, addr.String()+" would be lost with it")
 		}
 	}
 	return nil

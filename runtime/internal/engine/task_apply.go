@@ -159,7 +159,7 @@ func (n *taskNode) updatedRecord(w *walk, d *taskDecision) (*record.Task, error)
 // what the last step wrote.
 func (n *taskNode) run(ctx context.Context, w *walk, d *taskDecision, m *mark) (lastLines []string, err error) {
 	s := w.session
-	intent, err := n.updatedRecord(w, d)
+	intent, err := n.updatedRecord(w, d.withReviewedDestroySteps(&s.guard, m.wrote))
 	if err != nil {
 		return nil, err
 	}
@@ -196,6 +196,16 @@ func (n *taskNode) run(ctx context.Context, w *walk, d *taskDecision, m *mark) (
 	}
 	s.records.SaveTask(d.life, n.Spec.Name, rec)
 	return result.LastLines, err
+}
+
+// withReviewedDestroySteps returns the decision without the destroy steps whose sources are refused as
+// they are now. The task may yet write those; if it does not, they must not reach state.
+func (d *taskDecision) withReviewedDestroySteps(guard *localfs.Guard, wrote localfs.Writers) *taskDecision {
+	reviewed := *d
+	reviewed.destroySteps = slices.DeleteFunc(slices.Clone(d.destroySteps), func(st *steps.Step) bool {
+		return st.Built && st.Tree != nil && guard.Check(st.LocalSource(), st.Tree, wrote) != nil
+	})
+	return &reviewed
 }
 
 // noteSuccess gives a task whose steps have all run its results, and returns its record.

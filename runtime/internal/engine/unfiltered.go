@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/starprov/starprov/internal/quiet"
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/ledger"
 	"github.com/starprov/starprov/runtime/plan"
@@ -33,7 +34,7 @@ func (s *session) unfilteredPlan(ctx context.Context) *unfilteredPlan {
 	if err != nil {
 		return s.unfiltered
 	}
-	ctx, cancel := context.WithTimeout(ctx, unfilteredLimit)
+	ctx, cancel := context.WithTimeout(quiet.With(ctx), unfilteredLimit)
 	defer cancel()
 	r, err := other.planRound(ctx)
 	if r != nil {

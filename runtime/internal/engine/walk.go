@@ -30,6 +30,8 @@ type walk struct {
 
 	mu   sync.Mutex
 	errs []error
+	// holdDropped is done when the first late module is held back.
+	holdDropped sync.Once
 }
 
 // mark is what a vertex passes on to those that wait for it.
@@ -198,6 +200,9 @@ func (w *walk) holdBack(n node, cause *event.Failure) {
 	}
 	if isOpen {
 		s.report.HoldBack(addr, approved.Change.Action, cause)
+	}
+	if _, isLate := n.(*moduleNode); isLate {
+		w.holdDropped.Do(func() { holdBackDropped(w.round, cause) })
 	}
 }
 

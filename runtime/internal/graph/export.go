@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"slices"
+
 	"github.com/starprov/starprov/runtime/internal/dag"
 	"github.com/starprov/starprov/runtime/plan"
 )
@@ -25,6 +27,36 @@ func (g *Graph) Export(waits *dag.Graph) *plan.Graph {
 		groups = append(groups, DescribeGroup(waves))
 	}
 	return plan.NewGraph(nodes, edges, groups)
+}
+
+// WithLateWaits returns the declared graph, with the waits of tasks for the late modules that were
+// written before them and may declare tasks on their resources. It changes g.
+func (g *Graph) WithLateWaits() *dag.Graph {
+	label := g.label(waitLabel{reason: "it is a late module, written before it, that may declare tasks on its resource"})
+	var tasks []dag.Vertex
+	for _, late := range g.Late {
+		for _, spec := range late.Spec.Provisions {
+			n := g.Resource(spec)
+			if n == nil {
+				continue
+			}
+			if next := slices.IndexFunc(n.Tasks, func(task *Task) bool { return task.Order >= late.TasksBefore }); next >= 0 {
+				g.Wait(n.Tasks[next].Vertex, dag.Edge{From: late.Vertex, Soft: true, Label: label})
+				tasks = append(tasks, n.Tasks[next].Vertex)
+			}
+		}
+	}
+	if len(tasks) == 0 {
+		return g.Declared
+	}
+	g.Harden()
+	waits := g.Declared.Snapshot()
+	slices.Sort(tasks)
+	for _, v := range slices.Compact(tasks) {
+		kept := slices.DeleteFunc(slices.Clone(g.Waits(v)), func(edge dag.Edge) bool { return edge.Label != label })
+		waits.SetWaits(v, slices.Concat(waits.Waits(v), kept))
+	}
+	return waits
 }
 
 func kindOf(n Node) string {

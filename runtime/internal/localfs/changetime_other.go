@@ -4,4 +4,7 @@ package localfs
 
 import "time"
 
-func changeTime(string) time.Time { return time.Time{} }
+const hasChangeTimes = false
+
+func changeTime(string) time.Time    { return time.Time{} }
+func ownChangeTime(string) time.Time { return time.Time{} }

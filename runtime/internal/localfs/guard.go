@@ -3,10 +3,8 @@ package localfs
 import (
 	"context"
 	"crypto/sha256"
-	"io/fs"
-	"os"
+	"iter"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -38,8 +36,7 @@ type Source struct {
 
 func (s Source) key() string { return s.Name + "\x00" + strings.Join(s.Exclude, "\x00") }
 
-// Guard lets a run use a local file only as its plan saw it, or as the run itself wrote it. It does not
-// guess what a step writes: it notes when steps run, and looks at when the file was written.
+// Guard lets a run use a local file only as its plan saw it, or as the run itself wrote it.
 // The zero Guard is ready, and may be used concurrently.
 type Guard struct {
 	// Pinned lists the folders whose content the lock file vouches for.
@@ -49,15 +46,13 @@ type Guard struct {
 	// seen holds each source as this process first saw it.
 	seen map[string]*sighting
 	// review, if not nil, is what a saved plan saw. It then counts instead of seen.
-	review *Review
-	// work holds the times at which work ran, by its rank.
-	work [LocalWork + 1]periods
-	// products lists the paths of work that writes nothing else, as a download does.
-	products []string
+	review  *Review
+	history history
 	// passed holds the least rank of earlier work after which a tree has passed Check.
 	passed map[checked]Writers
 	// hasUnnamed says that the plan could not name every file that the run may use.
 	hasUnnamed bool
+	hasBegun   bool
 }
 
 type sighting struct {
@@ -66,13 +61,8 @@ type sighting struct {
 	tree *Tree
 	// least and most rank the work that was still to run before its uses.
 	least, most Writers
-	// unreviewed holds, by path, the entries that were not as reviewed when the run began to act.
-	unreviewed map[string]version
-}
-
-type version struct {
-	sum      [sha256.Size]byte
-	modified time.Time
+	// isPlanned is false for a source that only a later round showed.
+	isPlanned bool
 }
 
 type checked struct {
@@ -92,29 +82,32 @@ func (g *Guard) Show(source Source, tree *Tree, writers Writers) {
 	if g.seen == nil {
 		g.seen = map[string]*sighting{}
 	}
-	g.seen[source.key()] = &sighting{source: source, tree: tree, least: writers, most: writers}
+	g.seen[source.key()] = &sighting{source: source, tree: tree, least: writers, most: writers, isPlanned: !g.hasBegun}
 }
 
 // Begin notes how the sources that the run may write are before it does anything. What is the same
 // later was not written by the run, however close the times. Nothing else may be running.
-func (g *Guard) Begin(ctx context.Context, files *Cache) {
-	if g.review != nil && g.hasUnnamed {
-		// Files that nobody can name yet are told from this run's only by their times.
-		defer time.Sleep(fineTick)
-	}
+// candidates is as for [Guard.Listings].
+func (g *Guard) Begin(ctx context.Context, files *Cache, candidates iter.Seq2[Source, *Tree]) {
+	g.hasBegun = true
 	for _, seen := range g.seen {
 		if seen.most == NoWriter {
 			continue
 		}
-		tree, err := files.Scan(ctx, seen.source.Path, seen.source.Exclude)
-		if err != nil || g.review == nil && seen.tree != nil && seen.tree.Digest == tree.Digest {
-			continue // a step that needs it says what is wrong
+		tree, _ := files.Scan(ctx, seen.source.Path, seen.source.Exclude) // a step that needs it says what is wrong
+		var unreviewed []comm.Entry
+		if tree != nil && (g.review != nil || seen.tree == nil || seen.tree.Digest != tree.Digest) {
+			unreviewed = g.reviewFor(seen).unreviewed(seen.source, tree)
 		}
-		seen.unreviewed = map[string]version{}
-		for _, entry := range g.reviewFor(seen).unreviewed(seen.source, tree) {
-			seen.unreviewed[entry.Path] = version{entry.SHA256, stampOf(seen.source, entry).modified}
-		}
+		g.history.noteBefore(seen.source, tree, unreviewed)
 	}
+	if g.review == nil || !g.hasUnnamed {
+		return
+	}
+	for source, tree := range candidates {
+		g.history.noteBefore(source, tree, g.review.unreviewed(source, tree))
+	}
+	time.Sleep(fineTick) // any other file is told from this run's only by its time
 }
 
 func (g *Guard) reviewFor(seen *sighting) *Review {
@@ -141,17 +134,17 @@ func (g *Guard) Working(rank Writers, product string) (done func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if product != "" {
-		g.products = append(g.products, product)
+		g.history.products = append(g.history.products, product)
 		rank = RemoteWork
 	}
 	for r := RemoteWork; r <= rank; r++ {
-		g.work[r].begin()
+		g.history.work[r].begin()
 	}
 	return func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		for r := RemoteWork; r <= rank; r++ {
-			g.work[r].end()
+			g.history.work[r].end()
 		}
 	}
 }
@@ -176,18 +169,18 @@ func (g *Guard) Check(source Source, tree *Tree, after Writers) error {
 	}
 	review := g.reviewFor(first)
 	wasWritten := func(entry comm.Entry) bool {
-		return after >= trusted && g.wasWritten(source, entry, first, trusted)
+		return after >= trusted && g.history.wrote(source, entry, trusted)
 	}
 	least := NoWriter
 	for _, entry := range review.unreviewed(source, tree) {
 		if !wasWritten(entry) {
-			return g.refusal(path.Join(source.Name, entry.Path))
+			return g.refusal(path.Join(source.Name, entry.Path), first != nil && first.isPlanned || review.knows(source, entry))
 		}
 		least = trusted
 	}
 	if review.lacksFiles(source, tree) {
 		if !slices.ContainsFunc(tree.Entries, func(entry comm.Entry) bool { return entry.Mode.IsDir() && wasWritten(entry) }) {
-			return g.refusal(source.Name)
+			return g.refusal(source.Name, true)
 		}
 		least = trusted
 	}
@@ -198,60 +191,14 @@ func (g *Guard) Check(source Source, tree *Tree, after Writers) error {
 	return nil
 }
 
-func isInAny(roots []string, path string) bool {
-	return slices.ContainsFunc(roots, func(root string) bool {
-		relative, err := filepath.Rel(root, path)
-		return err == nil && filepath.IsLocal(relative)
-	})
-}
-
-// wasWritten reports whether an entry last changed while work of a rank was running. first may be nil.
-func (g *Guard) wasWritten(source Source, entry comm.Entry, first *sighting, rank Writers) bool {
-	stamp := stampOf(source, entry)
-	// A folder changes with what is put in it.
-	path := filepath.Join(source.Path, filepath.FromSlash(entry.Path))
-	isAround := func(product string) bool { return entry.Mode.IsDir() && isInAny([]string{path}, product) }
-	if isInAny(g.products, path) || slices.ContainsFunc(g.products, isAround) {
-		rank = RemoteWork
-	}
-	if first.isUntouched(entry, stamp.modified) {
-		return false // a chmod moves the change time too
-	}
-	if stamp.changed.IsZero() {
-		// With no change time, an old modification time may be one that a copy has kept.
-		return first != nil || g.work[rank].holds(stamp.modified)
-	}
-	return g.work[rank].holds(stamp.changed)
-}
-
-// isUntouched reports whether an entry that was not as reviewed when the run began is still as it was then.
-func (s *sighting) isUntouched(entry comm.Entry, modified time.Time) bool {
-	if s == nil {
-		return false
-	}
-	before, wasUnreviewed := s.unreviewed[entry.Path]
-	return wasUnreviewed && before.sum == entry.SHA256 && before.modified.Equal(modified)
-}
-
-func (g *Guard) refusal(name string) error {
+func (g *Guard) refusal(name string, wasSeen bool) error {
 	if g.review == nil {
 		return problem.ChangedSincePlan(diag.Pos{}, name)
 	}
+	if !wasSeen {
+		return problem.New(diag.Pos{}, "the saved plan never saw %s, and no step before this one has written it", name).
+			WithHint("a plan binds a file that it cannot foresee if its path, or its folder's, stands in quotes in the script")
+	}
 	return problem.New(diag.Pos{}, "%s is not as the saved plan saw it, and no step before this one has written it", name).
 		WithHint("plan again, and review that; if a task makes this file, name that task in depends_on")
-}
-
-// stamp says when an entry's content, and when anything about it, last changed.
-type stamp struct{ modified, changed time.Time }
-
-func stampOf(source Source, entry comm.Entry) stamp {
-	name := filepath.Join(source.Path, filepath.FromSlash(entry.Path))
-	if entry.Mode&fs.ModeSymlink != 0 {
-		name = filepath.Dir(name) // a link is only ever made anew
-	}
-	info, err := os.Stat(name)
-	if err != nil {
-		return stamp{}
-	}
-	return stamp{info.ModTime(), changeTime(name)}
 }

@@ -53,7 +53,7 @@ func (c *checkout) scan() *Tree {
 
 func (c *checkout) begin(writers Writers) {
 	c.guard.Show(c.source, c.scan(), writers)
-	c.guard.Begin(c.t.Context(), &c.files)
+	c.guard.Begin(c.t.Context(), &c.files, nil)
 }
 
 func (c *checkout) work(rank Writers, product string, do func()) {
@@ -83,7 +83,7 @@ func TestFileIsUsedAsReviewedOrAsTheRunWroteIt(t *testing.T) {
 }
 
 func TestEditBetweenStepsIsNotTheRunsOwn(t *testing.T) {
-	if changeTime(t.TempDir()).IsZero() {
+	if !hasChangeTimes {
 		t.Skip("this system keeps no change times")
 	}
 	c := newCheckout(t, true, LocalWork)
@@ -97,7 +97,7 @@ func TestEditBetweenStepsIsNotTheRunsOwn(t *testing.T) {
 }
 
 func TestSavedPlanTrustsNoRemoteWorkAndADownloadOnlyWithItsOwnFile(t *testing.T) {
-	if changeTime(t.TempDir()).IsZero() {
+	if !hasChangeTimes {
 		t.Skip("this system keeps no change times")
 	}
 	c := newCheckout(t, true, LocalWork)
@@ -106,6 +106,21 @@ func TestSavedPlanTrustsNoRemoteWorkAndADownloadOnlyWithItsOwnFile(t *testing.T)
 	c.expect(LocalWork, "")
 	c.work(RemoteWork, "", func() { c.write("b", "edited meanwhile") })
 	c.expect(LocalWork, "site/b")
+}
+
+func TestFolderThatTheRunMovedOrLinkedIntoPlaceIsItsOwn(t *testing.T) {
+	for _, place := range []func(from, to string) error{os.Rename, os.Symlink} {
+		c, other := newCheckout(t, true, LocalWork), newCheckout(t, false, NoWriter)
+		other.write("a", "made before the run")
+		c.begin(LocalWork)
+		time.Sleep(2 * fineTick)
+		c.work(LocalWork, "", func() {
+			if err := errors.Join(os.RemoveAll(c.source.Path), place(other.source.Path, c.source.Path)); err != nil {
+				t.Fatal(err)
+			}
+		})
+		c.expect(LocalWork, "")
+	}
 }
 
 func TestFileThatIsMissingSinceTheReviewIsRefused(t *testing.T) {
@@ -120,7 +135,7 @@ func TestFileThatIsMissingSinceTheReviewIsRefused(t *testing.T) {
 	c.expect(NoWriter, "site")
 }
 
-func TestMentionedFindsFilesAndTheFoldersOfIncompletePaths(t *testing.T) {
+func TestCandidatesHoldTheOwnFolderAndMentionedFilesAndTheFoldersOfIncompletePaths(t *testing.T) {
 	dir := t.TempDir()
 	for _, name := range []string{"app.conf", "conf/a.ini", "lib/own.sh", "unnamed"} {
 		path := filepath.Join(dir, name)
@@ -128,11 +143,14 @@ func TestMentionedFindsFilesAndTheFoldersOfIncompletePaths(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	got := Mentioned(dir, map[string]program.Source{
+	var got []string
+	for _, source := range Candidates(&program.Program{Dir: dir, Sources: map[string]program.Source{
 		"main.star":    {Text: `f("app.conf", 'conf/site-%s.ini', ".", "..", "/", "missing")`},
 		"lib/lib.star": {Text: `path("own.sh")`},
-	})
-	want := []string{filepath.Join(dir, "app.conf"), filepath.Join(dir, "conf"), filepath.Join(dir, "lib", "own.sh")}
+	}}) {
+		got = append(got, source.Path)
+	}
+	want := []string{dir, filepath.Join(dir, "app.conf"), filepath.Join(dir, "conf"), filepath.Join(dir, "lib", "own.sh")}
 	if !slices.Equal(got, want) {
 		t.Fatalf("got %v\nwant %v", got, want)
 	}

@@ -55,6 +55,10 @@ func (r *Review) add(source Source, tree *Tree) {
 	maps.Copy(r.entries, listing)
 }
 
+func (r *Review) knows(source Source, entry comm.Entry) bool {
+	return r.entries[r.nameOf(source, entry)] != ""
+}
+
 // unreviewed returns the entries of tree that are new or changed.
 func (r *Review) unreviewed(source Source, tree *Tree) []comm.Entry {
 	var found []comm.Entry

@@ -27,9 +27,15 @@ type Report struct {
 	deleted    map[address.Address]int
 	failures   []*event.Failure
 	notStarted []address.Address
+	heldBack   map[heldBack]bool
 	// warnings gathers the warnings while a plan is made, which then shows them.
 	warnings []error
 	planning bool
+}
+
+type heldBack struct {
+	address address.Address
+	cause   *event.Failure
 }
 
 // Interrupted stands in for a failure where work is stopped by Ctrl-C or by a loss of state.
@@ -37,7 +43,7 @@ var Interrupted = &event.Failure{}
 
 // New returns a report that sends its events to events, which may be nil.
 func New(presenter problem.Presenter, events func(event.Event)) *Report {
-	return &Report{presenter: presenter, events: events, deleted: map[address.Address]int{}}
+	return &Report{presenter: presenter, events: events, deleted: map[address.Address]int{}, heldBack: map[heldBack]bool{}}
 }
 
 // Emit sends an event. The text of an output line must be masked already.
@@ -106,7 +112,7 @@ func (a Attempt) Finish() {
 	if at, ok := r.deleted[a.address]; ok && (a.action == plan.Create || a.action == plan.Replace) {
 		r.done[at].Action = a.action
 	} else {
-		if a.action == plan.Delete {
+		if a.action == plan.Delete || a.action == plan.Forget {
 			r.deleted[a.address] = len(r.done)
 		}
 		r.done = append(r.done, event.Outcome{Address: a.address.String(), Action: a.action})
@@ -148,6 +154,11 @@ func (r *Report) HoldBack(addr address.Address, action plan.Action, cause *event
 		return
 	}
 	r.mu.Lock()
+	if r.heldBack[heldBack{addr, cause}] { // a replacement has two parts
+		r.mu.Unlock()
+		return
+	}
+	r.heldBack[heldBack{addr, cause}] = true
 	if cause == Interrupted {
 		r.notStarted = append(r.notStarted, addr)
 	} else {
@@ -164,7 +175,6 @@ func (r *Report) Result() *event.Result {
 	result := &event.Result{Done: r.done, NotStarted: address.Strings(address.SortedSet(r.notStarted))}
 	for _, failure := range r.failures {
 		slices.Sort(failure.HeldBack)
-		failure.HeldBack = slices.Compact(failure.HeldBack)
 		result.Failed = append(result.Failed, *failure)
 	}
 	slices.SortStableFunc(result.Failed, func(a, b event.Failure) int { return strings.Compare(a.Address, b.Address) })

@@ -1,6 +1,8 @@
 package declare
 
 import (
+	"slices"
+
 	"go.starlark.net/starlark"
 
 	"github.com/starprov/starprov/runtime"
@@ -13,7 +15,13 @@ type lateTasks struct {
 	// waiting holds the late modules after which no task has been declared yet.
 	waiting []*runtime.Module
 	// reachOf holds what each module's function can get at. That is frozen, and many modules may share one.
-	reachOf map[*starlark.Function]deferred.Reach
+	reachOf map[*starlark.Function]*functionReach
+}
+
+// functionReach is what a function can get at.
+type functionReach struct {
+	isNamed   bool
+	resources []*runtime.Resource
 }
 
 // placeLateTasks notes where a late module stands among the tasks, and on which resources it may declare some.
@@ -21,28 +29,36 @@ func placeLateTasks(e *eval.Evaluation, module *runtime.Module, fn, inputs starl
 	late := eval.Local[lateTasks](e)
 	late.waiting = append(late.waiting, module)
 	own, given := late.reach(fn), deferred.ReachOf(inputs, "provision")
-	if own.Named || given.Named {
-		found := resourceSet{seen: map[*runtime.Resource]bool{}}
-		found.add(own.Objects)
-		found.add(given.Objects)
-		module.Provisions = found.list
+	if !own.isNamed && !given.Named {
+		return
+	}
+	// Modules share the list where they can, which lets the planner take them together.
+	module.Provisions = own.resources
+	if more := resourcesOf(given.Objects); len(more) > 0 {
+		module.Provisions = slices.Concat(own.resources, more)
 	}
 }
 
-func (l *lateTasks) reach(fn starlark.Value) deferred.Reach {
+func (l *lateTasks) reach(fn starlark.Value) *functionReach {
 	function, isFunction := fn.(*starlark.Function)
-	reach, known := l.reachOf[function]
-	if known {
-		return reach
+	if known := l.reachOf[function]; known != nil {
+		return known
 	}
-	reach = deferred.ReachOf(fn, "provision")
+	found := deferred.ReachOf(fn, "provision")
+	reach := &functionReach{found.Named, resourcesOf(found.Objects)}
 	if isFunction {
 		if l.reachOf == nil {
-			l.reachOf = map[*starlark.Function]deferred.Reach{}
+			l.reachOf = map[*starlark.Function]*functionReach{}
 		}
 		l.reachOf[function] = reach
 	}
 	return reach
+}
+
+func resourcesOf(objects []deferred.Object) []*runtime.Resource {
+	found := resourceSet{seen: map[*runtime.Resource]bool{}}
+	found.add(objects)
+	return found.list
 }
 
 // noteTask puts a task after the late modules that were declared before it.

@@ -9,6 +9,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"github.com/starprov/starprov/internal/quiet"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/source"
 )
@@ -90,6 +91,9 @@ func (e *Evaluation) RunLate(ctx context.Context, module *runtime.Module, run fu
 	defer e.Project.expanding.Unlock()
 	late := e.Child(ctx)
 	late.Late = true
+	if quiet.Is(ctx) {
+		late.Engine.Print = func(runtime.Pos, string) {}
+	}
 	late.Engine.Scope = module.Address()
 	late.countDeclarations(module.Address())
 	if err := late.Finish(late.Engine.Run(func() error { return run(late) })); err != nil {
