@@ -12,7 +12,7 @@ type member struct {
 	rolled *item
 	// turn holds the tasks that take it out: the rolled one, and the earlier ones but for the exceptions.
 	turn set
-	// pending holds those of its tasks up to the rolled one that are planned, or have not succeeded.
+	// pending holds those of its tasks up to the rolled one that some round plans, and that have not ended.
 	pending set
 	up, out bool
 	// wasOut is set while it is out since an earlier command.
@@ -50,7 +50,7 @@ func (o *outcome) membersOf(rollout int) map[id]*member {
 		tasks := o.layout.tasksBefore(m.rolled) | setOf(m.rolled.id)
 		outside := rolled | o.waits.may.of(rolled&^o.layout.members[owner])
 		m.turn = tasks&^outside | setOf(m.rolled.id)
-		m.pending = tasks & (itemsIn(o.rounds, runtime.Run, runtime.MayRun) | o.deferred())
+		m.pending = tasks & itemsIn(o.rounds, runtime.Run, runtime.MayRun)
 		var failed set
 		for i := range tasks.all() {
 			t, ran := o.before.task(o.layout.byID[i])

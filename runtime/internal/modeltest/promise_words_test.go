@@ -47,8 +47,8 @@ func (o *outcome) checkMayReplace(plan *runtime.Plan, change *runtime.Change) {
 	if !uncertain(change) || l == nil || it == nil {
 		return
 	}
-	// Only a provider knows what an argument forces, and only a module's call what it declares.
-	undecidable := it.provider != 0 || o.layout.around(it.id)&itemsIn([]*runtime.Plan{plan}, runtime.Deferred) != 0
+	// Nothing is decided for what is deferred: by its provider, or by something else that it waits for.
+	undecidable := it.provider != 0 || o.waits.may[it.id]&itemsIn([]*runtime.Plan{plan}, runtime.Deferred) != 0
 	certain := o.forced().has(it.id) || l.image != it.image && !it.ignoresImage
 	if certain && undecidable {
 		o.excused("a deferred replacement is shown as one that may happen")
