@@ -131,3 +131,15 @@ func ModuleField(pos Pos, m *Module, value *Expr) *Expr { return program.ModuleF
 
 // ModuleResult returns a result of a late module's [Expansion]. See [program.ModuleResult].
 func ModuleResult(pos Pos, m *Module, name string) *Expr { return program.ModuleResult(pos, m, name) }
+
+// Operate is the kind of step that runs an [Operation]. See [program.Operate].
+const Operate = program.Operate
+
+// Returned is what a task's last operation returned.
+const Returned = program.Returned
+
+// Operation is code that looks at a host, and does the steps that are needed. See [program.Operation].
+type Operation = program.Operation
+
+// Host is the machine as one run of an [Operation] sees it. See [program.Host].
+type Host = program.Host

@@ -105,6 +105,8 @@ const (
 	Stdout   TaskField = "stdout"
 	Stderr   TaskField = "stderr"
 	ExitCode TaskField = "exit_code"
+	// Returned is what the task's last operation returned.
+	Returned TaskField = "result"
 	// LatestRun changes each time the task runs. It is what a task stands for in triggers.
 	LatestRun TaskField = "run"
 )

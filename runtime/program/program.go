@@ -162,6 +162,8 @@ type Step struct {
 	// Standard names the function of the built-in library that made the step, if one did. It stands
 	// in for the step's commands, which a new release may correct without running anything again.
 	Standard string
+	// Operation is set if the kind is [Operate].
+	Operation *Operation
 }
 
 // Connection says how to reach a machine.

@@ -1,0 +1,78 @@
+package program
+
+import (
+	"context"
+	"errors"
+
+	"github.com/starprov/starprov/runtime/value"
+)
+
+// Operate is the kind of step that runs an [Operation]. Its arguments are the options of every step,
+// "sudo", "env" and "cwd", and under "arguments" what the operation's function is given.
+const Operate StepKind = "operation"
+
+// Operation is code that looks at a host, and does the steps that are needed.
+type Operation struct {
+	// Name is what plans and errors call it.
+	Name string
+	// Digest stands for all the code and values that Run can reach.
+	Digest string
+	// Files lists the absolute paths of the local files and folders that Run can reach. They count by
+	// their content.
+	Files []string
+	// Run does the work, and returns the step's result. It may be called any number of times, and
+	// concurrently. It returns an error that wraps [ErrUnforeseen] if it needs what host cannot tell.
+	Run func(ctx context.Context, host Host, arguments value.Value) (value.Value, error)
+}
+
+// Host is the machine as one run of an [Operation] sees it: a real one, a made-up one, or one whose
+// changes are only foreseen. It applies the step's "sudo", "env" and "cwd" to all that it is asked.
+// Its methods are called one at a time.
+//
+// The steps that it is given have constant arguments, and no Connection of their own.
+type Host interface {
+	// Facts returns a map of what the machine is.
+	Facts(ctx context.Context) (value.Value, error)
+	// Read returns the text of a file, following links, or null if there is no such path.
+	Read(ctx context.Context, path string) (value.Value, error)
+	// Stat describes a path without following a last link. It returns nil if there is no such path.
+	Stat(ctx context.Context, path string) (*FileInfo, error)
+	// Ask runs a [RemoteExec] step that changes nothing. Any status is an answer.
+	Ask(ctx context.Context, command *Step) (CommandResult, error)
+	// Do runs steps in order, until one fails. With check, that failure is its error.
+	Do(ctx context.Context, steps []*Step, check bool) (Done, error)
+	// Own says that the operation has just made key, and which steps remove it.
+	Own(ctx context.Context, key string, undo []*Step) error
+}
+
+// ErrUnforeseen is wrapped by the error that ends an operation in a live plan, where it needs the result
+// of a step that has not run. A [Host] returns it, or gives an unknown value, which ends the operation
+// only if that reads it.
+var ErrUnforeseen = errors.New("this is not known until apply")
+
+// FileInfo describes a path on a [Host].
+type FileInfo struct {
+	// Type is "file", "directory", "link" or "other".
+	Type string
+	// Mode holds the twelve bits of chmod.
+	Mode         uint32
+	Owner, Group string
+	Size         int64
+	// Target is where a link points.
+	Target string
+}
+
+// Done is what [Host.Do] did.
+type Done struct {
+	// Changed and Failed are booleans.
+	Changed, Failed value.Value
+	// CommandResult is that of the last command. Its fields are null if there was none.
+	CommandResult
+	// Result is what the last of the steps that is an operation returned.
+	Result value.Value
+}
+
+// CommandResult is what a command gave: two strings, each less its final line end, and a number.
+type CommandResult struct {
+	Stdout, Stderr, ExitCode value.Value
+}
