@@ -143,3 +143,17 @@ type Operation = program.Operation
 
 // Host is the machine as one run of an [Operation] sees it. See [program.Host].
 type Host = program.Host
+
+// Thing is something on a machine that an [Operation] declares. See [program.Thing].
+type Thing = program.Thing
+
+// Origin says how a [Thing] came to be. See [program.Origin].
+type Origin = program.Origin
+
+// The origins.
+const (
+	JustMade = program.JustMade
+	Made     = program.Made
+	Found    = program.Found
+	Removed  = program.Removed
+)

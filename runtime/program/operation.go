@@ -41,8 +41,8 @@ type Host interface {
 	Ask(ctx context.Context, command *Step) (CommandResult, error)
 	// Do runs steps in order, until one fails. With check, that failure is its error.
 	Do(ctx context.Context, steps []*Step, check bool) (Done, error)
-	// Own says that the operation has just made key, and which steps remove it.
-	Own(ctx context.Context, key string, undo []*Step) error
+	// Own says that the operation declares a thing, which a task with Prune may come to own.
+	Own(ctx context.Context, thing Thing) error
 }
 
 // ErrUnforeseen is wrapped by the error that ends an operation in a live plan, where it needs the result

@@ -130,6 +130,8 @@ type Task struct {
 	Triggers *Expr
 	Run      RunPolicy
 	Rollout  *Rollout
+	// Prune makes the task own what it creates, which is removed once nothing declares it.
+	Prune bool
 }
 
 // Address returns "type.name:task".
