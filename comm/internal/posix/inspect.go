@@ -37,17 +37,25 @@ const describeScript = `sp_describe() {
 func parseDescriptions(records []string) (map[string]fileInfo, error) {
 	all := make(map[string]fileInfo, len(records))
 	for _, record := range records {
-		fields := strings.SplitN(strings.TrimSuffix(record, "\n"), ":", 7)
-		if len(fields) < 7 || len(fields[0]) < 10 {
-			return nil, fmt.Errorf("the host's stat printed %q, which is not understood", record)
+		name, info, err := parseDescription(record)
+		if err != nil {
+			return nil, err
 		}
-		size, _ := strconv.ParseInt(fields[1], 10, 64) // a device has none
-		all[path.Clean(fields[6])] = fileInfo{
-			kind: kindOf(fields[0][0]), permissions: parsePermissions(fields[0][1:10]), size: size,
-			uid: fields[2], gid: fields[3], user: fields[4], group: fields[5],
-		}
+		all[path.Clean(name)] = info
 	}
 	return all, nil
+}
+
+func parseDescription(record string) (name string, _ fileInfo, _ error) {
+	fields := strings.SplitN(strings.TrimSuffix(record, "\n"), ":", 7)
+	if len(fields) < 7 || len(fields[0]) < 10 {
+		return "", fileInfo{}, fmt.Errorf("the host's stat printed %q, which is not understood", record)
+	}
+	size, _ := strconv.ParseInt(fields[1], 10, 64) // a device has none
+	return fields[6], fileInfo{
+		kind: kindOf(fields[0][0]), permissions: parsePermissions(fields[0][1:10]), size: size,
+		uid: fields[2], gid: fields[3], user: fields[4], group: fields[5],
+	}, nil
 }
 
 func kindOf(letter byte) fs.FileMode {

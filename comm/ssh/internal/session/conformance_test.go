@@ -57,10 +57,11 @@ ln -sf bsdtar /usr/bin/tar
 mv /usr/bin/stat /usr/bin/gstat
 cat >/usr/bin/stat <<'END'
 #!/bin/dash
+follow=; [ "$1" != -L ] || { follow=-L; shift; }
 case $1:$2 in -c:%U*) exec gstat "$@" ;; -f:*) ;; *) exit 1 ;; esac
-format=$(echo "$2" | sed 's/%Sp/%A/; s/%z/%s/; s/%Su/%U/; s/%Sg/%G/; s/%N/%n/')
+format=$(echo "$2" | sed 's/%Sp/%A/; s/%l/%h/; s/%z/%s/; s/%Su/%U/; s/%Sg/%G/; s/%N/%n/')
 shift 2
-exec gstat -c "$format" "$@"
+exec gstat $follow -c "$format" "$@"
 END
 chmod 755 /usr/bin/stat`
 	bare = "ln -sf mksh /usr/bin/sh; rm /usr/bin/tar /usr/bin/stat /usr/bin/setsid"
