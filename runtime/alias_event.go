@@ -12,6 +12,7 @@ const (
 	Started     = event.Started
 	StepStarted = event.StepStarted
 	StepSkipped = event.StepSkipped
+	StepEnded   = event.StepEnded
 	OutputLine  = event.OutputLine
 	Waiting     = event.Waiting
 	Progress    = event.Progress
@@ -34,3 +35,17 @@ type Outcome = event.Outcome
 
 // Failure is work that failed. See [event.Failure].
 type Failure = event.Failure
+
+// StepOutcome says how a step ended. See [event.StepOutcome].
+type StepOutcome = event.StepOutcome
+
+// The outcomes of a step.
+const (
+	OutcomeChanged   = event.OutcomeChanged
+	OutcomeUnchanged = event.OutcomeUnchanged
+	OutcomeSkipped   = event.OutcomeSkipped
+	OutcomeFailed    = event.OutcomeFailed
+)
+
+// StepCounts counts steps by their outcomes. See [event.StepCounts].
+type StepCounts = event.StepCounts

@@ -71,3 +71,13 @@ type SimulatedTask = plan.SimulatedTask
 // SimulatedStep is a step with its arguments, and those of its connection if it has one. See
 // [plan.SimulatedStep].
 type SimulatedStep = plan.SimulatedStep
+
+// StepRole says when a step of a task runs. See [plan.Role].
+type StepRole = plan.Role
+
+// The roles of the steps that react to others.
+const (
+	RoleNotified = plan.Notified
+	RoleRescue   = plan.Rescue
+	RoleAlways   = plan.Always
+)

@@ -55,6 +55,9 @@ const (
 // Step is one step. See [program.Step].
 type Step = program.Step
 
+// Reactions is what follows from a step's outcome. See [program.Reactions].
+type Reactions = program.Reactions
+
 // Connection says how to reach a machine. See [program.Connection].
 type Connection = program.Connection
 

@@ -22,6 +22,8 @@ const (
 	StepStarted EventKind = "step"
 	// StepSkipped gives the reason in Text.
 	StepSkipped EventKind = "skipped"
+	// StepEnded gives the step's Outcome, and names it in Text.
+	StepEnded EventKind = "step_ended"
 	// OutputLine is one line of a command's output, in Text, without its line end.
 	OutputLine EventKind = "output"
 	// Waiting says in Text what is being waited for: a host, a retry, a turn in a rollout.
@@ -45,9 +47,13 @@ type Event struct {
 	Time    time.Time
 	Address string
 	Action  plan.Action
-	// Step counts from 1 to Steps within a task.
+	// Step counts from 1 to Steps among the task's steps of that Role.
 	Step, Steps int
-	Text        string
+	Role        plan.Role
+	// Outcome is set for StepEnded. Depth counts the operations around the step, and Step is then the outermost's.
+	Outcome StepOutcome
+	Depth   int
+	Text    string
 	// Stderr says that an OutputLine came from the standard error.
 	Stderr      bool
 	Done, Total int64
@@ -71,6 +77,8 @@ type Result struct {
 	LeftOver []*plan.Change
 	// Outputs holds every output that state now has.
 	Outputs []value.Field
+	// Steps counts the steps that ran, or were skipped.
+	Steps StepCounts
 }
 
 // Outcome is a change that was made.

@@ -95,6 +95,9 @@ type StepChange struct {
 	// Host is where it runs, as far as that is known; it is empty for this machine.
 	Host      string
 	OnDestroy bool
+	// Role is empty for the task's own steps. Owed marks a notified step that an earlier run left to do.
+	Role Role
+	Owed bool
 	// Options lists the other arguments that say what the step does, each as "name = value".
 	Options []string
 	// Text is the commands, the script or the small text file; for a folder or another file, a line

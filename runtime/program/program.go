@@ -130,6 +130,10 @@ type Task struct {
 	Triggers *Expr
 	Run      RunPolicy
 	Rollout  *Rollout
+	// Watch, if not nil, makes the task run only if one of these has changed something since it last succeeded.
+	Watch []*Task
+	// Rescue runs after a step has failed, and Always last in either case. Neither holds a destroy step.
+	Rescue, Always []*Step
 	// Prune makes the task own what it creates, which is removed once nothing declares it.
 	Prune bool
 }
@@ -166,6 +170,8 @@ type Step struct {
 	Standard string
 	// Operation is set if the kind is [Operate].
 	Operation *Operation
+	// Reactions is nil if nothing follows from the step's outcome.
+	Reactions *Reactions
 }
 
 // Connection says how to reach a machine.

@@ -28,6 +28,7 @@ type Report struct {
 	failures   []*event.Failure
 	notStarted []address.Address
 	heldBack   map[heldBack]bool
+	steps      event.StepCounts
 	// warnings gathers the warnings while a plan is made, which then shows them.
 	warnings []error
 	planning bool
@@ -48,6 +49,11 @@ func New(presenter problem.Presenter, events func(event.Event)) *Report {
 
 // Emit sends an event. The text of an output line must be masked already.
 func (r *Report) Emit(e event.Event) {
+	if e.Kind == event.StepEnded {
+		r.mu.Lock()
+		r.steps.Count(e)
+		r.mu.Unlock()
+	}
 	if r.events == nil {
 		return
 	}
@@ -172,7 +178,7 @@ func (r *Report) HoldBack(addr address.Address, action plan.Action, cause *event
 
 // Result returns what was done, what failed and what never started. Nothing else may be running.
 func (r *Report) Result() *event.Result {
-	result := &event.Result{Done: r.done, NotStarted: address.Strings(address.SortedSet(r.notStarted))}
+	result := &event.Result{Done: r.done, Steps: r.steps, NotStarted: address.Strings(address.SortedSet(r.notStarted))}
 	for _, failure := range r.failures {
 		slices.Sort(failure.HeldBack)
 		result.Failed = append(result.Failed, *failure)

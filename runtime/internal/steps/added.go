@@ -56,6 +56,7 @@ func (a *addedAction) attempt(ctx context.Context, r *runner) (changed bool, err
 		defer done()
 		call := provider.StepCall{Arguments: r.step.Arguments, Conn: conn, Sudo: a.sudo, Stdout: stdout, Stderr: stderr}
 		changed, err = a.runner.Run(ctx, call)
+		changed = changed || ctx.Err() != nil || brokeOff(err) // it was cut off
 		return err
 	})
 	return changed, err

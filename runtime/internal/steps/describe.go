@@ -41,7 +41,7 @@ func (d *Describer) Describe(st *Step) Description {
 	essentials := value.Map(st.essentials()...)
 	return Description{
 		Title:   st.title(essentials, d.secrets),
-		Options: d.options(st.Kind, essentials),
+		Options: append(d.options(st.Kind, essentials), d.incidentalOptions(st)...),
 		Text:    d.masked(st.Action.text(st, essentials, d)),
 	}
 }
@@ -56,6 +56,21 @@ func (d *Describer) options(kind *Kind, essentials value.Value) []string {
 		default:
 			options = append(options, name+" = "+values.Shorten(d.secrets.Shown(v).String(), maxOption))
 		}
+	}
+	return options
+}
+
+// incidentalOptions shows what bears on a step's run though not on its fingerprint.
+func (d *Describer) incidentalOptions(st *Step) []string {
+	var fields []value.Field
+	for name, v := range st.Arguments.Fields() {
+		if st.Kind.rules[name].incidental && !st.Kind.isDefault(v) {
+			fields = append(fields, value.Field{Key: name, Value: v})
+		}
+	}
+	options := d.options(st.Kind, value.Map(fields...))
+	for _, notified := range st.Notify {
+		options = append(options, "notify = "+notified.Heading(d.secrets))
 	}
 	return options
 }

@@ -27,6 +27,8 @@ type rule struct {
 	libraryCode bool
 	// inBody leaves the argument out of a plan's options, since the title or the text shows it.
 	inBody bool
+	// incidental leaves the argument out of the fingerprint. A plan still shows it.
+	incidental bool
 	// show, if not nil, writes a known value as a plan's options do.
 	show func(value.Value) string
 }
@@ -58,7 +60,7 @@ func spellMode(v value.Value) value.Value {
 func (st *Step) essentials() []value.Field {
 	var fields []value.Field
 	for name, given := range st.Arguments.Fields() {
-		if slices.Contains(incidental, name) {
+		if slices.Contains(incidental, name) || st.Kind.rules[name].incidental {
 			continue
 		}
 		if v := st.spell(st.Kind.rules[name], given); !st.Kind.isDefault(v) {

@@ -55,6 +55,8 @@ type Traits struct {
 	GivesResults bool
 	// Restarts says that the step restarts its machine.
 	Restarts bool
+	// OnlyLooks says that the step never changes anything.
+	OnlyLooks bool
 }
 
 // Action is the part of a step that its kind decodes. It may also be a [loader], a [sourceChecker],
@@ -65,7 +67,8 @@ type Action interface {
 	text(st *Step, essentials value.Value, d *Describer) value.Value
 	// guardSetting returns a command with the user, folder and environment that creates and unless run in.
 	guardSetting() comm.Command
-	// attempt tries the step once, and reports whether that changed anything.
+	// attempt tries the step once, and reports whether that changed anything. Beside an error, it
+	// reports whether it may have.
 	attempt(ctx context.Context, r *runner) (changed bool, err error)
 }
 

@@ -3,6 +3,7 @@ package steps
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"path/filepath"
 	"slices"
@@ -36,6 +37,7 @@ var execRules = map[string]rule{
 	"env":         {spell: withoutNulls},
 	"ok_codes":    {spell: spellOKCodes},
 	"sudo":        sudoRule,
+	"read_only":   {incidental: true},
 }
 
 // execAction runs commands, a script or a program.
@@ -143,25 +145,28 @@ func (e *execAction) load(st *Step) (Action, error) {
 
 func (e *execAction) guardSetting() comm.Command { return e.command }
 
-// attempt counts every command as a change, since nothing says what it did.
+// attempt counts a command as a change, unless the script says otherwise.
 func (e *execAction) attempt(ctx context.Context, r *runner) (bool, error) {
 	accepted := e.okCodes
+	began := false
 	err := r.connected(ctx, r.step.Timeout, func(ctx context.Context, conn comm.Conn) (err error) {
 		if len(e.okCodes) == 0 {
 			accepted = dialectOf(conn.Platform()).successCodes()
 		}
 		r.result.ExitCode, err = r.runShown(ctx, conn, e.command)
+		began = !errors.Is(err, comm.ErrNotStarted)
 		return err
 	})
 	if brokeOff(err) && comm.Hint(err) == "" {
-		return false, comm.WithHint(err, "the command may have run in part or in full; if it restarts the machine, use reboot()")
+		return true, comm.WithHint(err, "the command may have run in part or in full; if it restarts the machine, use reboot()")
 	}
 	if err != nil {
-		return false, err
+		return began, err
 	}
 	r.result.Exited = true
+	changed, err := r.commandChanged(ctx)
 	if !slices.Contains(accepted, r.result.ExitCode) {
-		return false, &ExitError{r.result.ExitCode}
+		return changed, &ExitError{r.result.ExitCode}
 	}
-	return true, nil
+	return changed, err
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/runtime/event"
 	"github.com/starprov/starprov/runtime/internal/dag"
 )
 
@@ -33,27 +34,34 @@ type Observer interface {
 	Output() (stdout, stderr io.Writer, done func())
 	Waiting(reason string)
 	Progress(done, total int64)
+	// Do runs a step that the running one does, as the task runs its own: it is reported, and notifies.
+	// There is an error if and only if the step Failed, whatever its on_failure says.
+	Do(ctx context.Context, st *Step) (Result, error)
 }
 
 // Outcome says how a step ended.
-type Outcome string
+type Outcome = event.StepOutcome
 
 // The outcomes.
 const (
-	Changed   Outcome = "changed"
-	Unchanged Outcome = "unchanged"
-	Skipped   Outcome = "skipped"
-	Failed    Outcome = "failed"
+	Changed   = event.OutcomeChanged
+	Unchanged = event.OutcomeUnchanged
+	Skipped   = event.OutcomeSkipped
+	Failed    = event.OutcomeFailed
 )
 
 // Result is what a step gave. It is filled as far as the step got, also beside an error.
 type Result struct {
 	Outcome Outcome
+	// Changed says that some attempt changed something, or may have before it failed or was cut off.
+	Changed bool
 	// SkipReason says why the step was skipped.
 	SkipReason string
 	Exited     bool
 	ExitCode   int
-	Transfer   *comm.Transfer
+	// Stdout and Stderr are kept for a step that has KeepOutput or ChangedWhen.
+	Stdout, Stderr Capture
+	Transfer       *comm.Transfer
 }
 
 // runner is one step as it runs.
@@ -94,7 +102,7 @@ func (r *runner) retry(ctx context.Context) error {
 			return nil
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case r.step.Retries == 0:
+		case r.step.Retries == 0, errors.As(err, new(*judgingError)):
 			return err
 		case attempt > r.step.Retries:
 			return fmt.Errorf("%w (after %d attempts)", err, attempt)
@@ -107,18 +115,20 @@ func (r *runner) retry(ctx context.Context) error {
 }
 
 func (r *runner) attempt(ctx context.Context) error {
-	r.result = Result{}
+	r.result = Result{Changed: r.result.Changed}
 	reason, err := r.reasonToSkip(ctx)
 	if err != nil {
 		return err
 	}
 	if reason != "" {
-		r.result = Result{Outcome: Skipped, SkipReason: reason}
+		r.result.Outcome = Skipped
+		r.result.SkipReason = reason
 		return nil
 	}
 	changed, err := r.action.attempt(ctx, r)
+	r.result.Changed = r.result.Changed || changed && !r.step.ReadOnly
 	r.result.Outcome = Unchanged
-	if changed {
+	if r.result.Changed {
 		r.result.Outcome = Changed
 	}
 	return err
@@ -128,6 +138,10 @@ func (r *runner) attempt(ctx context.Context) error {
 func (r *runner) runShown(ctx context.Context, conn comm.Conn, command comm.Command) (int, error) {
 	stdout, stderr, done := r.observer.Output()
 	defer done()
+	if r.step.KeepOutput || r.step.ChangedWhen != nil {
+		stdout = io.MultiWriter(&r.result.Stdout, stdout)
+		stderr = io.MultiWriter(&r.result.Stderr, stderr)
+	}
 	command.Stdout, command.Stderr = stdout, stderr
 	return conn.Run(ctx, command)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/values"
+	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/value"
 )
 
@@ -39,6 +40,8 @@ type Step struct {
 	ContinueOnFailure bool
 	// SecretOutput hides all that the step prints.
 	SecretOutput bool
+	// ReadOnly says that the step changes nothing.
+	ReadOnly bool
 	// Source is the local file or folder that the step sends or runs, if any, less what Exclude matches.
 	Source  string
 	Exclude []string
@@ -46,6 +49,11 @@ type Step struct {
 	// These are set by whoever decoded the step. The first two are as in [program.Step].
 	OnDestroy bool
 	Standard  string
+	// Notify and ChangedWhen are as in [program.Reactions].
+	Notify      []*Step
+	ChangedWhen program.Func
+	// KeepOutput puts what a command prints in its [Result].
+	KeepOutput bool
 	// Endpoint is nil for this machine.
 	Endpoint *connect.Endpoint
 	// Machine is a digest of where the step runs, or OwnMachine. It is empty while that is not known.
@@ -79,6 +87,10 @@ func (k *Kind) Decode(pos diag.Pos, arguments value.Value, paths folders.Set) (*
 		Retries:           a.Number("retries", 0, math.MaxInt32),
 		RetryDelay:        a.Duration("retry_delay", defaultRetryDelay),
 		ContinueOnFailure: continuesOnFailure(a),
+	}
+	st.ReadOnly = k.OnlyLooks
+	if k.rules["read_only"].incidental {
+		st.ReadOnly = a.Flag("read_only")
 	}
 	if k.Local {
 		st.Creates = fromHome(st.Creates)

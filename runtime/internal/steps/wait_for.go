@@ -20,6 +20,7 @@ const defaultWaitLimit = 5 * time.Minute
 
 var waitForKind = &Kind{
 	Name:   program.WaitFor,
+	Traits: Traits{OnlyLooks: true},
 	decode: decodeWait,
 	rules:  map[string]rule{"command": commandRule, "sudo": sudoRule},
 }

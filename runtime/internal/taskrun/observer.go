@@ -20,15 +20,17 @@ const (
 	progressInterval = 100 * time.Millisecond
 )
 
-// observer turns what a task's steps do into events, and keeps their results. It is a [steps.Observer].
+// observer turns what a task's steps do into events, and keeps their results. With [running.Do], it is a [steps.Observer].
 type observer struct {
 	events Events
 	masker *mask.Masker
 	task   *Task
 
-	step    *steps.Step // the one that is running
-	number  int
-	results results
+	step *steps.Step // the one that is running
+	at   position
+	// givesResults says that the step, and any operation around it, may give the task its results.
+	givesResults bool
+	results      results
 
 	mu           sync.Mutex
 	tail         []string
@@ -38,29 +40,32 @@ type observer struct {
 func (o *observer) emit(e event.Event) {
 	e.Address = o.task.Address.String()
 	e.Action = o.task.Action
-	e.Step = o.number
-	e.Steps = o.task.stepCount()
+	e.Role = o.at.role
+	e.Step = o.at.number
+	e.Steps = o.at.count
 	o.events.Emit(e)
 }
 
-func (o *observer) stepStarted(st *steps.Step, number int, heading string) {
+func (o *observer) stepStarted(st *steps.Step, at position, heading string) {
 	o.step = st
-	o.number = number
+	o.at = at
+	o.givesResults = st.Kind.GivesResults && at.role == ""
 	o.tail = nil
 	o.emit(event.Event{Kind: event.StepStarted, Text: heading})
 }
 
-func (o *observer) stepEnded(result steps.Result) {
+func (o *observer) stepEnded(result steps.Result, heading string, depth int) {
 	if result.Outcome == steps.Skipped {
-		o.emit(event.Event{Kind: event.StepSkipped, Text: result.SkipReason})
+		o.emit(event.Event{Kind: event.StepSkipped, Text: result.SkipReason, Depth: depth})
 	}
 	if t := result.Transfer; t != nil {
-		o.emit(event.Event{Kind: event.Transferred, Text: describeTransfer(*t), Done: t.Bytes, Total: t.Bytes})
+		o.emit(event.Event{Kind: event.Transferred, Text: describeTransfer(*t), Done: t.Bytes, Total: t.Bytes, Depth: depth})
 	}
-	if o.step.Kind.GivesResults {
+	o.emit(event.Event{Kind: event.StepEnded, Text: heading, Outcome: result.Outcome, Depth: depth})
+	if o.givesResults {
 		o.results.exited = result.Exited
 		o.results.exitCode = result.ExitCode
-		o.results.secret = o.step.SecretOutput || o.step.Arguments.HasSecret()
+		o.results.secret = o.step.HasSecretResults()
 	}
 }
 
@@ -78,7 +83,7 @@ func describeTransfer(t comm.Transfer) string {
 
 func (o *observer) Output() (stdout, stderr io.Writer, done func()) {
 	stdout, stderr, done = o.shownOutput()
-	if !o.step.Kind.GivesResults {
+	if !o.givesResults {
 		return stdout, stderr, done
 	}
 	o.results = results{}

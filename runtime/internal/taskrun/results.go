@@ -1,19 +1,15 @@
 package taskrun
 
 import (
-	"strings"
-
+	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/internal/vault"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/value"
 )
 
-// maxCaptured bounds each stream that a script reads.
-const maxCaptured = 4 << 20
-
 // results is what the last step that gives results gave.
 type results struct {
-	stdout, stderr capture
+	stdout, stderr steps.Capture
 	exited         bool
 	exitCode       int
 	secret         bool
@@ -25,11 +21,11 @@ func (r *results) values(secrets *vault.Vault) (all map[program.TaskField]value.
 		return map[program.TaskField]value.Value{program.Stdout: {}, program.Stderr: {}, program.ExitCode: {}}, nil
 	}
 	all = map[program.TaskField]value.Value{program.ExitCode: value.Int(int64(r.exitCode))}
-	keep := func(field program.TaskField, stream *capture) {
-		if stream.overflowed {
+	keep := func(field program.TaskField, stream *steps.Capture) {
+		if stream.Overflowed {
 			tooLong = append(tooLong, field)
 		} else {
-			all[field] = secrets.Classify(value.String(stream.text()))
+			all[field] = secrets.Classify(stream.Text())
 		}
 	}
 	keep(program.Stdout, &r.stdout)
@@ -38,29 +34,4 @@ func (r *results) values(secrets *vault.Vault) (all map[program.TaskField]value.
 		MakeSecret(all, program.Stdout, program.Stderr, program.ExitCode)
 	}
 	return all, tooLong
-}
-
-// capture keeps a stream that the script reads.
-type capture struct {
-	data       []byte
-	overflowed bool
-}
-
-func (c *capture) Write(data []byte) (int, error) {
-	if len(c.data)+len(data) > maxCaptured {
-		c.overflowed = true
-	}
-	if !c.overflowed {
-		c.data = append(c.data, data...)
-	}
-	return len(data), nil
-}
-
-// text returns the stream less its final line end.
-func (c *capture) text() string {
-	text, ended := strings.CutSuffix(string(c.data), "\n")
-	if ended {
-		return strings.TrimSuffix(text, "\r")
-	}
-	return text
 }

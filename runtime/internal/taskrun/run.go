@@ -11,6 +11,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/internal/vault"
+	"github.com/starprov/starprov/runtime/plan"
 )
 
 // InProcess is the [Runner] that runs tasks in this process.
@@ -31,12 +32,9 @@ func (p *InProcess) Run(ctx context.Context, task Task, events Events) (Result, 
 		task:     task,
 		observer: &observer{events: events, masker: &p.Secrets.Masker, task: &task},
 	}
-	err := t.runSteps(ctx)
-	result := Result{Steps: t.ended, LastLines: t.observer.lastLines()}
-	if err == nil {
-		result.Values, result.TooLong = t.observer.results.values(p.Secrets)
-	}
-	return result, err
+	t.debts.Reactions = task.Owed
+	t.durable = t.debts
+	return t.runAll(ctx)
 }
 
 // running is one task as it runs.
@@ -47,20 +45,49 @@ type running struct {
 	ended    []StepResult
 	// ran ranks the steps so far.
 	ran localfs.Writers
+	// frames holds the step that is running, after the operations around it.
+	frames   []frame
+	hasBegun bool
+
+	notices Notices
+	// debts is what is owed, durable what the journal has, and doubts what is owed if the task fails now.
+	debts, durable, doubts Debts
+	// due lists the debts to pay once the list of steps that is running has ended.
+	due []Reaction
+	// inNested is set while a reaction runs that an operation named.
+	inNested bool
 }
 
-func (t *running) runSteps(ctx context.Context) error {
+// frame is a step that has started and not ended.
+type frame struct {
+	step     *steps.Step
+	notifies []Reaction
+}
+
+// position says which of a task's steps is meant.
+type position struct {
+	role          plan.Role
+	number, count int
+}
+
+func (p position) String() string {
+	return strings.TrimSpace(fmt.Sprintf("%s step %d of %d", p.role, p.number, p.count))
+}
+
+// runOwn runs the task's own steps.
+func (t *running) runOwn(ctx context.Context) error {
+	count := t.task.Before + len(t.task.Steps) + t.task.After
 	for i, st := range t.task.Steps {
 		if warning := t.task.Skip[i]; warning != nil {
 			t.observer.events.Warn(warning)
 			t.ended = append(t.ended, StepResult{Outcome: steps.Skipped})
 			continue
 		}
-		st, err := t.withPresentSource(ctx, st)
-		if err != nil {
-			return err
+		result, err := t.runListed(ctx, st, position{number: t.task.Before + i + 1, count: count})
+		if result.Outcome != "" {
+			t.ended = append(t.ended, result)
 		}
-		if err := t.runStep(ctx, st, t.task.Before+i+1); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -76,48 +103,92 @@ func (t *running) withPresentSource(ctx context.Context, planned *steps.Step) (*
 	return &st, st.Rescan(ctx, t.runner.Files.Scan, t.runner.Guard, max(st.Writers, t.ran), t.runner.Secrets)
 }
 
-// runStep returns an error if the task is to end here.
-func (t *running) runStep(ctx context.Context, st *steps.Step, number int) error {
+// runListed runs a step that no operation does. It returns an error if the task is to fail here. The
+// result is zero if the step did not start.
+func (t *running) runListed(ctx context.Context, planned *steps.Step, at position) (StepResult, error) {
+	st, err := t.withPresentSource(ctx, planned)
+	if err != nil {
+		return StepResult{}, err
+	}
 	heading := st.Heading(t.runner.Secrets)
-	name := fmt.Sprintf("step %d of %d (%s)", number, t.task.stepCount(), heading)
-	if err := cmp.Or(t.runner.Halted(), ctx.Err()); err != nil {
-		return stepError(ctx, st, "stopped before "+name, err)
+	name := fmt.Sprintf("%s (%s)", at, heading)
+	if err := t.enter(ctx, st); err != nil {
+		return StepResult{}, stepError(ctx, st, "stopped before "+name, err)
+	}
+	t.observer.stepStarted(st, at, heading)
+	result, err := t.perform(ctx, st, heading)
+	ended := StepResult{Outcome: result.Outcome}
+	if !st.OnDestroy && at.role == "" {
+		ended.Digest = st.Digest
+		ended.Description = t.runner.Describer.Describe(st)
+	}
+	if err == nil {
+		return ended, nil
 	}
 
-	t.observer.stepStarted(st, number, heading)
+	failure := stepError(ctx, st, name+" failed", err)
+	if !st.ContinueOnFailure || ctx.Err() != nil {
+		return ended, failure
+	}
+	failure.Address = t.task.Address.String()
+	failure.Hint = `the task goes on, because on_failure is "continue"`
+	t.observer.events.Warn(failure)
+	return ended, nil
+}
+
+// Do implements [steps.Observer]. A step that has a source must have its Tree.
+func (t *running) Do(ctx context.Context, nested *steps.Step) (steps.Result, error) {
+	o := t.observer
+	outer, gaveResults := o.step, o.givesResults
+	st := *nested
+	st.KeepOutput = true
+	st.SecretOutput = st.SecretOutput || outer.SecretOutput
+	t.notices.Add([]*steps.Step{&st}, true, t.runner.Secrets)
+	if err := t.enter(ctx, &st); err != nil {
+		return steps.Result{Outcome: steps.Failed}, err
+	}
+	o.step = &st
+	o.givesResults = gaveResults && st.Kind.GivesResults
+	defer func() { o.step, o.givesResults = outer, gaveResults }()
+	return t.perform(ctx, &st, st.Heading(t.runner.Secrets))
+}
+
+// enter is the last check before any step starts, and makes durable what a kill in it must not lose.
+// Unless it fails, perform must follow.
+func (t *running) enter(ctx context.Context, st *steps.Step) error {
+	if err := cmp.Or(t.runner.Halted(), ctx.Err()); err != nil {
+		return err
+	}
+	depth := len(t.frames)
+	t.frames = append(t.frames, frame{st, ReactionsTo(st, depth > 0 || t.inNested, t.runner.Secrets)})
+	err := t.writeAhead(ctx, st)
+	if err != nil {
+		t.frames = t.frames[:depth]
+	}
+	return err
+}
+
+// perform runs a step that has been entered. Every step ends here, also one that an operation does.
+func (t *running) perform(ctx context.Context, st *steps.Step, heading string) (steps.Result, error) {
+	t.hasBegun = true
 	host := t.runner.Pool.Lease(st.Endpoint, t.task.Holder, t.task.Machines, t.observer.Waiting)
 	done := t.runner.Guard.Working(st.Rank(), st.Product())
-	result, err := steps.Run(ctx, st, host, t.observer)
+	result, err := steps.Run(ctx, st, host, stepObserver{t.observer, t})
 	done()
 	t.ran = max(t.ran, st.Rank())
 	if st.Rank() == localfs.LocalWork {
 		t.runner.Files.Touched()
 	}
-	t.observer.stepEnded(result)
-	t.noteOutcome(st, result.Outcome)
-	if err == nil {
-		return nil
-	}
-
-	failure := stepError(ctx, st, name+" failed", err)
-	if !st.ContinueOnFailure || ctx.Err() != nil {
-		return failure
-	}
-	failure.Address = t.task.Address.String()
-	failure.Hint = `the task goes on, because on_failure is "continue"`
-	t.observer.events.Warn(failure)
-	return nil
+	t.noteEffect(result)
+	t.frames = t.frames[:len(t.frames)-1]
+	t.observer.stepEnded(result, heading, len(t.frames))
+	return result, err
 }
 
-func (task *Task) stepCount() int { return task.Before + len(task.Steps) + task.After }
-
-func (t *running) noteOutcome(st *steps.Step, outcome steps.Outcome) {
-	result := StepResult{Outcome: outcome}
-	if !st.OnDestroy {
-		result.Digest = st.Digest
-		result.Description = t.runner.Describer.Describe(st)
-	}
-	t.ended = append(t.ended, result)
+// stepObserver is the [steps.Observer] of a task's steps.
+type stepObserver struct {
+	*observer
+	*running
 }
 
 // stepError places err at a step. what says which step that is, and what happened to it.

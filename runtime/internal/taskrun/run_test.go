@@ -34,7 +34,7 @@ func (shell) Close() error                                            { return n
 func (shell) Run(_ context.Context, command comm.Command) (int, error) {
 	status, output, _ := strings.Cut(command.Lines[0], " ")
 	if output == "flood" {
-		output = strings.Repeat("x", maxCaptured+1)
+		output = strings.Repeat("x", steps.MaxCaptured+1)
 	}
 	if command.Stdout != nil {
 		fmt.Fprintln(command.Stdout, output)
@@ -102,14 +102,18 @@ func TestEachStepGivesEventsAndAnOutcome(t *testing.T) {
 	want := log{
 		"instance.a:up 2/8 step remote_exec 0 one",
 		"instance.a:up 2/8 output one",
+		"instance.a:up 2/8 step_ended remote_exec 0 one",
 		"instance.a:up 3/8 step remote_exec 0 no",
 		"instance.a:up 3/8 skipped `unless` succeeded",
+		"instance.a:up 3/8 step_ended remote_exec 0 no",
 		"instance.a:up 4/8 step remote_exec 7 bad",
 		"instance.a:up 4/8 output bad",
+		"instance.a:up 4/8 step_ended remote_exec 7 bad",
 		"warning step 4 of 8 (remote_exec 7 bad) failed: exit status 7",
 		"warning its machine is gone",
 		"instance.a:up 6/8 step remote_exec 0 last",
 		"instance.a:up 6/8 output last",
+		"instance.a:up 6/8 step_ended remote_exec 0 last",
 	}
 	if err != nil || !slices.Equal(events, want) {
 		t.Errorf("%v, with the events\n%s", err, strings.Join(events, "\n"))

@@ -31,6 +31,14 @@ type Task struct {
 	Address address.Address
 	Action  plan.Action
 	Steps   []*steps.Step
+	// Rescue and Always are as in [program.Task]. The steps that others notify hang from those.
+	Rescue, Always []*steps.Step
+	// Owed lists the reactions that earlier runs have left to do.
+	Owed []Reaction
+	// Watched says that other tasks react if this one changes something.
+	Watched bool
+	// Journal is nil for a task that has no record.
+	Journal Journal
 	// Before and After count the steps that run under the same address before and after these, as
 	// the destroy steps of a resource's other tasks do.
 	Before, After int
@@ -53,10 +61,12 @@ type Events interface {
 
 // Result is what a task gave.
 type Result struct {
-	// Steps has an entry for each step that was reached.
+	// Steps has an entry for each of the task's own steps that was reached.
 	Steps []StepResult
-	// LastLines is the end of what the last of them wrote.
+	// LastLines is the end of what the step that failed wrote, or else the last one.
 	LastLines []string
+	// Debts is what is owed now. It has reactions only if the task failed.
+	Debts Debts
 
 	// Values holds the results of the last step that gives any. One that it did not give is null.
 	Values map[program.TaskField]value.Value
@@ -78,7 +88,7 @@ func (r Result) Require(reads []program.TaskField) error {
 	var errs []error
 	for _, field := range r.TooLong {
 		if slices.Contains(reads, field) {
-			errs = append(errs, problem.New(diag.Pos{}, "its %s is read by the script, and is longer than %d MiB", field, maxCaptured>>20).
+			errs = append(errs, problem.New(diag.Pos{}, "its %s is read by the script, and is longer than %d MiB", field, steps.MaxCaptured>>20).
 				WithHint("write it to a file, and fetch that with download(...)"))
 		}
 	}

@@ -1,0 +1,67 @@
+package steps
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/starprov/starprov/runtime/diag"
+	"github.com/starprov/starprov/runtime/internal/problem"
+	"github.com/starprov/starprov/runtime/internal/vault"
+	"github.com/starprov/starprov/runtime/program"
+	"github.com/starprov/starprov/runtime/value"
+)
+
+// Key is equal for steps that do the same in the same place, which run once however many notify them.
+// It is empty while that is not known. It stays while the content of the step's source changes.
+func (st *Step) Key(secrets *vault.Vault) string {
+	what := st.Digest
+	if st.Source != "" {
+		what = secrets.Digest(value.Map(st.essentials()...))
+	}
+	if what == "" || st.Machine == "" {
+		return ""
+	}
+	return value.DigestOf(value.List(value.String(what), value.String(st.Machine), value.String(st.Endpoint.Label()))).Short()
+}
+
+// SurelyChanges reports whether the step counts as changed whenever its task succeeds.
+func (st *Step) SurelyChanges() bool {
+	_, isCommand := st.Action.(*execAction)
+	mayNot := st.ReadOnly || st.ChangedWhen != nil || st.Creates != "" || st.Unless != "" || st.ContinueOnFailure
+	return (isCommand || st.Kind.Restarts) && !mayNot && st.Arguments.IsKnown()
+}
+
+// HasSecretResults reports whether what the step prints is secret to the script.
+func (st *Step) HasSecretResults() bool { return st.SecretOutput || st.Arguments.HasSecret() }
+
+// commandChanged reports whether a command that has exited changed something. If changed_when
+// cannot say, it may have.
+func (r *runner) commandChanged(ctx context.Context) (bool, error) {
+	if r.step.ChangedWhen == nil {
+		return true, nil
+	}
+	if r.result.Stdout.Overflowed || r.result.Stderr.Overflowed {
+		return true, problem.New(diag.Pos{}, "its output is read by changed_when, and is longer than %d MiB", MaxCaptured>>20).
+			WithHint("have the command print less, as with `| tail`")
+	}
+	result := value.Map(
+		value.Field{Key: string(program.Stdout), Value: r.result.Stdout.Text()},
+		value.Field{Key: string(program.Stderr), Value: r.result.Stderr.Text()},
+		value.Field{Key: string(program.ExitCode), Value: value.Int(int64(r.result.ExitCode))},
+	)
+	if r.step.HasSecretResults() {
+		result = result.Secret()
+	}
+	answer, err := r.step.ChangedWhen(ctx, []value.Value{result})
+	if err != nil {
+		return true, &judgingError{err}
+	}
+	return answer.AsBool(), nil
+}
+
+// judgingError is a fault in the script's changed_when, which no retry mends.
+type judgingError struct{ cause error }
+
+func (e *judgingError) Error() string { return fmt.Sprintf("changed_when: %v", e.cause) }
+
+func (e *judgingError) Unwrap() error { return e.cause }
