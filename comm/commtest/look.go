@@ -78,7 +78,7 @@ func lookAtAllKinds(m *machine) {
 	}
 	m.wantContent("empty", got[2], "")
 	m.wantContent("large", got[3], large)
-	if got[4].Type != fs.ModeDir || !got[4].Writable || !slices.Equal(got[4].Names, []string{".hidden", "b c"}) || got[5].Names == nil || len(got[5].Names) > 0 {
+	if got[4].Type != fs.ModeDir || !slices.Equal(got[4].Names, []string{".hidden", "b c"}) || got[5].Names == nil || len(got[5].Names) > 0 {
 		m.Errorf("folders: got %+v and %+v", got[4], got[5])
 	}
 	for _, missing := range got[6:] {
@@ -114,7 +114,7 @@ func lookAtAnyName(m *machine) {
 
 func lookAtSpecialFiles(m *machine) {
 	m.write(m.disk("."), tree{"file": "text", "link": linkTo + "file", "broken": linkTo + "none"})
-	m.check(os.Chmod(m.disk("file"), 0o640|fs.ModeSticky))
+	m.check(os.Chmod(m.disk("file"), 0o604|fs.ModeSticky))
 	m.expect(lines("mkfifo pipe"), 0, "")
 	sight := m.look(comm.Look{Account: true, Paths: []comm.Question{
 		{Path: "link", Read: 99}, {Path: "link", Read: 99, Follow: true}, {Path: "broken", Follow: true},
@@ -129,10 +129,10 @@ func lookAtSpecialFiles(m *machine) {
 		m.wantContent("a file with no size", got[4], "Linux\n")
 	}
 	m.wantContent("file", got[5], "text")
-	if got[5].Mode != 0o1640 || got[5].Links != 1 {
+	if got[5].Mode != 0o1604 || got[5].Links != 1 {
 		m.Errorf("a file: got %+v", got[5])
 	}
-	if sight.Account == nil || sight.Account.UID != got[6].UID || !slices.Contains(sight.Account.Groups, sight.Account.GID) {
+	if sight.Account == nil || sight.Account.UID != got[6].UID || !got[6].Writable || !slices.Contains(sight.Account.Groups, sight.Account.GID) {
 		m.Errorf("the account is %+v, and its folder %+v", sight.Account, got[6])
 	}
 }

@@ -41,7 +41,6 @@ sp_test() {
 sp_stat() {
 	sp_follow=$1; shift
 	stat $sp_follow -c "$sp_end%h:%A:%s:%u:%g:%U:%G:%n" "$@" && return
-	[ -d /proc/self/fdinfo ] && command -v stat >/dev/null && return
 	stat -c %n / >/dev/null && return
 	if stat -f %N / >/dev/null; then stat $sp_follow -f "$sp_end%l:%Sp:%z:%u:%g:%Su:%Sg:%N" "$@" || :; return; fi
 	for f; do ls -ldn $sp_follow "$f" | { read -r m n u g s x && sp_emit "$sp_end$n:$m:$s:$u:$g:::" && printf '%s\n' "$f"; } || :; done
