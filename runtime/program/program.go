@@ -213,6 +213,9 @@ type Module struct {
 	// Provisions lists the resources outside a late module that it may declare tasks on. Their later
 	// tasks wait until it is expanded.
 	Provisions []*Resource
+	// Watches lists the tasks outside a late module that its tasks may watch. What they change before
+	// it is expanded is kept for those.
+	Watches []*Task
 }
 
 // Expansion is what a late module turned out to declare.

@@ -69,6 +69,9 @@ func (s *session) apply(ctx context.Context, lock state.Lock) (*event.Result, er
 			s.ledger.Drop(entry.Key)
 		}
 	}
+	if s.options.Destroy {
+		forgetDestroyedDebts(s)
+	}
 	if s.records.Failure() == nil {
 		s.records.Sweep()
 	}
@@ -143,6 +146,8 @@ func act(ctx context.Context, r *round, p *plan.Plan) error {
 		s.records.Put(record.OutputPrefix+output.Key, nil)
 	}
 	closeStaleTurns(r)
+	handDownCauses(r)
+	forgetStaleDebts(r)
 	r.listWaits()
 	return newWalk(r, acting).run(ctx)
 }

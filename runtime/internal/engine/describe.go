@@ -85,7 +85,10 @@ func (n *taskNode) stepChanges(s *session) []plan.StepChange {
 	if d.record != nil {
 		lastRun = d.record.Steps
 	}
-	return s.describer.Changes(slices.Concat(d.steps, d.destroySteps), lastRun)
+	if d.onlyOwed {
+		return d.reactionChanges(s)
+	}
+	return append(s.describer.Changes(slices.Concat(d.steps, d.destroySteps), lastRun), d.reactionChanges(s)...)
 }
 
 // stepChanges describes the destroy steps that the ending runs. e may be nil.

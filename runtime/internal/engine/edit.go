@@ -79,6 +79,11 @@ func RemoveFromState(ctx context.Context, store state.Store, patterns []string, 
 				}
 			}
 		}
+		for _, debtor := range s.records.Debtors() {
+			if debtor.MatchesAny(patterns) {
+				s.records.ForgetDebts(debtor)
+			}
+		}
 		turns, err := s.records.Turns()
 		for task := range turns {
 			if task.MatchesAny(patterns) {

@@ -21,6 +21,9 @@ func warnOfIgnored(r *round) {
 			warnOfIgnoredLifecycle(s, n)
 		}
 		for _, task := range n.tasks {
+			if task.isChosen() && task.isWatcher() && len(task.Spec.Watch) == 0 {
+				s.warn(task.At(), "watch is empty, so nothing ever runs this task", "to have it run as tasks do, use watch = None")
+			}
 			if triggers, isConstant := task.Spec.Triggers.Constant(); task.isChosen() && task.Spec.Run == program.RunOnce && (!isConstant || triggers.Len() > 0) {
 				s.warn(task.At(), `triggers never run a task again that has run = "once"`, "to wait for something, use depends_on")
 			}

@@ -130,7 +130,7 @@ func changeValue(r *round, change *plan.Change) value.Value {
 		if n.planned == nil {
 			break
 		}
-		for _, st := range slices.Concat(n.planned.steps, n.planned.destroySteps) {
+		for _, st := range slices.Concat(n.planned.allSteps(), n.planned.destroySteps) {
 			parts = append(parts, value.String(st.Machine))
 			if !st.Built || st.Source == "" {
 				parts = append(parts, value.String(st.Digest))

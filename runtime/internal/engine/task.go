@@ -15,6 +15,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/trigger"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
+	"github.com/starprov/starprov/runtime/value"
 )
 
 type taskNode struct {
@@ -43,6 +44,7 @@ type taskDecision struct {
 	machines       [][]*program.Resource
 	triggers       []trigger.Trigger
 	triggerChanges []plan.AttributeChange
+	reactions
 }
 
 func (n *taskNode) key() ledger.Key { return ledger.Key{Address: n.Address} }
@@ -82,7 +84,7 @@ func (n *taskNode) plan(ctx context.Context, w *walk, m *mark) error {
 	if n.mayRun() {
 		m.task = n
 		m.writers = max(m.writers, localfs.RemoteWork)
-		if slices.ContainsFunc(n.Spec.Steps, w.session.writesFiles) {
+		if slices.ContainsFunc(n.Spec.AllSteps(), w.session.writesFiles) {
 			m.writers = localfs.LocalWork
 		}
 	}
@@ -129,6 +131,9 @@ func (n *taskNode) resultsAfter(w *walk, d *taskDecision) evaluate.Results {
 	results, _ := s.lives.Results(d.record) // one that cannot be read counts as not kept
 	if results == nil {
 		results = evaluate.Results{}
+		if n.isWatcher() { // it may never have run
+			results[program.LatestRun] = value.String("")
+		}
 	}
 	if s.hidesResults(n.Spec) {
 		taskrun.MakeSecret(results, n.Reads...)

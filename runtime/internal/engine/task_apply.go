@@ -26,7 +26,7 @@ func (n *taskNode) apply(ctx context.Context, w *walk, m *mark) error {
 	if err != nil {
 		return err
 	}
-	if d.life == nil || anyUnknown(d.steps) || anyUnknown(d.destroySteps) || !trigger.AllKnown(d.triggers) {
+	if d.life == nil || anyUnknown(d.allSteps()) || anyUnknown(d.destroySteps) || !trigger.AllKnown(d.triggers) {
 		return errPostponed
 	}
 	if err := n.checkAsShown(s, d); err != nil {
@@ -36,6 +36,9 @@ func (n *taskNode) apply(ctx context.Context, w *walk, m *mark) error {
 	if d.action == "" {
 		s.report.Needless(n.Address, n.change.Action)
 		w.end(n, nil)
+		if d.record == nil { // a watcher that has never run
+			return nil
+		}
 		return n.keep(w, d)
 	}
 	if d.action != plan.Update {
@@ -68,8 +71,9 @@ func anyUnknown(list []*steps.Step) bool {
 // shownSteps returns the fingerprints that the task's run is held to. The guard of local files
 // answers for a source that may yet be written.
 func (d *taskDecision) shownSteps() []string {
-	shown := make([]string, len(d.steps))
-	for i, st := range d.steps {
+	all := d.allSteps()
+	shown := make([]string, len(all))
+	for i, st := range all {
 		if st.Source == "" || !st.Built && st.Writers == localfs.NoWriter {
 			shown[i] = st.Digest
 		}
@@ -80,7 +84,7 @@ func (d *taskDecision) shownSteps() []string {
 // checkAsShown refuses to do other than what the approved plan knew and showed.
 func (n *taskNode) checkAsShown(s *session, d *taskDecision) error {
 	approved, _ := s.ledger.Approved(n.key())
-	for i, st := range d.steps {
+	for i, st := range d.allSteps() {
 		switch {
 		case i >= len(approved.Steps):
 			return errPostponed
@@ -180,10 +184,16 @@ func (n *taskNode) run(ctx context.Context, w *walk, d *taskDecision, m *mark) (
 	if len(w.round.late) > 0 {
 		task.Capture = []program.TaskField{program.Stdout, program.Stderr, program.ExitCode}
 	}
-	for _, st := range d.steps {
+	journal := n.addReactions(w, d, &task)
+	for _, st := range d.allSteps() {
 		n.wrote = max(n.wrote, st.Rank())
 	}
 	result, err := w.round.runSteps(ctx, task)
+	journal.stage(result.Debts)
+	if d.onlyOwed {
+		n.results = n.resultsAfter(w, &taskDecision{record: d.record})
+		return result.LastLines, err
+	}
 	var rec *record.Task
 	if err == nil {
 		rec, err = n.noteSuccess(ctx, w, d, result, max(m.wrote, n.wrote))
@@ -195,6 +205,9 @@ func (n *taskNode) run(ctx context.Context, w *walk, d *taskDecision, m *mark) (
 		}
 	}
 	s.records.SaveTask(d.life, n.Spec.Name, rec)
+	if err == nil {
+		s.records.ForgetDebts(n.Address)
+	}
 	return result.LastLines, err
 }
 

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -34,18 +35,30 @@ func decideTask(ctx context.Context, w *walk, n *taskNode, m *mark) (*taskDecisi
 	t := taskDecider{w, n, m, d}
 	// A task that has run for good need not have its files any more, unless a new life may need them.
 	isDone := n.Spec.Run == program.RunOnce && d.record.Succeeded() && !t.isForced()
-	if err := t.evaluateInputs(ctx, isDone && !mayBeReplaced); err != nil {
+	var err error
+	d.owed, err = w.session.owedBy(n.Address)
+	if err != nil {
+		return nil, err
+	}
+	d.onlyOwed = isDone && len(d.owed) > 0
+	if err := t.evaluateInputs(ctx, isDone && !mayBeReplaced && !d.onlyOwed); err != nil {
 		return nil, err
 	}
 	if m.postponed {
 		d.action, d.reason = plan.Deferred, "it waits for work that is deferred"
 		return d, nil
 	}
-	if !isDone {
+	switch {
+	case n.isWatcher():
+		d.action, d.reason = t.whyWatcherRuns()
+	case d.onlyOwed:
+		d.action, d.reason = plan.Run, t.whyOwed()
+	case !isDone:
 		d.action, d.reason = t.whyRun()
 	}
 	switch {
-	case len(d.steps) == 0 && len(d.destroySteps) > 0 && d.record == nil:
+	case n.isWatcher() && d.record == nil: // nor has it made anything for destroy steps to undo
+	case len(d.steps) == 0 && len(d.destroySteps) > 0 && d.record == nil && len(d.always)+len(d.owed) == 0:
 		d.action, d.reason = plan.Update, "its destroy steps are recorded; nothing runs now"
 	case mayBeReplaced && d.action != plan.Run:
 		d.action, d.reason = plan.MayRun, n.resource.Address.String()+" may be replaced"
@@ -93,7 +106,7 @@ func (t taskDecider) whySurely() string {
 	case certain:
 		return values.ListPaths(diff.Paths(changes)) + " changed"
 	}
-	if reason := t.changedStep(); reason != "" {
+	if reason := cmp.Or(t.changedStep(), t.whyOwed()); reason != "" {
 		return reason
 	}
 	results, _ := s.lives.Results(d.record) // one that cannot be read counts as not kept

@@ -21,30 +21,61 @@ func (t taskDecider) evaluateInputs(ctx context.Context, onlyDestroySteps bool) 
 		d.triggers = triggers
 		errs = append(errs, err)
 	}
-	firstWriter := slices.IndexFunc(n.Spec.Steps, s.writesFiles)
+	all := n.Spec.AllSteps()
+	firstWriter := slices.IndexFunc(all, s.writesFiles)
+	ownEnd := len(n.Spec.Steps)
+	rescueEnd := ownEnd + len(n.Spec.Rescue)
+	alwaysEnd := rescueEnd + len(n.Spec.Always)
+	evaluated := make([]*steps.Step, len(all))
 	routes := map[*program.Connection]evaluate.Route{}
-	for i, declared := range n.Spec.Steps {
+	for i, declared := range all {
 		if onlyDestroySteps && !declared.OnDestroy {
 			continue
 		}
 		st, route, err := t.evaluateStep(ctx, declared, routes)
 		if err == nil {
 			// Destroy steps are recorded once all the others have run.
-			st.Built = firstWriter >= 0 && (firstWriter < i || declared.OnDestroy)
+			st.Built = firstWriter >= 0 && (firstWriter < i || declared.OnDestroy || i >= ownEnd && slices.ContainsFunc(all[i+1:], s.writesFiles))
 			_, isLiteral := program.FieldOf(declared.Arguments, st.Kind.SourceArgument).Constant()
 			err = t.walk.filesAt(t.mark).completeStep(ctx, st, isLiteral)
 		}
+		evaluated[i] = st
 		switch {
 		case err != nil:
 			errs = append(errs, err)
 		case declared.OnDestroy:
 			d.destroySteps = append(d.destroySteps, st)
+		case i >= alwaysEnd:
+			d.notified = append(d.notified, st)
+		case i >= rescueEnd:
+			d.always = append(d.always, st)
+		case i >= ownEnd:
+			d.rescue = append(d.rescue, st)
 		default:
 			d.steps = append(d.steps, st)
 			d.machines = append(d.machines, route.Resources)
 		}
 	}
-	return errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	if len(d.notified) > 0 {
+		linkNotified(all, evaluated, alwaysEnd)
+	}
+	return nil
+}
+
+// linkNotified gives each step those that it notifies, which are the ones from firstNotified on.
+func linkNotified(declared []*program.Step, evaluated []*steps.Step, firstNotified int) {
+	notified := map[*program.Step]*steps.Step{}
+	for i := firstNotified; i < len(declared); i++ {
+		notified[declared[i]] = evaluated[i]
+	}
+	for i, st := range evaluated {
+		for _, spec := range declared[i].Notified() {
+			st.Notify = append(st.Notify, notified[spec])
+		}
+	}
 }
 
 // evaluateStep evaluates a step and its connection. routes holds the task's connections so far.
@@ -70,6 +101,9 @@ func (t taskDecider) evaluateStep(ctx context.Context, declared *program.Step, r
 		err = t.checkReboot(ctx, st, route.Resources)
 	}
 	st.OnDestroy, st.Standard = declared.OnDestroy, declared.Standard
+	if declared.Reactions != nil {
+		st.ChangedWhen = declared.Reactions.ChangedWhen
+	}
 	st.Endpoint, st.Machine = route.Endpoint, route.Machine
 	return st, route, err
 }

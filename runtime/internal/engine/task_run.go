@@ -12,7 +12,7 @@ import (
 
 // runSteps hands a task to the runner, together with the machines that it may have to start.
 func (r *round) runSteps(ctx context.Context, task taskrun.Task) (taskrun.Result, error) {
-	task.Machines = r.machinesToStart(ctx, task.Steps)
+	task.Machines = r.machinesToStart(ctx, task.AllSteps())
 	return r.session.runner.Run(ctx, task, r.session.report)
 }
 

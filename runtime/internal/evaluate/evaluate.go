@@ -196,6 +196,9 @@ func (e *Evaluator) taskResult(parts *program.Parts) (value.Value, error) {
 	switch {
 	case results == nil || v.Kind() == value.KindUnknown:
 		return value.UnknownFrom(t.Address() + "." + parts.Name), nil
+	case !kept && t.Watch != nil:
+		return value.Value{}, problem.New(parts.Pos, "%s has no %s: it runs only when what it watches changes, and has not since that is read", t.Address(), parts.Name).
+			WithHint("run it with --replace " + t.Address())
 	case !kept:
 		return value.Value{}, problem.New(parts.Pos, "%s ran before anything read its %s, so that was not kept", t.Address(), parts.Name).
 			WithHint("run it again with --replace " + t.Address())

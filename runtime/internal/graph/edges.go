@@ -137,8 +137,9 @@ func (b *builder) addTaskEdges(n *Task) {
 	}
 	edges := []dag.Edge{{From: n.previous(), Label: b.graph.label(waitLabel{pos: n.Pos, reason: reason})}}
 	edges = slices.Concat(edges, b.reads(n.Spec.Triggers), b.dependsOn(n.Pos, n.Spec.DependsOn), b.moduleStart(n.Spec.Module))
+	edges = append(edges, b.watches(n)...)
 	var last *program.Connection
-	for _, step := range n.Spec.Steps {
+	for _, step := range n.Spec.AllSteps() {
 		edges = append(edges, b.reads(step.Arguments)...)
 		if connection := n.Connection(step, b.stepKinds); connection != nil && connection != last {
 			edges = append(edges, b.connectionReads(connection)...)
@@ -147,6 +148,22 @@ func (b *builder) addTaskEdges(n *Task) {
 	}
 	// A task that reads its own resource does not wait for that resource's later tasks.
 	b.wait(n.Vertex, slices.DeleteFunc(edges, func(edge dag.Edge) bool { return edge.Soft && edge.From == n.Resource.Settled() }))
+}
+
+func (b *builder) watches(n *Task) []dag.Edge {
+	if len(n.Spec.Watch) == 0 {
+		return nil
+	}
+	label := b.graph.label(waitLabel{pos: n.Pos, reason: "it is in watch"})
+	var edges []dag.Edge
+	for _, spec := range n.Spec.Watch {
+		if b.declares(n.Pos, spec) {
+			watched := b.graph.Task(spec)
+			watched.Watchers = append(watched.Watchers, n)
+			edges = append(edges, dag.Edge{From: watched.Vertex, Label: label})
+		}
+	}
+	return edges
 }
 
 func (b *builder) connectionReads(c *program.Connection) []dag.Edge {

@@ -81,6 +81,8 @@ type Task struct {
 	Index, Order int
 	// Reads lists the results that the script reads.
 	Reads []program.TaskField
+	// Watchers lists the tasks that watch it.
+	Watchers []*Task
 }
 
 // previous returns the vertex before the task in its resource's own chain.

@@ -15,7 +15,7 @@ const (
 	featureLeftOver  = state.FeaturePrefix + "left-over"
 )
 
-var knownFeatures = []string{featureTurns, featureTaskOrder, featureLeftOver}
+var knownFeatures = []string{featureTurns, featureTaskOrder, featureLeftOver, featureDebts}
 
 // use stages a feature. It must come before the record that has it.
 func (r *Records) use(feature string) { r.PutIfAbsent(feature, []byte("true")) }
@@ -35,6 +35,7 @@ func (r *Records) checkFeatures() error {
 
 func (r *Records) markFeatures(used map[string]bool) {
 	used[featureTurns] = len(r.Keys(turnPrefix)) > 0
+	used[featureDebts] = len(r.Debtors()) > 0
 	for _, l := range r.byID {
 		if l.LeftOver != "" {
 			used[featureLeftOver] = true

@@ -38,6 +38,7 @@ type Records struct {
 	mu        sync.Mutex
 	ByAddress map[address.Address][]*Life // by generation
 	byID      map[string]*Life
+	causes    causes
 }
 
 // Life is one life of a resource. Only the vertices that work on it change it, and they never overlap.
@@ -78,6 +79,7 @@ func Load(snapshot *state.Snapshot) (*Records, error) {
 		}
 		r.index(&Life{Resource: *record})
 	}
+	r.loadCauses()
 	return r, r.loadTasks()
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/codec"
 	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/internal/vault"
+	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/value"
 )
 
@@ -97,6 +98,12 @@ func (st *Step) title(essentials value.Value, secrets *vault.Vault) string {
 func (st *Step) Heading(secrets *vault.Vault) string {
 	title := st.title(value.Map(st.essentials()...), secrets)
 	return strings.TrimSpace(string(st.Kind.Name) + " " + title)
+}
+
+// CutHeading takes apart what [Step.Heading] gave.
+func CutHeading(heading string) (kind program.StepKind, title string) {
+	name, title, _ := strings.Cut(heading, " ")
+	return program.StepKind(name), title
 }
 
 // subject returns an argument as a title shows it, or "" if it was left out.

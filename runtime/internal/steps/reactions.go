@@ -12,14 +12,14 @@ import (
 )
 
 // Key is equal for steps that do the same in the same place, which run once however many notify them.
-// It is empty while that is not known. It stays while the content of the step's source changes.
+// It stays while the content of the step's source changes. A step that is not known yet equals no other.
 func (st *Step) Key(secrets *vault.Vault) string {
 	what := st.Digest
 	if st.Source != "" {
 		what = secrets.Digest(value.Map(st.essentials()...))
 	}
 	if what == "" || st.Machine == "" {
-		return ""
+		return fmt.Sprintf("%p", st)
 	}
 	return value.DigestOf(value.List(value.String(what), value.String(st.Machine), value.String(st.Endpoint.Label()))).Short()
 }

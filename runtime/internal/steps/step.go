@@ -58,6 +58,8 @@ type Step struct {
 	Endpoint *connect.Endpoint
 	// Machine is a digest of where the step runs, or OwnMachine. It is empty while that is not known.
 	Machine string
+	// FromState says that a notified step was read from a record, and its Tree with it.
+	FromState bool
 	// Private says that a recorded source was closed to others. Its file may be gone by now.
 	Private bool
 	// Writers ranks the work that the step's task waits for: in a plan what is still to run, and in an

@@ -94,9 +94,9 @@ func (t *running) runOwn(ctx context.Context) error {
 	return nil
 }
 
-// withPresentSource returns a step with its source as that is now. A destroy step has its own from state.
+// withPresentSource returns a step with its source as that is now. A recorded step has its own from state.
 func (t *running) withPresentSource(ctx context.Context, planned *steps.Step) (*steps.Step, error) {
-	if planned.OnDestroy {
+	if planned.OnDestroy || planned.FromState {
 		return planned, nil
 	}
 	st := *planned

@@ -52,6 +52,26 @@ type Task struct {
 	Capture []program.TaskField
 }
 
+// AllSteps returns every step that the task may come to, but for those that operations do.
+func (t *Task) AllSteps() []*steps.Step {
+	all := slices.Concat(t.Steps, t.Rescue, t.Always)
+	for _, reaction := range t.Owed {
+		if reaction.Step != nil {
+			all = append(all, reaction.Step)
+		}
+	}
+	seen := map[*steps.Step]bool{}
+	for i := 0; i < len(all); i++ {
+		for _, notified := range all[i].Notify {
+			if !seen[notified] {
+				seen[notified] = true
+				all = append(all, notified)
+			}
+		}
+	}
+	return all
+}
+
 // Events receives what happens in a task. Its methods may be called concurrently.
 type Events interface {
 	// Emit is given output lines with their secrets masked. Masking any other text is its own duty.

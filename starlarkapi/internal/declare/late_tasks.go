@@ -22,6 +22,8 @@ type lateTasks struct {
 type functionReach struct {
 	isNamed   bool
 	resources []*runtime.Resource
+	// watch is its reach again, and says whether it may give a task a watch.
+	watch deferred.Reach
 }
 
 // placeLateTasks notes where a late module stands among the tasks, and on which resources it may declare some.
@@ -32,6 +34,7 @@ func placeLateTasks(e *eval.Evaluation, module *runtime.Module, fn, inputs starl
 	if !own.isNamed && !given.Named {
 		return
 	}
+	module.Watches = watchableBy(own.watch, deferred.ReachOf(inputs, deferred.WatchKeyword))
 	// Modules share the list where they can, which lets the planner take them together.
 	module.Provisions = own.resources
 	if more := resourcesOf(given.Objects); len(more) > 0 {
@@ -45,7 +48,7 @@ func (l *lateTasks) reach(fn starlark.Value) *functionReach {
 		return known
 	}
 	found := deferred.ReachOf(fn, "provision")
-	reach := &functionReach{found.Named, resourcesOf(found.Objects)}
+	reach := &functionReach{found.Named, resourcesOf(found.Objects), deferred.ReachOf(fn, deferred.WatchKeyword)}
 	if isFunction {
 		if l.reachOf == nil {
 			l.reachOf = map[*starlark.Function]*functionReach{}

@@ -43,6 +43,7 @@ func stepParams(timeout string, own ...param.Param) []param.Param {
 		param.Option("creates", param.String, "Skips the step if this path exists."),
 		param.Option("unless", param.String, "Skips the step if this command succeeds."),
 		param.Option("on_failure", param.String, "Whether a failure ends the task.").WithChoices("fail", "continue"),
+		notifyParam(),
 		when,
 	)
 }
@@ -52,8 +53,8 @@ func sudoParam() param.Param {
 }
 
 func commandParams() []param.Param {
-	return stepParams("",
-		param.Param{Name: "commands", Type: param.String | param.Strings, Doc: "Text, or a list of lines, for one shell. It stops at the first that fails."},
+	return stepParams("", append([]param.Param{
+		{Name: "commands", Type: param.String | param.Strings, Doc: "Text, or a list of lines, for one shell. It stops at the first that fails."},
 		param.Option("script", param.String, "A local file to run instead. Its `#!` line is obeyed."),
 		param.Option("args", param.Words, "The script's arguments."),
 		param.Option("argv", param.Words, "A program and its arguments to run instead, which no shell reads."),
@@ -65,7 +66,7 @@ func commandParams() []param.Param {
 		param.Option("pty", param.Bool, "Gives the command a terminal.").WithDefault("False"),
 		param.Option("ok_codes", param.Ints, "The exit statuses that count as success.").WithDefault("[0]"),
 		param.Option("secret", param.Bool, "Makes its output secret.").WithDefault("False"),
-	)
+	}, outcomeParams()...)...)
 }
 
 // StepBuiltins describes each kind of step. A builtin's name is its kind.
@@ -132,6 +133,9 @@ func StepBuiltins() []eval.Builtin {
 func AddedStep(b eval.Builtin, local bool) (eval.Builtin, error) {
 	common := stepParams("", sudoParam(), param.Option("secret", param.Bool, "Hides its output.").WithDefault("False"))
 	for _, own := range b.Params {
+		if own.Name == "notify" { // a name that the program had first stays its own
+			common = slices.DeleteFunc(common, func(p param.Param) bool { return p.Name == own.Name })
+		}
 		if slices.ContainsFunc(common, func(p param.Param) bool { return p.Name == own.Name }) {
 			return b, fmt.Errorf("the step %s cannot have a parameter %q, which every step has", b.Name, own.Name)
 		}
@@ -151,7 +155,7 @@ func newStep(check func(*eval.Call) error) func(*eval.Call) (starlark.Value, err
 		if err := errors.Join(check(c), c.NotEmpty("creates", "unless"), checkOnDisk(c)); err != nil {
 			return nil, err
 		}
-		arguments, err := c.Arguments("connection", "when")
+		arguments, err := c.Arguments(append(reactionArguments(c), "connection", "when")...)
 		if err != nil {
 			return nil, err
 		}
@@ -198,9 +202,14 @@ func checkOnDisk(c *eval.Call) error {
 }
 
 // Step returns a step. arguments is a map, as [runtime.Step] describes. If the builtin has the
-// parameters `connection` and `when`, they are used as for every step.
+// parameters `connection`, `when` and `notify`, they are used as for every step.
 func Step(c *eval.Call, kind runtime.StepKind, arguments *runtime.Expr) (starlark.Value, error) {
 	step := &runtime.Step{Pos: c.Pos, Kind: kind, Arguments: arguments, Connection: connectionArgument(c, "connection"), OnDestroy: c.Text("when") == "destroy"}
+	var err error
+	step.Reactions, err = readReactions(c)
+	if err != nil {
+		return nil, err
+	}
 	if deferred.IsStandard(c.Pos) {
 		pos, callee := c.Engine.StandardCall()
 		step.Pos, step.Standard = pos, callee.Position().Filename()+":"+callee.Name()

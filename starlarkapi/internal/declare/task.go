@@ -18,7 +18,7 @@ func taskBuiltins() []eval.Builtin {
 	return []eval.Builtin{{
 		Name: "resource.provision", Method: true, Returns: "a task", Run: provision,
 		Doc: "Declares a task: steps that run in order, once the resource exists and its earlier tasks are done. Its address is `type.name:task`.",
-		Params: []param.Param{
+		Params: append([]param.Param{
 			name,
 			{Name: "steps", Type: param.Steps, Required: true, Doc: "What to do. Lists may nest, and `None` is left out."},
 			{Name: "connection", Type: param.Connection | param.Function, Passing: param.Keyword, Doc: "Used instead of the resource's. A function gets the resource."},
@@ -30,7 +30,7 @@ func taskBuiltins() []eval.Builtin {
 				Doc:     "When it runs again: if what it does has changed, never in its resource's life, or at every apply.",
 			},
 			{Name: "rollout", Type: param.Rollout, Passing: param.Keyword, Doc: "Limits how many of the tasks that share it run at once."},
-		},
+		}, taskReactionParams()...),
 		Attributes: []param.Param{
 			{Name: string(runtime.Stdout), Type: param.String, Doc: "The output of its last command step, less the final line end."},
 			{Name: string(runtime.Stderr), Type: param.String, Doc: "The same for the standard error."},
@@ -76,7 +76,7 @@ func provision(c *eval.Call) (starlark.Value, error) {
 	}
 	task.DependsOn, dependsOnErr = c.DependsOn()
 	task.Triggers, triggersErr = readTriggers(c)
-	if err := c.ReportAndGoOn(connectionErr, dependsOnErr, triggersErr); err != nil {
+	if err := c.ReportAndGoOn(connectionErr, dependsOnErr, triggersErr, readTaskReactions(c, task)); err != nil {
 		return nil, err
 	}
 	return declareTask(c, task, "steps")

@@ -8,6 +8,9 @@ type Method interface {
 	Receiver() starlark.Value
 }
 
+// WatchKeyword is the one name that [ReachOf] also finds as the name of an argument.
+const WatchKeyword = "watch"
+
 // Reach is what a function that runs later can get at.
 type Reach struct {
 	Objects []Object

@@ -90,6 +90,10 @@ func (u *Unit) index(file *syntax.File) {
 		case *syntax.Ident:
 			binding, ok := n.Binding.(*resolve.Binding)
 			switch {
+			case !ok && n.Name == WatchKeyword:
+				for _, function := range open {
+					function.words[n.Name] = true
+				}
 			case !ok || strings.HasPrefix(n.Name, "$"):
 			case binding.Scope == resolve.Predeclared && !u.predeclared.Has(n.Name):
 				undefined = append(undefined, n)

@@ -46,6 +46,7 @@ const (
 	Steps
 	Waits
 	Plan
+	Tasks
 )
 
 // typeRule says what one bit of a Type takes.
@@ -79,10 +80,11 @@ var typeRules = [...]typeRule{
 	{Rollout, "rollout", "rollout", nil},
 	{Steps, "list of steps", "list tuple step", nil},
 	{Waits, "list of resources, tasks and modules", "list tuple resource task module", nil},
+	{Tasks, "list of tasks", "list tuple task", nil},
 }
 
 // typeHandles are the kinds of value that a deferred value never turns out to be.
-const typeHandles = Connection | Function | Rollout | Steps | Waits | Plan
+const typeHandles = Connection | Function | Rollout | Steps | Waits | Plan | Tasks
 
 // String returns the type as help shows it: "string or list of strings".
 func (t Type) String() string {
@@ -128,6 +130,8 @@ func (p *Param) TypeHint(v starlark.Value) string {
 		return "use its .connection"
 	case p.Type&Connection != 0:
 		return `write ssh("host", ...) or winrm("host", ...)`
+	case p.Type&Tasks != 0:
+		return "name what provision(...) returned: config = web.provision(...), and then watch = [config]"
 	case p.Type&Waits != 0:
 		return "name the resource or task itself, not its address or an attribute"
 	case p.Type&Steps != 0 && kind == "NoneType":

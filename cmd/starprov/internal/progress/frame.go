@@ -19,6 +19,7 @@ const (
 	frameRows   = 30
 	pendingRows = 3
 	barWidth    = 10
+	stepsLabel  = "; steps: "
 )
 
 // frame lays out the live view.
@@ -38,6 +39,9 @@ func (f *frame) lines(now time.Time, columns, rows int) []string {
 	totals := fmt.Sprintf("%s (%s)", f.tracker.totals(), clock(f.tracker.began, now))
 	if withBar := bar(int64(f.tracker.ended()), int64(len(f.tracker.stageOf))) + " " + totals; len(withBar) <= columns {
 		totals = withBar
+	}
+	if steps := render.StepTally(f.tracker.steps); steps != "" && len(totals+stepsLabel+steps) <= columns {
+		totals += stepsLabel + steps
 	}
 	lines := []string{f.palette.Paint(terminal.Bold, terminal.Fit(totals, columns))}
 	rows = min(rows, frameRows) - 1
@@ -76,6 +80,9 @@ func (f *frame) running(running []*work, now time.Time, columns, rows int) []str
 	var lines []string
 	for _, w := range shown {
 		text := terminal.FitEnd(nameOf(w.address, columns), nameColumns) + fmt.Sprintf(" %5s ", clock(w.since, now))
+		if w.role != "" {
+			text += string(w.role) + " "
+		}
 		if w.steps > 0 {
 			text += fmt.Sprintf("%d/%d ", w.step, w.steps)
 		}

@@ -31,11 +31,15 @@ var scrolledColours = map[runtime.EventKind]terminal.Colour{
 }
 
 func (v *liveView) event(e runtime.Event) {
+	var steps string
+	if w := v.frame.tracker.active[e.Address]; w != nil && e.Kind == runtime.Finished && w.ended != (runtime.StepCounts{}) {
+		steps = " (steps: " + render.StepTally(w.ended) + ")"
+	}
 	v.frame.tracker.event(e)
 	if e.Kind == runtime.Warning {
 		v.scrolled.WriteString(render.Finding{Severity: render.SeverityWarning, Diagnostic: e.Diagnostic}.Text(v.frame.palette))
 	} else if colour, scrolls := scrolledColours[e.Kind]; scrolls {
-		fmt.Fprintf(&v.scrolled, "[%s] %s\n", terminal.Escape(e.Address), v.frame.palette.Paint(colour, describe(e)))
+		fmt.Fprintf(&v.scrolled, "[%s] %s\n", terminal.Escape(e.Address), v.frame.palette.Paint(colour, describe(e)+steps))
 	}
 }
 

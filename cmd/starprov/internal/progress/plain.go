@@ -42,7 +42,7 @@ func (v *plainView) event(e runtime.Event) {
 	w := v.tracker.active[e.Address]
 	repeated := e.Kind == runtime.Waiting && w != nil && w.waitingFor == e.Text
 	v.tracker.event(e)
-	routine := e.Kind == runtime.Started || e.Kind == runtime.StepStarted || e.Kind == runtime.Finished
+	routine := e.Kind == runtime.Started || e.Kind == runtime.StepStarted || e.Kind == runtime.StepEnded || e.Kind == runtime.Finished
 	if text := describe(e); text != "" && !repeated && (!v.outputOnly || !routine) {
 		v.out.WriteString("[" + terminal.Escape(e.Address) + "] " + text + "\n")
 	}
@@ -59,7 +59,12 @@ func describe(e runtime.Event) string {
 			text = render.WordingOf(e.Action).Doing
 		}
 	case runtime.StepStarted:
-		text = fmt.Sprintf("step %d/%d: %s", e.Step, e.Steps, e.Text)
+		text = stepName(e) + ": " + e.Text
+	case runtime.StepEnded:
+		// A skip and a failure have lines of their own.
+		if e.Depth == 0 && (e.Outcome == runtime.OutcomeChanged || e.Outcome == runtime.OutcomeUnchanged) {
+			text = stepName(e) + " " + string(e.Outcome)
+		}
 	case runtime.StepSkipped:
 		text = "skipped: " + e.Text
 	case runtime.Waiting:
@@ -77,6 +82,11 @@ func describe(e runtime.Event) string {
 		text = "held back by " + e.Text
 	}
 	return terminal.Escape(text)
+}
+
+// stepName gives "step 2/3", or "rescue step 1/1".
+func stepName(e runtime.Event) string {
+	return strings.TrimSpace(fmt.Sprintf("%s step %d/%d", e.Role, e.Step, e.Steps))
 }
 
 func waitingText(reason string) string {

@@ -31,6 +31,7 @@ type tracker struct {
 	counts  [stages]int
 	active  map[string]*work
 	arrived int
+	steps   runtime.StepCounts
 }
 
 // work is what one address is doing now.
@@ -39,6 +40,8 @@ type work struct {
 	order       int
 	since       time.Time
 	step, steps int
+	role        runtime.StepRole
+	ended       runtime.StepCounts
 	doing       string
 	lastLine    string
 	waitingFor  string
@@ -53,6 +56,7 @@ func (b *tracker) event(e runtime.Event) {
 	if b.began.IsZero() && e.Kind != runtime.Warning {
 		b.began = e.Time
 	}
+	b.steps.Count(e)
 	switch e.Kind {
 	case runtime.Warning:
 	case runtime.Planned:
@@ -95,10 +99,12 @@ func (b *tracker) workOn(e runtime.Event) *work {
 
 func (w *work) update(e runtime.Event) {
 	w.waitingFor = ""
+	w.ended.Count(e)
 	switch e.Kind {
 	case runtime.Started:
 		w.since, w.doing = e.Time, render.WordingOf(e.Action).Doing
 	case runtime.StepStarted:
+		w.role = e.Role
 		w.step = e.Step
 		w.steps = e.Steps
 		w.doing = e.Text

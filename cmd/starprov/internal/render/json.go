@@ -68,6 +68,8 @@ type stepJSON struct {
 	Position      string           `json:"position,omitempty"`
 	Host          string           `json:"host,omitempty"`
 	OnDestroy     bool             `json:"on_destroy,omitempty"`
+	Role          runtime.StepRole `json:"role,omitempty"`
+	Owed          bool             `json:"owed,omitempty"`
 	Options       []string         `json:"options,omitempty"`
 	Text          string           `json:"text,omitempty"`
 	Changed       bool             `json:"changed,omitempty"`
@@ -90,7 +92,7 @@ func toAttributeJSON(a runtime.AttributeChange) attributeJSON {
 
 func toStepJSON(s runtime.StepChange) stepJSON {
 	return stepJSON{
-		s.Kind, s.Title, s.Pos.String(), s.Host, s.OnDestroy, s.Options, s.Text,
+		s.Kind, s.Title, s.Pos.String(), s.Host, s.OnDestroy, s.Role, s.Owed, s.Options, s.Text,
 		s.Changed, s.Before, s.OptionsBefore, s.Removed,
 	}
 }
@@ -154,19 +156,23 @@ func EventJSON(w io.Writer, e runtime.Event) error {
 	}
 	document := struct {
 		eventHead
-		Address    string         `json:"address,omitempty"`
-		Action     runtime.Action `json:"action,omitempty"`
-		Step       int            `json:"step,omitempty"`
-		Steps      int            `json:"steps,omitempty"`
-		Text       *string        `json:"text,omitempty"`
-		Stderr     bool           `json:"stderr,omitempty"`
-		Done       int64          `json:"bytes_done,omitempty"`
-		Total      int64          `json:"bytes_total,omitempty"`
-		Seconds    float64        `json:"seconds,omitempty"`
-		Diagnostic *Finding       `json:"diagnostic,omitempty"`
+		Address    string              `json:"address,omitempty"`
+		Action     runtime.Action      `json:"action,omitempty"`
+		Step       int                 `json:"step,omitempty"`
+		Steps      int                 `json:"steps,omitempty"`
+		Role       runtime.StepRole    `json:"role,omitempty"`
+		Depth      int                 `json:"depth,omitempty"`
+		Outcome    runtime.StepOutcome `json:"outcome,omitempty"`
+		Text       *string             `json:"text,omitempty"`
+		Stderr     bool                `json:"stderr,omitempty"`
+		Done       int64               `json:"bytes_done,omitempty"`
+		Total      int64               `json:"bytes_total,omitempty"`
+		Seconds    float64             `json:"seconds,omitempty"`
+		Diagnostic *Finding            `json:"diagnostic,omitempty"`
 	}{
 		eventHead: eventHead{format, e.Kind, e.Time.UTC()},
 		Address:   e.Address, Action: e.Action, Step: e.Step, Steps: e.Steps, Stderr: e.Stderr,
+		Role: e.Role, Depth: e.Depth, Outcome: e.Outcome,
 		Done: e.Done, Total: e.Total, Seconds: e.Elapsed.Seconds(),
 	}
 	if e.Text != "" || e.Kind == runtime.OutputLine {
@@ -194,6 +200,12 @@ func ResultJSON(w io.Writer, result *runtime.Result, ok bool, errs []Finding) er
 		Output     []string `json:"output"`
 		HeldBack   []string `json:"held_back"`
 	}
+	type stepsJSON struct {
+		Changed   int `json:"changed"`
+		Unchanged int `json:"unchanged"`
+		Skipped   int `json:"skipped"`
+		Failed    int `json:"failed"`
+	}
 	if result == nil {
 		result = &runtime.Result{}
 	}
@@ -206,6 +218,7 @@ func ResultJSON(w io.Writer, result *runtime.Result, ok bool, errs []Finding) er
 		LeftOver   []changeJSON  `json:"left_over"`
 		Outputs    runtime.Value `json:"outputs"`
 		Errors     []Finding     `json:"errors"`
+		Steps      stepsJSON     `json:"steps"`
 	}{
 		eventHead{format, "result", time.Now().UTC()}, ok,
 		convert(result.Done, func(o runtime.Outcome) outcomeJSON { return outcomeJSON(o) }),
@@ -213,5 +226,6 @@ func ResultJSON(w io.Writer, result *runtime.Result, ok bool, errs []Finding) er
 			return failureJSON{f.Address, Finding{SeverityError, f.Diagnostic}, orEmpty(f.Output), orEmpty(f.HeldBack)}
 		}),
 		orEmpty(result.NotStarted), convert(result.LeftOver, toChangeJSON), runtime.Map(result.Outputs...), orEmpty(errs),
+		stepsJSON(result.Steps),
 	})
 }

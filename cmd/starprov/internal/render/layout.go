@@ -51,13 +51,14 @@ type layout struct {
 type stepKey struct {
 	kind                                        runtime.StepKind
 	title, text, before, options, optionsBefore string
-	changed, removed, onDestroy                 bool
+	changed, removed, onDestroy, owed           bool
+	role                                        runtime.StepRole
 }
 
 func keyOf(s runtime.StepChange) stepKey {
 	return stepKey{
 		s.Kind, s.Title, s.Text, s.Before, strings.Join(s.Options, "\n"), strings.Join(s.OptionsBefore, "\n"),
-		s.Changed, s.Removed, s.OnDestroy,
+		s.Changed, s.Removed, s.OnDestroy, s.Owed, s.Role,
 	}
 }
 
@@ -189,9 +190,7 @@ func (l *layout) step(step runtime.StepChange, address string, nameHost bool) {
 	if step.OnDestroy {
 		title += "  # on destroy"
 	}
-	if step.Removed {
-		title += "  # dropped; what it made stays"
-	}
+	title += roleNote(step)
 	if first, shown := l.shownSteps[keyOf(step)]; shown {
 		l.add(1, mark, title+"  # as in "+first)
 		return
@@ -216,7 +215,7 @@ func (l *layout) stepText(step runtime.StepChange, address string) {
 	switch {
 	case l.shownTexts == nil || lines < routineLines:
 		l.text(' ', step.Text)
-	case !step.Changed && !step.Removed && !step.OnDestroy:
+	case !step.Changed && !step.Removed && !step.OnDestroy && step.Role == "":
 		l.add(2, ' ', fmt.Sprintf("(%d lines, as last time)", lines))
 	case l.shownTexts[step.Text] != "":
 		l.add(2, ' ', fmt.Sprintf("(%d lines, as in %s)", lines, l.shownTexts[step.Text]))
@@ -224,6 +223,25 @@ func (l *layout) stepText(step runtime.StepChange, address string) {
 		l.shownTexts[step.Text] = address
 		l.text(' ', step.Text)
 	}
+}
+
+// roleNote says when a step runs, unless that is in its turn.
+func roleNote(step runtime.StepChange) string {
+	switch {
+	case step.Owed && step.Removed:
+		return "  # was owed; dropped, as nothing notifies it any more"
+	case step.Removed:
+		return "  # dropped; what it made stays"
+	case step.Owed:
+		return "  # notified in an earlier run, and still owed"
+	case step.Role == runtime.RoleNotified:
+		return "  # if notified"
+	case step.Role == runtime.RoleRescue:
+		return "  # rescue: if a step fails"
+	case step.Role == runtime.RoleAlways:
+		return "  # always, at the end"
+	}
+	return ""
 }
 
 func stepMark(step runtime.StepChange) byte {

@@ -22,12 +22,16 @@ func Summary(w io.Writer, result *runtime.Result, complete bool) {
 	}
 	changed := tally(counts, func(w Wording) string { return w.Done })
 	palette := terminal.PaletteFor(w)
+	fmt.Fprintln(w)
+	if steps := StepTally(result.Steps); steps != "" {
+		fmt.Fprintf(w, "Steps: %s.\n", steps)
+	}
 	if !complete {
 		// A task that failed may have changed much, so "nothing changed" would be false.
-		fmt.Fprintf(w, "\n%s\n", palette.Paint(terminal.Yellow, "Applied in part: "+cmp.Or(changed, "nothing was completed")+"."))
+		fmt.Fprintf(w, "%s\n", palette.Paint(terminal.Yellow, "Applied in part: "+cmp.Or(changed, "nothing was completed")+"."))
 		return
 	}
-	fmt.Fprintf(w, "\n%s\n", palette.Paint(terminal.Green, "Applied: "+cmp.Or(changed, "no resource changed, and no task ran")+"."))
+	fmt.Fprintf(w, "%s\n", palette.Paint(terminal.Green, "Applied: "+cmp.Or(changed, "no resource changed, and no task ran")+"."))
 	if len(result.Outputs) > 0 {
 		fmt.Fprint(w, "\nOutputs:\n")
 	}

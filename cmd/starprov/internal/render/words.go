@@ -76,6 +76,21 @@ func tally(counts map[runtime.Action]int, word func(Wording) string) string {
 	return strings.Join(parts, ", ")
 }
 
+// StepTally gives "2 changed, 5 unchanged", or "" if no step has ended.
+func StepTally(counts runtime.StepCounts) string {
+	var parts []string
+	add := func(count int, outcome runtime.StepOutcome) {
+		if count > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", count, outcome))
+		}
+	}
+	add(counts.Changed, runtime.OutcomeChanged)
+	add(counts.Unchanged, runtime.OutcomeUnchanged)
+	add(counts.Skipped, runtime.OutcomeSkipped)
+	add(counts.Failed, runtime.OutcomeFailed)
+	return strings.Join(parts, ", ")
+}
+
 // Count gives "1 task" or "2 tasks".
 func Count(n int, noun string) string {
 	if n != 1 {
