@@ -8,6 +8,7 @@ import (
 	"github.com/starprov/starprov/starlarkapi/internal/eval"
 	"github.com/starprov/starprov/starlarkapi/internal/files"
 	"github.com/starprov/starprov/starlarkapi/internal/helpers"
+	"github.com/starprov/starprov/starlarkapi/internal/operations"
 	"github.com/starprov/starprov/starlarkapi/internal/testlib"
 )
 
@@ -16,6 +17,7 @@ func families() []eval.Family {
 	return []eval.Family{
 		declare.Resources{},
 		declare.Tasks{},
+		operations.Family{},
 		declare.Connections{},
 		declare.Values{},
 		files.Family{},

@@ -8,7 +8,12 @@ import (
 )
 
 // Operate is the kind of step that runs an [Operation]. Its arguments are the options of every step,
-// "sudo", "env" and "cwd", and under "arguments" what the operation's function is given.
+// "sudo", "env", "cwd" and "secret", and these:
+//
+//   - "arguments": a map of what the operation is given, for plans and the fingerprint
+//   - "reaches": other values that count in the fingerprint
+//   - "inputs": whatever Run needs, which counts for nothing
+//   - "plain": the arguments of its Plain step
 const Operate StepKind = "operation"
 
 // Operation is code that looks at a host, and does the steps that are needed.
@@ -20,16 +25,22 @@ type Operation struct {
 	// Files lists the absolute paths of the local files and folders that Run can reach. They count by
 	// their content.
 	Files []string
-	// Run does the work, and returns the step's result. It may be called any number of times, and
-	// concurrently. It returns an error that wraps [ErrUnforeseen] if it needs what host cannot tell.
-	Run func(ctx context.Context, host Host, arguments value.Value) (value.Value, error)
+	// WritesFiles says that it may do steps that write local files.
+	WritesFiles bool
+	// Plain, if not nil, is a step that does the same and is no operation. The step counts as that one in
+	// fingerprints and records.
+	Plain *Step
+	// Run does the work with the step's arguments, and returns its result as an Expr that reads nothing. It
+	// may be called any number of times, and concurrently. Its error wraps [ErrUnforeseen] if it needs what
+	// host cannot tell.
+	Run func(ctx context.Context, host Host, arguments value.Value) (*Expr, error)
 }
 
 // Host is the machine as one run of an [Operation] sees it: a real one, a made-up one, or one whose
 // changes are only foreseen. It applies the step's "sudo", "env" and "cwd" to all that it is asked.
 // Its methods are called one at a time.
 //
-// The steps that it is given have constant arguments, and no Connection of their own.
+// The steps that it is given have arguments that read nothing, and no Connection of their own.
 type Host interface {
 	// Facts returns a map of what the machine is.
 	Facts(ctx context.Context) (value.Value, error)
@@ -44,6 +55,13 @@ type Host interface {
 	// Own says that the operation declares a thing, which a task with Prune may come to own.
 	Own(ctx context.Context, thing Thing) error
 }
+
+// Printer is a [Host] that shows what an operation prints.
+type Printer interface{ Print(text string) }
+
+// Actor is a [Host] that may be the machine itself. Any other is given, where an operation has them, steps
+// with the same effect that it can follow.
+type Actor interface{ Acts() bool }
 
 // ErrUnforeseen is wrapped by the error that ends an operation in a live plan, where it needs the result
 // of a step that has not run. A [Host] returns it, or gives an unknown value, which ends the operation

@@ -132,7 +132,7 @@ func changeValue(r *round, change *plan.Change) value.Value {
 		}
 		for _, st := range slices.Concat(n.planned.allSteps(), n.planned.destroySteps) {
 			parts = append(parts, value.String(st.Machine))
-			if !st.Built || st.Source == "" {
+			if !st.Built || st.Source == "" && len(st.Reached) == 0 {
 				parts = append(parts, value.String(st.Digest))
 			}
 		}

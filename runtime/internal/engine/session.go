@@ -70,6 +70,7 @@ type session struct {
 	guard   localfs.Guard
 
 	stepKinds steps.Table
+	stepScope *steps.Scope
 	describer *steps.Describer
 	pool      *connect.Pool
 	runner    taskrun.Runner
@@ -139,6 +140,7 @@ func newSession(prog *program.Program, snapshot *state.Snapshot, options Options
 		Plugins:  s.plugins,
 		Warn:     s.report.Warn,
 	}
+	s.stepScope = &steps.Scope{Kinds: s.stepKinds, Secrets: secrets, Files: &s.files}
 	s.describer = steps.NewDescriber(secrets, values)
 	s.runner = &taskrun.InProcess{Pool: s.pool, Files: &s.files, Guard: &s.guard, Secrets: secrets, Describer: s.describer, Halted: records.Failure}
 	return s, nil

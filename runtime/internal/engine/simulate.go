@@ -48,6 +48,9 @@ func simulateTask(n *taskNode) plan.SimulatedTask {
 		st := queues[declared.OnDestroy][0]
 		queues[declared.OnDestroy] = queues[declared.OnDestroy][1:]
 		simulated := plan.SimulatedStep{Step: declared, Arguments: st.Arguments}
+		if st.Plain != nil { // tests of its library were written for that
+			simulated = plan.SimulatedStep{Step: declared.Operation.Plain, Arguments: st.Plain.Arguments}
+		}
 		if st.Endpoint != nil {
 			simulated.Connection = st.Endpoint.Arguments
 		}
@@ -66,7 +69,7 @@ func mockedAttributes(m *plan.Mocks, r *program.Resource, arguments value.Value)
 }
 
 func mockedResults(m *plan.Mocks, t *program.Task) evaluate.Results {
-	results := evaluate.Results{program.Stdout: value.Unknown(), program.Stderr: value.Unknown(), program.ExitCode: value.Unknown(), program.LatestRun: value.Unknown()}
+	results := evaluate.Results{program.Stdout: value.Unknown(), program.Stderr: value.Unknown(), program.ExitCode: value.Unknown(), program.Returned: value.Unknown(), program.LatestRun: value.Unknown()}
 	if m.Results != nil {
 		for name, v := range m.Results(t).Fields() {
 			results[program.TaskField(name)] = v

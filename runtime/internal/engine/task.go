@@ -154,5 +154,5 @@ func (s *session) hidesResults(t *program.Task) bool {
 }
 
 func (s *session) writesFiles(st *program.Step) bool {
-	return !st.OnDestroy && s.stepKinds.Traits(st.Kind).WritesFiles
+	return !st.OnDestroy && (s.stepKinds.Traits(st.Kind).WritesFiles || st.Operation != nil && st.Operation.WritesFiles)
 }

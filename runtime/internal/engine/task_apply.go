@@ -74,7 +74,7 @@ func (d *taskDecision) shownSteps() []string {
 	all := d.allSteps()
 	shown := make([]string, len(all))
 	for i, st := range all {
-		if st.Source == "" || !st.Built && st.Writers == localfs.NoWriter {
+		if st.Source == "" && len(st.Reached) == 0 || !st.Built && st.Writers == localfs.NoWriter {
 			shown[i] = st.Digest
 		}
 	}
@@ -182,7 +182,7 @@ func (n *taskNode) run(ctx context.Context, w *walk, d *taskDecision, m *mark) (
 
 	task := taskrun.Task{Address: n.Address, Action: d.action, Steps: d.steps, Holder: n.resource.Address.String(), Capture: n.Reads}
 	if len(w.round.late) > 0 {
-		task.Capture = []program.TaskField{program.Stdout, program.Stderr, program.ExitCode}
+		task.Capture = []program.TaskField{program.Stdout, program.Stderr, program.ExitCode, program.Returned}
 	}
 	journal := n.addReactions(w, d, &task)
 	for _, st := range d.allSteps() {

@@ -85,14 +85,11 @@ func (t taskDecider) evaluateStep(ctx context.Context, declared *program.Step, r
 	if err != nil {
 		return nil, evaluate.Route{}, err
 	}
-	kind, err := s.stepKinds.Find(declared.Kind, declared.Pos)
+	st, err := s.stepScope.Decode(declared, arguments, s.folders)
 	if err != nil {
 		return nil, evaluate.Route{}, err
 	}
-	st, err := kind.Decode(declared.Pos, arguments, s.folders)
-	if err != nil {
-		return nil, evaluate.Route{}, err
-	}
+	kind := st.Kind
 	route := evaluate.Route{Machine: steps.OwnMachine}
 	if !kind.Local {
 		route, err = t.route(ctx, declared, routes)
@@ -100,7 +97,9 @@ func (t taskDecider) evaluateStep(ctx context.Context, declared *program.Step, r
 	if err == nil && kind.Restarts {
 		err = t.checkReboot(ctx, st, route.Resources)
 	}
-	st.OnDestroy, st.Standard = declared.OnDestroy, declared.Standard
+	if err == nil && st.Operation != nil {
+		st.RebootRefusal = t.checkReboot(ctx, st, route.Resources)
+	}
 	if declared.Reactions != nil {
 		st.ChangedWhen = declared.Reactions.ChangedWhen
 	}

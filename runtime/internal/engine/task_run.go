@@ -47,7 +47,7 @@ func stepRecords(c *codec.Codec, list []*steps.Step, ran []taskrun.StepResult) [
 	var records []record.Step
 	for i, result := range ran {
 		records = append(records, record.Step{
-			Kind:    list[i].Kind.Name,
+			Kind:    list[i].RecordedKind(),
 			Digest:  result.Digest,
 			Machine: list[i].RecordedMachine(),
 			Title:   result.Description.Title,

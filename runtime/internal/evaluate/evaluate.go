@@ -202,7 +202,7 @@ func (e *Evaluator) taskResult(parts *program.Parts) (value.Value, error) {
 	case !kept:
 		return value.Value{}, problem.New(parts.Pos, "%s ran before anything read its %s, so that was not kept", t.Address(), parts.Name).
 			WithHint("run it again with --replace " + t.Address())
-	case v.IsNull():
+	case v.IsNull() && parts.Name != string(program.Returned):
 		return value.Value{}, problem.New(parts.Pos, "%s has no %s: its last command was skipped or did not finish, or it has none", t.Address(), parts.Name).
 			WithHint("end the task with a command that always runs, and prints what is needed")
 	}

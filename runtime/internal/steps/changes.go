@@ -39,9 +39,9 @@ func (d *Describer) Changes(now []*Step, lastRun []record.Step) []plan.StepChang
 		if st.OnDestroy || st.Digest != "" && !change.Changed {
 			continue
 		}
-		old, found := left.take(func(old record.Step) bool { return old.Kind == change.Kind && old.Title == change.Title })
+		old, found := left.take(func(old record.Step) bool { return old.Kind == st.RecordedKind() && old.Title == change.Title })
 		if !found {
-			old, found = left.take(func(old record.Step) bool { return old.Kind == change.Kind })
+			old, found = left.take(func(old record.Step) bool { return old.Kind == st.RecordedKind() })
 		}
 		// A source that may still be written has no digest, and is shown as it is now.
 		change.Changed = change.Changed || !found || st.Tree != nil && change.Text != d.codec.Show(old.Text).AsString()
@@ -80,7 +80,7 @@ func (d *Describer) describeLastRun(change *plan.StepChange, old record.Step) {
 
 // DiffersFrom reports whether the step is sure to do something else than the recorded one did.
 func (st *Step) DiffersFrom(old record.Step) bool {
-	return st.Kind.Name != old.Kind || st.Digest != "" && st.Digest != old.Digest
+	return st.RecordedKind() != old.Kind || st.Digest != "" && st.Digest != old.Digest
 }
 
 // RecordedMachine returns the step's Machine as a record has it.

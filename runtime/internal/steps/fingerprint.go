@@ -108,6 +108,10 @@ func (st *Step) Fingerprint(secrets *vault.Vault) {
 		st.Digest = ""
 		return
 	}
+	if st.Operation != nil {
+		st.Digest = st.operationDigest(secrets)
+		return
+	}
 	fields := st.essentials()
 	for i, field := range fields {
 		switch {

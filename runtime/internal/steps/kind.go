@@ -125,5 +125,8 @@ func (t Table) Traits(name program.StepKind) Traits {
 	if kind := t[name]; kind != nil {
 		return kind.Traits
 	}
+	if name == program.Operate { // it is in no table, since only a step with its code can be decoded
+		return operationKind.Traits
+	}
 	return Traits{}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/runtime/event"
 	"github.com/starprov/starprov/runtime/internal/dag"
+	"github.com/starprov/starprov/runtime/value"
 )
 
 const (
@@ -34,6 +35,8 @@ type Observer interface {
 	Output() (stdout, stderr io.Writer, done func())
 	Waiting(reason string)
 	Progress(done, total int64)
+	// Print shows text as the step's output, which gives the task no result.
+	Print(text string)
 	// Do runs a step that the running one does, as the task runs its own: it is reported, and notifies.
 	// There is an error if and only if the step Failed, whatever its on_failure says.
 	Do(ctx context.Context, st *Step) (Result, error)
@@ -61,7 +64,10 @@ type Result struct {
 	ExitCode   int
 	// Stdout and Stderr are kept for a step that has KeepOutput or ChangedWhen.
 	Stdout, Stderr Capture
-	Transfer       *comm.Transfer
+	// Secret says that they are secret to the script, and Returned is an operation's result.
+	Secret   bool
+	Returned value.Value
+	Transfer *comm.Transfer
 }
 
 // runner is one step as it runs.
@@ -115,7 +121,7 @@ func (r *runner) retry(ctx context.Context) error {
 }
 
 func (r *runner) attempt(ctx context.Context) error {
-	r.result = Result{Changed: r.result.Changed}
+	r.result = Result{Changed: r.result.Changed, Secret: r.step.HasSecretResults()}
 	reason, err := r.reasonToSkip(ctx)
 	if err != nil {
 		return err

@@ -61,6 +61,9 @@ func (st *Step) LocalSource() localfs.Source {
 // Rescan hashes the step's source again, so that its record says what was sent. It fails unless guard
 // lets the source be used after work of that rank.
 func (st *Step) Rescan(ctx context.Context, scan Scanner, guard *localfs.Guard, after localfs.Writers, secrets *vault.Vault) error {
+	if len(st.Reached) > 0 {
+		return st.rescanReached(ctx, scan, guard, after, secrets)
+	}
 	if st.Source == "" {
 		return nil
 	}

@@ -68,6 +68,14 @@ type Step struct {
 	// Built says that an earlier step of the same task may still write the source.
 	Built bool
 
+	// These are set for an operation. Plain, if not nil, stands for it in fingerprints and records.
+	Operation *program.Operation
+	Plain     *Step
+	Reached   []Reached
+	// RebootRefusal, if not nil, says why it must not restart its machine.
+	RebootRefusal error
+	scope         *Scope
+
 	// Tree is what [Step.FindSource] found at Source.
 	Tree *localfs.Tree
 	// Digest is what [Step.Fingerprint] made of what the step does. It is empty while that is not known.
@@ -118,7 +126,7 @@ func (st *Step) Known() bool { return st.Arguments.IsKnown() && st.Endpoint.Know
 
 // Rank says what running the step can do to local files.
 func (st *Step) Rank() localfs.Writers {
-	if st.Kind.WritesFiles || st.Endpoint.MayBeThisMachine() {
+	if st.Kind.WritesFiles || st.Operation != nil && st.Operation.WritesFiles || st.Endpoint.MayBeThisMachine() {
 		return localfs.LocalWork
 	}
 	return localfs.RemoteWork

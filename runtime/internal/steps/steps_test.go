@@ -36,6 +36,7 @@ func (s *scripted) Platform() comm.Platform                 { return s.platform 
 func (s *scripted) Drop(comm.Conn)                          { s.drops++ }
 func (s *scripted) Waiting(reason string)                   { s.reasonsToWait = append(s.reasonsToWait, reason) }
 func (s *scripted) Progress(_, _ int64)                     {}
+func (*scripted) Print(string)                              {}
 func (*scripted) Do(context.Context, *Step) (Result, error) { return Result{}, errors.ErrUnsupported }
 
 func (s *scripted) Output() (io.Writer, io.Writer, func()) { return io.Discard, io.Discard, func() {} }

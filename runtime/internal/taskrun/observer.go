@@ -62,11 +62,22 @@ func (o *observer) stepEnded(result steps.Result, heading string, depth int) {
 		o.emit(event.Event{Kind: event.Transferred, Text: describeTransfer(*t), Done: t.Bytes, Total: t.Bytes, Depth: depth})
 	}
 	o.emit(event.Event{Kind: event.StepEnded, Text: heading, Outcome: result.Outcome, Depth: depth})
-	if o.givesResults {
-		o.results.exited = result.Exited
-		o.results.exitCode = result.ExitCode
-		o.results.secret = o.step.HasSecretResults()
+	if !o.givesResults {
+		return
 	}
+	if o.step.Operation != nil {
+		o.results.noteOperation(result, depth)
+		return
+	}
+	o.results.exited = result.Exited
+	o.results.exitCode = result.ExitCode
+	o.results.secret = o.step.HasSecretResults()
+}
+
+func (o *observer) Print(text string) {
+	stdout, _, done := o.shownOutput()
+	defer done()
+	fmt.Fprintln(stdout, text)
 }
 
 func describeTransfer(t comm.Transfer) string {
@@ -86,7 +97,7 @@ func (o *observer) Output() (stdout, stderr io.Writer, done func()) {
 	if !o.givesResults {
 		return stdout, stderr, done
 	}
-	o.results = results{}
+	o.results = results{returned: o.results.returned}
 	if slices.Contains(o.task.Capture, program.Stdout) {
 		stdout = io.MultiWriter(&o.results.stdout, stdout)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/starprov/starprov/runtime/diag"
@@ -198,11 +199,16 @@ func stepError(ctx context.Context, st *steps.Step, what string, err error) *dia
 	}
 	cause := diag.Diagnostics(err)[0]
 	summary, detail, _ := strings.Cut(cause.Summary, "\n")
-	return &diag.Diagnostic{
+	failure := &diag.Diagnostic{
 		Pos:     st.Pos,
 		Summary: what + ": " + summary,
 		Detail:  strings.TrimSpace(detail + "\n" + cause.Detail),
 		Hint:    cause.Hint,
 		Cause:   err,
 	}
+	if st.Operation != nil && cause.Pos.File != "" && cause.Pos != st.Pos { // its Starlark stack
+		failure.Pos = cause.Pos
+		failure.Notes = append(slices.Clip(cause.Notes), diag.Note{Pos: st.Pos, Text: "the step is declared here"})
+	}
+	return failure
 }

@@ -46,6 +46,9 @@ func (c *Call) bind() error {
 // call of name at pos, and returns that call.
 func (c *Call) BindInner(builtin *Builtin, name string, pos runtime.Pos, kwargs []starlark.Tuple) (*Call, error) {
 	inner := &Call{Builtin: builtin, Name: name, Engine: c.Engine, Eval: c.Eval, Pos: pos, Kwargs: kwargs}
+	if pos == c.Pos && len(c.Builtin.Params) == 0 {
+		inner.caller = c.caller // its keywords are written in the call itself
+	}
 	return inner, inner.bind()
 }
 

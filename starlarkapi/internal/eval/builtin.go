@@ -3,6 +3,7 @@ package eval
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/starprov/starprov/starlarkapi/internal/param"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
+	"github.com/starprov/starprov/starlarkapi/internal/source"
 )
 
 // Builtin is a function of the language. Package starlarkapi describes the fields up to Run.
@@ -33,6 +35,9 @@ type Builtin struct {
 	StandIn func(runtime.Pos) starlark.Value
 	// Value, if not nil, is what Name stands for, instead of a function.
 	Value starlark.Value
+	// Yields marks a name that came after the first release. A program that adds the same name keeps it,
+	// and then only the built-in library sees this builtin.
+	Yields bool
 }
 
 // ExampleInTask makes an Example of a step, by putting it in a task. Alone, it would be an error.
@@ -64,11 +69,20 @@ type language struct {
 	names    starlark.StringDict
 	testOnly starlark.StringDict
 	methods  map[string]*Builtin
+	// yielded holds the language's own builtins whose names a program has taken.
+	yielded starlark.StringDict
 }
 
 func newLanguage(builtins []Builtin) (*language, error) {
 	l := &language{names: starlark.StringDict{}, testOnly: starlark.StringDict{}, methods: map[string]*Builtin{}}
+	l.yielded = starlark.StringDict{}
 	for i := range builtins {
+		name := builtins[i].Name
+		takesName := func(other Builtin) bool { return other.Name == name || strings.HasPrefix(other.Name, name+".") }
+		if builtins[i].Yields && slices.ContainsFunc(builtins[i+1:], takesName) {
+			l.yielded[name] = &function{builtin: &builtins[i], name: name}
+			continue
+		}
 		if err := l.add(&builtins[i]); err != nil {
 			return nil, err
 		}
@@ -108,12 +122,19 @@ func (l *language) add(builtin *Builtin) error {
 	return nil
 }
 
-func (l *language) predeclared(forTest bool) starlark.StringDict {
-	if !forTest {
+// predeclared returns the names that a file sees.
+func (l *language) predeclared(file string) starlark.StringDict {
+	var more starlark.StringDict
+	if source.IsTestFile(file) {
+		more = l.testOnly
+	} else if deferred.IsStandard(runtime.Pos{File: file}) {
+		more = l.yielded
+	}
+	if len(more) == 0 {
 		return l.names
 	}
 	names := maps.Clone(l.names)
-	maps.Copy(names, l.testOnly)
+	maps.Copy(names, more)
 	return names
 }
 
@@ -154,6 +175,9 @@ func (f *function) call(engine *deferred.Engine, args starlark.Tuple, kwargs []s
 	c := &Call{Builtin: f.builtin, Name: f.name, Receiver: f.receiver, Engine: engine, Eval: Of(engine.Thread), Args: args, Kwargs: kwargs}
 	if c.Eval == nil && !f.builtin.Pure {
 		return nil, deferred.Errorf("a function that runs later cannot call %s", f.name).Safe()
+	}
+	if c.Eval != nil && c.Eval.inOperation && !MayCallInOperation(f) {
+		return nil, deferred.Errorf("an operation cannot call %s", f.name).Safe()
 	}
 	if f.name == "state" {
 		c.Eval.stateCalled = true

@@ -82,6 +82,10 @@ type Evaluation struct {
 
 	loading []*scriptFile
 
+	// inOperation is set for a run of an operation, which may read only what is readable.
+	inOperation bool
+	readable    []source.Location
+
 	problems []*runtime.Diagnostic
 	reports  map[string]int
 	// lacksWait says that a failed value was left out of a depends_on.

@@ -47,7 +47,7 @@ func (e *Evaluation) open(at source.Location) (*scriptFile, error) {
 func (e *Evaluation) compile(file *scriptFile) error {
 	tree, err := source.FileOptions().Parse(file.name, file.text, 0)
 	if err == nil {
-		file.unit, err = deferred.Compile(tree, e.Project.language.predeclared(source.IsTestFile(file.name)))
+		file.unit, err = deferred.Compile(tree, e.Project.language.predeclared(file.name))
 	}
 	if err == nil {
 		return nil

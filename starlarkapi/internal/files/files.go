@@ -111,6 +111,9 @@ func readAt(e *eval.Evaluation, at source.Location) (*textFile, *deferred.Proble
 		return file, nil
 	}
 	text, problem := e.Project.Files.ReadText(at)
+	if problem == nil {
+		problem = e.CheckReadable(at)
+	}
 	if problem != nil {
 		return nil, problem
 	}
@@ -152,6 +155,9 @@ func readFile(c *eval.Call) (starlark.Value, error) {
 			return nil, err
 		}
 		return starlark.String(file.text), nil
+	}
+	if c.Eval.InOperation() {
+		return nil, c.Errorf("path", "in an operation, the path cannot be secret")
 	}
 	name, err := c.Expr("path")
 	if err != nil {

@@ -18,6 +18,7 @@ type jinjaLoader struct {
 	evaluation *eval.Evaluation // nil once closed
 	first      source.Location
 	found      map[jinjaName]*jinja.File // nil for one that is not there
+	places     []source.Location         // of those that are
 }
 
 type jinjaName struct {
@@ -61,6 +62,7 @@ func (l *jinjaLoader) search(folder jinja.Folder, name string) (*jinja.File, err
 		file, problem := readAt(e, at)
 		switch {
 		case problem == nil:
+			l.places = append(l.places, at)
 			return file.asJinja(), nil
 		case !errors.Is(problem.Cause, fs.ErrNotExist) && !errors.Is(problem.Cause, syscall.ENOTDIR):
 			return nil, problem

@@ -113,6 +113,9 @@ func (f *Files) NameOf(at Location) string {
 	return name
 }
 
+// IsEmbedded reports whether l is in a library whose files are not on disk.
+func (l Location) IsEmbedded() bool { return l.Library != nil && l.Library.Files != nil }
+
 // Folder returns the files under l.
 func (l Location) Folder() fs.FS {
 	if l.Library != nil && l.Library.Files != nil {
