@@ -68,6 +68,19 @@ type Pins interface {
 	Pin(ctx context.Context, endpoint, authorizedKeyLine string) error
 }
 
+// MachinePins is [Pins] that know which machine they are for. Its methods are not called for a bastion
+// from a ProxyJump line, which shares the Pins of the machine behind it.
+type MachinePins interface {
+	Pins
+	// Earlier returns the keys that were pinned for the machine at other endpoints. If there are any, a
+	// new endpoint must show one of them.
+	Earlier() (authorizedKeyLines []string)
+	// Accepted is told the key of each connection that has passed the checks.
+	Accepted(authorizedKeyLine string)
+	// Changed is given the error for a key that is not the known one, and returns the error to report.
+	Changed(err error) error
+}
+
 const (
 	policyAcceptNew = "accept-new"
 	policyStrict    = "strict"

@@ -107,6 +107,9 @@ func (v *verifier) loadKnown(ctx context.Context, reason string, offered ssh.Pub
 // knownFirst orders algorithms so that a machine with several keys shows the one that is known.
 func (v *verifier) knownFirst(algorithms []string) []string {
 	pinned, _ := v.pinned() // verify reports it
+	if earlier := v.earlier(); pinned == nil && len(earlier) > 0 {
+		pinned = earlier[0]
+	}
 	isFor := func(algorithm string, key ssh.PublicKey) bool {
 		return key != nil && len(signaturesFor(key, []string{algorithm})) > 0
 	}
@@ -242,7 +245,7 @@ func (v *verifier) notListed(key ssh.PublicKey) error {
 	if v.hop.config.HostKey == "" {
 		known := v.known.marked("")
 		entry := known[max(0, slices.IndexFunc(known, func(entry knownhosts.Entry) bool { return entry.Key.Type() == key.Type() }))]
-		return comm.WithHint(v.changed(key, entry.Key, fmt.Sprintf("%s:%d has", entry.Path, entry.Line)),
+		return v.keyChanged(v.changed(key, entry.Key, fmt.Sprintf("%s:%d has", entry.Path, entry.Line)),
 			fmt.Sprintf("%s run: ssh-keygen -f '%s' -R '%s'", ifExpected, entry.Path, v.name))
 	}
 	wanted := slices.Clone(v.known.fingerprints)

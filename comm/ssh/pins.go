@@ -3,6 +3,7 @@ package ssh
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -26,18 +27,63 @@ func (v *verifier) pinned() (ssh.PublicKey, error) {
 
 func (v *verifier) verifyPin(ctx context.Context, key ssh.PublicKey, listed bool) error {
 	pinned, err := v.pinned()
+	if err == nil && pinned == nil {
+		earlier := v.earlier()
+		isKnown := slices.ContainsFunc(earlier, func(known ssh.PublicKey) bool { return sameKey(known, key) })
+		if len(earlier) > 0 && !isKnown {
+			return v.keyChanged(v.changed(key, earlier[0], "the one pinned at its earlier address is"), "check that this address is that of the same machine")
+		}
+	}
 	if err == nil && pinned == nil && !listed {
 		if v.policy == policyStrict {
 			return comm.WithHint(fmt.Errorf("the host key of %s, %s, is not known, and checking is strict", v.hop, describeKey(key)),
 				`check it, then add it to known_hosts or give it as host_key; or set host_key_policy = "accept-new"`)
 		}
-		if err := v.pins.Pin(ctx, v.hop.endpoint(), strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))); err != nil {
+		if err := v.pins.Pin(ctx, v.hop.endpoint(), keyLine(key)); err != nil {
 			return fmt.Errorf("cannot record the host key of %s: %w", v.hop, err)
 		}
 		pinned, err = v.pinned() // another connection may have come first
 	}
 	if pinned != nil && !sameKey(pinned, key) {
-		return comm.WithHint(v.changed(key, pinned, "the one pinned earlier is"), v.forgetHint())
+		return v.keyChanged(v.changed(key, pinned, "the one pinned earlier is"), v.forgetHint())
+	}
+	if machine := v.machinePins(); machine != nil && err == nil {
+		machine.Accepted(keyLine(key))
+	}
+	return err
+}
+
+func keyLine(key ssh.PublicKey) string {
+	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))
+}
+
+// machinePins returns nil unless the pins know their machine, and the hop is that machine.
+func (v *verifier) machinePins() MachinePins {
+	if machine, ok := v.pins.(MachinePins); ok && !v.hop.fromProxyJump {
+		return machine
+	}
+	return nil
+}
+
+// earlier returns the keys that were pinned for the machine at other endpoints.
+func (v *verifier) earlier() []ssh.PublicKey {
+	machine := v.machinePins()
+	if machine == nil || v.hop.config.HostKey != "" {
+		return nil
+	}
+	var keys []ssh.PublicKey
+	for _, line := range machine.Earlier() {
+		if key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line)); err == nil {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+func (v *verifier) keyChanged(err error, advice string) error {
+	err = comm.WithHint(err, advice)
+	if machine := v.machinePins(); machine != nil {
+		return machine.Changed(err)
 	}
 	return err
 }

@@ -65,6 +65,8 @@ type Resource struct {
 	// Triggers is a map. A change in it replaces the resource. Without a schema attribute of that
 	// name, it can be read back as the attribute "triggers".
 	Triggers *Expr
+	// Identity, if not nil, says which machine an instance is, in place of its host and port.
+	Identity *Expr
 	// Connection is the default for the resource's tasks. It may read the resource itself.
 	Connection *Connection
 	DependsOn  []Declaration

@@ -22,6 +22,8 @@ type Endpoint struct {
 	Machines []string
 	// Name says where it leads when its arguments do not.
 	Name address.Address
+	// HasIdentity says that it is the address of an instance which stays the same machine at any other.
+	HasIdentity bool
 }
 
 // Known reports whether all that it takes to connect is known.

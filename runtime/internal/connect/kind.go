@@ -5,6 +5,8 @@
 package connect
 
 import (
+	"sync"
+
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/ssh"
 	"github.com/starprov/starprov/runtime/internal/problem"
@@ -66,6 +68,8 @@ type dialers struct {
 	pins     *record.Table
 	bastions *ssh.Pool
 	added    map[string]provider.Communicator
+	// accepted holds the host key that each scope of pins has last accepted.
+	accepted sync.Map
 }
 
 func (d *dialers) dialer(e *Endpoint) (comm.Dialer, error) {

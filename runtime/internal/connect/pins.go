@@ -5,6 +5,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/crypto/ssh"
 
@@ -19,6 +20,9 @@ import (
 type hostKeys struct {
 	table    *record.Table
 	machines []string
+	// to is the endpoint, and accepted the pool's keys by scope.
+	to       *Endpoint
+	accepted *sync.Map
 }
 
 func (k hostKeys) Scope() string { return strings.Join(k.machines, ",") }

@@ -53,7 +53,7 @@ func sshConfig(d *dialers, e *Endpoint) (*ssh.Config, error) {
 		Timeout:        a.Duration("timeout", 0),
 		SSHConfig:      sshConfigFile(a),
 		Dir:            d.dir,
-		Pins:           hostKeys{d.pins, e.Machines},
+		Pins:           hostKeys{d.pins, e.Machines, e, &d.accepted},
 	}
 	err := a.Err()
 	if err != nil {

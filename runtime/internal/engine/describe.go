@@ -99,7 +99,9 @@ func (e *ending) stepChanges(s *session) []plan.StepChange {
 	var changes []plan.StepChange
 	for _, task := range e.tasks {
 		for _, st := range task.Steps {
-			changes = append(changes, s.describer.Change(st))
+			if !e.skips[st] {
+				changes = append(changes, s.describer.Change(st))
+			}
 		}
 	}
 	return changes

@@ -15,6 +15,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/removal"
 	"github.com/starprov/starprov/runtime/internal/report"
+	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
 )
@@ -28,6 +29,8 @@ type ending struct {
 	fate     removal.Fate
 	provider *plugins.Bound
 	tasks    []lives.DestroyTask
+	// skips holds those of their steps whose system is taken to be gone.
+	skips map[*steps.Step]bool
 	// successor is the resource whose new life, made in this apply, takes this one's place; or nil.
 	successor *resourceNode
 	// undecidedBy, if not nil, is the node for whose sake only a later round can end the life.
@@ -227,6 +230,7 @@ func (e *ending) prepare(ctx context.Context, r *round) (err error) {
 	if err != nil {
 		return err
 	}
+	e.followMachines(ctx, r)
 	switch {
 	case !e.will(plan.Delete):
 	case l.Gone:

@@ -92,13 +92,15 @@ func (n *destroyStepsNode) run(ctx context.Context, r *round) (lastLines []strin
 			return nil, fmt.Errorf("not started: %w", err)
 		}
 		task := taskrun.Task{Address: e.Address, Action: e.action(), Steps: own.Steps[i : i+1], Before: before + i, After: after - i - 1, Holder: l.Key()}
-		if s.machineIsGone(st.Endpoint) {
+		if s.machineIsGone(st.Endpoint) || e.skips[st] {
 			summary := fmt.Sprintf("a destroy step of %s (%s) is skipped, because its machine is gone", e.Address.Task(own.Name), st.Heading(s.secrets))
 			task.Skip = map[int]*diag.Diagnostic{0: {Pos: e.Pos, Address: e.Address.String(), Summary: summary}}
 		}
 		n.wrote = max(n.wrote, st.Rank())
 		result, err := r.runSteps(ctx, task)
-		if err != nil {
+		if r.showsReinstall(err) {
+			s.warn(e.At(), fmt.Sprintf("a destroy step of %s (%s) is skipped, because its machine has a new host key, as after a reinstall", e.Address.Task(own.Name), st.Heading(s.secrets)), "")
+		} else if err != nil {
 			d := diag.Diagnostics(err)[0]
 			d.Summary = "destroy " + d.Summary
 			d.Notes = append(d.Notes, diag.Note{Text: "to go on without these destroy steps: starprov state rm " + e.Address.Task(own.Name).String()})

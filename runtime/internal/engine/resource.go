@@ -62,6 +62,10 @@ type resourceDecision struct {
 	triggerChanges []plan.AttributeChange
 	// restated, if not nil, takes the place of the life's triggers, which it equals but for secrecy.
 	restated []record.Trigger
+	// addressChanges lists the changes of an instance's host, port and identity that leave it the same
+	// machine, and addresses is its record's Addresses after them.
+	addressChanges []plan.AttributeChange
+	addresses      []record.Trigger
 	// onlyGuard is set on an update that changes nothing but prevent_destroy.
 	onlyGuard bool
 
@@ -151,7 +155,7 @@ func (n *resourceNode) describe(d *resourceDecision) *plan.Change {
 		Pos:        n.Pos,
 		ImportID:   d.importID,
 		Uncertain:  d.uncertain,
-		Attributes: slices.Clone(d.triggerChanges),
+		Attributes: slices.Concat(d.addressChanges, d.triggerChanges),
 	}
 	if d.proposal != nil && n.provider != nil {
 		var before value.Value

@@ -115,7 +115,7 @@ func (n *resourceNode) keep(s *session, d *resourceDecision) {
 		s.lives.RecordProvider(l, d.provider)
 	}
 	if d.restated != nil {
-		l.Triggers = d.restated
+		l.Triggers, l.Addresses = d.restated, d.addresses
 		changed = true
 	}
 	if changed || l.Provider != "" && l.Object != nil {
@@ -206,6 +206,6 @@ func (n *resourceNode) update(ctx context.Context, s *session, d *resourceDecisi
 		}
 	}
 	n.keep(s, d)
-	n.view = evaluate.View{Attributes: l.Object.Attributes, Triggers: d.triggers, Life: l.Life}
+	n.view = evaluate.View{Attributes: l.Object.Attributes, Triggers: d.triggers, Life: l.Life, Addresses: d.view.Addresses}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/starprov/starprov/runtime/internal/diff"
 	"github.com/starprov/starprov/runtime/internal/evaluate"
+	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/trigger"
@@ -87,7 +88,7 @@ func (r resourceDecider) putOff() {
 	case d.life.LeftOver == plan.Replace:
 		d.action, d.reason, d.uncertain = plan.Replace, wasLeftOver, true
 	default:
-		d.triggerChanges = nil
+		d.triggerChanges, d.addressChanges = nil, nil
 	}
 }
 
@@ -130,6 +131,7 @@ func (r resourceDecider) decideManaged(ctx context.Context) error {
 		}
 	} else if d.life != nil {
 		d.view.Life = d.life.Life
+		d.view.Addresses = r.walk.session.lives.Triggers.FromRecords(d.addresses)
 	}
 	d.view.Attributes, d.view.Triggers = d.proposal.Attributes, d.triggers
 	if d.uncertain {
@@ -221,6 +223,9 @@ func (r resourceDecider) compareTriggers() (kept []trigger.Trigger, certain bool
 		stored = d.restated
 	}
 	d.triggerChanges, certain = codec.Changes(stored, kept)
+	if graph.IsInstance(r.node.Spec) {
+		certain = r.setAddressApart(stored, kept, certain)
+	}
 	return kept, certain
 }
 
@@ -247,6 +252,8 @@ func (r resourceDecider) compare(ctx context.Context) error {
 		return nil
 	case d.proposal.Changed:
 		d.action, d.reason = plan.Update, "it differs from the script"
+	case len(d.addressChanges) > 0:
+		r.readdress(kept)
 	default:
 		r.keepObject()
 	}
@@ -304,7 +311,7 @@ func (r resourceDecider) forcingValues() []forcingValue {
 		}
 		forcing = append(forcing, forcingValue{path: path, expr: evaluate.At(spec.Arguments, path), old: old})
 	}
-	for i, x := range triggerExprs(d.triggerChanges, spec.Triggers, spec.Connection) {
+	for i, x := range triggerExprs(d.triggerChanges, spec.Triggers, spec) {
 		change := d.triggerChanges[i]
 		if change.Path == trigger.Name { // its keys are not known
 			change.Before, _ = trigger.Attribute(r.walk.session.lives.Triggers.FromRecords(d.life.Triggers), trigger.Name)

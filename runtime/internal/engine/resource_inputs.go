@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/starprov/starprov/runtime/diag"
-	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/evaluate"
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/plugins"
 	"github.com/starprov/starprov/runtime/internal/problem"
+	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/trigger"
 	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/plan"
@@ -34,7 +34,7 @@ func resourceInputs(ctx context.Context, w *walk, n *resourceNode, m *mark) (*re
 	}
 	d.arguments, d.triggers = values.OrEmptyMap(arguments), triggers
 	if graph.IsInstance(n.Spec) {
-		identity, err := identityTriggers(ctx, w, n.Spec.Connection)
+		identity, err := identityTriggers(ctx, w.session, w.values, n.Spec)
 		if err != nil {
 			return nil, err
 		}
@@ -69,26 +69,8 @@ func evaluateTriggers(ctx context.Context, w *walk, x *program.Expr, m *mark) ([
 	return triggers, nil
 }
 
-// identityTriggers returns what says which machine an instance is, such as its host, less what is as by default.
-func identityTriggers(ctx context.Context, w *walk, connection *program.Connection) ([]trigger.Trigger, error) {
-	if connection == nil {
-		return nil, problem.New(diag.Pos{}, "an instance needs a connection")
-	}
-	arguments, err := w.values.Value(ctx, program.MapOf(graph.IdentityArguments(connection)))
-	if err != nil {
-		return nil, err
-	}
-	var triggers []trigger.Trigger
-	for i, field := range connect.KindOf(connection.Kind).IdentityOf(arguments) {
-		if i == 0 || !field.Value.IsNull() {
-			triggers = append(triggers, w.session.lives.Triggers.New(field.Key, field.Value))
-		}
-	}
-	return triggers, nil
-}
-
-// triggerExprs returns the Exprs of the triggers that change. connection is an instance's, or nil.
-func triggerExprs(changes []plan.AttributeChange, triggers *program.Expr, connection *program.Connection) []*program.Expr {
+// triggerExprs returns the Exprs of the triggers that change. instance is their resource, or nil for a task's.
+func triggerExprs(changes []plan.AttributeChange, triggers *program.Expr, instance *program.Resource) []*program.Expr {
 	var exprs []*program.Expr
 	for _, change := range changes {
 		key, hasKey := strings.CutPrefix(change.Path, trigger.Name+".")
@@ -97,8 +79,10 @@ func triggerExprs(changes []plan.AttributeChange, triggers *program.Expr, connec
 			exprs = append(exprs, program.FieldOf(triggers, key))
 		case hasKey || change.Path == trigger.Name:
 			exprs = append(exprs, triggers)
+		case change.Path == record.IdentityPath:
+			exprs = append(exprs, instance.Identity)
 		default:
-			exprs = append(exprs, program.FieldOf(program.MapOf(graph.IdentityArguments(connection)), change.Path))
+			exprs = append(exprs, program.FieldOf(program.MapOf(graph.IdentityArguments(instance.Connection)), change.Path))
 		}
 	}
 	return exprs

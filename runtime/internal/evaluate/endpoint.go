@@ -44,11 +44,30 @@ func (e *Evaluator) Resolve(ctx context.Context, c *program.Connection, own *pro
 	}
 	var identity []value.Value
 	for _, field := range connect.KindOf(c.Kind).IdentityOf(to.Arguments) {
-		identity = append(identity, field.Value)
+		identity = append(identity, e.asAtFirst(ctx, c, route.Resources, field))
 	}
 	identity = append(identity, values.Strings(others))
 	route.Machine = e.Secrets.Digest(value.List(identity...))
 	return route, nil
+}
+
+// asAtFirst returns a connection's host or port. For that of an instance that has moved it gives the one
+// that the instance began with, so that a new address runs nothing again.
+func (e *Evaluator) asAtFirst(ctx context.Context, c *program.Connection, machines []*program.Resource, field value.Field) value.Value {
+	if len(machines) != 1 {
+		return field.Value
+	}
+	view := e.Facts.View(ctx, machines[0])
+	first, hasMoved := trigger.Attribute(view.Addresses, field.Key)
+	if !hasMoved {
+		return field.Value
+	}
+	now, _ := trigger.Attribute(view.Triggers, field.Key)
+	isOwn := c.Arguments == machines[0].Connection.Arguments || field.Key == connect.KindOf(c.Kind).NamingArgument() && !now.IsKnown() && !field.Value.IsKnown()
+	if isOwn || now.Equal(field.Value) {
+		return first
+	}
+	return field.Value
 }
 
 // resolveHop is Resolve less the digest: for a machine, or with no own resource for a bastion.
@@ -64,6 +83,9 @@ func (e *Evaluator) resolveHop(ctx context.Context, c *program.Connection, own *
 		to.Name = address.Address(machine.Address())
 	}
 	slices.Sort(to.Machines)
+	if len(route.Resources) == 1 && route.Resources[0].Identity != nil {
+		to.HasIdentity = IsAt(to, e.Facts.View(ctx, route.Resources[0]).Triggers)
+	}
 	if c.Jump == nil {
 		return route, nil
 	}
@@ -120,4 +142,14 @@ func (e *Evaluator) resourcesRead(root *program.Expr) []*program.Resource {
 		}
 	}
 	return found
+}
+
+// IsAt reports whether an endpoint has the host and port that are among an instance's triggers.
+func IsAt(to *connect.Endpoint, triggers []trigger.Trigger) bool {
+	for _, field := range connect.KindOf(to.Kind).IdentityOf(to.Arguments) {
+		if own, _ := trigger.Attribute(triggers, field.Key); !own.Equal(field.Value) {
+			return false
+		}
+	}
+	return true
 }

@@ -38,6 +38,9 @@ type View struct {
 	Triggers   []trigger.Trigger
 	// Life is empty while it is not known which life that will be.
 	Life string
+	// Addresses lists the hosts and ports that an instance has had in this life, the earliest first. It is
+	// empty if it has never moved.
+	Addresses []trigger.Trigger
 }
 
 // UnknownView is a resource of which nothing is known.

@@ -92,6 +92,7 @@ func (b *builder) addResourceEdges(n *Resource) {
 	lists := [][]dag.Edge{
 		b.reads(r.Arguments),
 		b.reads(r.Triggers),
+		b.reads(r.Identity),
 		b.reads(r.Lifecycle.ImportID),
 		b.reads(r.Lifecycle.Claims),
 		b.dependsOn(r.Pos, r.DependsOn),

@@ -43,7 +43,7 @@ func (r *References) Of(n *Resource) (addresses []address.Address, ok bool) {
 }
 
 func (r *References) ofResource(spec *program.Resource) referenceList {
-	list := r.ofAll([]*program.Expr{spec.Arguments, spec.Triggers, spec.Lifecycle.ImportID}, spec.DependsOn)
+	list := r.ofAll([]*program.Expr{spec.Arguments, spec.Triggers, spec.Identity, spec.Lifecycle.ImportID}, spec.DependsOn)
 	if IsInstance(spec) {
 		_, identity := IdentityArguments(spec.Connection)
 		list.add(r.ofAll(identity, nil))

@@ -56,7 +56,7 @@ func (s *Store) View(l *record.Life) (evaluate.View, error) {
 	if err != nil {
 		return evaluate.UnknownView, err
 	}
-	return evaluate.View{Attributes: object.Attributes, Triggers: s.Triggers.FromRecords(l.Triggers), Life: l.Life}, nil
+	return evaluate.View{Attributes: object.Attributes, Triggers: s.Triggers.FromRecords(l.Triggers), Life: l.Life, Addresses: s.Triggers.FromRecords(l.Addresses)}, nil
 }
 
 // Results returns the results of a task's last run, or nil unless that succeeded. Beside an error it

@@ -13,9 +13,10 @@ const (
 	featureTurns     = state.FeaturePrefix + "turns"
 	featureTaskOrder = state.FeaturePrefix + "task-order"
 	featureLeftOver  = state.FeaturePrefix + "left-over"
+	featureIdentity  = state.FeaturePrefix + "identity"
 )
 
-var knownFeatures = []string{featureTurns, featureTaskOrder, featureLeftOver, featureDebts}
+var knownFeatures = []string{featureTurns, featureTaskOrder, featureLeftOver, featureDebts, featureIdentity}
 
 // use stages a feature. It must come before the record that has it.
 func (r *Records) use(feature string) { r.PutIfAbsent(feature, []byte("true")) }
@@ -40,6 +41,9 @@ func (r *Records) markFeatures(used map[string]bool) {
 		if l.LeftOver != "" {
 			used[featureLeftOver] = true
 		}
+		if l.usesIdentity() {
+			used[featureIdentity] = true
+		}
 		for _, task := range l.Tasks {
 			if task.Depth != 0 {
 				used[featureTaskOrder] = true
@@ -50,3 +54,5 @@ func (r *Records) markFeatures(used map[string]bool) {
 		}
 	}
 }
+
+func (r *Resource) usesIdentity() bool { return r.Identity() != "" || len(r.Addresses) > 0 }

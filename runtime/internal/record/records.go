@@ -223,6 +223,9 @@ func (r *Records) Save(l *Life) {
 	if l.LeftOver != "" {
 		r.use(featureLeftOver)
 	}
+	if l.usesIdentity() {
+		r.use(featureIdentity)
+	}
 	r.Put(l.Key(), Encode(&l.Resource))
 }
 

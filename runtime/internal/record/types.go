@@ -61,6 +61,8 @@ type Resource struct {
 	Private       []byte      `json:"private,omitempty"`
 	SchemaVersion int64       `json:"schema_version,omitempty"`
 	Triggers      []Trigger   `json:"triggers,omitempty"`
+	// Addresses lists the hosts and ports that an instance had before its present ones, the earliest first.
+	Addresses []Trigger `json:"addresses,omitempty"`
 	// Needs lists what the resource waited for, and Uses what its tasks did. An item is an address
 	// or the key of a waits record.
 	Needs          []address.Address `json:"needs,omitempty"`
@@ -81,6 +83,19 @@ type Trigger struct {
 	Path   string `json:"path"`
 	Digest string `json:"digest"`
 	Value  Value  `json:"value"`
+}
+
+// IdentityPath is the path of the trigger that holds an instance's identity.
+const IdentityPath = "identity"
+
+// Identity returns the digest of an instance's identity, or "".
+func (r *Resource) Identity() string {
+	for _, t := range r.Triggers {
+		if t.Path == IdentityPath {
+			return t.Digest
+		}
+	}
+	return ""
 }
 
 // TaskStatus says how a task's last run went.

@@ -35,9 +35,10 @@ func resourceBuiltins() []eval.Builtin {
 	id := param.Param{Name: "id", Type: param.String, Doc: "Changes when the resource is replaced."}
 	return []eval.Builtin{{
 		Name: "instance", Returns: "a resource", Run: declareInstance,
-		Doc: "Declares a machine that already exists. Nothing is created or deleted. Another host or port makes it another machine, on which every task runs again; other credentials do not.",
+		Doc: "Declares a machine that already exists. Nothing is created or deleted. Without `identity`, another host or port makes it another machine, on which every task runs again; other credentials do not.",
 		Params: resourceParams(
-			param.Param{Name: "connection", Type: param.Connection | param.Function, Required: true, Doc: "How to reach it: `ssh(...)` or `winrm(...)`."}, triggers),
+			param.Param{Name: "connection", Type: param.Connection | param.Function, Required: true, Doc: "How to reach it: `ssh(...)` or `winrm(...)`."}, triggers,
+			param.Param{Name: "identity", Type: param.String, Passing: param.Keyword, Doc: "It is the same machine while this is the same, whatever its host and port. Adding it replaces nothing."}),
 		Attributes: []param.Param{id, {Name: "host", Type: param.String, Doc: "The host of its connection."}},
 		Example:    `web = instance("web", ssh("192.0.2.10", user = "deploy"))`,
 	}, {
@@ -57,7 +58,11 @@ func resourceBuiltins() []eval.Builtin {
 }
 
 func declareInstance(c *eval.Call) (starlark.Value, error) {
-	return declareResource(c, &runtime.Resource{Type: runtime.TypeInstance, Name: c.Text("name")}, c.Builtin.Attributes)
+	identity, err := c.Expr("identity")
+	if err := c.ReportAndGoOn(err); err != nil {
+		return nil, err
+	}
+	return declareResource(c, &runtime.Resource{Type: runtime.TypeInstance, Name: c.Text("name"), Identity: identity}, c.Builtin.Attributes)
 }
 
 func declareNull(c *eval.Call) (starlark.Value, error) {
