@@ -42,3 +42,9 @@ func ForgetHostKeys(ctx context.Context, store state.Store, host string, options
 func Adopt(ctx context.Context, store state.Store, adoptions []Adoption, options Options) error {
 	return engine.Adopt(ctx, store, adoptions, engine.Options(options))
 }
+
+// MarkDone records the tasks that patterns match as having succeeded as prog declares them, without
+// running them, and returns the addresses of those that needed it. It contacts no host.
+func MarkDone(ctx context.Context, prog *Program, store state.Store, patterns []string, options Options) (marked []string, err error) {
+	return engine.MarkDone(ctx, prog, store, patterns, engine.Options(options))
+}

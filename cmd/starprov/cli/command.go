@@ -51,6 +51,7 @@ func commands() []command {
 		stateShowCommand(),
 		stateMoveCommand(),
 		stateRemoveCommand(),
+		stateDoneCommand(),
 		stateForgetKeyCommand(),
 		stateHistoryCommand(),
 		stateRestoreCommand(),

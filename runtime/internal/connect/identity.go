@@ -45,8 +45,11 @@ func (k hostKeys) Changed(err error) error {
 	if len(k.machines) != 1 || k.to.Name.Type() != program.TypeInstance {
 		return err
 	}
-	advice := "if the machine was reinstalled, run: starprov apply --replace " + k.to.Name.String() + "\n" + comm.Hint(err)
-	return &KeyChangedError{comm.WithHint(err, advice), k.machines[0]}
+	advice := "if the machine was reinstalled, run: starprov apply --replace " + k.to.Name.String()
+	if len(k.pinned()) == 0 {
+		advice += ", after the command below" // the key is in a file, which starprov never edits
+	}
+	return &KeyChangedError{comm.WithHint(err, advice+"\n"+comm.Hint(err)), k.machines[0]}
 }
 
 // KeyChangedError says that an instance has shown another host key than the one that is known for it.

@@ -13,6 +13,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/internal/trigger"
+	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/value"
@@ -20,11 +21,11 @@ import (
 
 // identityTriggers returns what says which machine an instance is: its host, its port unless that is
 // as by default, and its identity if it has one.
-func identityTriggers(ctx context.Context, s *session, values *evaluate.Evaluator, instance *program.Resource) ([]trigger.Trigger, error) {
+func identityTriggers(ctx context.Context, s *session, from *evaluate.Evaluator, instance *program.Resource) ([]trigger.Trigger, error) {
 	if instance.Connection == nil {
 		return nil, problem.New(instance.Pos, "an instance needs a connection")
 	}
-	arguments, err := values.Value(ctx, program.MapOf(graph.IdentityArguments(instance.Connection)))
+	arguments, err := from.Value(ctx, program.MapOf(graph.IdentityArguments(instance.Connection)))
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +35,7 @@ func identityTriggers(ctx context.Context, s *session, values *evaluate.Evaluato
 			triggers = append(triggers, s.lives.Triggers.New(field.Key, field.Value))
 		}
 	}
-	identity, err := values.Value(ctx, instance.Identity)
+	identity, err := from.Value(ctx, instance.Identity)
 	switch {
 	case err != nil || identity.IsNull():
 		return triggers, err
@@ -68,7 +69,7 @@ func (r resourceDecider) setAddressApart(stored []record.Trigger, triggers []tri
 }
 
 // readdress decides for an instance that stays the same machine with another host, port or identity.
-func (r resourceDecider) readdress(triggers []trigger.Trigger) {
+func (r resourceDecider) readdress(ctx context.Context, triggers []trigger.Trigger) {
 	d, codec := r.decision, r.walk.session.lives.Triggers
 	d.action, d.reason = plan.Update, "its identity is recorded; nothing runs for that"
 	d.restated = codec.Records(triggers...)
@@ -77,6 +78,9 @@ func (r resourceDecider) readdress(triggers []trigger.Trigger) {
 		case change.Path == record.IdentityPath && change.After.IsNull():
 			d.reason = "its host and port say which machine it is again"
 		case change.Path == record.IdentityPath:
+			if sources := r.walk.values.AddressSources(ctx, r.node.Spec); len(sources) > 0 {
+				d.addresses = slices.Concat(d.addresses, codec.Records(codec.New(evaluate.SourcesPath, values.Strings(sources))))
+			}
 		case change.After.IsKnown():
 			d.reason = "it is the same machine at another address"
 		default:

@@ -253,7 +253,7 @@ func (r resourceDecider) compare(ctx context.Context) error {
 	case d.proposal.Changed:
 		d.action, d.reason = plan.Update, "it differs from the script"
 	case len(d.addressChanges) > 0:
-		r.readdress(kept)
+		r.readdress(ctx, kept)
 	default:
 		r.keepObject()
 	}

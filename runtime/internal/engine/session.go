@@ -91,6 +91,8 @@ type session struct {
 	matched map[string]bool
 	// crashes says why resources were withheld, until that has been reported.
 	crashes []*diag.Diagnostic
+	// marking is set while tasks are recorded as done.
+	marking *marking
 	// unfiltered is what would change without targets and excludes, once that has been asked for.
 	unfiltered *unfilteredPlan
 }

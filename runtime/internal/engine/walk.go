@@ -129,7 +129,11 @@ func (w *walk) plan(ctx context.Context, n node, m *mark) {
 		own.heldBack = true
 		return
 	}
-	if err := n.visit(ctx, w, m); err != nil {
+	err := n.visit(ctx, w, m)
+	if err == nil && s.marking != nil {
+		err = s.marking.visit(ctx, w, n, m)
+	}
+	if err != nil {
 		w.mu.Lock()
 		w.errs = append(w.errs, locate(n, err))
 		w.mu.Unlock()

@@ -38,7 +38,7 @@ func (e *Evaluator) Resolve(ctx context.Context, c *program.Connection, own *pro
 		return route, nil
 	}
 	ownLife := e.Facts.View(ctx, own).Life
-	others := slices.DeleteFunc(slices.Clone(to.Machines), func(id string) bool { return id != "" && id == ownLife })
+	others := slices.DeleteFunc(e.livesAtFirst(ctx, c, route), func(id string) bool { return id != "" && id == ownLife })
 	if slices.Contains(others, "") {
 		return route, nil
 	}
@@ -49,6 +49,33 @@ func (e *Evaluator) Resolve(ctx context.Context, c *program.Connection, own *pro
 	identity = append(identity, values.Strings(others))
 	route.Machine = e.Secrets.Digest(value.List(identity...))
 	return route, nil
+}
+
+// SourcesPath is the entry of a View's Addresses that holds what [Evaluator.AddressSources] gave when
+// the instance got its identity.
+const SourcesPath = "sources"
+
+// AddressSources returns the lives of the resources that an instance's host is read from.
+func (e *Evaluator) AddressSources(ctx context.Context, instance *program.Resource) []string {
+	var lives []string
+	for _, source := range e.machinesRead(instance.Connection) {
+		lives = append(lives, e.Facts.View(ctx, source).Life)
+	}
+	return lives
+}
+
+// livesAtFirst returns the lives that a route leads to, with those that it did before its instance got an identity.
+func (e *Evaluator) livesAtFirst(ctx context.Context, c *program.Connection, route Route) []string {
+	lives := slices.Clone(route.Endpoint.Machines)
+	if len(route.Resources) != 1 || route.Resources[0].Identity == nil || c.Arguments != route.Resources[0].Connection.Arguments {
+		return lives
+	}
+	sources, _ := trigger.Attribute(e.Facts.View(ctx, route.Resources[0]).Addresses, SourcesPath)
+	for source := range sources.Items() {
+		lives = append(lives, source.AsString())
+	}
+	slices.Sort(lives)
+	return lives
 }
 
 // asAtFirst returns a connection's host or port. For that of an instance that has moved it gives the one
@@ -96,6 +123,12 @@ func (e *Evaluator) resolveHop(ctx context.Context, c *program.Connection, own *
 
 // machinesOf returns the resources that a connection leads to.
 func (e *Evaluator) machinesOf(ctx context.Context, c *program.Connection, to *connect.Endpoint, own *program.Resource) []*program.Resource {
+	if c.Owner != nil && c.Owner.Identity != nil {
+		return []*program.Resource{c.Owner}
+	}
+	if own != nil && own.Identity != nil && c == own.Connection {
+		return []*program.Resource{own}
+	}
 	machines := e.machinesRead(c)
 	if isMachine(c.Owner) && !slices.Contains(machines, c.Owner) {
 		machines = append(slices.Clip(machines), c.Owner)
