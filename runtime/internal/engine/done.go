@@ -165,6 +165,7 @@ func (n *taskNode) markDone(ctx context.Context, w *walk, m *mark) error {
 	}
 	s.records.SaveTask(d.life, n.Spec.Name, rec)
 	s.records.CloseTurn(n.Address)
+	s.records.ForgetDebts(n.Address)
 	return nil
 }
 
