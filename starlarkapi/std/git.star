@@ -1,8 +1,10 @@
 """Checkouts that the host makes itself."""
 
-load("internal/step.star", "flag", "location", "run", "script", "text", "word")
+load("internal/step.star", "AS_REPORTED", "answer", "flag", "location", "run", "script", "text", "word")
 
-_SCRIPT = script("report.sh", "git.sh")
+_LOOK = script("report.sh", "git_folder.sh", "git_look.sh")
+_SCRIPT = script("report.sh", "git_folder.sh", "git.sh")
+_REMOVE = script("git_remove.sh")
 
 def git_checkout(url, destination, ref = "HEAD", force = False, **options):
     """Checks out a commit, detached. Its last line of output is "unchanged" or "checked out ID".
@@ -10,12 +12,26 @@ def git_checkout(url, destination, ref = "HEAD", force = False, **options):
     Args:
       url: the repository. It is not stored on the host, so it may hold a token.
       destination: a folder that is missing, empty or a checkout.
-      ref: a tag, a branch or a full commit id. A branch is followed only when the task runs again.
+      ref: a tag, a branch or a full commit id. A branch is followed only when the task runs, or with --live.
       force: discard changes to tracked files, which are otherwise an error.
     """
+    return _checkout(destination, url, ref, force, **options)
+
+def _plain(destination, url, ref, force, **options):
     return run(_SCRIPT, "git checkout " + text("destination", destination), {
         "URL": text("url", url),
         "PATH": location("destination", destination),
         "REF": word("ref", ref, "._-/+@="),
         "FORCE": flag("force", force),
     }, options)
+
+def _ensure(host, destination, url, ref, force):
+    folder = location("destination", destination)
+    found = answer(host, _LOOK, URL = url, PATH = folder, REF = ref, FORCE = flag("force", force))
+    host.own("checkout " + destination, run(_REMOVE, "remove checkout " + destination, {"PATH": folder}, {}), made = found == "none")
+    if found == "current":
+        print("unchanged")
+    else:
+        host.do(_plain(destination, url, ref, force, **(AS_REPORTED if found == "unsure" else {})))
+
+_checkout = operation(_ensure, plain = _plain)

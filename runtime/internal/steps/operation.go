@@ -87,8 +87,10 @@ func (st *Step) Sudo() string { return st.Action.guardSetting().Sudo }
 
 // title is the operation's name, and its first argument if that is a word or a number.
 func (*operationAction) title(st *Step, essentials value.Value) string {
-	if st.Plain != nil && !values.Absent(st.Plain.Arguments.Get("name")) {
-		return values.PlainText(st.Plain.Arguments.Get("name"))
+	if plain := st.Plain; plain != nil && !values.Absent(plain.Arguments.Get("name")) {
+		return values.PlainText(plain.Arguments.Get("name"))
+	} else if plain != nil && plain.Kind == fileKind {
+		return plain.Action.title(plain, value.Map(plain.essentials()...))
 	}
 	for first := range essentials.Get("arguments").Items() {
 		first = st.Folders.PortablePaths(first)
@@ -102,9 +104,15 @@ func (*operationAction) title(st *Step, essentials value.Value) string {
 
 // text lists the arguments, and what tells one version of its code and files from the next.
 func (*operationAction) text(st *Step, essentials value.Value, d *Describer) value.Value {
+	if plain := st.Plain; plain != nil && plain.Kind == fileKind {
+		return plain.Action.text(plain, value.Map(plain.essentials()...), d)
+	}
 	var lines []string
 	for name, v := range st.Folders.PortablePaths(essentials.Get("arguments")).Fields() {
-		if v.IsNull() || st.Standard != "" && st.Kind.isDefault(v) {
+		if v.Kind() == value.KindMap && st.Standard != "" {
+			v = withoutNulls(v)
+		}
+		if v.IsNull() || st.Standard != "" && values.IsEmpty(v) {
 			continue
 		}
 		if holdsKey(v.AsString()) {

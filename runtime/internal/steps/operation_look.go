@@ -76,7 +76,11 @@ func (st *Step) AnswerTo(ctx context.Context, conn comm.Conn, asked *Step) (prog
 	if result.Stdout.Overflowed || result.Stderr.Overflowed {
 		return program.CommandResult{}, errAnswerTooLong
 	}
-	return st.commandResult(result), err
+	answer := st.commandResult(result)
+	if !asked.SecretOutput { // it explains a failure, and any other step would show it
+		answer.Stderr = st.scope.Secrets.Classify(result.Stderr.Text())
+	}
+	return answer, err
 }
 
 // stoppingCapture is a Capture that calls stop once it is full.

@@ -36,6 +36,7 @@ func helperBuiltins() []eval.Builtin {
 				return starlarkstruct.FromKeywords(starlarkstruct.Default, c.Keywords), nil
 			},
 		},
+		regexBuiltin(),
 		mathModule(),
 	}
 }

@@ -23,9 +23,11 @@ edit() {
     [ ! -e "$target" ] || old=$target
   fi
   [ "$(tr -cd '\000' <"$old" | wc -c)" -eq 0 ] || die "$1 is not a text file in UTF-8 or the like"
-  new=$(mktemp "${target%/*}/.starprov.XXXXXX")
+  closed=
+  [ -w "${target%/*}/" ] || [ "$old" = /dev/null ] || closed=yes
+  if [ -n "$closed" ]; then new=$(mktemp); else new=$(mktemp "${target%/*}/.starprov.XXXXXX"); fi
   trap 'rm -f "$new"' EXIT
-  [ "$old" = /dev/null ] || cp -a "$target" "$new"
+  [ "$old" = /dev/null ] || [ -n "$closed" ] || cp -a "$target" "$new"
   mode=$(stat -c %a "$new")
   chmod u+w "$new"
   # grep does the matching, since some awks take "a{2}" and "\s" for plain text.
@@ -51,9 +53,10 @@ edit() {
   changed "changed $1"
 }
 
-# A file is written in place if the new one would have another owner or lack its hard links, and if it
-# is a mount, as /etc/hosts is in a container.
+# A file is written in place if the new one would have another owner or lack its hard links, if its
+# folder is closed, and if it is a mount, as /etc/hosts is in a container.
 irreplaceable() {
+  [ -z "$closed" ] || return 0
   [ "$(stat -c '%u %g %h' "$target")" != "$(stat -c '%u %g %h' "$new")" ] ||
     awk -v file="$target" '$2 == file { found = 1 } END { exit !found }' /proc/mounts 2>/dev/null
 }

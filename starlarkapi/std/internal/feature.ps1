@@ -1,12 +1,7 @@
-$ErrorActionPreference = 'Stop'
-$ProgressPreference = 'SilentlyContinue'
 $present = $env:STD_STATE -eq 'present'
-$server = [bool](Get-Command Get-WindowsFeature -ErrorAction SilentlyContinue)
 $changed = $restart = $false
 foreach ($name in $env:STD_NAMES.Split(' ')) {
-    $feature = if ($server) { Get-WindowsFeature -Name $name } else { Get-WindowsOptionalFeature -Online -FeatureName $name }
-    if (-not $feature) { throw "this host has no feature $name" }
-    $state = if ($server) { "$($feature.InstallState)" } else { "$($feature.State)" }
+    $state = Get-FeatureState $name
     if ($state -like '*Pending') { $restart = $true }
     if (($state -in 'Installed', 'InstallPending', 'Enabled', 'EnablePending') -eq $present) { continue }
     if ($server) {

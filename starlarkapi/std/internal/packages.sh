@@ -1,25 +1,8 @@
-has() { command -v "$1" >/dev/null; }
-if [ -n "$STD_MANAGER" ]; then manager=$STD_MANAGER
-elif has apt-get; then manager=apt
-elif has dnf; then manager=dnf
-elif has apk; then manager=apk
-else die "this host has none of apt, dnf and apk"
-fi
-has "$manager" || die "this host has no $manager"
-
-installed() {
-  case $manager:$1 in
-  apt:*=*) dpkg-query -Wf '${db:Status-Status} ${Version}\n' "${1%%=*}" | grep -Fx "installed ${1#*=}" ;;
-  apt:*) dpkg-query -Wf '${db:Status-Status}\n' "$1" | grep -x installed ;;
-  dnf:*) rpm -q "$1" || { [ "$STD_STATE" = present ] && rpm -q --whatprovides "$1"; } ;;
-  apk:*) apk info -e "$1" ;;
-  esac >/dev/null 2>&1
-}
 set --
 for name in $STD_NAMES; do
+  [ "$(status "$name")" != "$STD_STATE" ] || continue
   case $manager:$name in dnf:*=*) name=${name%%=*}-${name#*=} ;; esac
-  if installed "$name"; then now=present; else now=absent; fi
-  [ $now = "$STD_STATE" ] || set -- "$@" "$name"
+  set -- "$@" "$name"
 done
 [ $# -gt 0 ] || { report; exit; }
 
@@ -44,6 +27,10 @@ inventory() {
   esac 2>/dev/null | sort
 }
 before=$(inventory) || true
+# apt refuses to go on after a dpkg that was cut short. If another is at work, apt waits for that.
+if [ "$manager" = apt ] && [ -n "$(ls /var/lib/dpkg/updates 2>/dev/null)" ]; then
+  DEBIAN_FRONTEND=noninteractive dpkg --force-confdef --force-confold --configure -a || true
+fi
 case $manager:$STD_STATE in
 apt:absent) apt_get remove "$@" ;;
 apt:*) apt_update; apt_get install --allow-downgrades "$@" ;;

@@ -1,3 +1,4 @@
+PATH=$PATH:/usr/sbin:/sbin # sudo leaves these out where it has no secure_path
 changes=
 changed() { changes="${changes:+$changes, }$1"; }
 report() { printf '%s\n' "${changes:-unchanged}"; }

@@ -1,5 +1,3 @@
-[ -d /run/systemd/system ] || die "this host does not run systemd"
-property() { systemctl show -p "$1" "$STD_NAME" | cut -d= -f2-; }
 control() {
   if ! systemctl "$1" "$STD_NAME" || { [ "$2" = check ] && systemctl -q is-failed "$STD_NAME"; }; then
     systemctl status --no-pager --full "$STD_NAME" >&2 || true
@@ -11,23 +9,16 @@ control() {
 # The stamp is written last, so a run that fails in between still restarts the unit next time.
 stale=
 if [ -n "$STD_UNIT_FILE" ]; then
-  stamp=/var/lib/starprov/units/${STD_UNIT_FILE##*/}
-  cmp -s "$STD_UNIT_FILE" "$stamp" || stale=yes
+  [ -e "$stamp" ] && [ "$(cat "$STD_UNIT_FILE"; echo .)" = "$(cat "$stamp"; echo .)" ] || stale=yes
 fi
 if [ -n "$stale" ] || [ "$(property NeedDaemonReload)" = yes ]; then
   systemctl daemon-reload
   changed daemon-reload
 fi
-case $STD_NAME in
-*@ | *@.*) ;; # a template has no state of its own
-*)
-  [ "$(property LoadState)" != not-found ] || die "this host has no unit $STD_NAME"
-  STD_NAME=$(property Id) # an alias, such as sshd on Debian, cannot be enabled or disabled
-  ;;
-esac
+resolve
 
-case $STD_ENABLED:$(systemctl is-enabled "$STD_NAME" 2>/dev/null || true) in
-:* | yes:enabled | *:static | no:disabled | no:masked) ;;
+case $STD_ENABLED:$(at_boot) in
+:* | yes:enabled | *:static | *:indirect | no:disabled | no:masked) ;;
 yes:*) control enable - ;;
 no:*) control disable - ;;
 esac

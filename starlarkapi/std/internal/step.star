@@ -1,8 +1,11 @@
 """What the modules of @std share. It is not for other scripts, and may change.
 
-An argument may be deferred or secret, so no module branches on one. Each is checked through
-compute(), on its own so that one secret does not make the others secret, and reaches a fixed script
-as an environment variable.
+Each function of @std is an operation that looks at the host, and does its plain step only if something
+differs. That step runs a fixed script, which gets its arguments as environment variables, and checks
+again since it also serves alone: as a destroy step, and to remove what was pruned.
+
+An argument may be deferred or secret until the operation runs. Each is checked through compute(), on
+its own so that one secret does not make the others secret.
 """
 
 _ALPHANUMERIC = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -14,14 +17,28 @@ def script(*names):
 def _unset_if_empty(value):
     return value or None
 
-def run(commands, title, values, options, **defaults):
+def _environment(values):
+    return {"STD_" + name: compute(_unset_if_empty, value) for name, value in values.items()}
+
+def run(commands, title, values, options):
     """Returns a step that runs commands with values as STD_ variables, and the caller's options."""
-    arguments = dict(defaults, name = title)
-    arguments.update(options)
-    env = dict(arguments.get("env") or {})
-    env.update({"STD_" + name: compute(_unset_if_empty, value) for name, value in values.items()})
-    arguments["env"] = env
+    arguments = {"name": title} | options
+    arguments["env"] = dict(options.get("env") or {}) | _environment(values)
     return remote_exec(commands, **arguments)
+
+def answer(host, commands, sudo = None, **values):
+    """Returns the output of commands that change nothing and must succeed, with values as STD_ variables."""
+    result = host.ask(commands, env = _environment(values), sudo = sudo)
+    if result.exit_code != 0:
+        fail(result.stderr or "looking at the host ended with status %d" % result.exit_code)
+    return result.stdout
+
+def as_root(options):
+    """Returns options with sudo = True, unless they say otherwise."""
+    return {"sudo": True} | options
+
+# The options of a step whose effect only its own report can tell.
+AS_REPORTED = {"changed_when": lambda result: result.stdout.rpartition("\n")[2] != "unchanged"}
 
 def flatten(values):
     """Returns the items of a list that may hold lists, or a list of one other value."""

@@ -23,6 +23,10 @@ ensure() {
 }
 ensure uid -u 3 "$STD_UID"
 ensure comment -c 5 "$STD_COMMENT"
+if [ -n "$STD_HOME" ] && [ "$(field passwd "$STD_NAME" 6)" != "$STD_HOME" ] && [ ! -e "$STD_HOME" ]; then
+  mkdir -p "$STD_HOME"
+  chown "$STD_NAME:" "$STD_HOME"
+fi
 ensure home -d 6 "$STD_HOME"
 ensure shell -s 7 "$STD_SHELL"
 [ -z "$STD_GROUP" ] || ensure group -g 4 "$(field group "$STD_GROUP" 3 | grep . || echo "$STD_GROUP")"

@@ -1,0 +1,59 @@
+package helpers
+
+import (
+	"regexp"
+	"sync/atomic"
+
+	"go.starlark.net/starlark"
+
+	"github.com/starprov/starprov/starlarkapi/internal/eval"
+	"github.com/starprov/starprov/starlarkapi/internal/param"
+)
+
+// maxPattern bounds a regular expression, whose size multiplies the time of a search.
+const maxPattern = 4 << 10
+
+func regexBuiltin() eval.Builtin {
+	var last atomic.Pointer[regexp.Regexp] // a loop over lines uses one pattern many times
+	return eval.Helper(eval.Builtin{
+		Name: "regex_search", Yields: true,
+		Doc:     "Finds the first match of a regular expression, written as for Go or RE2.",
+		Returns: "a list of the match and its groups, or `None`",
+		Params:  []param.Param{param.Required("pattern", param.String, "What to look for."), textParam("Where to look.")},
+		Example: `regex_search(r"nginx/([0-9.]+)", "nginx version: nginx/1.22.1")[1]`,
+	}, "", func(c *eval.Call) (starlark.Value, error) {
+		pattern, text := c.Text("pattern"), c.Text("text")
+		if len(pattern) > maxPattern {
+			return nil, c.Errorf("pattern", "pattern is longer than the limit of %d KiB", maxPattern>>10).Safe()
+		}
+		compiled := last.Load()
+		if compiled == nil || compiled.String() != pattern {
+			var err error
+			compiled, err = regexp.Compile(pattern)
+			if err != nil {
+				return nil, c.Errorf("pattern", "%v", err).Hint("it has no look-around and no back-references")
+			}
+			last.Store(compiled)
+		}
+		if err := c.Engine.Charge(len(text) / 16 * (1 + len(pattern)/16)); err != nil {
+			return nil, err
+		}
+		return groupsOf(compiled, text), nil
+	})
+}
+
+func groupsOf(pattern *regexp.Regexp, text string) starlark.Value {
+	places := pattern.FindStringSubmatchIndex(text)
+	if places == nil {
+		return starlark.None
+	}
+	var groups []starlark.Value
+	for i := 0; i < len(places); i += 2 {
+		if places[i] < 0 {
+			groups = append(groups, starlark.None)
+		} else {
+			groups = append(groups, starlark.String(text[places[i]:places[i+1]]))
+		}
+	}
+	return starlark.NewList(groups)
+}

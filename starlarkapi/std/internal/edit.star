@@ -1,0 +1,60 @@
+"""Edits of a text file's lines. The new text is worked out here, and edit.sh makes the same change.
+
+That script takes turns with other tasks, keeps hard links and mounts, and validates. Whatever may hold a
+secret is handled through compute(), where it is plain.
+"""
+
+load("step.star", "AS_REPORTED")
+
+_LARGEST = 4 * 1024 * 1024
+_MOST_LINKS = 40
+_MARK = "\ufeff"
+
+def look(host, path):
+    """Returns the path that links lead to, its stat, its text, and its lines. Those are None for a large file."""
+    info = host.stat(path)
+    for _ in range(_MOST_LINKS):
+        if not info or info.type != "link":
+            break
+        path = info.target if info.target.startswith("/") else path.rpartition("/")[0] + "/" + info.target
+        info = host.stat(path)
+    if info and info.type != "file":
+        fail(path + " is not a file")
+    if info and info.size > _LARGEST:
+        return struct(path = path, info = info, text = None, lines = None)
+    text = host.read(path) or ""
+    if "\0" in text:
+        fail(path + " is not a text file in UTF-8 or the like")
+    return struct(path = path, info = info, text = text, lines = compute(_lines, text))
+
+def _raw_lines(text):
+    return text.removeprefix(_MARK).removesuffix("\n").split("\n") if text else []
+
+def _lines(text):
+    return [line.removesuffix("\r") for line in _raw_lines(text)]
+
+def _joined(lines, text):
+    raw = _raw_lines(text)
+    ends = {line.removesuffix("\r"): "\r\n" if line.endswith("\r") else "\n" for line in raw}
+    usual = "\r\n" if raw and raw[0].endswith("\r") else "\n"
+    return (_MARK if text.startswith(_MARK) else "") + "".join([line + ends.get(line, usual) for line in lines])
+
+def edit(host, old, step, mode, rewrite, arguments, make_folder = None):
+    """Does step(), if rewrite(lines, *arguments) gives other lines than the file has.
+
+    Args:
+      old: what look() gave.
+      mode: that of a new file.
+      make_folder: what step() does first, if it makes the file's folder.
+    """
+    if old.text == None:
+        host.do(step(**AS_REPORTED))
+        return
+    lines = compute(rewrite, old.lines, *arguments)
+    if lines == old.lines:
+        print("unchanged")
+        return
+    if not old.info and not make_folder and not host.stat(old.path.rpartition("/")[0] or "/"):
+        fail("the folder of %s does not exist" % old.path)
+    written = file(old.path, content = compute(_joined, lines, old.text), mode = old.info.mode if old.info else mode)
+    host.do(step(), effect = [make_folder, written])
