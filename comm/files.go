@@ -1,6 +1,7 @@
 package comm
 
 import (
+	"context"
 	"io"
 	"io/fs"
 )
@@ -78,4 +79,19 @@ type Download struct {
 type Transfer struct {
 	Copied, Unchanged, Deleted int
 	Bytes                      int64
+	// Adjusted counts the folders that were made, and the entries whose content was right and whose mode
+	// or owner was not. A file or a link among those also counts as Unchanged.
+	Adjusted int
+	// BackedUp counts the replaced files that a [BackupUploader] kept.
+	BackedUp int
+}
+
+// Changed reports whether the transfer changed anything.
+func (t Transfer) Changed() bool { return t.Copied+t.Deleted+t.Adjusted > 0 }
+
+// BackupUploader is a [Conn] that can keep the files that an upload replaces.
+type BackupUploader interface {
+	// UploadWithBackups is Upload, but each regular file whose content is replaced stays, with its owner
+	// and its access, under its own name plus suffix.
+	UploadWithBackups(ctx context.Context, up Upload, suffix string) (Transfer, error)
 }

@@ -96,6 +96,7 @@ func (m *machine) upload(up comm.Upload) comm.Transfer {
 
 func (m *machine) wantTransfer(got, want comm.Transfer) {
 	m.Helper()
+	got.Adjusted = 0 // which a connection need not count
 	if got != want {
 		m.Errorf("got %+v, want %+v", got, want)
 	}

@@ -90,7 +90,7 @@ func TestFolderThereAndBack(t *testing.T) {
 	for _, step := range []struct {
 		destination string
 		want        comm.Transfer
-	}{{`C:\Program Files\[my] app\`, comm.Transfer{Copied: 6, Bytes: 8}}, {"c:/Program Files/[my] app", comm.Transfer{Unchanged: 6}}} {
+	}{{`C:\Program Files\[my] app\`, comm.Transfer{Copied: 6, Bytes: 8, Adjusted: 3}}, {"c:/Program Files/[my] app", comm.Transfer{Unchanged: 6}}} {
 		if got, err := conn.Upload(t.Context(), comm.Upload{Destination: step.destination, Entries: entries}); err != nil || got != step.want {
 			t.Errorf("got %+v, %v; want %+v", got, err, step.want)
 		}

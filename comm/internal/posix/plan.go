@@ -40,7 +40,9 @@ type plan struct {
 	owned        []string
 	modes        map[string][]string
 	replacements replacements
-	result       comm.Transfer
+	// backups keeps the files that are replaced.
+	backups script
+	result  comm.Transfer
 }
 
 func newPlan(up comm.Upload, s *target, token string) *plan {
@@ -68,13 +70,15 @@ func newPlan(up comm.Upload, s *target, token string) *plan {
 func (p *plan) keep(entry comm.Entry, old fileInfo) {
 	name := "./" + p.target.name(entry.Path)
 	isOwned := slices.Contains([]string{"", old.user, old.uid}, p.up.Owner) && slices.Contains([]string{"", old.group, old.gid}, p.up.Group)
+	isRight := isOwned && (!entry.Mode.IsRegular() || p.modeOf(entry) == old.permissions)
 	if !isOwned {
 		p.own(name)
 	}
-	if entry.Mode.IsRegular() {
-		if mode := p.modeOf(entry); mode != old.permissions || !isOwned {
-			p.chmod(name, mode)
-		}
+	if !isRight {
+		p.result.Adjusted++
+	}
+	if !isRight && entry.Mode.IsRegular() {
+		p.chmod(name, p.modeOf(entry))
 	}
 	if !entry.Mode.IsDir() {
 		p.result.Unchanged++
@@ -94,6 +98,7 @@ func (p *plan) create(entry comm.Entry) {
 	case fs.ModeDir:
 		p.staged[p.target.name(entry.Path)] = staged
 		p.folders = append(p.folders, staged)
+		p.result.Adjusted++
 		return
 	case fs.ModeSymlink:
 		p.links.add("ln -s -- %s %s", quote(entry.Target), quote(staged))
@@ -107,6 +112,25 @@ func (p *plan) create(entry comm.Entry) {
 		p.chmod(staged, p.modeOf(entry))
 	}
 	p.result.Copied++
+}
+
+// backupScript prefers a second name for the old file, which is as private as that ever was.
+const backupScript = `sp_back_up() { ln "$1" "$2" 2>/dev/null || (umask 077; cp -p "$1" "$2"); }`
+
+// keepReplaced has each file that is replaced stay under its name plus suffix, unless that is empty.
+func (p *plan) keepReplaced(suffix string) {
+	for _, file := range p.files {
+		old, exists := p.target.existing[file.Path]
+		if suffix == "" || !exists || !old.kind.IsRegular() {
+			continue
+		}
+		if p.result.BackedUp == 0 {
+			p.backups.add("%s", backupScript)
+		}
+		name := "./" + p.target.name(file.Path)
+		p.backups.add("sp_back_up %s %s", quote(name), quote(name+suffix))
+		p.result.BackedUp++
+	}
 }
 
 func (p *plan) modeOf(entry comm.Entry) uint32 {
@@ -181,6 +205,7 @@ func (p *plan) commit() string {
 	p.replacements.keepAttributes(&s, p.stage)
 	s.eachOf(p.modes)
 	s.eachOf(p.replacements.narrowings)
+	s.WriteString(p.backups.String())
 	var files, folders []string
 	for _, it := range slices.Backward(p.target.unwanted) {
 		if it.kind.IsDir() {

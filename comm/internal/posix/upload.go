@@ -27,6 +27,11 @@ type upload struct {
 
 // Upload implements [comm.Conn].
 func (h *Host) Upload(ctx context.Context, up comm.Upload) (comm.Transfer, error) {
+	return h.UploadWithBackups(ctx, up, "")
+}
+
+// UploadWithBackups implements [comm.BackupUploader]. With no suffix it keeps none.
+func (h *Host) UploadWithBackups(ctx context.Context, up comm.Upload, suffix string) (comm.Transfer, error) {
 	if err := transfer.Validate(up); err != nil {
 		return comm.Transfer{}, err
 	}
@@ -40,6 +45,7 @@ func (h *Host) Upload(ctx context.Context, up comm.Upload) (comm.Transfer, error
 		s, err := sh.inspectTarget(ctx, up)
 		if err == nil {
 			u.plan = newPlan(up, s, sh.token)
+			u.plan.keepReplaced(suffix)
 			reusable, err = u.perform(ctx)
 			if err == nil {
 				return u.plan.result, reusable, nil

@@ -34,16 +34,25 @@ type upload struct {
 	extras []string
 	// written holds the folders that files were sent to.
 	written map[string]bool
+	// suffix ends the names of backups, if any are kept.
+	suffix string
+	// adjusts says that the host was told to correct access that may be right already.
+	adjusts bool
 	result  comm.Transfer
 }
 
 // Upload implements [comm.Conn]. A mode that gives nothing to group and others makes a file
 // private to one account, the administrators and the system; other modes have no meaning on Windows.
 func (s Shell) Upload(ctx context.Context, up comm.Upload) (comm.Transfer, error) {
+	return s.UploadWithBackups(ctx, up, "")
+}
+
+// UploadWithBackups implements [comm.BackupUploader]. With no suffix it keeps none.
+func (s Shell) UploadWithBackups(ctx context.Context, up comm.Upload, suffix string) (comm.Transfer, error) {
 	if err := checkUpload(up); err != nil {
 		return comm.Transfer{}, err
 	}
-	u := &upload{Upload: up, found: map[string]string{}, written: map[string]bool{}}
+	u := &upload{Upload: up, suffix: suffix, found: map[string]string{}, written: map[string]bool{}}
 	err := s.converse(ctx, "upload", func(d *dialogue) error {
 		u.dialogue = d
 		if err := u.survey(); err != nil {
@@ -52,7 +61,10 @@ func (s Shell) Upload(ctx context.Context, up comm.Upload) (comm.Transfer, error
 		if err := u.clearWay(); err != nil {
 			return err
 		}
-		return u.sendEntries(ctx)
+		if err := u.sendEntries(ctx); err != nil {
+			return err
+		}
+		return u.countAdjusted()
 	})
 	if u.dialogue != nil && u.stdout.marks < 2 { // it was killed, perhaps with a file half written
 		s.tidy(ctx, u.mark, "", slices.Sorted(maps.Keys(u.written))...)
@@ -121,7 +133,7 @@ func (u *upload) survey() error {
 		size, content := describe(entry)
 		manifest = append(manifest, entry.Path, path.Dir(entry.Path), transfer.Kind(entry.Mode), size, content)
 	}
-	u.fields(u.Destination, flag(u.Delete), flag(u.private()), u.Owner)
+	u.fields(u.Destination, flag(u.Delete), flag(u.private()), u.Owner, u.suffix)
 	u.fields(manifest...)
 	if err := u.flush(); err != nil {
 		return err
@@ -200,10 +212,15 @@ func (u *upload) sendEntries(ctx context.Context) error {
 func (u *upload) sendEntry(ctx context.Context, entry comm.Entry, meter io.Writer, piece []byte) error {
 	unchanged := u.found[entry.Path] == same
 	switch size, content := describe(entry); {
-	case unchanged && entry.Mode.IsRegular() && u.private():
-		u.fields("protect", entry.Path)
 	case unchanged:
+		if protect := entry.Mode.IsRegular() && u.private(); protect || u.Owner != "" {
+			u.adjusts = true
+			u.fields("adjust", entry.Path, flag(protect))
+		}
 	case entry.Mode.IsRegular():
+		if u.suffix != "" && u.found[entry.Path] == "file" {
+			u.result.BackedUp++
+		}
 		if entry.Path == "." {
 			u.written[u.Destination+"/.."] = true
 		} else {
@@ -216,10 +233,12 @@ func (u *upload) sendEntry(ctx context.Context, entry comm.Entry, meter io.Write
 	default:
 		u.fields(transfer.Kind(entry.Mode), entry.Path, size, content)
 	}
-	if u.Owner != "" {
+	if u.Owner != "" && !unchanged {
 		u.fields("own", entry.Path)
 	}
 	switch {
+	case entry.Mode.IsDir() && !unchanged:
+		u.result.Adjusted++
 	case entry.Mode.IsDir():
 	case unchanged:
 		u.result.Unchanged++
@@ -227,6 +246,24 @@ func (u *upload) sendEntry(ctx context.Context, entry comm.Entry, meter io.Write
 		u.result.Copied++
 	}
 	return nil
+}
+
+// countAdjusted asks how many of the corrections of access changed anything.
+func (u *upload) countAdjusted() error {
+	if !u.adjusts {
+		return nil
+	}
+	u.fields("count", ".")
+	if err := u.flush(); err != nil {
+		return err
+	}
+	answer, err := u.answer(1)
+	if err != nil {
+		return err
+	}
+	count, err := strconv.Atoi(answer[0])
+	u.result.Adjusted += count
+	return err
 }
 
 func (u *upload) sendContent(ctx context.Context, entry comm.Entry, meter io.Writer, piece []byte) error {

@@ -69,6 +69,7 @@ func (s *Sink) Folder(name string) error {
 	case errors.Is(err, fs.ErrNotExist):
 		err = s.root.Mkdir(local, 0o700)
 		if err == nil {
+			s.result.Adjusted++
 			mode := fs.FileMode(s.down.Mode & 0o777)
 			err = cmp.Or(s.root.Chmod(local, 0o700|mode|mode&0o444>>2), s.restrict(local))
 		}
@@ -106,7 +107,7 @@ func (s *Sink) File(name string, content io.Reader) error {
 		}
 		s.result.Bytes += size
 		if s.holds(local, size, [32]byte(hash.Sum(nil))) {
-			return false, cmp.Or(s.root.Chmod(local, s.fileMode()), s.restrict(local))
+			return false, s.adjust(local)
 		}
 		return true, errors.Join(file.Chmod(s.fileMode()), file.Close())
 	})
@@ -117,6 +118,18 @@ func (s *Sink) File(name string, content io.Reader) error {
 		return source.err
 	}
 	return fmt.Errorf("reading %q: %w", name, source.err)
+}
+
+// adjust gives its mode to a file whose content is right.
+func (s *Sink) adjust(local string) error {
+	info, err := s.root.Lstat(local)
+	if err != nil {
+		return err
+	}
+	if runtime.GOOS != "windows" && info.Mode() != s.fileMode() {
+		s.result.Adjusted++
+	}
+	return cmp.Or(s.root.Chmod(local, s.fileMode()), s.restrict(local))
 }
 
 // watchedReader notes a failure of its own, so that the other machine's is not blamed on this one.

@@ -16,6 +16,12 @@ type dialect interface {
 	// pathExists exits with 0 if path exists, or with statusHidden. A relative one starts at dir,
 	// which need not exist.
 	pathExists(dir, path string) comm.Command
+	// splitPath cuts a path after its last separator.
+	splitPath(path string) (folder, name string)
+	// withPath runs a user's lines with $1 set to the absolute form of path.
+	withPath(path, lines string) comm.Command
+	// removeMatching removes the files in a folder whose names are prefix, so many characters, and suffix.
+	removeMatching(folder, prefix string, characters int, suffix string) comm.Command
 	// portOpen exits with 0 if something on the host listens on a TCP port.
 	portOpen(port int) comm.Command
 	// bootID prints a line that differs from boot to boot. A second line is the login's user id on Unix,

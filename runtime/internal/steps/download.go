@@ -54,7 +54,7 @@ func (d *downloadAction) guardSetting() comm.Command { return comm.Command{Sudo:
 func (d *downloadAction) attempt(ctx context.Context, r *runner) (bool, error) {
 	download := d.download
 	download.Progress = r.observer.Progress
-	return r.transfer(ctx, func(ctx context.Context, conn comm.Conn) (comm.Transfer, error) {
+	return r.transfer(ctx, false, func(ctx context.Context, conn comm.Conn) (comm.Transfer, error) {
 		return conn.Download(ctx, download)
 	})
 }

@@ -2,17 +2,27 @@ package steps
 
 import (
 	"context"
+	"errors"
 	"strings"
+	"time"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/runtime/internal/argument"
 	"github.com/starprov/starprov/runtime/internal/folders"
+	"github.com/starprov/starprov/runtime/internal/localfs"
+	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/value"
 )
 
 // privateMode is the mode of a file that holds a secret, and of a download, unless the step gives one.
 const privateMode = 0o600
+
+// A backup's name is the file's, and then the time in UTC.
+const (
+	backupLayout = ".20060102T150405.000Z~"
+	backupGlob   = "*.????????T??????.???Z~"
+)
 
 var fileKind = &Kind{
 	Name:           program.File,
@@ -25,11 +35,18 @@ var fileKind = &Kind{
 		"mode":        modeRule,
 		"exclude":     listRule,
 		"sudo":        sudoRule,
+		"validate":    {incidental: true},
+		"backup":      {incidental: true},
 	},
 }
 
 // fileAction copies a source, or the content that the script gives, to the machine.
-type fileAction struct{ upload comm.Upload }
+type fileAction struct {
+	upload comm.Upload
+	// validate is a command that must accept the new file, or "".
+	validate string
+	backup   bool
+}
 
 func decodeFile(a *argument.Reader, _ folders.Set) Action {
 	a.NeedOne("destination")
@@ -47,7 +64,11 @@ func decodeFile(a *argument.Reader, _ folders.Set) Action {
 	if upload.Mode == nil && (a.Get("content").HasSecret() || a.Get("source").HasSecret()) {
 		upload.Mode = new(uint32(privateMode))
 	}
-	return &fileAction{upload}
+	backup := a.Flag("backup")
+	if backup && upload.Delete {
+		upload.Exclude = append(upload.Exclude, backupGlob)
+	}
+	return &fileAction{upload: upload, validate: readValidate(a), backup: backup}
 }
 
 func withoutTrailingSlash(path value.Value) value.Value {
@@ -77,6 +98,14 @@ func (f *fileAction) text(st *Step, essentials value.Value, d *Describer) value.
 	return d.sourceText(st, private)
 }
 
+func (f *fileAction) checkSource(st *Step, tree *localfs.Tree) error {
+	if f.validate == "" || tree.Entries[0].Mode.IsRegular() {
+		return nil
+	}
+	return problem.New(st.Pos, "validate checks one file, and %s is a folder", st.Folders.Portable(st.Source)).
+		WithHint("check the folder with a command after this step, or give the file that matters a step of its own")
+}
+
 func (f *fileAction) load(st *Step) (Action, error) { //nolint:unparam // it implements loader
 	loaded := *f
 	if st.Tree != nil {
@@ -90,9 +119,26 @@ func (f *fileAction) load(st *Step) (Action, error) { //nolint:unparam // it imp
 func (f *fileAction) guardSetting() comm.Command { return comm.Command{Sudo: f.upload.Sudo} }
 
 func (f *fileAction) attempt(ctx context.Context, r *runner) (bool, error) {
+	if f.validate != "" {
+		if err := f.validateFirst(ctx, r); err != nil {
+			return false, err
+		}
+	}
 	upload := f.upload
 	upload.Progress = r.observer.Progress
-	return r.transfer(ctx, func(ctx context.Context, conn comm.Conn) (comm.Transfer, error) {
+	return r.transfer(ctx, len(upload.Entries) == 1, func(ctx context.Context, conn comm.Conn) (comm.Transfer, error) {
+		if f.backup {
+			return uploadWithBackups(ctx, r, conn, upload)
+		}
 		return conn.Upload(ctx, upload)
 	})
+}
+
+func uploadWithBackups(ctx context.Context, r *runner, conn comm.Conn, upload comm.Upload) (comm.Transfer, error) {
+	uploader, ok := conn.(comm.BackupUploader)
+	if !ok {
+		return comm.Transfer{}, comm.WithHint(errors.New("this kind of connection cannot keep a backup"), "copy the file with a command first, and leave backup out")
+	}
+	r.result.BackupSuffix = time.Now().UTC().Format(backupLayout)
+	return uploader.UploadWithBackups(ctx, upload, r.result.BackupSuffix)
 }

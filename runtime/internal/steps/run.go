@@ -68,6 +68,8 @@ type Result struct {
 	Secret   bool
 	Returned value.Value
 	Transfer *comm.Transfer
+	// BackupSuffix ends the names of the backups that Transfer counts.
+	BackupSuffix string
 }
 
 // runner is one step as it runs.
@@ -157,19 +159,20 @@ func brokeOff(err error) bool {
 	return errors.Is(err, comm.ErrLost) && !errors.Is(err, comm.ErrNotStarted)
 }
 
-// transfer copies files, and reports whether one was written or deleted. A connection does not count
-// a change of mode or owner alone, nor a new empty folder.
-func (r *runner) transfer(ctx context.Context, copyFiles func(context.Context, comm.Conn) (comm.Transfer, error)) (changed bool, err error) {
+// transfer copies files, and reports whether that changed anything. One that fails once it has begun may
+// have, unless it is atomic and was not cut off.
+func (r *runner) transfer(ctx context.Context, atomic bool, copyFiles func(context.Context, comm.Conn) (comm.Transfer, error)) (changed bool, err error) {
 	var counts comm.Transfer
 	err = r.connected(ctx, r.step.Timeout, func(ctx context.Context, conn comm.Conn) (err error) {
 		counts, err = copyFiles(ctx, conn)
+		changed = !errors.Is(err, comm.ErrNotStarted) && (!atomic || ctx.Err() != nil || brokeOff(err))
 		return err
 	})
 	if err != nil {
-		return false, err
+		return changed, err
 	}
 	r.result.Transfer = &counts
-	return counts.Copied+counts.Deleted > 0, nil
+	return counts.Changed(), nil
 }
 
 // connected runs operation on the host's connection, within limit if that is not zero. Connecting

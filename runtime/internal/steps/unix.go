@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"strconv"
+	"strings"
 
 	"github.com/starprov/starprov/comm"
 )
@@ -35,6 +36,39 @@ exit 1`},
 		Env: map[string]string{"STARPROV_PATH": name},
 		Dir: start,
 	}
+}
+
+func (unix) splitPath(name string) (folder, base string) {
+	if startsAtHome(name, "/") {
+		name = "." + name[1:]
+	}
+	return path.Split(strings.TrimRight(name, "/"))
+}
+
+// withPath removes the file as it ends, also if the connection is gone by then.
+func (unix) withPath(name, lines string) comm.Command {
+	return comm.Command{
+		Lines: []string{`case $STARPROV_PATH in /*) set -- "$STARPROV_PATH" ;; *) set -- "$PWD/${STARPROV_PATH#./}" ;; esac
+trap 'rm -f "$1"' EXIT; trap 'exit 1' HUP PIPE TERM
+(eval "$STARPROV_LINES")`},
+		Env: map[string]string{"STARPROV_PATH": name, "STARPROV_LINES": lines},
+		Dir: homeUnlessAbsolute(name),
+	}
+}
+
+func (unix) removeMatching(folder, prefix string, characters int, suffix string) comm.Command {
+	return comm.Command{
+		Lines: []string{`rm -f -- "$STARPROV_START"` + strings.Repeat("?", characters) + `"$STARPROV_END"`},
+		Env:   map[string]string{"STARPROV_START": folder + prefix, "STARPROV_END": suffix},
+		Dir:   homeUnlessAbsolute(folder),
+	}
+}
+
+func homeUnlessAbsolute(name string) string {
+	if path.IsAbs(name) {
+		return ""
+	}
+	return "~"
 }
 
 // portOpen reads the kernel's table of listeners, which needs no nc and also finds a service that

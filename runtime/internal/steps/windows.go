@@ -45,6 +45,28 @@ func (windows) pathExists(dir, path string) comm.Command {
 	}
 }
 
+func (windows) splitPath(path string) (folder, name string) {
+	path = strings.TrimRight(path, `/\`)
+	cut := strings.LastIndexAny(path, `/\:`) + 1
+	return path[:cut], path[cut:]
+}
+
+const resolvedPath = `$ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($env:STARPROV_PATH)`
+
+func (windows) withPath(path, lines string) comm.Command {
+	return comm.Command{Lines: []string{`$1 = ` + resolvedPath, lines}, Env: map[string]string{"STARPROV_PATH": path}}
+}
+
+func (windows) removeMatching(folder, prefix string, characters int, suffix string) comm.Command {
+	pattern := "^" + regexp.QuoteMeta(prefix) + strings.Repeat(".", characters) + regexp.QuoteMeta(suffix) + "$"
+	return comm.Command{
+		Lines: []string{`foreach ($file in [IO.Directory]::GetFiles(` + resolvedPath + `)) {
+  if ([IO.Path]::GetFileName($file) -match $env:STARPROV_PATTERN) { [IO.File]::Delete($file) }
+}`},
+		Env: map[string]string{"STARPROV_PATH": folder + ".", "STARPROV_PATTERN": pattern},
+	}
+}
+
 func (windows) portOpen(port int) comm.Command {
 	return comm.Command{
 		Lines: []string{

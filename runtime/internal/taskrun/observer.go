@@ -59,7 +59,7 @@ func (o *observer) stepEnded(result steps.Result, heading string, depth int) {
 		o.emit(event.Event{Kind: event.StepSkipped, Text: result.SkipReason, Depth: depth})
 	}
 	if t := result.Transfer; t != nil {
-		o.emit(event.Event{Kind: event.Transferred, Text: describeTransfer(*t), Done: t.Bytes, Total: t.Bytes, Depth: depth})
+		o.emit(event.Event{Kind: event.Transferred, Text: describeTransfer(*t, result.BackupSuffix), Done: t.Bytes, Total: t.Bytes, Depth: depth})
 	}
 	o.emit(event.Event{Kind: event.StepEnded, Text: heading, Outcome: result.Outcome, Depth: depth})
 	if !o.givesResults {
@@ -80,7 +80,7 @@ func (o *observer) Print(text string) {
 	fmt.Fprintln(stdout, text)
 }
 
-func describeTransfer(t comm.Transfer) string {
+func describeTransfer(t comm.Transfer, backupSuffix string) string {
 	unit := "bytes"
 	if t.Bytes == 1 {
 		unit = "byte"
@@ -88,6 +88,12 @@ func describeTransfer(t comm.Transfer) string {
 	text := fmt.Sprintf("%d copied (%d %s), %d unchanged", t.Copied, t.Bytes, unit, t.Unchanged)
 	if t.Deleted > 0 {
 		text += fmt.Sprintf(", %d deleted", t.Deleted)
+	}
+	if t.Adjusted > 0 && t.Copied+t.Deleted == 0 { // else it is no news that something changed
+		text += fmt.Sprintf(", %d adjusted (a mode, an owner or a new folder)", t.Adjusted)
+	}
+	if t.BackedUp > 0 {
+		text += fmt.Sprintf(", %d backed up as *%s", t.BackedUp, backupSuffix)
 	}
 	return text
 }

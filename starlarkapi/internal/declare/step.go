@@ -93,6 +93,8 @@ func StepBuiltins() []eval.Builtin {
 			sudoParam(),
 			param.Option("delete", param.Bool, "Removes from a folder what the source lacks.").WithDefault("False"),
 			exclude,
+			param.Option("validate", param.String, "A command that must accept the new file, whose path is `$1`, before that takes the old one's place."),
+			param.Option("backup", param.Bool, "Keeps each file that it replaces, with the time added to its name.").WithDefault("False"),
 		),
 		Example: eval.ExampleInTask(`file("/etc/motd", content = "Managed by starprov\n", mode = "0644", sudo = True)`),
 	}, {
@@ -178,7 +180,7 @@ func checkCommand(c *eval.Call) error {
 }
 
 func checkFile(c *eval.Call) error {
-	problems := []error{c.ExactlyOne("source", "content"), c.NotEmpty("destination", "source")}
+	problems := []error{c.ExactlyOne("source", "content"), c.NotEmpty("destination", "source", "validate")}
 	if c.Argument("content") != nil && (c.Flag("delete") || c.Argument("exclude") != nil && starlark.Len(c.Argument("exclude")) > 0) {
 		problems = append(problems, c.Errorf("content", "delete and exclude are only for a folder").Hint("remove them, or give a folder as source"))
 	}

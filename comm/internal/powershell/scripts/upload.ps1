@@ -75,6 +75,22 @@ function Set-Owner([string]$path) {
     if ($owner) { Invoke-Icacls $path '/setowner', $owner }
 }
 
+# Gives a path's owner and access, in a form that is the same however they came about.
+function Get-Access([string]$path) {
+    try { $parts = (Get-Acl -LiteralPath $path).GetSecurityDescriptorSddlForm('Owner,Access').Split([char[]]'()') } catch { return '' }
+    $parts[0] = $parts[0] -creplace '(D:P?)(AR)?(AI)?\z', '$1'
+    [Array]::Sort($parts)
+    "$parts"
+}
+
+# Corrects the access to something whose content is right, and gives 1 if that changed it.
+function Repair-Access([string]$path, [bool]$protect) {
+    $before = Get-Access $path
+    if ($protect) { Protect-File $path }
+    Set-Owner $path
+    [int]((Get-Access $path) -cne $before)
+}
+
 function Receive-File([string]$path, [long]$size, [string]$sum) {
     $temporary = Get-StarprovTemporary ([IO.Path]::GetDirectoryName($path)) '.tmp'
     $file = [IO.File]::Open($temporary, 'CreateNew', 'Write', 'None')
@@ -93,7 +109,7 @@ function Receive-File([string]$path, [long]$size, [string]$sum) {
             # The new content takes over the old file's access list.
             Clear-ReadOnly $path
             Protect-File $path
-            [IO.File]::Replace($temporary, $path, [NullString]::Value)
+            if ($suffix) { [IO.File]::Replace($temporary, $path, $path + $suffix) } else { [IO.File]::Replace($temporary, $path, [NullString]::Value) }
         } else {
             if ((Get-Kind $path) -eq 'link') { Remove-Entry $path }
             [IO.File]::Move($temporary, $path)
@@ -112,7 +128,8 @@ function New-Link([string]$path, [string]$target) {
 }
 
 Invoke-StarprovJob {
-    $destination, $delete, $private, $owner = Read-StarprovFields
+    $destination, $delete, $private, $owner, $suffix = Read-StarprovFields
+    $adjusted = 0
     $root = Resolve-Root $destination
     Send-Survey (Read-StarprovFields) ([bool]$delete)
     $above = [IO.Path]::GetDirectoryName($root)
@@ -126,7 +143,8 @@ Invoke-StarprovJob {
             folder { $null = [IO.Directory]::CreateDirectory($path) }
             file { Receive-File $path $size $content }
             link { New-Link $path $content }
-            protect { Protect-File $path }
+            adjust { $adjusted += Repair-Access $path ([bool]$size) }
+            count { Send-Fields "$adjusted" }
             own { Set-Owner $path }
         }
     }

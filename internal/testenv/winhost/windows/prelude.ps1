@@ -18,9 +18,13 @@ if ([IO.File]::Exists("$env:WINHOST/scheduled")) {
         else { & "$env:WINHOST_BIN/shutdown.exe" @args }
     }
 }
-# Whoever the login is, what it makes belongs to the administrators.
-function global:Get-Acl {
-    [pscustomobject]@{} | Add-Member -PassThru ScriptMethod GetOwner { @{ Value = 'S-1-5-32-544' } }
+# Whoever the login is, what it makes belongs to the administrators. A file's access is what icacls was told of it.
+function global:Get-Acl([string]$LiteralPath) {
+    $told = "$env:WINHOST/acl/$(stat -c %i $LiteralPath)"
+    $access = if ([IO.Directory]::Exists($told)) { [IO.Directory]::GetFiles($told).ForEach({ [IO.File]::ReadAllText($_) }) }
+    [pscustomobject]@{ Told = 'D:(' + ($access -join ')(') + ')' } |
+        Add-Member -PassThru ScriptMethod GetSecurityDescriptorSddlForm { $this.Told } |
+        Add-Member -PassThru ScriptMethod GetOwner { @{ Value = 'S-1-5-32-544' } }
 }
 # .NET knows no Windows identity here. An alias comes before upload.ps1's function of that name.
 function global:Get-StandInSid { 'S-1-5-21-0-0-0-1000' }
