@@ -3,15 +3,19 @@ package lives
 import (
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/steps"
-	"github.com/starprov/starprov/runtime/program"
 )
 
 // NotifiedRecord records a notified step with those that it notifies. It returns nil if state cannot hold them.
 func (s *Store) NotifiedRecord(st *steps.Step, script Script) *record.NotifiedStep {
-	if st.Kind.Name == program.Operate || !st.FitsInState() {
+	kept := st
+	if st.Plain != nil {
+		kept = new(*st.Plain)
+		kept.Endpoint = st.Endpoint
+	}
+	if kept.Operation != nil || !kept.FitsInState() {
 		return nil
 	}
-	own, err := s.DestroyRecords([]*steps.Step{st}, script)
+	own, err := s.DestroyRecords([]*steps.Step{kept}, script)
 	if err != nil || len(own) == 0 {
 		return nil // the step itself will say what is wrong with its files
 	}
