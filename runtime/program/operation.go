@@ -30,6 +30,11 @@ type Operation struct {
 	// Plain, if not nil, is a step that does the same and is no operation. The step counts as that one in
 	// fingerprints and records.
 	Plain *Step
+	// Origin names its function, if a step of it can be made again from its "arguments" alone. Remake, if
+	// not nil, returns such an operation among those that this one can reach, or nil. That is how an
+	// operation that was notified stays owed.
+	Origin string
+	Remake func(origin string) *Operation
 	// Run does the work with the step's arguments, and returns its result as an Expr that reads nothing. It
 	// may be called any number of times, and concurrently. Its error wraps [ErrUnforeseen] if it needs what
 	// host cannot tell.

@@ -35,13 +35,16 @@ func decideTask(ctx context.Context, w *walk, n *taskNode, m *mark) (*taskDecisi
 	t := taskDecider{w, n, m, d}
 	// A task that has run for good need not have its files any more, unless a new life may need them.
 	isDone := n.Spec.Run == program.RunOnce && d.record.Succeeded() && !t.isForced()
-	var err error
-	d.owed, err = w.session.owedBy(n.Address)
+	owed, err := w.session.records.Owed(n.Address)
 	if err != nil {
 		return nil, err
 	}
-	d.onlyOwed = isDone && len(d.owed) > 0
+	d.onlyOwed = isDone && len(owed) > 0
 	if err := t.evaluateInputs(ctx, isDone && !mayBeReplaced && !d.onlyOwed); err != nil {
+		return nil, err
+	}
+	d.owed, err = w.session.readOwed(n.Address, owed, d.allSteps())
+	if err != nil {
 		return nil, err
 	}
 	if m.postponed {

@@ -35,27 +35,26 @@ func (d *taskDecision) notices(s *session) *taskrun.Notices {
 	return notices
 }
 
-// owedBy returns the notified steps that earlier runs of a task have left to do.
-func (s *session) owedBy(task address.Address) ([]taskrun.Reaction, error) {
-	records, err := s.records.Owed(task)
+// readOwed returns the notified steps that earlier runs of a task have left to do. declared holds its steps.
+func (s *session) readOwed(task address.Address, records []record.Reaction, declared []*steps.Step) ([]taskrun.Reaction, error) {
 	var owed []taskrun.Reaction
 	for _, rec := range records {
 		reaction := taskrun.Reaction{Key: rec.Key, Heading: s.secrets.Masker.Text(rec.Heading), By: rec.By, Nested: rec.Nested}
 		if rec.Step != nil {
-			st, err := s.lives.NotifiedStep(rec.Step, s.script())
+			st, err := s.lives.NotifiedStep(rec.Step, s.script(), declared)
 			if err != nil {
 				d := *diag.Diagnostics(err)[0]
 				d.Summary = "the step that is owed (" + reaction.Heading + ") cannot be read: " + d.Summary
 				d.Notes = append(d.Notes, diag.Note{Text: "to go on without it: starprov state rm " + task.String()})
 				return nil, &d
 			}
-			if !s.machineIsGone(st.Endpoint) {
+			if st != nil && !s.machineIsGone(st.Endpoint) {
 				reaction.Step = st
 			}
 		}
 		owed = append(owed, reaction)
 	}
-	return owed, err
+	return owed, nil
 }
 
 // addReactions gives a task that is to run the steps that react, and a journal for its debts.

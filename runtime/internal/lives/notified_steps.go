@@ -1,18 +1,15 @@
 package lives
 
 import (
+	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/steps"
 )
 
 // NotifiedRecord records a notified step with those that it notifies. It returns nil if state cannot hold them.
 func (s *Store) NotifiedRecord(st *steps.Step, script Script) *record.NotifiedStep {
-	kept := st
-	if st.Plain != nil {
-		kept = new(*st.Plain)
-		kept.Endpoint = st.Endpoint
-	}
-	if kept.Operation != nil || !kept.FitsInState() {
+	kept := st.AsData()
+	if kept == nil {
 		return nil
 	}
 	own, err := s.DestroyRecords([]*steps.Step{kept}, script)
@@ -20,6 +17,9 @@ func (s *Store) NotifiedRecord(st *steps.Step, script Script) *record.NotifiedSt
 		return nil // the step itself will say what is wrong with its files
 	}
 	rec := &record.NotifiedStep{Destroy: own[0], Machine: st.Machine}
+	if kept.Operation != nil {
+		rec.Operation = kept.Operation.Origin
+	}
 	for _, notified := range st.Notify {
 		next := s.NotifiedRecord(notified, script)
 		if next == nil {
@@ -30,10 +30,15 @@ func (s *Store) NotifiedRecord(st *steps.Step, script Script) *record.NotifiedSt
 	return rec
 }
 
-// NotifiedStep reads what NotifiedRecord wrote.
-func (s *Store) NotifiedStep(rec *record.NotifiedStep, script Script) (*steps.Step, error) {
-	st, err := s.storedStep(rec.Destroy, script)
-	if err != nil {
+// NotifiedStep reads what NotifiedRecord wrote. An operation's code comes from those of the task's steps;
+// it returns nil if none of them reaches that any more.
+func (s *Store) NotifiedStep(rec *record.NotifiedStep, script Script, task []*steps.Step) (st *steps.Step, err error) {
+	if rec.Operation == "" {
+		st, err = s.storedStep(rec.Destroy, script)
+	} else {
+		st, err = s.storedOperation(rec, task)
+	}
+	if st == nil || err != nil {
 		return nil, err
 	}
 	st.OnDestroy = false
@@ -41,11 +46,25 @@ func (s *Store) NotifiedStep(rec *record.NotifiedStep, script Script) (*steps.St
 	st.Machine = rec.Machine
 	st.Fingerprint(s.Secrets)
 	for i := range rec.Notify {
-		next, err := s.NotifiedStep(&rec.Notify[i], script)
-		if err != nil {
+		next, err := s.NotifiedStep(&rec.Notify[i], script, task)
+		if next == nil {
 			return nil, err
 		}
 		st.Notify = append(st.Notify, next)
 	}
 	return st, nil
+}
+
+func (s *Store) storedOperation(rec *record.NotifiedStep, task []*steps.Step) (*steps.Step, error) {
+	arguments, err := s.Codec.Decode(rec.Arguments)
+	if err != nil {
+		return nil, err
+	}
+	s.Secrets.Hide(arguments)
+	st, err := steps.Remake(task, rec.Operation, arguments)
+	if st == nil || err != nil {
+		return nil, err
+	}
+	st.Endpoint, err = connect.FromRecord(rec.Endpoint, s.Codec, s.Secrets, s.Records)
+	return st, err
 }

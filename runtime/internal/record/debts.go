@@ -36,8 +36,10 @@ type Reaction struct {
 // NotifiedStep holds all that it takes to run a notified step without the operation that named it.
 type NotifiedStep struct {
 	Destroy
-	Machine string         `json:"machine,omitempty"`
-	Notify  []NotifiedStep `json:"notify,omitempty"`
+	// Operation is the origin of its function, if it is one.
+	Operation string         `json:"operation,omitempty"`
+	Machine   string         `json:"machine,omitempty"`
+	Notify    []NotifiedStep `json:"notify,omitempty"`
 }
 
 // causes indexes the watch records by their watchers.

@@ -65,3 +65,42 @@ type judgingError struct{ cause error }
 func (e *judgingError) Error() string { return fmt.Sprintf("changed_when: %v", e.cause) }
 
 func (e *judgingError) Unwrap() error { return e.cause }
+
+// AsData returns the form in which state can keep a notified step, or nil if there is none.
+func (st *Step) AsData() *Step {
+	kept := *st
+	switch {
+	case st.Plain != nil:
+		kept = *st.Plain
+		kept.Endpoint = st.Endpoint
+	case st.Operation != nil && st.Operation.Origin == "":
+		return nil
+	case st.Operation != nil:
+		kept.Arguments = value.With(value.With(st.Arguments, "inputs", value.Value{}), "reaches", value.Value{})
+	}
+	if kept.Tree != nil && kept.checkFitsInState() != nil {
+		return nil
+	}
+	return &kept
+}
+
+// Remake returns a step of the operation with that origin, if one of others can reach it, and else nil.
+// Its connection is the caller's to set.
+func Remake(others []*Step, origin string, arguments value.Value) (*Step, error) {
+	for _, other := range others {
+		if other.Operation == nil || other.Operation.Remake == nil {
+			continue
+		}
+		operation := other.Operation.Remake(origin)
+		if operation == nil {
+			continue
+		}
+		st, err := other.scope.Decode(&program.Step{Pos: other.Pos, Kind: program.Operate, Operation: operation}, arguments, other.Folders)
+		if err != nil {
+			return nil, err
+		}
+		st.Reached, st.Writers, st.RebootRefusal = other.Reached, other.Writers, other.RebootRefusal
+		return st, nil
+	}
+	return nil, nil
+}

@@ -38,9 +38,6 @@ func (st *Step) FindSource(ctx context.Context, scan Scanner) error {
 	return nil
 }
 
-// FitsInState reports whether the step's files, if it has any, are few enough to be recorded.
-func (st *Step) FitsInState() bool { return st.Tree == nil || st.checkFitsInState() == nil }
-
 func (st *Step) checkFitsInState() error {
 	var total int64
 	for _, entry := range st.Tree.Entries {

@@ -128,6 +128,10 @@ func (t *running) runListed(ctx context.Context, planned *steps.Step, at positio
 	}
 
 	failure := stepError(ctx, st, name+" failed", err)
+	if st.FromState {
+		note := "an earlier run left this step owed; to go on without it: starprov state done " + t.task.Address.String()
+		failure.Notes = append(failure.Notes, diag.Note{Text: note})
+	}
 	if !st.ContinueOnFailure || ctx.Err() != nil {
 		return ended, failure
 	}

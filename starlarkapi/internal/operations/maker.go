@@ -141,6 +141,7 @@ func (m *maker) declare(c *eval.Call, given starlark.Tuple, named []starlark.Tup
 	}
 	body := &body{fn: m.fn, inputs: inputs, scope: c.Eval, files: reached.files}
 	operation := &runtime.Operation{Name: m.name, Digest: reached.digest, Files: reached.filesOnDisk(), WritesFiles: reached.writesFiles, Plain: plain, Run: body.run}
+	operation.Origin, operation.Remake = m.originFor(c, given), m.remaker(c.Eval, reached)
 	if _, callee := c.Engine.StandardCall(); callee != nil && deferred.IsStandard(c.Pos) {
 		operation.Name = callee.Name()
 	}

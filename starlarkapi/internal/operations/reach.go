@@ -31,6 +31,9 @@ type reach struct {
 	values                 []*runtime.Expr
 	files                  []source.Location
 	writesFiles, usesJinja bool
+	// makers and operations are the other operations among it: as functions, and as steps.
+	makers     []*maker
+	operations []*runtime.Operation
 }
 
 func (r *reach) filesOnDisk() (paths []string) {
@@ -65,6 +68,7 @@ func (w *walker) fail(err error) { w.err = cmp.Or(w.err, err) }
 func (w *walker) include(other *reach) {
 	w.reach = *other
 	w.values, w.files = slices.Clip(w.values), slices.Clip(w.files)
+	w.makers, w.operations = slices.Clip(w.makers), slices.Clip(w.operations)
 	w.write(other.digest)
 }
 
@@ -135,6 +139,7 @@ func (w *walker) walkLeaf(name string, v starlark.Value) {
 		w.walkFunction(v)
 	case *maker:
 		w.write("operation")
+		w.makers = append(w.makers, v)
 		w.walkFunction(v.fn)
 		if v.plain != nil {
 			w.walk(name, v.plain)
@@ -242,6 +247,7 @@ func (w *walker) walkStep(name string, step *runtime.Step) {
 	}
 	if operation := step.Operation; operation != nil && step.Standard == "" {
 		w.write(operation.Digest)
+		w.operations = append(w.operations, operation)
 		w.writesFiles = w.writesFiles || operation.WritesFiles
 	}
 }

@@ -25,6 +25,8 @@ type body struct {
 	fn *starlark.Function
 	// inputs is a tuple of the arguments without a name, and a dict of the others.
 	inputs deferred.Snapshot
+	// byName has it take the step's "arguments" instead, which state can keep.
+	byName bool
 	scope  *eval.Evaluation
 	files  []source.Location
 }
@@ -61,7 +63,7 @@ func (b *body) run(ctx context.Context, host runtime.Host, arguments runtime.Val
 	handle := &hostHandle{Handle: eval.NewHandle(hostType, "host"), host: host, scope: e, used: used}
 	var result *runtime.Expr
 	err := e.Engine.Run(func() (err error) {
-		result, err = b.call(e.Engine, handle, arguments.Get("inputs"))
+		result, err = b.call(e.Engine, handle, b.given(arguments))
 		return err
 	})
 	switch {
@@ -73,8 +75,8 @@ func (b *body) run(ctx context.Context, host runtime.Host, arguments runtime.Val
 	return nil, withoutLibraryPlaces(e.Finish(err))
 }
 
-func (b *body) call(engine *deferred.Engine, host *hostHandle, inputs runtime.Value) (*runtime.Expr, error) {
-	copies, err := engine.Copy(b.inputs.Fill(inputs))
+func (b *body) call(engine *deferred.Engine, host *hostHandle, inputs starlark.Value) (*runtime.Expr, error) {
+	copies, err := engine.Copy(inputs)
 	if err != nil {
 		return nil, err
 	}
