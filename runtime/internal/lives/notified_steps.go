@@ -1,6 +1,8 @@
 package lives
 
 import (
+	"slices"
+
 	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/steps"
@@ -45,6 +47,11 @@ func (s *Store) NotifiedStep(rec *record.NotifiedStep, script Script, task []*st
 	st.FromState = true
 	st.Machine = rec.Machine
 	st.Fingerprint(s.Secrets)
+	// The machine's address or password may have changed since.
+	isBeside := func(other *steps.Step) bool { return other.Operation != nil && other.Machine == st.Machine }
+	if i := slices.IndexFunc(task, isBeside); i >= 0 && st.Endpoint != nil {
+		st.Endpoint = task[i].Endpoint
+	}
 	for i := range rec.Notify {
 		next, err := s.NotifiedStep(&rec.Notify[i], script, task)
 		if next == nil {

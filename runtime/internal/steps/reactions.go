@@ -2,7 +2,9 @@ package steps
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/problem"
@@ -54,17 +56,16 @@ func (r *runner) commandChanged(ctx context.Context) (bool, error) {
 	}
 	answer, err := r.step.ChangedWhen(ctx, []value.Value{result})
 	if err != nil {
-		return true, &judgingError{err}
+		fault := *diag.Diagnostics(err)[0]
+		fault.Summary = "changed_when: " + strings.TrimPrefix(fault.Summary, "changed_when ")
+		fault.Cause = errors.Join(errJudging, fault.Cause)
+		return true, &fault
 	}
 	return answer.AsBool(), nil
 }
 
-// judgingError is a fault in the script's changed_when, which no retry mends.
-type judgingError struct{ cause error }
-
-func (e *judgingError) Error() string { return fmt.Sprintf("changed_when: %v", e.cause) }
-
-func (e *judgingError) Unwrap() error { return e.cause }
+// errJudging marks a fault in the script's changed_when, which no retry mends.
+var errJudging = errors.New("changed_when failed")
 
 // AsData returns the form in which state can keep a notified step, or nil if there is none.
 func (st *Step) AsData() *Step {

@@ -110,7 +110,7 @@ func (r *runner) retry(ctx context.Context) error {
 			return nil
 		case ctx.Err() != nil:
 			return context.Cause(ctx)
-		case r.step.Retries == 0, errors.As(err, new(*judgingError)):
+		case r.step.Retries == 0, errors.Is(err, errJudging):
 			return err
 		case attempt > r.step.Retries:
 			return fmt.Errorf("%w (after %d attempts)", err, attempt)

@@ -210,7 +210,7 @@ func stepError(ctx context.Context, st *steps.Step, what string, err error) *dia
 		Hint:    cause.Hint,
 		Cause:   err,
 	}
-	if st.Operation != nil && cause.Pos.File != "" && cause.Pos != st.Pos { // its Starlark stack
+	if (st.Operation != nil || st.ChangedWhen != nil) && cause.Pos.File != "" && cause.Pos != st.Pos { // its Starlark stack
 		failure.Pos = cause.Pos
 		failure.Notes = append(slices.Clip(cause.Notes), diag.Note{Pos: st.Pos, Text: "the step is declared here"})
 	}
