@@ -14,6 +14,9 @@ type Mocks struct {
 	// Results returns a map of a task's "stdout", "stderr" and "exit_code".
 	Results func(*program.Task) value.Value
 
+	// Host, if not nil, returns the host to run a task's steps against, or nil.
+	Host func(*program.Task) *MadeUpHost
+
 	// Communicators and Steps hold the kinds that a program adds, as in the runtime's Options. They
 	// only check arguments here: nothing is dialled or run.
 	Communicators map[string]provider.Communicator
@@ -41,6 +44,8 @@ type SimulatedTask struct {
 	Task     *program.Task
 	Triggers value.Value
 	Steps    []SimulatedStep
+	// Applied is nil unless the task was given a made-up host.
+	Applied *Applied
 }
 
 // SimulatedStep is a step with its arguments, and those of its connection if it has one.

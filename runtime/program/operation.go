@@ -16,6 +16,10 @@ import (
 //   - "plain": the arguments of its Plain step
 const Operate StepKind = "operation"
 
+// FactsTask names the task that gathers a resource's facts, which are its result. It goes before the
+// resource's other tasks. If the resource has an attribute "facts", readers get that instead.
+const FactsTask = ".facts"
+
 // Operation is code that looks at a host, and does the steps that are needed.
 type Operation struct {
 	// Name is what plans and errors call it.

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/starprov/starprov/runtime/internal/evaluate"
+	"github.com/starprov/starprov/runtime/internal/madeup"
+	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/internal/trigger"
 	"github.com/starprov/starprov/runtime/plan"
@@ -31,13 +33,26 @@ func Simulate(ctx context.Context, prog *program.Program, mocks plan.Mocks) (*pl
 			triggers, _ := trigger.Attribute(n.planned.triggers, trigger.Name)
 			simulation.Resources = append(simulation.Resources, plan.SimulatedResource{Resource: n.Spec, Arguments: n.planned.arguments, Triggers: triggers, Attributes: n.view.Attributes})
 		case *taskNode:
-			simulation.Tasks = append(simulation.Tasks, simulateTask(n))
+			task := simulateTask(n)
+			task.Applied, err = applyToMadeUpHost(ctx, s, n)
+			if err != nil {
+				return nil, s.finish(ctx, err)
+			}
+			simulation.Tasks = append(simulation.Tasks, task)
 		}
 	}
 	for _, n := range r.outputs {
 		simulation.Outputs = append(simulation.Outputs, value.Field{Key: n.Spec.Name, Value: n.planned.After})
 	}
 	return simulation, s.finish(ctx, nil)
+}
+
+func applyToMadeUpHost(ctx context.Context, s *session, n *taskNode) (*plan.Applied, error) {
+	if s.mocks.Host == nil || s.mocks.Host(n.Spec) == nil {
+		return nil, nil
+	}
+	applied, err := madeup.Apply(ctx, s.mocks.Host(n.Spec), n.planned.steps, s.secrets)
+	return applied, problem.Locate(err, "", n.Pos, nil)
 }
 
 func simulateTask(n *taskNode) plan.SimulatedTask {

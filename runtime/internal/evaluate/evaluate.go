@@ -112,6 +112,9 @@ func (e *Evaluator) compute(ctx context.Context, x *program.Expr) (value.Value, 
 	case program.OpAttribute:
 		return e.attribute(ctx, parts), nil
 	case program.OpTaskResult:
+		if own, found := e.ownFacts(ctx, parts.Target.(*program.Task)); found {
+			return own, nil
+		}
 		return e.taskResult(parts)
 	case program.OpModuleResult:
 		if expansion := e.Expansions[parts.Target.(*program.Module)]; expansion != nil {
@@ -190,6 +193,17 @@ func (e *Evaluator) moduleResult(ctx context.Context, parts *program.Parts, resu
 	names := slices.Sorted(maps.Keys(results))
 	return value.Value{}, problem.New(parts.Pos, "module %s has no attribute %s", parts.Target.Address(), parts.Name).
 		WithHint(cmp.Or(diag.DidYouMean(parts.Name, names), "its function returned "+cmp.Or(values.ListPaths(names), "nothing")))
+}
+
+// ownFacts returns the attribute that stands for the result of a facts task, if a provider or a mock gives one.
+func (e *Evaluator) ownFacts(ctx context.Context, t *program.Task) (value.Value, bool) {
+	if t.Name != program.FactsTask || len(t.Steps) != 1 || t.Steps[0].Operation == nil {
+		return value.Value{}, false
+	}
+	attributes := e.Facts.View(ctx, t.Resource).Attributes
+	own, found := attributes.Lookup("facts")
+	e.Secrets.Hide(own)
+	return own, found && attributes.Kind() == value.KindMap
 }
 
 func (e *Evaluator) taskResult(parts *program.Parts) (value.Value, error) {

@@ -61,6 +61,9 @@ func parse(output string) value.Value {
 	)
 }
 
+// Names lists the facts.
+func Names() []string { return value.Keys(parse("")) }
+
 func textField(name, text string) value.Field {
 	if text == "" {
 		return value.Field{Key: name}

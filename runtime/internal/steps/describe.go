@@ -94,10 +94,14 @@ func (st *Step) title(essentials value.Value, secrets *vault.Vault) string {
 	return values.Shorten(secrets.Masker.Text(title), maxTitle)
 }
 
+// Title names the step in a line.
+func (st *Step) Title(secrets *vault.Vault) string {
+	return st.title(value.Map(st.essentials()...), secrets)
+}
+
 // Heading names the step in events and errors: its kind, and its title.
 func (st *Step) Heading(secrets *vault.Vault) string {
-	title := st.title(value.Map(st.essentials()...), secrets)
-	return strings.TrimSpace(string(st.Kind.Name) + " " + title)
+	return strings.TrimSpace(string(st.Kind.Name) + " " + st.Title(secrets))
 }
 
 // CutHeading takes apart what [Step.Heading] gave.

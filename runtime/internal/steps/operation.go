@@ -120,7 +120,7 @@ func (*operationAction) text(st *Step, essentials value.Value, d *Describer) val
 		}
 		lines = append(lines, name+" = "+values.Shorten(d.secrets.Shown(v).String(), maxOption))
 	}
-	if st.Plain == nil {
+	if st.Plain == nil && st.Operation.Digest != "" {
 		lines = append(lines, "(code "+st.Operation.Digest[:min(12, len(st.Operation.Digest))]+")")
 	}
 	for _, reached := range st.Reached {

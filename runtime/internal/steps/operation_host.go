@@ -154,7 +154,7 @@ func (h *realHost) Do(ctx context.Context, list []*program.Step, check bool) (pr
 		}
 		done.Failed = value.Bool(true)
 		if !isHandled {
-			return done, operation.nestedError(st, err)
+			return done, operation.FailedIn(st, err)
 		}
 		if !st.ContinueOnFailure {
 			break
@@ -174,11 +174,11 @@ func (h *realHost) doPlain(ctx context.Context) (err error) {
 	return err
 }
 
-// nestedError says which step of the operation st has failed, unless that is the built-in library's own business.
-func (st *Step) nestedError(nested *Step, err error) error {
+// FailedIn says which step of the operation st has failed, unless that is the built-in library's own business.
+func (st *Step) FailedIn(nested *Step, err error) error {
 	problem := *diag.Diagnostics(err)[0]
 	problem.Cause = err
-	if st.Standard == "" && nested.Operation == nil || nested.Standard != "" && st.Standard == "" {
+	if st.Standard == "" && (nested.Operation == nil || nested.Standard != "") {
 		problem.Summary = nested.Heading(st.scope.Secrets) + ": " + problem.Summary
 	}
 	if problem.Pos.File != "" && problem.Pos != nested.Pos {

@@ -39,14 +39,14 @@ func resourceBuiltins() []eval.Builtin {
 		Params: resourceParams(
 			param.Param{Name: "connection", Type: param.Connection | param.Function, Required: true, Doc: "How to reach it: `ssh(...)` or `winrm(...)`."}, triggers,
 			param.Param{Name: "identity", Type: param.String, Passing: param.Keyword, Doc: "It is the same machine while this is the same, whatever its host and port. Adding it replaces nothing."}),
-		Attributes: []param.Param{id, {Name: "host", Type: param.String, Doc: "The host of its connection."}},
+		Attributes: []param.Param{id, {Name: "host", Type: param.String, Doc: "The host of its connection."}, factsParam()},
 		Example:    `web = instance("web", ssh("192.0.2.10", user = "deploy"))`,
 	}, {
 		Name: "loopback.instance", Returns: "a resource", Run: declareLoopback, Params: resourceParams(triggers),
 		Doc: "Creates an SSH and SFTP server on this machine's loopback, to try scripts with. It has a folder as its home and keys of its own. It is no sandbox: commands run as you.",
 		Attributes: []param.Param{
 			id, {Name: "host", Type: param.String, Doc: "Its address."}, {Name: "private_ip", Type: param.String, Doc: "Its address, under the name that clouds use."},
-			{Name: "port", Type: param.Int, Doc: "Its SSH port."}, {Name: "dir", Type: param.String, Doc: "Its home folder."},
+			{Name: "port", Type: param.Int, Doc: "Its SSH port."}, {Name: "dir", Type: param.String, Doc: "Its home folder."}, factsParam(),
 		},
 		Example: `loopback.instance("demo", provision = [remote_exec("pwd")])`,
 	}, {
@@ -151,12 +151,22 @@ func (h *resourceHandle) Field(engine *deferred.Engine, name string) (starlark.V
 		return eval.Of(engine.Thread).Project.Method("resource.provision", name, h), nil
 	case "connection":
 		return h.ownConnection()
+	case factsAttribute:
+		if h.resource.Connection != nil {
+			return h.facts(engine)
+		}
+		if h.attributes != nil {
+			return nil, deferred.Errorf("%s has no facts, since it has no connection", h).Hint("give it one: connection = ssh(...)")
+		}
 	}
 	return h.Item(engine, name)
 }
 
 func (h *resourceHandle) Item(engine *deferred.Engine, name string) (starlark.Value, error) {
 	kind := ""
+	if h.attributes != nil && name == factsAttribute {
+		return h.Field(engine, name)
+	}
 	if h.attributes != nil {
 		i := slices.IndexFunc(h.attributes, func(attribute param.Param) bool { return attribute.Name == name })
 		if i < 0 {

@@ -1,5 +1,5 @@
 // Package testlib loads and runs the tests of a script, and holds the builtins that only tests have:
-// plan, steps and assert.
+// plan, steps, apply and assert.
 package testlib
 
 import (
@@ -16,7 +16,7 @@ func (Family) Group() string { return "Tests" }
 
 // Builtins implements [eval.Family].
 func (Family) Builtins() []eval.Builtin {
-	all := slices.Concat(planBuiltins(), assertBuiltins())
+	all := slices.Concat(planBuiltins(), []eval.Builtin{applyBuiltin()}, assertBuiltins())
 	for i := range all {
 		all[i].TestOnly = true
 	}

@@ -10,11 +10,12 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 )
 
 func planBuiltins() []eval.Builtin {
-	mocks := param.Option("mocks", param.Dict, "Maps globs of addresses to attributes, or to a function that gives them for an address. A task's are `stdout`, `stderr` and `exit_code`.").WithDefault("{}")
+	mocks := param.Option("mocks", param.Dict, "Maps globs of addresses to attributes, or to a function that gives them for an address. A task's are `stdout`, `stderr`, `exit_code` and `result`.").WithDefault("{}")
 	address := param.Param{Name: "address", Type: param.String, Required: true, Immediate: true, Doc: "The whole address."}
 	return []eval.Builtin{{
 		Name: "plan", Returns: "a plan", Run: planScript,
@@ -60,6 +61,8 @@ func planBuiltins() []eval.Builtin {
 		Attributes: []param.Param{
 			{Name: "kind", Type: param.String, Doc: "`\"remote_exec\"`, `\"file\"` and so on."},
 			{Name: "text", Type: param.String, Doc: "The commands, the script's text, the words of `argv`, or the file's content. `None` for a folder or a binary file."},
+			{Name: "operation", Type: param.String, Doc: "An operation's name. One that has a plain form is given as that."},
+			{Name: "arguments", Type: param.Dict, Doc: "What its function is given."},
 			{Name: "host", Type: param.String, Doc: "The host of its connection, if it has one."},
 			{Name: "connection", Type: param.Dict, Doc: "The arguments of its connection, if it has one."},
 			{Name: "secrets", Type: param.Strings, Doc: "The names of the arguments that hold a secret."},
@@ -78,7 +81,7 @@ func planScript(c *eval.Call) (starlark.Value, error) {
 		inputs = append(inputs, eval.Input{Name: name, Value: value, Origin: c.PosOf("vars")})
 	}
 	if script, ok := c.Argument("script").(starlark.Callable); ok {
-		return planDeclarations(c, inputs, func(e *eval.Evaluation) error {
+		return planDeclarations(c, inputs, nil, func(e *eval.Evaluation) error {
 			_, err := starlark.Call(e.Engine.Thread, script, nil, nil)
 			return err
 		})
@@ -89,11 +92,14 @@ func planScript(c *eval.Call) (starlark.Value, error) {
 	if err != nil {
 		return nil, planFailed(c, err)
 	}
-	return simulate(c, e, e.Program())
+	return simulate(c, e, e.Program(), nil)
 }
 
+// hostMock is the Host of [runtime.Mocks].
+type hostMock = func(*runtime.Task) *plan.MadeUpHost
+
 // planDeclarations plans what run declares, with what the test and its file have.
-func planDeclarations(c *eval.Call, inputs []eval.Input, run func(*eval.Evaluation) error) (*planHandle, error) {
+func planDeclarations(c *eval.Call, inputs []eval.Input, hosts hostMock, run func(*eval.Evaluation) error) (*planHandle, error) {
 	if c.Eval.Late {
 		return nil, c.Errorf("", "a late module cannot make a plan").Hint("call it in the test itself")
 	}
@@ -106,10 +112,10 @@ func planDeclarations(c *eval.Call, inputs []eval.Input, run func(*eval.Evaluati
 	if err := e.Finish(err); err != nil {
 		return nil, planFailed(c, err)
 	}
-	return simulate(c, e, e.WholeProgram())
+	return simulate(c, e, e.WholeProgram(), hosts)
 }
 
-func simulate(c *eval.Call, e *eval.Evaluation, program *runtime.Program) (*planHandle, error) {
+func simulate(c *eval.Call, e *eval.Evaluation, program *runtime.Program, hosts hostMock) (*planHandle, error) {
 	mocks, err := readMocks(c)
 	if err != nil {
 		return nil, err
@@ -117,6 +123,7 @@ func simulate(c *eval.Call, e *eval.Evaluation, program *runtime.Program) (*plan
 	simulation, err := runtime.Simulate(c.Engine.Context(), program, runtime.Mocks{
 		Attributes:    mocks.attributes,
 		Results:       mocks.results,
+		Host:          hosts,
 		Communicators: e.Project.Options.Communicators,
 		Steps:         e.Project.Options.Steps,
 	})
@@ -125,8 +132,8 @@ func simulate(c *eval.Call, e *eval.Evaluation, program *runtime.Program) (*plan
 	} else if err != nil {
 		return nil, planFailed(c, err)
 	}
-	plan := &planHandle{Handle: eval.NewHandle("plan", "plan(...)"), project: e.Project, simulation: simulation}
-	return plan, mocks.checkAllUsed(plan.addresses())
+	planned := &planHandle{Handle: eval.NewHandle("plan", "plan(...)"), project: e.Project, simulation: simulation}
+	return planned, mocks.checkAllUsed(planned.addresses())
 }
 
 // planFailed points each error of a plan at the test too.
@@ -142,23 +149,33 @@ func planFailed(c *eval.Call, err error) error {
 }
 
 func planSteps(c *eval.Call) (starlark.Value, error) {
+	planned, task, err := planOnOneHost(c, nil)
+	if err != nil {
+		return nil, err
+	}
+	return starlark.NewList(planned.stepsOf(*task)), nil
+}
+
+// planOnOneHost plans the argument steps as a task, and runs that against madeUp unless that is nil.
+func planOnOneHost(c *eval.Call, madeUp *plan.MadeUpHost) (*planHandle, *runtime.SimulatedTask, error) {
 	host := &runtime.Resource{Pos: c.Pos, Type: runtime.TypeInstance, Name: "test", Connection: declare.StandInConnection(c.Pos)}
 	task := &runtime.Task{Pos: c.Pos, Resource: host, Name: "main"}
 	if err := declare.AddSteps(c, task, "steps"); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	plan, err := planDeclarations(c, nil, func(e *eval.Evaluation) error {
+	hosts := map[*runtime.Task]*plan.MadeUpHost{task: madeUp}
+	planned, err := planDeclarations(c, nil, func(t *runtime.Task) *plan.MadeUpHost { return hosts[t] }, func(e *eval.Evaluation) error {
 		e.Declared.Resources = []*runtime.Resource{host}
 		e.Declared.Tasks = []*runtime.Task{task}
 		return e.Claim(host.Address(), c.Pos)
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	for _, planned := range plan.simulation.Tasks {
-		if planned.Task == task {
-			return starlark.NewList(plan.stepsOf(planned)), nil
+	for _, simulated := range planned.simulation.Tasks {
+		if simulated.Task == task {
+			return planned, &simulated, nil
 		}
 	}
-	return nil, deferred.Errorf("the steps cannot be planned, since they wait for a late module").Hint("mock its inputs")
+	return nil, nil, deferred.Errorf("the steps cannot be planned, since they wait for a late module").Hint("mock its inputs")
 }

@@ -125,7 +125,7 @@ func plannedTask(c *eval.Call) (starlark.Value, error) {
 
 func (h *planHandle) stepsOf(task runtime.SimulatedTask) (steps []starlark.Value) {
 	for _, step := range task.Steps {
-		fields := starlark.StringDict{}
+		fields := starlark.StringDict{"operation": starlark.None, "arguments": starlark.None}
 		for _, builtin := range declare.StepBuiltins() { // of every kind, so that a test can filter mixed steps
 			for _, parameter := range builtin.Params {
 				fields[parameter.Name] = starlark.None
@@ -137,6 +137,11 @@ func (h *planHandle) stepsOf(task runtime.SimulatedTask) (steps []starlark.Value
 			if value.HasSecret() {
 				secrets = append(secrets, name)
 			}
+		}
+		if operation := step.Step.Operation; operation != nil {
+			fields["operation"] = starlark.String(operation.Name)
+			delete(fields, "inputs")
+			delete(fields, "reaches")
 		}
 		fields["when"] = starlark.String("create")
 		if step.Step.OnDestroy {
