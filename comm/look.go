@@ -84,3 +84,11 @@ type Account struct {
 	// Linux says that a new file gets the user's group, unless its folder has the set-group-id bit.
 	Linux bool
 }
+
+// BatchRunner is a [Conn] that can run several commands in one round trip.
+type BatchRunner interface {
+	// RunBatch runs commands in order, each as [Conn.Run] would, whatever the status of the one before. All have
+	// the same Sudo. It returns the statuses of those that it ran to their end, and may stop before any
+	// command that it cannot run in this way. What the others have written is then to be discarded.
+	RunBatch(ctx context.Context, commands []Command) ([]int, error)
+}

@@ -81,3 +81,17 @@ const (
 	RoleRescue   = plan.Rescue
 	RoleAlways   = plan.Always
 )
+
+// The types of a live plan, from package plan.
+type (
+	Forecast   = plan.Forecast
+	Answer     = plan.Answer
+	Difference = plan.Difference
+)
+
+// The answers of a live plan.
+const (
+	AnswerUnchanged  = plan.Unchanged
+	AnswerWillChange = plan.WillChange
+	AnswerMayChange  = plan.MayChange
+)

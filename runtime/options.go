@@ -10,6 +10,9 @@ import (
 // DefaultParallelism is the number of resources and tasks worked on at once, unless Options says.
 const DefaultParallelism = engine.DefaultParallelism
 
+// DefaultConnectTimeout is how long a live plan waits for a host, unless Options says.
+const DefaultConnectTimeout = engine.DefaultConnectTimeout
+
 // Options adjusts a run. The zero value plans and applies everything, and asks nobody.
 type Options struct {
 	// Providers maps a ProviderConfig's Source to its provider. Plugins serves every other source.
@@ -37,7 +40,7 @@ type Options struct {
 	// approves the first plan and declines the others.
 	Approve func(ctx context.Context, plan *Plan) error
 	// Saved, if not nil, makes Apply do exactly that plan or refuse. Its own Targets, Excludes,
-	// Replace, Destroy and NoRefresh are used.
+	// Replace, Destroy, NoRefresh and Live are used.
 	Saved       *SavedPlan
 	LockTimeout time.Duration
 	// Undeclared, if not nil, gives the value of a secret variable that state refers to and the
@@ -46,11 +49,18 @@ type Options struct {
 
 	// Events, if not nil, is called for each event, one call at a time. The run waits for it.
 	Events func(Event)
+
+	// Live logs in to the hosts while planning, and changes nothing there. A task then also runs if its
+	// host differs, and each step of a task that runs gets a [Forecast].
+	Live bool
+	// ConnectTimeout is how long that waits for a host; zero stands for DefaultConnectTimeout.
+	ConnectTimeout time.Duration
 }
 
 var (
 	// ErrDeclined is what Approve returns for "no".
 	ErrDeclined = engine.ErrDeclined
-	// ErrIncomplete is returned beside a Result that lists failed or left-over work.
+	// ErrIncomplete is returned beside a Result that lists failed or left-over work, and beside a Plan
+	// that has Errors.
 	ErrIncomplete = engine.ErrIncomplete
 )

@@ -21,6 +21,9 @@ func Apply(ctx context.Context, program *Program, store state.Store, options Opt
 
 // MakePlan says what [Apply] would do. It runs no command, contacts no host, takes no lock and
 // writes nothing; it only reads local files and asks providers.
+//
+// With options.Live it also looks at the hosts, and runs there the commands that are declared to change
+// nothing. If some could not be looked at, it returns the plan with [ErrIncomplete].
 func MakePlan(ctx context.Context, program *Program, store state.Store, options Options) (*Plan, error) {
 	return engine.MakePlan(ctx, program, store, engine.Options(options))
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/starprov/starprov/comm"
@@ -18,6 +19,7 @@ var lookCases = []testCase{
 	{"look", lookAtAllKinds, quick},
 	{"look at any name", lookAtAnyName, unix | quick},
 	{"look at special files", lookAtSpecialFiles, unix},
+	{"look with a batch of commands", runBatch, unix | quick},
 	{"look with sudo", lookWithSudo, unix | sudo},
 }
 
@@ -149,6 +151,39 @@ func lookWithSudo(m *machine) {
 	for i, got := range sight.Paths {
 		if sight.Account.UID != "0" && (!errors.Is(got.Err, fs.ErrPermission) || got.Writable) {
 			m.Errorf("%s without sudo: got %+v", questions[i].Path, got)
+		}
+	}
+}
+
+func runBatch(m *machine) {
+	runner, ok := m.conn.(comm.BatchRunner)
+	if !ok {
+		m.Skip("the connection runs no batches")
+	}
+	commands := []comm.Command{
+		{Lines: []string{`printf %s "$A"; echo e >&2; cd /`, "false", "echo never"}, Env: map[string]string{"A": "a b"}},
+		{Lines: []string{`echo "${A-unset}"; exit 7`}},
+		{Lines: []string{"if ("}},
+		{Argv: []string{"cat"}, Stdin: []byte(noise(70 << 10))},
+		{Lines: []string{"ls"}, Dir: m.dir},
+		{Lines: []string{"echo never"}, Dir: m.remote("none")},
+		{Lines: []string{"echo later"}},
+	}
+	m.write(m.disk("."), tree{"only": ""})
+	outputs := make([][2]strings.Builder, len(commands))
+	for i := range commands {
+		commands[i].Stdout, commands[i].Stderr = &outputs[i][0], &outputs[i][1]
+	}
+	statuses, _ := runner.RunBatch(m.ctx, commands) // the folder that is missing ends it
+	if len(statuses) != 5 {
+		m.Fatalf("got the statuses %v, want five", statuses)
+	}
+	for i, status := range statuses {
+		alone := commands[i]
+		alone.Stdout = nil
+		want := m.run(alone)
+		if stdout := strings.ReplaceAll(outputs[i][0].String(), "\r\n", "\n"); status != want.status || stdout != want.stdout || (outputs[i][1].Len() == 0) != (want.stderr == "") {
+			m.Errorf("command %d: got %d and %.40q, but alone it gives %d and %.40q", i, status, stdout, want.status, want.stdout)
 		}
 	}
 }

@@ -42,6 +42,12 @@ type Plan struct {
 	FollowUp bool
 	// LeftOut is nil unless targets or excludes were given.
 	LeftOut *LeftOut
+	// Live says that the hosts were looked at. Errors then names those that could not be, and the steps
+	// that would fail; their tasks are not started.
+	Live   bool
+	Errors []*diag.Diagnostic
+	// HostsUnseen is set on an empty plan that has hosts, and is not live.
+	HostsUnseen bool
 
 	binding func() saved.Binding
 }
@@ -76,6 +82,8 @@ type Change struct {
 	Attributes []AttributeChange
 	// Steps lists a task's steps, or the destroy steps that run before a resource is deleted.
 	Steps []StepChange
+	// Drift says that a task's host differs from what it declares, though no edit of the script made it so.
+	Drift bool
 }
 
 // AttributeChange is the change of one value. Null stands for absent.
@@ -110,6 +118,8 @@ type StepChange struct {
 	OptionsBefore []string
 	// Removed says that the step ran last time and is no longer declared.
 	Removed bool
+	// Live is nil unless the plan is live and the step is part of a run in which nothing fails.
+	Live *Forecast
 }
 
 // Group is a set of tasks that read one another's resources, and so run in waves.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -52,6 +53,9 @@ func defineApply(flags *pflag.FlagSet, destroy bool) action {
 	flags.BoolVar(&f.asJSON, "json", false, "print one JSON event a line")
 	flags.BoolVar(&f.plain, "plain", false, "print every line of output, also on a terminal")
 	addSelectionFlags(flags, &f.options)
+	if !destroy {
+		addLiveFlags(flags, &f.options)
+	}
 	addLockFlag(flags, &f.options.LockTimeout)
 	f.source, f.store = addScriptFlags(flags), addStoreFlags(flags)
 	return func(ctx context.Context, env *environment, operands []string) error {
@@ -94,7 +98,7 @@ func (f *applyFlags) validate(env *environment) error {
 	case f.asks() && !terminal.IsInput(env.stdin):
 		return &runtime.Diagnostic{Summary: "there is no terminal to ask for approval on", Hint: hint}
 	}
-	return refuseTogether(f.set, "plan", "target", "exclude", "replace", "no-refresh")
+	return cmp.Or(refuseTogether(f.set, "plan", "target", "exclude", "replace", "no-refresh", "live"), checkLiveFlags(f.set, f.options))
 }
 
 // loadPlan reads the plan of --plan, if any, and returns the inputs that it was made with.

@@ -23,6 +23,24 @@ func addSelectionFlags(flags *pflag.FlagSet, options *runtime.Options) {
 	addParallelismFlag(flags, options)
 }
 
+func addLiveFlags(flags *pflag.FlagSet, options *runtime.Options) {
+	flags.BoolVar(&options.Live, "live", false, "look at the hosts: find drift, and say what each step would change")
+	options.ConnectTimeout = runtime.DefaultConnectTimeout
+	flags.Var((*duration)(&options.ConnectTimeout), "connect-timeout", "with --live, give a host `DURATION` to answer")
+}
+
+func checkLiveFlags(flags *pflag.FlagSet, options runtime.Options) error {
+	switch {
+	case !flags.Changed("connect-timeout"):
+		return nil
+	case !options.Live && !flags.Changed("plan"):
+		return &runtime.Diagnostic{Summary: "--connect-timeout has an effect only with --live", Hint: "for an apply, give the connection a timeout"}
+	case options.ConnectTimeout == 0:
+		return errors.New("--connect-timeout must be more than zero")
+	}
+	return nil
+}
+
 func addParallelismFlag(flags *pflag.FlagSet, options *runtime.Options) {
 	options.Parallelism = runtime.DefaultParallelism
 	flags.Var((*positive)(&options.Parallelism), "parallelism", "work on at most `N` resources and tasks at once")

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/pflag"
 
@@ -15,7 +16,7 @@ func planCommand() command {
 		name:     "plan",
 		operands: "[SCRIPT]",
 		summary:  "Say what apply would do, and why",
-		details:  "It runs no command, contacts no host, takes no lock and changes nothing.",
+		details:  "It takes no lock and changes nothing. Without --live it runs no command and\ncontacts no host.",
 		define:   definePlan,
 	}
 }
@@ -38,6 +39,7 @@ func definePlan(flags *pflag.FlagSet) action {
 	flags.BoolVar(&f.detailedStatus, "detailed-exitcode", false, "exit with 2 if there are changes")
 	flags.BoolVar(&f.options.Destroy, "destroy", false, "plan to delete everything")
 	addSelectionFlags(flags, &f.options)
+	addLiveFlags(flags, &f.options)
 	f.source, f.store = addScriptFlags(flags), addStoreFlags(flags)
 	return f.run
 }
@@ -46,7 +48,10 @@ func (f *planFlags) run(ctx context.Context, env *environment, operands []string
 	if err := refuseTogether(f.set, "markdown", "json", "full"); err != nil {
 		return err
 	}
-	if err := refuseTogether(f.set, "destroy", "replace"); err != nil {
+	if err := refuseTogether(f.set, "destroy", "replace", "live"); err != nil {
+		return err
+	}
+	if err := checkLiveFlags(f.set, f.options); err != nil {
 		return err
 	}
 	if f.out == "-" {
@@ -62,6 +67,9 @@ func (f *planFlags) run(ctx context.Context, env *environment, operands []string
 	}
 	defer db.Close()
 	plan, err := runtime.MakePlan(ctx, program, db, s.runtimeOptions(f.options))
+	if errors.Is(err, runtime.ErrIncomplete) {
+		return f.showIncomplete(env, plan)
+	}
 	if err == nil && f.out != "" {
 		err = savePlan(ctx, plan, db, f.out)
 	}
@@ -72,6 +80,20 @@ func (f *planFlags) run(ctx context.Context, env *environment, operands []string
 		return exitStatus(statusChanges)
 	}
 	return err
+}
+
+// showIncomplete shows a live plan that has errors, and does not save it.
+func (f *planFlags) showIncomplete(env *environment, plan *runtime.Plan) error {
+	if err := f.show(env, plan); err != nil {
+		return err
+	}
+	if f.asJSON || f.asMarkdown {
+		render.FindingsText(env.stderr, render.PlanErrors(plan))
+	}
+	if f.out != "" {
+		return errors.New("the plan is not saved, since it is not complete")
+	}
+	return exitStatus(statusError)
 }
 
 func (f *planFlags) show(env *environment, plan *runtime.Plan) error {
@@ -86,6 +108,7 @@ func (f *planFlags) show(env *environment, plan *runtime.Plan) error {
 
 func showPlan(env *environment, plan *runtime.Plan, full bool) error {
 	render.FindingsText(env.stderr, render.Findings(plan.Warnings, nil))
+	defer render.FindingsText(env.stderr, render.PlanErrors(plan))
 	return render.PlanText(env.stdout, plan, full)
 }
 

@@ -50,15 +50,23 @@ func (sh *shell) newJob(cmd comm.Command, p program) job {
 		j.setupErrors["noenv"] = errors.New("the host's shell does not let one of env's variables be set")
 		s.add("command export %s || { sp_say noenv; exit; }", quote(name+"="+cmd.Env[name]))
 	}
-	if len(cmd.Stdin) > 0 && !cmd.PTY {
-		// In the background, so that a service that holds the input unread does not hold the step.
-		s.add("{ %s 2>/dev/null & } | (\n%s\n)", emit(cmd.Stdin), p.commands)
-	} else {
+	if cmd.PTY {
 		s.add("%s", p.commands)
+	} else {
+		s.add("%s", p.withInput(cmd.Stdin))
 	}
 	s.add("exit; }")
 	j.text = s.String()
 	return j
+}
+
+// withInput returns the program's commands, given stdin if that is not empty.
+func (p program) withInput(stdin []byte) string {
+	if len(stdin) == 0 {
+		return p.commands
+	}
+	// In the background, so that a service that holds the input unread does not hold the step.
+	return fmt.Sprintf("{ %s 2>/dev/null & } | (\n%s\n)", emit(stdin), p.commands)
 }
 
 // saveFile writes the program's file into a private folder, and its path into $sp_file.

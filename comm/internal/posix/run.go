@@ -36,6 +36,10 @@ func (h *Host) Run(ctx context.Context, cmd comm.Command) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	return h.runProgram(ctx, cmd, program)
+}
+
+func (h *Host) runProgram(ctx context.Context, cmd comm.Command, program program) (int, error) {
 	ctx, done, err := h.begin(ctx)
 	if err != nil {
 		return 0, err

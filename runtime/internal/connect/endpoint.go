@@ -65,3 +65,28 @@ func (e *Endpoint) Place() (place string, ok bool) {
 	identity := value.Map(KindOf(e.Kind).IdentityOf(e.Arguments)...)
 	return value.DigestOf(identity).Short(), identity.IsKnown() && e.Arguments.Kind() != value.KindUnknown
 }
+
+// Key is equal for endpoints that log in alike.
+func (e *Endpoint) Key() value.Digest { return value.DigestOf(e.value()) }
+
+// CanDial reports whether e can be dialled before anything is applied. An instance that is new can.
+func (e *Endpoint) CanDial() bool {
+	return e == nil || e.Arguments.IsKnown() && (!e.FromProvider() || e.Known()) && e.Jump.CanDial()
+}
+
+// Machine is [Endpoint.Place], but also tells apart machines with one address that different ways lead
+// to. It is empty for this machine.
+func (e *Endpoint) Machine() (machine string, ok bool) {
+	if e == nil {
+		return "", true
+	}
+	place, ok := e.Place()
+	way, wayIsKnown := e.Jump.Machine()
+	if proxy := value.List(e.Arguments.Get("proxy_command"), e.Arguments.Get("ssh_config")); proxy.Index(0).AsString()+proxy.Index(1).AsString() != "" {
+		way += " " + value.DigestOf(proxy).Short()
+	}
+	if !ok || !wayIsKnown {
+		return "", false
+	}
+	return place + " " + way, true
+}

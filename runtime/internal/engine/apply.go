@@ -138,6 +138,7 @@ func act(ctx context.Context, r *round, p *plan.Plan) error {
 		s.report.Start(address.Address(crash.Address), plan.Read).Fail(crash, nil)
 	}
 	s.crashes = nil
+	failUnseen(r)
 	for _, addr := range slices.Sorted(maps.Keys(s.movedFrom)) {
 		s.report.Start(addr, plan.Rename).Finish()
 	}

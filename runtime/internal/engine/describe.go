@@ -67,6 +67,7 @@ func appendChange(changes []*plan.Change, s *session, n node) []*plan.Change {
 	case *taskNode:
 		if n.change != nil {
 			change.Steps = n.stepChanges(s)
+			n.addForecasts(s, change)
 		}
 	case *resourceNode:
 		change.Steps = n.ending.stepChanges(s)

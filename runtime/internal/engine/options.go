@@ -32,6 +32,9 @@ type Options struct {
 	Undeclared  func(name string) (value string, ok bool)
 
 	Events func(event.Event)
+
+	Live           bool
+	ConnectTimeout time.Duration
 }
 
 var (

@@ -41,16 +41,28 @@ func MakePlan(ctx context.Context, prog *program.Program, store state.Store, opt
 		return nil, err
 	}
 	_, p, err := s.plan(ctx)
+	if err == nil && len(p.Errors) > 0 {
+		err = ErrIncomplete
+	}
 	return p, s.finish(ctx, err)
 }
 
 func (s *session) plan(ctx context.Context) (*round, *plan.Plan, error) {
 	warnings := s.report.GatherWarnings()
-	r, err := s.planRound(ctx)
+	planRound := s.planRound
+	if s.options.Live && !s.options.Destroy {
+		planRound = s.planLive
+	}
+	r, err := planRound(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
 	p := describePlan(ctx, r)
+	if s.options.Live {
+		describeLive(r, p)
+	} else {
+		p.HostsUnseen = p.Empty() && !s.options.Destroy && hasRemoteSteps(r)
+	}
 	if !s.hasActed && s.options.filters() {
 		p.LeftOut = countLeftOut(ctx, r)
 	}

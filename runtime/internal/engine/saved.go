@@ -95,6 +95,10 @@ func bindInputs(s *session) saved.Binding {
 		Replace:   s.options.Replace,
 		Destroy:   s.options.Destroy,
 		NoRefresh: s.options.NoRefresh,
+		Live:      s.options.Live,
+	}
+	if bound.Live {
+		bound.Format = saved.LiveFormat
 	}
 	for name, source := range s.program.Sources {
 		// A source may be a secret's file, or hold a secret literal, so its hash is salted too.
@@ -130,6 +134,7 @@ func changeValue(r *round, change *plan.Change) value.Value {
 		if n.planned == nil {
 			break
 		}
+		parts = append(parts, n.planned.liveBasis()...)
 		for _, st := range slices.Concat(n.planned.allSteps(), n.planned.destroySteps) {
 			parts = append(parts, value.String(st.Machine))
 			if !st.Built || st.Source == "" && len(st.Reached) == 0 {
@@ -145,7 +150,7 @@ func adjustToSaved(options Options) Options {
 	if options.Saved != nil {
 		b := plan.BindingOf(options.Saved)
 		options.Targets, options.Excludes, options.Replace = b.Targets, b.Excludes, b.Replace
-		options.Destroy, options.NoRefresh = b.Destroy, b.NoRefresh
+		options.Destroy, options.NoRefresh, options.Live = b.Destroy, b.NoRefresh, b.Live
 	}
 	return options
 }
@@ -180,6 +185,9 @@ func checkSavedPlan(r *round, p *plan.Plan) error {
 	}
 	then := plan.BindingOf(s.options.Saved)
 	reasons := saved.ChangedWork(then, bindWork(r, p, then.Format))
+	for _, problem := range p.Errors {
+		reasons = append(reasons, problem.Address+": "+problem.Summary)
+	}
 	for _, name := range s.guard.Stale() {
 		reasons = append(reasons, name+" has changed")
 	}

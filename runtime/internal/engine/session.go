@@ -95,6 +95,8 @@ type session struct {
 	marking *marking
 	// unfiltered is what would change without targets and excludes, once that has been asked for.
 	unfiltered *unfilteredPlan
+	// hosts is empty unless the plan is live.
+	hosts hostFindings
 }
 
 func newSession(prog *program.Program, snapshot *state.Snapshot, options Options, m mode) (*session, error) {

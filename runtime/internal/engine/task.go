@@ -8,6 +8,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/evaluate"
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/ledger"
+	"github.com/starprov/starprov/runtime/internal/live"
 	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/steps"
@@ -44,6 +45,8 @@ type taskDecision struct {
 	machines       [][]*program.Resource
 	triggers       []trigger.Trigger
 	triggerChanges []plan.AttributeChange
+	// finding is nil unless a live plan has looked at the task's hosts.
+	finding *live.Finding
 	reactions
 }
 

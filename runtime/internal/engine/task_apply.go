@@ -32,6 +32,9 @@ func (n *taskNode) apply(ctx context.Context, w *walk, m *mark) error {
 	if err := n.checkAsShown(s, d); err != nil {
 		return err
 	}
+	if err := n.followLive(ctx, w, d); err != nil {
+		return err
+	}
 	n.results = n.resultsAfter(w, d)
 	if d.action == "" {
 		s.report.Needless(n.Address, n.change.Action)

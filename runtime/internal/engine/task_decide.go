@@ -78,7 +78,7 @@ func (t taskDecider) isForced() bool {
 
 // whyRun says whether the task runs, and why.
 func (t taskDecider) whyRun() (plan.Action, string) {
-	if reason := t.whySurely(); reason != "" {
+	if reason := cmp.Or(t.whySurely(), t.walk.session.hosts.whyDrift(t.node.Address)); reason != "" {
 		return plan.Run, reason
 	}
 	if reason := t.whyPerhaps(); reason != "" {

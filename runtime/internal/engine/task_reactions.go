@@ -130,6 +130,7 @@ func (d *taskDecision) reactionChanges(s *session) []plan.StepChange {
 	add := func(st *steps.Step, role plan.Role, owed bool) {
 		change := s.describer.Change(st)
 		change.Role, change.Owed = role, owed
+		change.Live = d.forecastOf(s, st, role)
 		changes = append(changes, change)
 	}
 	notices := d.notices(s)

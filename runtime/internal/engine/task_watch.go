@@ -55,7 +55,10 @@ func (t taskDecider) whyWatcherRuns() (plan.Action, string) {
 	byLikelihood := map[likelihood][]string{}
 	for _, spec := range t.node.Spec.Watch {
 		watched := t.walk.round.task(spec)
-		likely := watched.foreseenChange()
+		likely, isSure := t.walk.session.hosts.changes[watched.Address]
+		if !isSure {
+			likely = watched.foreseenChange()
+		}
 		byLikelihood[likely] = append(byLikelihood[likely], watched.Address.String())
 	}
 	if sure := byLikelihood[surelyChanges]; len(sure) > 0 {

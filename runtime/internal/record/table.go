@@ -42,6 +42,13 @@ type Table struct {
 // NewTable returns an empty table.
 func NewTable() *Table { return newTable(nil) }
 
+// Copy returns a table with the same rows, which is never written to the store.
+func (t *Table) Copy() *Table {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return newTable(t.rows)
+}
+
 // newTable returns a table with a copy of rows.
 func newTable(rows map[string][]byte) *Table {
 	t := &Table{rows: maps.Clone(rows), shared: map[string]bool{}}

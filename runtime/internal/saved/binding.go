@@ -5,8 +5,12 @@ import (
 	"github.com/starprov/starprov/runtime/value"
 )
 
-// Format is the version of the format that Marshal writes.
-const Format = 2
+const (
+	// Format is the version of the format that Marshal writes.
+	Format = 2
+	// LiveFormat is that of a live plan, which a release that cannot look at hosts must refuse.
+	LiveFormat = 3
+)
 
 // Binding is all that a saved plan is bound to, as its file has it.
 type Binding struct {
@@ -23,6 +27,7 @@ type Binding struct {
 	Replace   []string          `json:"replace,omitempty"`
 	Destroy   bool              `json:"destroy,omitempty"`
 	NoRefresh bool              `json:"no_refresh,omitempty"`
+	Live      bool              `json:"live,omitempty"`
 	// Changes maps each address to its action and the digest of all that it does.
 	Changes map[string]string `json:"changes"`
 	// Files is the local files that the plan saw. Format 1 has none.

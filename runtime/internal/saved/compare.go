@@ -30,6 +30,10 @@ func digestsOf(fields value.Value) map[string]string {
 // ChangedWork says how the providers and changes now differ from those of the plan b.
 func ChangedWork(b, now Binding) []string {
 	found := differences("provider ", b.Providers, now.Providers)
+	what := "its files or values"
+	if b.Live {
+		what = "its host, its files or its values"
+	}
 	for _, addr := range keysOfBoth(b.Changes, now.Changes) {
 		then := b.Changes[addr]
 		// Format 1 called some runs that are certain "may_run". Approving those approved the run.
@@ -41,7 +45,7 @@ func ChangedWork(b, now Binding) []string {
 		if before != after {
 			found = append(found, fmt.Sprintf("%s: the plan said %s, and now it is %s", addr, cmp.Or(before, "no change"), cmp.Or(after, "no change")))
 		} else if then != now.Changes[addr] {
-			found = append(found, addr+": its files or values have changed")
+			found = append(found, addr+": "+what+" have changed")
 		}
 	}
 	return found

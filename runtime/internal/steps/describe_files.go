@@ -34,7 +34,7 @@ func contentText(content value.Value, private bool) value.Value {
 func notShown(size int64) string { return fmt.Sprintf("(%d bytes, private)", size) }
 
 func holdsKey(text string) bool {
-	return len(text) <= maxShownText && (strings.Contains(text, "PRIVATE KEY") || strings.Contains(text, "AGE-SECRET-KEY"))
+	return len(text) <= maxShownText && HoldsKey(text)
 }
 
 func isSmallText(text string) bool {

@@ -60,7 +60,7 @@ func spellMode(v value.Value) value.Value {
 func (st *Step) essentials() []value.Field {
 	var fields []value.Field
 	for name, given := range st.Arguments.Fields() {
-		if slices.Contains(incidental, name) || st.Kind.rules[name].incidental {
+		if slices.Contains(incidental, name) || name == "live" && !st.Kind.verbatim || st.Kind.rules[name].incidental {
 			continue
 		}
 		if v := st.spell(st.Kind.rules[name], given); !st.Kind.isDefault(v) {

@@ -58,8 +58,8 @@ func cannotSee(path string, cause error) error {
 	return err
 }
 
-// errAnswerTooLong also ends a command that would print for ever.
-var errAnswerTooLong = comm.WithHint(fmt.Errorf("the command printed more than the limit of %d MiB", MaxCaptured>>20), "have it print less, as with `| tail`")
+// ErrAnswerTooLong also ends a command that would print for ever.
+var ErrAnswerTooLong = comm.WithHint(fmt.Errorf("the command printed more than the limit of %d MiB", MaxCaptured>>20), "have it print less, as with `| tail`")
 
 // AnswerTo runs the command that the operation st asks, and shows none of its output. The command is from [Step.Nested].
 func (st *Step) AnswerTo(ctx context.Context, conn comm.Conn, asked *Step) (program.CommandResult, error) {
@@ -74,7 +74,7 @@ func (st *Step) AnswerTo(ctx context.Context, conn comm.Conn, asked *Step) (prog
 	command.Stdout, command.Stderr = stoppingCapture{&result.Stdout, cancel}, stoppingCapture{&result.Stderr, cancel}
 	result.ExitCode, err = conn.Run(limited, command)
 	if result.Stdout.Overflowed || result.Stderr.Overflowed {
-		return program.CommandResult{}, errAnswerTooLong
+		return program.CommandResult{}, ErrAnswerTooLong
 	}
 	answer := st.commandResult(result)
 	if !asked.SecretOutput { // it explains a failure, and any other step would show it

@@ -42,6 +42,8 @@ type Step struct {
 	SecretOutput bool
 	// ReadOnly says that the step changes nothing.
 	ReadOnly bool
+	// NoLive says that a live plan runs no command for the step, and finds no drift in it.
+	NoLive bool
 	// Source is the local file or folder that the step sends or runs, if any, less what Exclude matches.
 	Source  string
 	Exclude []string
@@ -99,6 +101,10 @@ func (k *Kind) Decode(pos diag.Pos, arguments value.Value, paths folders.Set) (*
 		ContinueOnFailure: continuesOnFailure(a),
 	}
 	st.ReadOnly = k.OnlyLooks
+	if !k.verbatim {
+		live := a.OptionalFlag("live")
+		st.NoLive = live != nil && !*live
+	}
 	if k.rules["read_only"].incidental {
 		st.ReadOnly = a.Flag("read_only")
 	}

@@ -68,9 +68,9 @@ func (n *Notices) Ordered(reactions []Reaction) []Reaction {
 	return ordered
 }
 
-// notifiedBy returns what follows if the reaction with that key changes something, by whichever of
+// NotifiedBy returns what follows if the reaction with that key changes something, by whichever of
 // the equal steps it was named.
-func (n *Notices) notifiedBy(key string) []*steps.Step {
+func (n *Notices) NotifiedBy(key string) []*steps.Step {
 	var all []*steps.Step
 	for _, reaction := range n.Named {
 		if reaction.Key == key {

@@ -109,7 +109,7 @@ func (t *running) runNotified(ctx context.Context) error {
 		at := position{plan.Notified, number, number - 1 + len(t.due)}
 		t.due = without(t.due, next.Key)
 		st := *next.Step
-		st.Notify = slices.Concat(st.Notify, t.notices.notifiedBy(next.Key))
+		st.Notify = slices.Concat(st.Notify, t.notices.NotifiedBy(next.Key))
 		t.inNested = next.Nested
 		_, err := t.runListed(ctx, &st, at)
 		t.inNested = false

@@ -45,6 +45,7 @@ func stepParams(timeout string, own ...param.Param) []param.Param {
 		param.Option("on_failure", param.String, "Whether a failure ends the task.").WithChoices("fail", "continue"),
 		notifyParam(),
 		when,
+		param.Option("live", param.Bool, "With `False`, a live plan runs no command for it, and does not count it as drift.").WithDefault("True"),
 	)
 }
 
@@ -134,6 +135,7 @@ func StepBuiltins() []eval.Builtin {
 // AddedStep completes the builtin for a kind of step that a program adds. A local kind takes no connection.
 func AddedStep(b eval.Builtin, local bool) (eval.Builtin, error) {
 	common := stepParams("", sudoParam(), param.Option("secret", param.Bool, "Hides its output.").WithDefault("False"))
+	common = slices.DeleteFunc(common, func(p param.Param) bool { return p.Name == "live" }) // such a step is never drift
 	for _, own := range b.Params {
 		if own.Name == "notify" { // a name that the program had first stays its own
 			common = slices.DeleteFunc(common, func(p param.Param) bool { return p.Name == own.Name })

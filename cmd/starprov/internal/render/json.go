@@ -51,6 +51,7 @@ type changeJSON struct {
 	CreateFirst bool            `json:"create_before_destroy,omitempty"`
 	Attributes  []attributeJSON `json:"attributes,omitempty"`
 	Steps       []stepJSON      `json:"steps,omitempty"`
+	Drift       bool            `json:"drift,omitempty"`
 }
 
 type attributeJSON struct {
@@ -76,12 +77,13 @@ type stepJSON struct {
 	Before        string           `json:"text_before,omitempty"`
 	OptionsBefore []string         `json:"options_before,omitempty"`
 	Removed       bool             `json:"removed,omitempty"`
+	Live          *forecastJSON    `json:"live,omitempty"`
 }
 
 func toChangeJSON(c *runtime.Change) changeJSON {
 	return changeJSON{
 		c.Address, c.Action, c.Uncertain, c.Reason, c.Pos.String(), c.MovedFrom, c.ImportID, c.CreateFirst,
-		convert(c.Attributes, toAttributeJSON), convert(c.Steps, toStepJSON),
+		convert(c.Attributes, toAttributeJSON), convert(c.Steps, toStepJSON), c.Drift,
 	}
 }
 
@@ -93,7 +95,7 @@ func toAttributeJSON(a runtime.AttributeChange) attributeJSON {
 func toStepJSON(s runtime.StepChange) stepJSON {
 	return stepJSON{
 		s.Kind, s.Title, s.Pos.String(), s.Host, s.OnDestroy, s.Role, s.Owed, s.Options, s.Text,
-		s.Changed, s.Before, s.OptionsBefore, s.Removed,
+		s.Changed, s.Before, s.OptionsBefore, s.Removed, toForecastJSON(s.Live),
 	}
 }
 
@@ -130,10 +132,12 @@ func streamPlan(w io.Writer, head string, plan *runtime.Plan) error {
 		Summary  map[runtime.Action]int `json:"summary"`
 		FollowUp bool                   `json:"follow_up,omitempty"`
 		LeftOut  *leftOutJSON           `json:"left_out,omitempty"`
+		Live     bool                   `json:"live,omitempty"`
+		Errors   []Finding              `json:"errors,omitempty"`
 	}{
 		convert(plan.Groups, func(g runtime.Group) groupJSON { return groupJSON{g.Waves} }),
 		convert(plan.Outputs, toAttributeJSON), orEmpty(Findings(plan.Warnings, nil)),
-		countActions(plan.Changes), plan.FollowUp, (*leftOutJSON)(plan.LeftOut),
+		countActions(plan.Changes), plan.FollowUp, (*leftOutJSON)(plan.LeftOut), plan.Live, PlanErrors(plan),
 	})
 	if err != nil {
 		return err

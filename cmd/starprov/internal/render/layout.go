@@ -49,15 +49,15 @@ type layout struct {
 }
 
 type stepKey struct {
-	kind                                        runtime.StepKind
-	title, text, before, options, optionsBefore string
-	changed, removed, onDestroy, owed           bool
-	role                                        runtime.StepRole
+	kind                                              runtime.StepKind
+	title, text, before, options, optionsBefore, live string
+	changed, removed, onDestroy, owed                 bool
+	role                                              runtime.StepRole
 }
 
 func keyOf(s runtime.StepChange) stepKey {
 	return stepKey{
-		s.Kind, s.Title, s.Text, s.Before, strings.Join(s.Options, "\n"), strings.Join(s.OptionsBefore, "\n"),
+		s.Kind, s.Title, s.Text, s.Before, strings.Join(s.Options, "\n"), strings.Join(s.OptionsBefore, "\n"), forecastKey(s.Live),
 		s.Changed, s.Removed, s.OnDestroy, s.Owed, s.Role,
 	}
 }
@@ -187,6 +187,10 @@ func (l *layout) step(step runtime.StepChange, address string, nameHost bool) {
 	if nameHost && step.Host != "" {
 		title += "  # on " + step.Host
 	}
+	if step.Live != nil {
+		l.liveStep(step, title, address)
+		return
+	}
 	if step.OnDestroy {
 		title += "  # on destroy"
 	}
@@ -284,6 +288,10 @@ func (l *layout) diff(before, after string) {
 		after += "\n" // commands end so, and it is no news
 	}
 	_, hunks, _ := strings.Cut(udiff.Unified("a", "b", before, after), "+++ b\n")
+	l.hunks(hunks)
+}
+
+func (l *layout) hunks(hunks string) {
 	l.quote(hunks, func(content string) (byte, string) {
 		if content[0] == '@' || content[0] == '\\' {
 			return ' ', content

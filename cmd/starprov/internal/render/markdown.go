@@ -28,6 +28,9 @@ const (
 func PlanMarkdown(w io.Writer, plan *runtime.Plan) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "### %s\n", planSummary(plan))
+	if summary := liveSummary(plan); summary != "" {
+		fmt.Fprintf(&text, "\n%s\n", summary)
+	}
 	if warning := harmWarning(plan.Changes); warning != "" {
 		fmt.Fprintf(&text, "\n> [!WARNING]\n> This plan %s.\n", warning)
 	}
@@ -48,6 +51,11 @@ func PlanMarkdown(w io.Writer, plan *runtime.Plan) error {
 // planBlock returns the content of the code block, and says what it lacks.
 func planBlock(plan *runtime.Plan) (block, omission string) {
 	layout := newLayout(false)
+	for _, problem := range plan.Errors {
+		for text := range strings.SplitSeq("error: "+problem.Error(), "\n") {
+			layout.add(0, '!', text)
+		}
+	}
 	for _, warning := range plan.Warnings {
 		for text := range strings.SplitSeq("warning: "+warning.Error(), "\n") {
 			layout.add(0, '#', text)

@@ -31,6 +31,9 @@ func PlanText(w io.Writer, plan *runtime.Plan, full bool) error {
 		out.WriteByte('\n')
 	}
 	fmt.Fprintln(out, out.palette.Paint(terminal.Bold, planSummary(plan)))
+	if summary := liveSummary(plan); summary != "" {
+		fmt.Fprintln(out, summary)
+	}
 	return out.Flush()
 }
 
@@ -77,6 +80,8 @@ func planSummary(plan *runtime.Plan) string {
 	}
 	var summary string
 	switch {
+	case plan.Empty() && len(plan.Errors) > 0:
+		summary = "Nothing to do on the hosts that were looked at."
 	case plan.Empty() && plan.LeftOut != nil:
 		summary = "No changes in what was chosen."
 	case plan.Empty():
