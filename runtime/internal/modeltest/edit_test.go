@@ -8,6 +8,7 @@ func (g *generator) edit() {
 		g.changeImage, g.changeImage, g.changeImage, g.changeImage,
 		g.changeCommand, g.changeCommand, g.changeReadTask, g.changeReadTask, g.changeReadTask, g.changeSize, g.changeSize,
 		g.changeReads, g.changeSetting, g.changeSetting, g.addOne, g.dropOne, g.restoreOne, g.swapTwo,
+		g.changeConfig, g.changeConfig, g.changeReactions,
 		g.renameWithMoved, g.renameWithoutMoved, g.moveResource, g.moveTask,
 	}
 	if g.some(func(it *item) bool { return it.rollout == 1 }) != nil && g.oneIn(2) {
@@ -48,6 +49,20 @@ func (g *generator) changeSize() { g.change(is(box), func(it *item) { g.bump(&it
 func (g *generator) changeCommand() {
 	g.change(is(task), func(it *item) {
 		g.bump(pick(g, &it.size, &it.size, &it.size, &it.result, &it.result, &it.image, &it.undoVersion))
+	})
+}
+
+func (g *generator) changeConfig() {
+	g.change(func(it *item) bool { return it.config != 0 }, func(it *item) { g.bump(&it.config) })
+}
+
+func (g *generator) changeReactions() {
+	g.change(is(task), func(it *item) {
+		if it.reaction != 0 && !g.oneIn(3) {
+			g.bump(&it.reaction)
+		} else {
+			g.addReactions(it)
+		}
 	})
 }
 
@@ -170,6 +185,7 @@ func (g *generator) renameWithoutMoved() {
 	g.script = g.withEach(func(it *item) {
 		it.forcing, it.links = slices.Clone(it.forcing), slices.Clone(it.links)
 		it.dependsOn, it.after = slices.Clone(it.dependsOn), slices.Clone(it.after)
+		it.watch = slices.Clone(it.watch)
 		for _, i := range []*id{&it.id, &it.owner, &it.on, &it.source} {
 			rename(i)
 		}
@@ -178,7 +194,7 @@ func (g *generator) renameWithoutMoved() {
 				rename(&refs[n].to)
 			}
 		}
-		for _, ids := range [][]id{it.dependsOn, it.after} {
+		for _, ids := range [][]id{it.dependsOn, it.after, it.watch} {
 			for n := range ids {
 				rename(&ids[n])
 			}

@@ -163,7 +163,20 @@ func (g *generator) newTask(scope, owner id) item {
 			it.source = min(g.lastID+1, maxID)
 		}
 	}
+	g.addReactions(&it)
 	return it
+}
+
+func (g *generator) addReactions(it *item) {
+	if g.draws("notify", 2) {
+		it.config, it.reaction = 1, pick(g, 0, 1, 1, 1)
+	}
+	it.readOnly = it.config != 0 && !g.oneIn(3)
+	it.rescues = g.draws("rescue", 2)
+	it.cleansUp = g.draws("rescue", 2)
+	if g.draws("watch", 2) {
+		it.watch = only([]id{g.someID(is(task)), pick(g, 0, g.someID(is(task)))}, func(i id) bool { return i != 0 })
+	}
 }
 
 // addSomething adds one random declaration to a module, or to the top level.
@@ -209,7 +222,9 @@ func (g *generator) addFleet() {
 		}
 		if installs {
 			first := g.add(install)
-			if follows {
+			if follows && g.draws("watch", 1) {
+				serve.watch = []id{first}
+			} else if follows {
 				serve.after = []id{first}
 			}
 		}

@@ -26,6 +26,10 @@ type history struct {
 	wasUp set
 	// firstRuns lists the first successes of tasks, for the destroy steps that could undo them.
 	firstRuns []firstRun
+	// notified holds the tasks whose notified step is owed, and watching the watchers that owe a run.
+	notified, watching debts
+	// wasWhole says that the last command was a whole apply.
+	wasWhole bool
 }
 
 // begin takes in a command's script, before its checks.
@@ -61,6 +65,7 @@ func (h *history) begin(o *outcome) {
 
 // end takes in what a command did, after its checks.
 func (h *history) end(o *outcome) {
+	h.wasWhole = o.isWhole()
 	h.troubled |= o.reportedAs(runtime.Failed)
 	if o.killed {
 		h.troubled |= o.reportedAs(runtime.Started) &^ o.reportedAs(runtime.Finished)

@@ -72,9 +72,31 @@ func (l login) Upload(_ context.Context, up comm.Upload) (comm.Transfer, error) 
 	if comm.Bytes(content)[0].SHA256 != up.Entries[0].SHA256 {
 		return comm.Transfer{}, errors.New("the file changed while it was sent")
 	}
+	if strings.HasPrefix(up.Destination, "c") {
+		return l.configure(idAt(up.Destination), string(content))
+	}
 	return comm.Transfer{Copied: 1}, l.act(func() error {
 		return l.step(entry{op: upload, item: idAt(up.Destination), text: string(content)})
 	})
+}
+
+func (l login) configure(task id, content string) (counts comm.Transfer, err error) {
+	err = l.act(func() error {
+		name := fmt.Sprint(l.host, "/", task)
+		needless := l.configs[name] == content
+		if err := l.step(entry{op: configure, item: task, text: content, needless: needless}); err != nil || needless {
+			return err
+		}
+		l.configs[name] = content
+		counts.Copied = 1
+		if l.command.killsInChange {
+			l.killed = true
+			l.end()
+			return errKilled
+		}
+		return nil
+	})
+	return counts, err
 }
 
 func (l login) Download(_ context.Context, down comm.Download) (comm.Transfer, error) {

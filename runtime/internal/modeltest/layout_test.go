@@ -51,12 +51,20 @@ func (l *layout) trim(it *item) {
 		if r.attribute == input {
 			return scopes.has(r.to) && l.byID[r.to].late
 		}
-		return l.declared.has(r.to)
+		return l.declared.has(r.to) && !isWatcher(l.byID[r.to]) // which may never have run
 	}
 	it.forcing = only(it.forcing, reaches)
 	it.links = only(it.links, reaches)
 	it.after = only(it.after, func(i id) bool { return l.inScope(i, it.module) })
 	it.dependsOn = only(it.dependsOn, func(i id) bool { return l.declared.has(i) && !scopes.has(i) })
+	it.watch = only(it.watch, func(i id) bool { return l.inScope(i, it.module) && !it.kept })
+	if isWatcher(it) {
+		it.policy, it.downloads = "", false
+		it.image, it.forcing, it.after = 0, nil, nil
+	}
+	if it.config == 0 {
+		it.reaction = 0
+	}
 	if it.imports {
 		it.forcing = nil
 	}
@@ -81,6 +89,8 @@ func (l *layout) trim(it *item) {
 		}
 	}
 }
+
+func isWatcher(it *item) bool { return len(it.watch) > 0 }
 
 // around returns the modules that an item is declared in.
 func (l *layout) around(i id) set {

@@ -256,7 +256,7 @@ func (g *ledger) takeJournal(p *process) (ran set) {
 		if e.op == upload {
 			t.upload = e.text
 		}
-		if e.op == run && !e.failed {
+		if e.op == run && !e.failed && !p.failsLater(n) {
 			t.ok, t.retired, t.text, t.stdout = true, true, e.text, e.output
 			g.stdout[e.item] = e.output
 		}
@@ -269,7 +269,7 @@ func (g *ledger) takeJournal(p *process) (ran set) {
 func (g *ledger) withInputs(t taskLife, l *layout, it *item, ran bool) taskLife {
 	if ran {
 		t.image, t.base = it.image, g.values(l, it.forcing)
-		t.shape = fmt.Sprint(setOf(it.after...), len(it.forcing) > 0, it.on, it.downloads, it.source, it.sourceIsScript)
+		t.shape = fmt.Sprint(setOf(it.after...), len(it.forcing) > 0, it.on, it.downloads, it.source, it.sourceIsScript, it.config)
 	}
 	machine := ""
 	if other := g.current(it.on); other != nil {

@@ -61,6 +61,7 @@ func (o *outcome) check() {
 	o.checkRollouts()
 	o.checkOnce()
 	o.checkRunsAreNeeded()
+	o.checkReactions()
 	o.checkDestroySteps()
 	o.checkConverged()
 	o.checkWords()

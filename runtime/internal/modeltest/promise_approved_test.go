@@ -72,7 +72,7 @@ func (o *outcome) checkApprovedStep(e entry, deferred set) {
 
 // showsCommand reports whether a task's last step is shown as that text, or as not known yet.
 func showsCommand(change *runtime.Change, text string) bool {
-	steps := only(change.Steps, func(step runtime.StepChange) bool { return !step.Removed && !step.OnDestroy })
+	steps := only(change.Steps, func(step runtime.StepChange) bool { return !step.Removed && !step.OnDestroy && step.Role == "" })
 	if len(steps) == 0 {
 		return false
 	}

@@ -25,7 +25,7 @@ func (o *outcome) checkConverged() {
 		case behind.has(it.id):
 		case it.kind.hasLives():
 			o.checkResourceIsAsDeclared(it)
-		case it.kind == task:
+		case it.kind == task && !isWatcher(it):
 			o.checkTaskIsAsDeclared(it)
 		}
 	}

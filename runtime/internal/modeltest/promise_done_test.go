@@ -42,7 +42,7 @@ func (o *outcome) reallyDone(change *runtime.Change) bool {
 	case uncertain(change):
 		return true
 	case change.Action == runtime.Run:
-		if o.happened(func(e entry) bool { return e.op == run && e.item == i }) {
+		if o.happened(func(e entry) bool { return (e.op == run || e.op == react) && e.item == i }) {
 			return true
 		}
 		source := o.layout.byID[i].source

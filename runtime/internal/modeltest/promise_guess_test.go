@@ -161,9 +161,10 @@ func (o *outcome) checkCreatedFirst(at int) {
 		return
 	}
 	o.saw("checked: a create-first replacement")
-	var done set
+	done := o.layout.where(isWatcher) &^ itemsIn(o.rounds)
 	for _, e := range o.journal[:at] {
-		if (e.op == create || e.op == run) && !e.failed {
+		isSpared := e.event == runtime.Unchanged && o.layout.where(isWatcher).has(e.item)
+		if (e.op == create || e.op == run) && !e.failed || isSpared {
 			done |= setOf(e.item)
 		}
 	}

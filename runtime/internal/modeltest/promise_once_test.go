@@ -34,9 +34,9 @@ func (o *outcome) checkOnce() {
 
 // checkRunsAreNeeded lets no other task run again either, if all that it depends on is as it was.
 func (o *outcome) checkRunsAreNeeded() {
-	for _, e := range o.journal {
+	for n, e := range o.journal {
 		old, now := o.before.find(e.life), o.after.find(e.life)
-		if e.op != run || e.failed || old == nil || now == nil {
+		if e.op != run || e.failed || o.failsLater(n) || old == nil || now == nil {
 			continue
 		}
 		it, before, after := o.layout.byID[e.item], old.tasks[e.item], now.tasks[e.item]
@@ -48,6 +48,7 @@ func (o *outcome) checkRunsAreNeeded() {
 		})
 		switch {
 		case !before.ok || !same || triggered || it.policy == "always" || o.forced().has(it.id):
+		case isWatcher(it), (o.history.notified.perhaps | o.history.watching.perhaps).has(it.id): // checkReactions judges these
 		case (o.history.everUnread & o.layout.tasksReadBy(everything)).has(it.id):
 			o.excused("a task runs again for a result that state may not have kept")
 		case it.source == it.id && it.downloads && (o.reviewedFiles[it.id] != before.upload || o.command.tamper == it.id):

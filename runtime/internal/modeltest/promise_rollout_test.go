@@ -60,7 +60,7 @@ func (o *outcome) membersOf(rollout int) map[id]*member {
 		}
 		l := o.before.current(owner)
 		t, _ := o.before.task(m.rolled)
-		m.up = l != nil && !l.gone && failed == 0 && (t.ok || t.retired)
+		m.up = l != nil && !l.gone && failed == 0 && (t.ok || t.retired || isWatcher(m.rolled) && !o.history.troubled.has(owner))
 		m.out = !m.up && (failed != 0 || o.history.wasUp.has(m.rolled.id))
 		if m.out && failed == 0 && o.onlySeemsOut(l, m.rolled) {
 			m.out = false
@@ -95,6 +95,9 @@ func (o *outcome) checkRollout(rollout int, limits rollout) {
 		if takesOut && m.up {
 			m.up, m.out = false, true
 			o.checkFleet(members, limits, m)
+		}
+		if e.event == runtime.Finished && e.builds() && e.item == m.rolled.owner && isWatcher(m.rolled) && m.pending == 0 {
+			m.up, m.out, m.wasOut = true, false, false // its new life needs no task
 		}
 		if e.op != reported || !e.builds() || e.item == m.rolled.owner {
 			continue

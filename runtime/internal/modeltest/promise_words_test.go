@@ -33,7 +33,7 @@ func (o *outcome) checkMayRun(plan *runtime.Plan, change *runtime.Change) {
 	it := o.layout.byID[idAt(change.Address)]
 	isNew := slices.ContainsFunc(changesOf(plans, it.owner, runtime.Create, runtime.Replace), func(c *runtime.Change) bool { return !uncertain(c) })
 	triggered := it.policy != "once" && setOf(it.after...)&itemsIn(plans, runtime.Run) != 0
-	if isNew || triggered {
+	if isNew && !isWatcher(it) || triggered {
 		o.fail("words/certain run", "%s is sure to run, and shown as one that may: %s", change.Address, change.Reason)
 	}
 	if o.waits.may[it.id]&o.changing(plan)&^setOf(it.id) == 0 {

@@ -200,6 +200,28 @@ func commandText(it *item) string {
 	return fmt.Sprintf("run t%d size=%d result=%d ", it.id, it.size, it.result)
 }
 
+func reactionText(role op, it *item) string {
+	return fmt.Sprintf("%s t%d version=%d", role, it.id, it.reaction)
+}
+
+func reactionArguments(it *item) []string {
+	var arguments []string
+	if it.rescues {
+		arguments = append(arguments, fmt.Sprintf("rescue = remote_exec(%q)", reactionText(rescue, it)))
+	}
+	if it.cleansUp {
+		arguments = append(arguments, fmt.Sprintf("always = remote_exec(%q, read_only = True)", reactionText(cleanUp, it)))
+	}
+	var watched []string
+	for _, other := range it.watch {
+		watched = append(watched, variable(other))
+	}
+	if len(watched) > 0 {
+		arguments = append(arguments, "watch = ["+strings.Join(watched, ", ")+"]")
+	}
+	return arguments
+}
+
 func undoTexts(it *item) []string {
 	var texts []string
 	for n := range it.undos {
@@ -210,6 +232,11 @@ func undoTexts(it *item) []string {
 
 func (r *renderer) steps(it *item) []string {
 	var steps []string
+	if it.reaction != 0 {
+		steps = append(steps, fmt.Sprintf(`file("c%d", content = "version %d", notify = remote_exec(%q))`, it.id, it.config, reactionText(react, it)))
+	} else if it.config != 0 {
+		steps = append(steps, fmt.Sprintf(`file("c%d", content = "version %d")`, it.id, it.config))
+	}
 	if it.downloads {
 		steps = append(steps, fmt.Sprintf(`download("t%d", %q)`, it.id, fileName(it.id)))
 	}
@@ -221,6 +248,9 @@ func (r *renderer) steps(it *item) []string {
 	command := fmt.Sprintf("%q", commandText(it))
 	if len(it.links) > 0 {
 		command += " + " + r.joined(it.links, it.module)
+	}
+	if it.readOnly {
+		command += ", read_only = True"
 	}
 	steps = append(steps, "remote_exec("+command+")")
 	for _, text := range undoTexts(it) {
@@ -243,5 +273,5 @@ func (r *renderer) taskArguments(it *item) []string {
 	if it.rollout != 0 {
 		arguments = append(arguments, fmt.Sprintf("rollout = turns%d", it.rollout))
 	}
-	return arguments
+	return append(arguments, reactionArguments(it)...)
 }

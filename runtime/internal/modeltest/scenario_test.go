@@ -28,6 +28,8 @@ type command struct {
 	// killAt counts the commit in which the process dies from 1; killLands says whether that is made.
 	killAt    int
 	killLands bool
+	// killsInChange has the process die in the first step that changes a file, once that is in place.
+	killsInChange bool
 }
 
 func (c *command) selects() bool { return c.target != 0 || c.exclude != 0 }
@@ -52,7 +54,7 @@ func newScenario(seed uint64) scenario {
 	}
 	s.commands = append(s.commands, next)
 	for range 1 + g.IntN(4) {
-		troubled := len(next.faults) > 0 || next.killAt != 0
+		troubled := len(next.faults) > 0 || next.killAt != 0 || next.killsInChange
 		if !troubled || g.oneIn(3) {
 			g.edited = 0
 			for range 1 + g.IntN(3) {
@@ -87,6 +89,9 @@ func (g *generator) newCommand(lastFaults []fault) command {
 	}
 	if g.draws("kills", 4) {
 		c.killAt, c.killLands = 1+g.IntN(pick(g, 4, 12)), g.oneIn(2)
+	}
+	if g.some(func(it *item) bool { return it.config != 0 && g.edited.has(it.id) }) != nil {
+		c.killsInChange = g.oneIn(4)
 	}
 	if g.draws("losses", 5) {
 		c.lose = g.someID(is(box))
@@ -147,6 +152,11 @@ func (g *generator) newFaults() []fault {
 	if it.kind == task {
 		failing = pick(g, run, run, run, undo)
 	}
+	if it.reaction != 0 && g.oneIn(2) {
+		failing = pick(g, react, react, configure)
+	} else if it.cleansUp && g.oneIn(4) {
+		failing = cleanUp
+	}
 	faults := []fault{{failing, victim}}
 	if g.oneIn(2) {
 		// A bad change fails wherever it goes.
@@ -158,6 +168,9 @@ func (g *generator) newFaults() []fault {
 	}
 	if gone := pick(g, g.dropped...); g.oneIn(3) && gone.id != 0 {
 		faults = append(faults, fault{remove, gone.id})
+	}
+	if it.rescues && g.oneIn(4) {
+		faults = append(faults, fault{rescue, victim})
 	}
 	if g.oneIn(8) {
 		faults = append(faults, fault{undo, 0})

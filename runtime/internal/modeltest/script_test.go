@@ -129,6 +129,14 @@ type item struct {
 	downloads          bool
 	source             id // it uploads the file that this task downloads, or else a file that no step writes
 	sourceIsScript     bool
+
+	// Of a task's reactions:
+	config int // the version of a file that it writes first, if not zero
+	// reaction is the version of a step that a change in that file notifies, if not zero.
+	reaction int
+	// readOnly is said of its command.
+	readOnly, rescues, cleansUp bool
+	watch                       []id
 }
 
 func (it *item) name() string {

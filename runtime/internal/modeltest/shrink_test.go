@@ -62,6 +62,12 @@ var itemSimplifications = []func(*item){
 	func(it *item) { it.undoVersion = 0 },
 	func(it *item) { it.downloads = false },
 	func(it *item) { it.source = 0 },
+	func(it *item) { it.config = 0 },
+	func(it *item) { it.reaction = 0 },
+	func(it *item) { it.readOnly = false },
+	func(it *item) { it.rescues = false },
+	func(it *item) { it.cleansUp = false },
+	func(it *item) { it.watch = nil },
 }
 
 // commandSimplifications each turn one feature of a command off.
@@ -78,6 +84,7 @@ var commandSimplifications = []func(*command){
 	func(c *command) { c.faults = c.faults[:min(1, len(c.faults))] },
 	func(c *command) { c.faults = c.faults[min(1, len(c.faults)):] },
 	func(c *command) { c.killAt, c.killLands = 0, false },
+	func(c *command) { c.killsInChange = false },
 }
 
 // simpler yields the scenarios that are one step simpler, the largest steps first.

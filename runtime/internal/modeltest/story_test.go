@@ -55,7 +55,8 @@ func (o *outcome) commandLine() string {
 	add(c.touch != 0, "(%s is edited before)", fileName(c.touch))
 	add(c.tamper != 0, "(%s is edited after the plan)", fileName(c.tamper))
 	add(len(c.faults) > 0, "(failing: %v)", c.faults)
-	add(o.killed, "(killed in commit %d, which lands: %v)", c.killAt, c.killLands)
+	add(c.killsInChange, "(killed once a step has changed a file)")
+	add(o.killed && c.killAt != 0, "(killed in commit %d, which lands: %v)", c.killAt, c.killLands)
 	return strings.Join(words, " ")
 }
 

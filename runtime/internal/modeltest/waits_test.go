@@ -64,7 +64,7 @@ func (l *layout) findWaits(hidden set) waits {
 
 // directWaits returns what an item waits for with no exception, and the tasks that it waits for by reading.
 func (l *layout) directWaits(it *item, hidden set) (hard, soft set) {
-	hard = setOf(it.module, it.provider, it.owner) | setOf(it.after...)
+	hard = setOf(it.module, it.provider, it.owner) | setOf(it.after...) | setOf(it.watch...)
 	if it.kind == task {
 		hard |= l.tasksBefore(it) &^ hidden
 	}

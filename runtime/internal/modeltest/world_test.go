@@ -22,9 +22,13 @@ const (
 	update     op = "update"
 	remove     op = "delete"
 	download   op = "download"
-	upload     op = "upload" // of a file or a script
-	run        op = "run"    // a task's last step
-	undo       op = "undo"   // a destroy step
+	upload     op = "upload"    // of a file or a script
+	run        op = "run"       // the last of a task's own steps
+	undo       op = "undo"      // a destroy step
+	configure  op = "configure" // of a file that may be in place already
+	react      op = "react"     // a notified step
+	rescue     op = "rescue"
+	cleanUp    op = "always"
 	reported   op = "event"
 )
 
@@ -37,6 +41,8 @@ type entry struct {
 	host, text string
 	output     string
 	failed     bool
+	// needless is set on a configure that found its file in place.
+	needless bool
 	// hostIsGone is set on a step that was sent to a box that no longer exists.
 	hostIsGone bool
 	// referrers holds the boxes that had the id of a box in their arguments when it was deleted.
@@ -48,7 +54,9 @@ type entry struct {
 	action runtime.Action
 }
 
-func (e entry) isStep() bool { return e.op == download || e.op == upload || e.op == run }
+func (e entry) isStep() bool {
+	return e.op == download || e.op == upload || e.op == run || e.op == configure
+}
 
 // ends reports whether the entry is part of the end of its life.
 func (e entry) ends() bool { return e.op == undo || e.op == remove }
@@ -59,6 +67,8 @@ type world struct {
 	store state.Store
 	boxes map[string]*realBox
 	files map[id]string
+	// configs holds the files that tasks configure, by host and task.
+	configs map[string]string
 	// serial makes ids and volatile outputs unique.
 	serial int
 }
