@@ -44,6 +44,9 @@ type SimulatedTask struct {
 	Task     *program.Task
 	Triggers value.Value
 	Steps    []SimulatedStep
+	// Rescue and Always are as in the Task, and Notified holds each step that any of its steps notifies.
+	Rescue, Always []SimulatedStep
+	Notified       map[*program.Step]SimulatedStep
 	// Applied is nil unless the task was given a made-up host.
 	Applied *Applied
 }

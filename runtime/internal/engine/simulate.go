@@ -62,16 +62,31 @@ func simulateTask(n *taskNode) plan.SimulatedTask {
 	for _, declared := range n.Spec.Steps {
 		st := queues[declared.OnDestroy][0]
 		queues[declared.OnDestroy] = queues[declared.OnDestroy][1:]
-		simulated := plan.SimulatedStep{Step: declared, Arguments: st.Arguments}
-		if st.Plain != nil { // tests of its library were written for that
-			simulated = plan.SimulatedStep{Step: declared.Operation.Plain, Arguments: st.Plain.Arguments}
-		}
-		if st.Endpoint != nil {
-			simulated.Connection = st.Endpoint.Arguments
-		}
-		task.Steps = append(task.Steps, simulated)
+		task.Steps = append(task.Steps, simulateStep(declared, st))
+	}
+	for i, declared := range n.Spec.Rescue {
+		task.Rescue = append(task.Rescue, simulateStep(declared, n.planned.rescue[i]))
+	}
+	for i, declared := range n.Spec.Always {
+		task.Always = append(task.Always, simulateStep(declared, n.planned.always[i]))
+	}
+	all := n.Spec.AllSteps()
+	task.Notified = map[*program.Step]plan.SimulatedStep{}
+	for i, declared := range all[len(all)-len(n.planned.notified):] {
+		task.Notified[declared] = simulateStep(declared, n.planned.notified[i])
 	}
 	return task
+}
+
+func simulateStep(declared *program.Step, st *steps.Step) plan.SimulatedStep {
+	simulated := plan.SimulatedStep{Step: declared, Arguments: st.Arguments}
+	if st.Plain != nil { // tests of its library were written for that
+		simulated = plan.SimulatedStep{Step: declared.Operation.Plain, Arguments: st.Plain.Arguments}
+	}
+	if st.Endpoint != nil {
+		simulated.Connection = st.Endpoint.Arguments
+	}
+	return simulated
 }
 
 func mockedAttributes(m *plan.Mocks, r *program.Resource, arguments value.Value) value.Value {

@@ -29,9 +29,10 @@ type InProcess struct {
 // Run implements [Runner].
 func (p *InProcess) Run(ctx context.Context, task Task, events Events) (Result, error) {
 	t := &running{
-		runner:   p,
-		task:     task,
-		observer: &observer{events: events, masker: &p.Secrets.Masker, task: &task},
+		runner:      p,
+		task:        task,
+		unreachable: map[*connect.Endpoint]error{},
+		observer:    &observer{events: events, masker: &p.Secrets.Masker, task: &task},
 	}
 	t.debts.Reactions = task.Owed
 	t.durable = t.debts
@@ -49,6 +50,8 @@ type running struct {
 	// frames holds the step that is running, after the operations around it.
 	frames   []frame
 	hasBegun bool
+	// unreachable holds why connecting has failed, for each endpoint whose last try did.
+	unreachable map[*connect.Endpoint]error
 
 	notices Notices
 	// debts is what is owed, durable what the journal has, and doubts what is owed if the task fails now.
@@ -176,7 +179,7 @@ func (t *running) enter(ctx context.Context, st *steps.Step) error {
 // perform runs a step that has been entered. Every step ends here, also one that an operation does.
 func (t *running) perform(ctx context.Context, st *steps.Step, heading string) (steps.Result, error) {
 	t.hasBegun = true
-	host := t.runner.Pool.Lease(st.Endpoint, t.task.Holder, t.task.Machines, t.observer.Waiting)
+	host := t.hostOf(st)
 	done := t.runner.Guard.Working(st.Rank(), st.Product())
 	result, err := steps.Run(ctx, st, host, stepObserver{t.observer, t})
 	done()

@@ -120,11 +120,28 @@ func plannedTask(c *eval.Call) (starlark.Value, error) {
 	return newStruct(starlark.StringDict{
 		"address": c.Argument("address"), "run": starlark.String(cmp.Or(planned.Task.Run, runtime.RunOnChange)),
 		"triggers": shownMap(planned.Triggers), "steps": starlark.NewList(plan.stepsOf(planned)), "files": eval.DictOf(files),
+		"rescue": starlark.NewList(plan.shownSteps(planned, planned.Rescue)), "always": starlark.NewList(plan.shownSteps(planned, planned.Always)),
+		"watch": watchOf(planned.Task),
 	}), nil
 }
 
-func (h *planHandle) stepsOf(task runtime.SimulatedTask) (steps []starlark.Value) {
-	for _, step := range task.Steps {
+func watchOf(task *runtime.Task) starlark.Value {
+	if task.Watch == nil {
+		return starlark.None
+	}
+	var addresses []string
+	for _, watched := range task.Watch {
+		addresses = append(addresses, watched.Address())
+	}
+	return stringList(addresses)
+}
+
+func (h *planHandle) stepsOf(task runtime.SimulatedTask) []starlark.Value {
+	return h.shownSteps(task, task.Steps)
+}
+
+func (h *planHandle) shownSteps(task runtime.SimulatedTask, list []runtime.SimulatedStep) (steps []starlark.Value) {
+	for _, step := range list {
 		fields := starlark.StringDict{"operation": starlark.None, "arguments": starlark.None}
 		for _, builtin := range declare.StepBuiltins() { // of every kind, so that a test can filter mixed steps
 			for _, parameter := range builtin.Params {
@@ -142,6 +159,15 @@ func (h *planHandle) stepsOf(task runtime.SimulatedTask) (steps []starlark.Value
 			fields["operation"] = starlark.String(operation.Name)
 			delete(fields, "inputs")
 			delete(fields, "reaches")
+		}
+		var notified []runtime.SimulatedStep
+		for _, declared := range step.Step.Notified() {
+			if simulated, isPlanned := task.Notified[declared]; isPlanned {
+				notified = append(notified, simulated)
+			}
+		}
+		if _, isOwn := step.Arguments.Lookup("notify"); !isOwn { // as a kind that a program adds may have
+			fields["notify"] = starlark.NewList(h.shownSteps(task, notified))
 		}
 		fields["when"] = starlark.String("create")
 		if step.Step.OnDestroy {
