@@ -95,3 +95,9 @@ const (
 	AnswerWillChange = plan.WillChange
 	AnswerMayChange  = plan.MayChange
 )
+
+// Prune removes what a task has made, and nothing declares any more. See [plan.Prune].
+const Prune = plan.Prune
+
+// Removal is a thing on a machine that has left the script. See [plan.Removal].
+type Removal = plan.Removal

@@ -18,6 +18,8 @@ const (
 	Delete  Action = "delete"
 	// Forget drops the record of something that stays or is gone already: a task, an instance, a lost object.
 	Forget Action = "forget"
+	// Prune removes from a machine what a task has made, and nothing declares any more.
+	Prune  Action = "prune"
 	Rename Action = "move"
 	Read   Action = "read"
 	Run    Action = "run"
@@ -75,7 +77,7 @@ type Change struct {
 	ImportID string
 	// CreateFirst says that a replacement is created before the old object is deleted.
 	CreateFirst bool
-	// Uncertain says that a Replace, Delete or Forget may happen: it does only if what is not known
+	// Uncertain says that a Replace, Delete, Forget or Prune may happen: it does only if what is not known
 	// yet turns out to call for it.
 	Uncertain bool
 	// Attributes lists what changes in a resource, or in a task's triggers.
@@ -84,6 +86,22 @@ type Change struct {
 	Steps []StepChange
 	// Drift says that a task's host differs from what it declares, though no edit of the script made it so.
 	Drift bool
+
+	// Removals lists the things that a task with prune no longer declares, in the order that they go. For a
+	// Prune, Steps holds what that notifies.
+	Removals []Removal
+}
+
+// Removal is a thing on a machine that has left the script.
+type Removal struct {
+	// Key names it, as in "user bob" or "file /etc/motd".
+	Key, Host string
+	// Stays says that it is not removed, and Uncertain that it is only if nothing turns out to declare it.
+	// Reason says why, or what else may keep it.
+	Stays, Uncertain bool
+	Reason           string
+	// Steps is what removes it. A file step's things need none.
+	Steps []StepChange
 }
 
 // AttributeChange is the change of one value. Null stands for absent.
@@ -120,6 +138,9 @@ type StepChange struct {
 	Removed bool
 	// Live is nil unless the plan is live and the step is part of a run in which nothing fails.
 	Live *Forecast
+
+	// Pruned says of such a step that some change has what it declared among its Removals.
+	Pruned bool
 }
 
 // Group is a set of tasks that read one another's resources, and so run in waves.

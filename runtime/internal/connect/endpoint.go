@@ -22,6 +22,8 @@ type Endpoint struct {
 	Machines []string
 	// Name says where it leads when its arguments do not.
 	Name address.Address
+	// Direct says that it is its one machine's own connection.
+	Direct bool
 	// HasIdentity says that it is the address of an instance which stays the same machine at any other.
 	HasIdentity bool
 }

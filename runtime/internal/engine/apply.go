@@ -150,7 +150,9 @@ func act(ctx context.Context, r *round, p *plan.Plan) error {
 	handDownCauses(r)
 	forgetStaleDebts(r)
 	r.listWaits()
-	return newWalk(r, acting).run(ctx)
+	w := newWalk(r, acting)
+	defer settleOwnership(w)
+	return w.run(ctx)
 }
 
 // followUp plans what was postponed. Work that no approval covers needs a new one; what does not get

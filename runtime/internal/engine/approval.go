@@ -19,6 +19,8 @@ func entryOf(s *session, n node) ledger.Entry {
 	case *taskNode:
 		entry.Module = n.module()
 		entry.Steps = n.planned.shownSteps()
+	case *pruneNode:
+		entry = ledgerEntryOf(n)
 	case *ending:
 		if n.successor != nil {
 			entry.Change = n.successor.change
@@ -47,7 +49,7 @@ func entriesOf(r *round) []ledger.Entry {
 	entries := make([]ledger.Entry, 0, changes)
 	for _, n := range r.nodes {
 		switch n.(type) {
-		case *resourceNode, *taskNode, *moduleNode:
+		case *resourceNode, *taskNode, *moduleNode, *pruneNode:
 			if n.state().change != nil {
 				entries = append(entries, entryOf(s, n))
 			}

@@ -23,8 +23,15 @@ func describePlan(ctx context.Context, r *round) *plan.Plan {
 			for _, task := range n.dropped {
 				p.Changes = append(p.Changes, task.change)
 			}
-		case *taskNode, *moduleNode:
+		case *taskNode:
 			p.Changes = appendChange(p.Changes, s, n)
+			if n.change != nil {
+				n.markPruned(r, n.change.Steps)
+			}
+		case *moduleNode:
+			p.Changes = appendChange(p.Changes, s, n)
+		case *pruneNode:
+			deletions = append(deletions, n.change)
 		case *ending:
 			if n.change != nil {
 				deletions = appendChange(deletions, s, n)

@@ -44,7 +44,10 @@ func planDroppedTasks(r *round) {
 	}
 }
 
-const unlessReplaced = "; if its resource is replaced, it goes with that instead"
+const (
+	unlessReplaced = "; if its resource is replaced, it goes with that instead"
+	madeStays      = "; what it made stays, and nothing runs"
+)
 
 func dropTask(n *resourceNode, name string, mayReturn bool) droppedTask {
 	rec := n.planned.life.Tasks[name]
@@ -52,7 +55,7 @@ func dropTask(n *resourceNode, name string, mayReturn bool) droppedTask {
 	if mayReturn {
 		change.Reason += ", unless a late module does"
 	}
-	change.Reason += "; what it made stays, and nothing runs"
+	change.Reason += madeStays
 	if len(rec.Destroy) > 0 {
 		change.Reason += ", not even its destroy steps"
 	}

@@ -79,6 +79,14 @@ func RemoveFromState(ctx context.Context, store state.Store, patterns []string, 
 				}
 			}
 		}
+		for _, h := range s.records.Holdings() {
+			if h.Task.MatchesAny(patterns) || slices.ContainsFunc(h.Endpoint.Machines, func(id string) bool { return s.records.Find(id) == nil }) {
+				s.records.ForgetHolding(h)
+			}
+			if h.Task.MatchesAny(patterns) && !slices.ContainsFunc(removed, h.Task.Matches) {
+				removed = append(removed, h.Task.String())
+			}
+		}
 		for _, debtor := range s.records.Debtors() {
 			if debtor.MatchesAny(patterns) {
 				s.records.ForgetDebts(debtor)

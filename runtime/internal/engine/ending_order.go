@@ -182,6 +182,7 @@ func (o *ordering) endings(ctx context.Context) {
 			in.Newcomers = append(in.Newcomers, removal.Newcomer{Vertex: task.Vertex, Places: placesOf(task.planned.steps)})
 		}
 	}
+	o.pruneBeforeEndings()
 	removal.Order(&r.graph.Graph, in)
 }
 

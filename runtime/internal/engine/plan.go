@@ -85,10 +85,13 @@ func (s *session) planRound(ctx context.Context) (*round, error) {
 	if !s.hasActed {
 		warnOfIgnored(r)
 	}
+	planPruning(ctx, w)
 	order := newOrdering(w)
 	order.lateTasksInPlace(ctx)
 	order.failedEndings()
+	order.addPruning(ctx)
 	order.endings(ctx)
+	order.orderPruning()
 	return r, orderRollouts(ctx, r)
 }
 

@@ -145,6 +145,7 @@ func (p *turnPlanner) addTurns(n *resourceNode) {
 		}
 		tasks := n.tasks[from : member.Index+1]
 		from = member.Index + 1
+		p.addPruneTurn(member)
 		if !member.mayRun() && !(isInService && slices.ContainsFunc(tasks, (*taskNode).mayRun)) {
 			continue
 		}
@@ -159,13 +160,17 @@ func (p *turnPlanner) addTurns(n *resourceNode) {
 
 // addTurn adds a turn that ends with the last of tasks that is not left out.
 func (p *turnPlanner) addTurn(n *resourceNode, members, tasks []*taskNode) *rollout.Turn {
-	own := &turnNode{Place: graph.Place{Pos: members[0].Pos}, resource: n, members: members}
 	var last node = n
 	for _, task := range tasks {
 		if task.isChosen() {
 			last = task
 		}
 	}
+	return p.addTurnUpTo(n, members, last)
+}
+
+func (p *turnPlanner) addTurnUpTo(n *resourceNode, members []*taskNode, last node) *rollout.Turn {
+	own := &turnNode{Place: graph.Place{Pos: members[0].Pos}, resource: n, members: members}
 	last.state().endsTurn = own
 	turn := &rollout.Turn{Member: n.Address, Start: p.round.add(own), End: last.At().Vertex, Rank: members[0].Order}
 	for _, task := range members {

@@ -34,6 +34,9 @@ type round struct {
 	// leavesOut says that a flag has left out some node or life.
 	leavesOut bool
 
+	// ownership is nil unless some task has prune, or had.
+	ownership *ownership
+
 	observer  *observer
 	claims    claims
 	depths    map[*graph.Task]int

@@ -125,6 +125,9 @@ func changeValue(r *round, change *plan.Change) value.Value {
 	for _, st := range change.Steps {
 		parts = append(parts, value.String(st.Host))
 	}
+	for _, removal := range change.Removals {
+		parts = append(parts, value.String(removal.Key), value.String(removal.Host), value.Bool(removal.Stays))
+	}
 	switch n := r.find(address.Address(change.Address)).(type) {
 	case *resourceNode:
 		if n.planned != nil {

@@ -26,6 +26,8 @@ type taskNode struct {
 
 	results evaluate.Results // nil while they are not known
 	planned *taskDecision
+	// pruning is the removal of what it no longer declares, if the round has one.
+	pruning *pruneNode
 	// peer is another task of its rollout, or itself. It is set if the task is in one.
 	peer address.Address
 	// isHidden marks the stand-in for a rolled task that a late module hides. It has no vertex.

@@ -29,7 +29,7 @@ func (n *taskNode) foreseenChange() likelihood {
 	switch {
 	case n.will(plan.Run) && !d.onlyOwed && slices.ContainsFunc(slices.Concat(d.steps, d.always), (*steps.Step).SurelyChanges):
 		return surelyChanges
-	case len(d.owed) > 0, slices.ContainsFunc(d.allSteps(), func(st *steps.Step) bool { return !st.ReadOnly }):
+	case n.Spec.Prune, len(d.owed) > 0, slices.ContainsFunc(d.allSteps(), func(st *steps.Step) bool { return !st.ReadOnly }):
 		return mayChange
 	}
 	return changesNothing

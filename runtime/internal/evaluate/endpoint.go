@@ -110,6 +110,9 @@ func (e *Evaluator) resolveHop(ctx context.Context, c *program.Connection, own *
 		to.Name = address.Address(machine.Address())
 	}
 	slices.Sort(to.Machines)
+	if len(route.Resources) == 1 && isMachine(route.Resources[0]) && route.Resources[0].Connection != nil {
+		to.Direct = c.Arguments == route.Resources[0].Connection.Arguments
+	}
 	if len(route.Resources) == 1 && route.Resources[0].Identity != nil {
 		to.HasIdentity = IsAt(to, e.Facts.View(ctx, route.Resources[0]).Triggers)
 	}

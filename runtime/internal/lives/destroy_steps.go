@@ -101,7 +101,7 @@ func (s *Store) DestroyTasks(l *record.Life, script Script) ([]DestroyTask, erro
 	for _, name := range slices.Backward(l.TaskNames()) {
 		task := DestroyTask{Name: name}
 		for _, rec := range l.Tasks[name].Destroy {
-			st, err := s.storedStep(rec, script)
+			st, err := s.StoredStep(rec, script)
 			if err != nil {
 				d := *diag.Diagnostics(err)[0]
 				d.Summary = "the destroy steps of " + l.Address.Task(name).String() + " cannot be read: " + d.Summary
@@ -117,7 +117,8 @@ func (s *Store) DestroyTasks(l *record.Life, script Script) ([]DestroyTask, erro
 	return tasks, nil
 }
 
-func (s *Store) storedStep(rec record.Destroy, script Script) (*steps.Step, error) {
+// StoredStep reads one step that DestroyRecords wrote.
+func (s *Store) StoredStep(rec record.Destroy, script Script) (*steps.Step, error) {
 	kind, err := script.Kinds.Find(rec.Kind, diag.Pos{})
 	if err != nil {
 		return nil, err

@@ -36,7 +36,7 @@ func (s *Store) NotifiedRecord(st *steps.Step, script Script) *record.NotifiedSt
 // it returns nil if none of them reaches that any more.
 func (s *Store) NotifiedStep(rec *record.NotifiedStep, script Script, task []*steps.Step) (st *steps.Step, err error) {
 	if rec.Operation == "" {
-		st, err = s.storedStep(rec.Destroy, script)
+		st, err = s.StoredStep(rec.Destroy, script)
 	} else {
 		st, err = s.storedOperation(rec, task)
 	}

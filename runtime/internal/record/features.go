@@ -16,7 +16,7 @@ const (
 	featureIdentity  = state.FeaturePrefix + "identity"
 )
 
-var knownFeatures = []string{featureTurns, featureTaskOrder, featureLeftOver, featureDebts, featureIdentity}
+var knownFeatures = []string{featureTurns, featureTaskOrder, featureLeftOver, featureDebts, featureIdentity, featureHoldings}
 
 // use stages a feature. It must come before the record that has it.
 func (r *Records) use(feature string) { r.PutIfAbsent(feature, []byte("true")) }
@@ -37,6 +37,7 @@ func (r *Records) checkFeatures() error {
 func (r *Records) markFeatures(used map[string]bool) {
 	used[featureTurns] = len(r.Keys(turnPrefix)) > 0
 	used[featureDebts] = len(r.Debtors()) > 0
+	used[featureHoldings] = len(r.holdings) > 0
 	for _, l := range r.byID {
 		if l.LeftOver != "" {
 			used[featureLeftOver] = true

@@ -97,6 +97,7 @@ func (r *Records) Rename(moves []address.Move, rename Renamer) error {
 		}
 	}
 	r.renameReferences(rename, batch)
+	r.renameHoldings(rename, batch)
 	r.renameDebts(rename, batch)
 	if err := r.renameTurns(rename, batch); err != nil {
 		return err

@@ -26,6 +26,11 @@ func (r *Records) Addresses() []address.Address {
 			addresses = append(addresses, l.Address.Task(name))
 		}
 	}
+	for _, h := range r.Holdings() {
+		if resource, name, _ := h.Task.CutTask(); r.Current(resource).Task(name) == nil {
+			addresses = append(addresses, h.Task)
+		}
+	}
 	return addresses
 }
 
@@ -38,6 +43,7 @@ type Records struct {
 	mu        sync.Mutex
 	ByAddress map[address.Address][]*Life // by generation
 	byID      map[string]*Life
+	holdings  map[string]*Holding
 	causes    causes
 }
 
@@ -80,7 +86,7 @@ func Load(snapshot *state.Snapshot) (*Records, error) {
 		r.index(&Life{Resource: *record})
 	}
 	r.loadCauses()
-	return r, r.loadTasks()
+	return r, errors.Join(r.loadTasks(), r.loadHoldings())
 }
 
 func (r *Records) loadTasks() error {

@@ -103,6 +103,7 @@ func (h *realHost) look(ctx context.Context, question comm.Question) (answer com
 }
 
 func (h *realHost) Read(ctx context.Context, path string) (value.Value, error) {
+	h.runner.step.mention(path)
 	answer, err := h.look(ctx, comm.Question{Path: path, Follow: true, Read: MaxRead})
 	if err != nil {
 		return value.Value{}, err
@@ -111,6 +112,7 @@ func (h *realHost) Read(ctx context.Context, path string) (value.Value, error) {
 }
 
 func (h *realHost) Stat(ctx context.Context, path string) (*program.FileInfo, error) {
+	h.runner.step.mention(path)
 	answer, err := h.look(ctx, comm.Question{Path: path})
 	if err != nil {
 		return nil, err
@@ -123,6 +125,7 @@ func (h *realHost) Ask(ctx context.Context, command *program.Step) (answer progr
 	if err != nil {
 		return answer, err
 	}
+	h.runner.step.mention(commandText(value.Map(asked.essentials()...)) + "\n" + asked.Arguments.Get("env").Reveal().String())
 	err = h.connected(ctx, func(ctx context.Context, conn comm.Conn) (err error) {
 		answer, err = h.runner.step.AnswerTo(ctx, conn, asked)
 		return err
@@ -186,5 +189,3 @@ func (st *Step) FailedIn(nested *Step, err error) error {
 	}
 	return &problem
 }
-
-func (*realHost) Own(context.Context, program.Thing) error { return nil }

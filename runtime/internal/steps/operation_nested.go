@@ -37,7 +37,11 @@ func (st *Step) Nested(ctx context.Context, declared *program.Step) (*Step, erro
 	if declared.Reactions != nil {
 		nested.ChangedWhen = declared.Reactions.ChangedWhen
 	}
+	nested.Keeper, nested.Outer = st.Keeper, st
 	nested.Notify, err = st.AllNested(ctx, declared.Notified())
+	for _, notified := range nested.Notify {
+		notified.Keeper = nil // it runs only now and then, so its silence would say nothing
+	}
 	return nested, err
 }
 

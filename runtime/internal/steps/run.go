@@ -128,12 +128,17 @@ func (r *runner) attempt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var changed bool
+	if r.step.Keeper != nil && r.step.MayDeclare() {
+		changed, err = r.attemptAndDeclare(ctx, reason != "")
+	} else if reason == "" {
+		changed, err = r.action.attempt(ctx, r)
+	}
 	if reason != "" {
 		r.result.Outcome = Skipped
 		r.result.SkipReason = reason
-		return nil
+		return err
 	}
-	changed, err := r.action.attempt(ctx, r)
 	r.result.Changed = r.result.Changed || changed && !r.step.ReadOnly
 	r.result.Outcome = Unchanged
 	if r.result.Changed {

@@ -78,6 +78,10 @@ type Step struct {
 	RebootRefusal error
 	scope         *Scope
 
+	// Keeper, if not nil, is told what the step declares. Outer is the operation that does the step, if one does.
+	Keeper Keeper
+	Outer  *Step
+
 	// Tree is what [Step.FindSource] found at Source.
 	Tree *localfs.Tree
 	// Digest is what [Step.Fingerprint] made of what the step does. It is empty while that is not known.

@@ -31,6 +31,7 @@ func taskBuiltins() []eval.Builtin {
 				Choices: []string{string(runtime.RunOnChange), string(runtime.RunOnce), string(runtime.RunAlways)},
 				Doc:     "When it runs again: if what it does has changed, never in its resource's life, or at every apply.",
 			},
+			{Name: "prune", Type: param.Bool, Passing: param.Keyword, Immediate: true, Default: "False", Doc: "The task owns what it creates, and that is removed once no task on the machine declares it."},
 			{Name: "rollout", Type: param.Rollout, Passing: param.Keyword, Doc: "Limits how many of the tasks that share it run at once."},
 		}, taskReactionParams()...),
 		Attributes: []param.Param{
@@ -69,6 +70,7 @@ func newRollout(c *eval.Call) (starlark.Value, error) {
 func provision(c *eval.Call) (starlark.Value, error) {
 	resource := c.Receiver.(*resourceHandle)
 	task := &runtime.Task{Pos: c.Pos, Resource: resource.resource, Name: c.Text("name"), Run: runtime.RunPolicy(c.Text("run"))}
+	task.Prune = c.Flag("prune")
 	if shared, ok := c.Argument("rollout").(*rolloutHandle); ok {
 		task.Rollout = shared.rollout
 	}

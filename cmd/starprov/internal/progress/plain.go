@@ -55,7 +55,7 @@ func describe(e runtime.Event) string {
 	case runtime.OutputLine:
 		return strings.TrimRight("| "+terminal.Sanitize(e.Text), " ")
 	case runtime.Started:
-		if e.Action != runtime.Run && e.Action != runtime.MayRun { // a task's first step says so
+		if e.Action != runtime.Run && e.Action != runtime.MayRun && e.Action != runtime.Prune { // a task's first step says so
 			text = render.WordingOf(e.Action).Doing
 		}
 	case runtime.StepStarted:

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -91,7 +92,7 @@ func (l *layout) take() []line {
 func (l *layout) heading(change *runtime.Change) line {
 	wording := wordings[shownAction(change)]
 	text := wording.Verb + " " + change.Address
-	if host := sharedHost(change.Steps); host != "" {
+	if host := cmp.Or(removalHost(change.Removals), sharedHost(change.Steps)); host != "" {
 		text += " on " + host
 	}
 	if change.Reason != "" {
@@ -130,8 +131,14 @@ func (l *layout) body(change *runtime.Change) []line {
 	for _, attribute := range change.Attributes {
 		l.attribute(attribute)
 	}
+	if change.Action == runtime.Prune {
+		l.removals(change.Removals)
+	}
 	if len(change.Steps) > 0 {
 		l.steps(change)
+	}
+	if change.Action != runtime.Prune {
+		l.removals(change.Removals)
 	}
 	return l.take()
 }

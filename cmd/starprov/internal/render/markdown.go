@@ -90,8 +90,9 @@ func planBlock(plan *runtime.Plan) (block, omission string) {
 
 // harmWarning says what changes destroy, or returns "".
 func harmWarning(changes []*runtime.Change) string {
-	var certain, uncertain, undone int
+	var certain, uncertain, undone, pruned int
 	for _, change := range changes {
+		pruned += countRemovals(change)
 		switch destroys := change.Action == runtime.Delete || change.Action == runtime.Replace; {
 		case destroys && change.Uncertain:
 			uncertain++
@@ -108,6 +109,9 @@ func harmWarning(changes []*runtime.Change) string {
 	if uncertain > 0 {
 		parts = append(parts, "may delete or replace "+Count(uncertain, "thing"))
 	}
+	if pruned > 0 {
+		parts = append(parts, "removes up to "+Count(pruned, "thing")+" from machines")
+	}
 	if undone > 0 {
 		parts = append(parts, "runs the destroy steps of "+Count(undone, "thing")+" that it then forgets")
 	}
@@ -115,7 +119,7 @@ func harmWarning(changes []*runtime.Change) string {
 }
 
 func harm(change *runtime.Change) int {
-	return slices.Index([]runtime.Action{runtime.Update, runtime.Forget, runtime.Replace, runtime.Delete}, change.Action)
+	return slices.Index([]runtime.Action{runtime.Update, runtime.Forget, runtime.Prune, runtime.Replace, runtime.Delete}, change.Action)
 }
 
 func fitHeadings(layout *layout, changes []*runtime.Change, taken int) ([]string, budget) {

@@ -27,6 +27,8 @@ var wordings = map[runtime.Action]Wording{
 	runtime.Replace:  {'!', "replace", "to replace", "replacing", "replaced"},
 	runtime.Delete:   {'-', "delete", "to delete", "deleting", "deleted"},
 	runtime.Forget:   {'-', "forget", "to forget", "forgetting", "forgotten"},
+	runtime.Prune:    {'-', "prune", "to prune", "pruning", "pruned"},
+	mayPrune:         {'?', "may prune", "may be pruned", "pruning", "pruned"},
 	runtime.Rename:   {'>', "move", "to move", "moving", "moved"},
 	runtime.Read:     {'<', "read", "to read", "reading", "read"},
 	runtime.Run:      {'*', "run", "to run", "running", "ran"},
@@ -43,6 +45,7 @@ const (
 	mayReplace = "may_" + runtime.Replace
 	mayDelete  = "may_" + runtime.Delete
 	mayForget  = "may_" + runtime.Forget
+	mayPrune   = "may_" + runtime.Prune
 )
 
 func shownAction(change *runtime.Change) runtime.Action {
@@ -54,7 +57,7 @@ func shownAction(change *runtime.Change) runtime.Action {
 
 var actionOrder = []runtime.Action{
 	runtime.Create, runtime.Update, runtime.Replace, runtime.Delete, runtime.Forget, runtime.Rename, runtime.Read,
-	runtime.Run, mayReplace, mayDelete, mayForget, runtime.MayRun, runtime.Deferred,
+	runtime.Run, runtime.Prune, mayReplace, mayDelete, mayForget, mayPrune, runtime.MayRun, runtime.Deferred,
 }
 
 // WordingOf returns how an action is shown.

@@ -1,0 +1,366 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/starprov/starprov/runtime/internal/address"
+	"github.com/starprov/starprov/runtime/internal/dag"
+	"github.com/starprov/starprov/runtime/internal/graph"
+	"github.com/starprov/starprov/runtime/internal/ledger"
+	"github.com/starprov/starprov/runtime/internal/owned"
+	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/values"
+	"github.com/starprov/starprov/runtime/plan"
+)
+
+// pruneNode removes what one task has made, and nothing declares any more. It has that task's address.
+type pruneNode struct {
+	graph.Place
+	nodeState
+	// task is nil if the script no longer declares it.
+	task     *taskNode
+	module   address.Address
+	holdings []*owned.Holding
+	// goes lists what is to be removed, or may be, and stays what is only forgotten.
+	goes  []*owned.Verdict
+	stays []staying
+	// awaits lists what has to be done before it is known that all of goes does.
+	awaits []node
+	// releases says that the task no longer has prune, and so only ceases to own things.
+	releases bool
+}
+
+type staying struct {
+	*owned.Verdict
+	reason string
+}
+
+// pruneWork stands in a ledger's key where a life does for other removals.
+const pruneWork = "prune"
+
+func (n *pruneNode) key() ledger.Key { return ledger.Key{Address: n.Address, Life: pruneWork} }
+
+func approvalOf(v *owned.Verdict) string { return v.Holding.ID + " " + v.ID }
+
+// planPruning decides what is removed in this round, or may be.
+func planPruning(ctx context.Context, w *walk) {
+	r := w.round
+	if w.mode != planning || !usesPrune(r) {
+		return
+	}
+	o := openOwnership(ctx, w)
+	r.ownership = o
+	p := &prunePlanner{round: r, ownership: o, endings: map[*record.Life]*ending{}}
+	for _, e := range r.endings {
+		p.endings[e.life] = e
+	}
+	var nodes []*pruneNode
+	for _, h := range o.book.Holdings() {
+		if !p.takesUp(h) {
+			continue
+		}
+		if len(nodes) == 0 || nodes[len(nodes)-1].Address != h.Task {
+			nodes = append(nodes, p.newNode(h))
+		}
+		last := nodes[len(nodes)-1]
+		last.holdings = append(last.holdings, h)
+	}
+	for _, n := range nodes {
+		p.decide(n)
+		p.describe(n)
+		if n.change != nil {
+			o.prunes = append(o.prunes, n)
+		}
+	}
+}
+
+type prunePlanner struct {
+	round     *round
+	ownership *ownership
+	endings   map[*record.Life]*ending
+}
+
+// takesUp reports whether the round may remove things of a holding. It freezes one that must count as it is recorded.
+func (p *prunePlanner) takesUp(h *owned.Holding) bool {
+	r, book := p.round, p.ownership.book
+	task, _ := r.find(h.Task).(*taskNode)
+	isChosen := p.isChosen(h, task)
+	if !isChosen || p.ownership.unread[task] || !r.session.options.Destroy && hiderOf(r, h) != nil {
+		book.Freeze(h)
+	}
+	if !isChosen {
+		r.leavesOut = r.leavesOut || h.Owns()
+		return false
+	}
+	return !book.InDoubt(h) && !slices.ContainsFunc(h.Machine.Lives, func(id string) bool { return p.takesItsThings(id, h) })
+}
+
+// hiderOf returns the late module, not expanded, that may declare a holding's task; or nil.
+func hiderOf(r *round, h *owned.Holding) *moduleNode {
+	if r.find(h.Task) != nil {
+		return nil
+	}
+	return r.lateModuleAround(h.Module)
+}
+
+func (p *prunePlanner) isChosen(h *owned.Holding, task *taskNode) bool {
+	r, s := p.round, p.round.session
+	resource, _, _ := h.Task.CutTask()
+	l := s.records.Current(resource)
+	switch {
+	case s.ledger.IsWithheld(ledger.Key{Address: h.Task, Life: pruneWork}):
+		return false
+	case task != nil && !s.options.Destroy:
+		return task.isChosen()
+	case hiderOf(r, h) != nil && !s.options.Destroy:
+		return hiderOf(r, h).isChosen()
+	case l != nil && (s.options.Destroy || r.declared(resource) == nil):
+		return p.endings[l] != nil
+	}
+	return s.options.chooses(h.Task, h.Module)
+}
+
+// takesItsThings reports whether a life that a holding's machine rests on is sure to be deleted or replaced.
+// Nothing is then removed from it.
+func (p *prunePlanner) takesItsThings(id string, h *owned.Holding) bool {
+	e := p.endings[p.round.session.records.Find(id)]
+	switch {
+	case e == nil:
+		return false
+	case e.successor == nil:
+		return isReal(e.life) && e.undecidedBy == nil
+	case !e.successor.isSurelyNew():
+		return false
+	}
+	const note = "; what its tasks made stays, and is owned no more"
+	change := e.successor.change
+	hasMoved := slices.ContainsFunc(change.Attributes, func(c plan.AttributeChange) bool { return isAddress(c.Path) })
+	if graph.IsInstance(e.successor.Spec) && h.Owns() && (h.HostKey == "" || hasMoved) && !strings.Contains(change.Reason, note) {
+		change.Reason += note
+	}
+	return true
+}
+
+func (p *prunePlanner) newNode(h *owned.Holding) *pruneNode {
+	n := &pruneNode{Place: graph.Place{Address: h.Task, Vertex: dag.None}, module: h.Module}
+	if task, isDeclared := p.round.find(h.Task).(*taskNode); isDeclared {
+		n.Pos, n.releases = task.Pos, !task.Spec.Prune
+		if !p.round.session.options.Destroy {
+			n.task = task
+		}
+	}
+	return n
+}
+
+// decide sorts the things that a task no longer declares.
+func (p *prunePlanner) decide(n *pruneNode) {
+	s := p.round.session
+	if _, ended := s.ledger.Ended(n.key()); ended || n.releases {
+		return
+	}
+	var leftOut []string
+	for _, h := range n.holdings {
+		if !h.Prunes {
+			continue
+		}
+		hasMoved := p.hasMoved(n, h)
+		for _, v := range p.ownership.book.Judge(h) {
+			reason := whyItStays(v, hasMoved)
+			switch {
+			case v.Presumed, v.Heir != nil && v.Heir.Task.Address == h.Task:
+			case v.Thing.Made == 0 && slices.ContainsFunc(v.Doubts, v.IsLikeItsStep):
+			case reason != "":
+				n.stays = append(n.stays, staying{v, reason})
+			case p.leftOutDoubt(v) != "":
+				leftOut = append(leftOut, p.leftOutDoubt(v).String())
+			default:
+				n.goes = append(n.goes, v)
+			}
+		}
+	}
+	if len(leftOut) > 0 {
+		p.round.leavesOut = true
+		slices.Sort(leftOut)
+		s.warn(n.At(), fmt.Sprintf("what %s no longer declares is kept for now, since it may be declared by %s", n.Address, values.ListPaths(slices.Compact(leftOut))),
+			"an apply that leaves that in removes it")
+	}
+}
+
+func whyItStays(v *owned.Verdict, hasMoved bool) string {
+	switch {
+	case v.Heir != nil:
+		return v.Heir.Task.Address.String() + " declares it"
+	case v.Thing.Made == 0:
+		return "it was there before"
+	case v.Stale:
+		return "to remove it would take an earlier value of a secret variable"
+	case hasMoved && !v.Thing.Undone:
+		return "its task now connects to another address, which may be the same machine"
+	}
+	return ""
+}
+
+// hasMoved reports whether a task has left a machine that is only an address, for one that is new to it.
+func (p *prunePlanner) hasMoved(n *pruneNode, h *owned.Holding) bool {
+	isNew := false
+	for _, source := range p.ownership.sources[n.task] {
+		if source.Anywhere || source.Machine.Same(h.Machine) {
+			return false
+		}
+		isKnown := slices.ContainsFunc(n.holdings, func(other *owned.Holding) bool { return other.Machine.Same(source.Machine) })
+		isNew = isNew || !isKnown && (h.Machine.Life == "" || !source.Step.Endpoint.Direct)
+	}
+	return isNew
+}
+
+// leftOutDoubt names what a flag leaves out, and may declare a verdict's thing; or returns "".
+func (p *prunePlanner) leftOutDoubt(v *owned.Verdict) address.Address {
+	options := p.round.session.options
+	for _, source := range v.Doubts {
+		task := p.ownership.taskOf[source]
+		if !task.isChosen() && (!options.Destroy || matchesAny(options.Excludes, task.Address, task.module())) {
+			return task.Address
+		}
+	}
+	for _, late := range p.round.late {
+		if !late.isChosen() && !options.Destroy {
+			return late.Address
+		}
+	}
+	return ""
+}
+
+// describe gives a node that has work its change. What only stays is told under the change that drops it.
+func (p *prunePlanner) describe(n *pruneNode) {
+	r := p.round
+	change := &plan.Change{Address: n.Address.String(), Action: plan.Prune, Pos: n.Pos, Uncertain: true}
+	for _, v := range n.goes {
+		removal := p.describeRemoval(n, v)
+		change.Uncertain = change.Uncertain && removal.Uncertain
+		change.Removals = append(change.Removals, removal)
+	}
+	for _, v := range n.stays {
+		change.Removals = append(change.Removals, plan.Removal{Key: shownKey(r.session, v.Verdict), Host: v.Holding.Route.Label(), Stays: true, Reason: v.reason})
+	}
+	dropping := p.droppingChange(n)
+	switch {
+	case n.releases && slices.ContainsFunc(n.holdings, (*owned.Holding).Owns):
+		change.Action, change.Uncertain, change.Reason = plan.Forget, false, "it no longer has prune, so what it made stays, and is owned no more"
+	case len(n.goes) > 0:
+		change.Reason = "the script no longer declares what it made"
+		if change.Uncertain {
+			change.Reason = "the script may no longer declare what it made"
+		}
+		change.Steps = n.reactionChanges(r)
+		if dropping != nil {
+			dropping.Reason = strings.Replace(dropping.Reason, madeStays, "; what it owns is pruned, and nothing else runs", 1)
+		}
+	case slices.ContainsFunc(n.stays, func(v staying) bool { return v.Heir == nil && v.Thing.Made != 0 }):
+		change.Action, change.Uncertain, change.Reason = plan.Forget, false, "what it made cannot be removed, and is owned no more"
+	default:
+		if dropping != nil {
+			dropping.Removals = append(dropping.Removals, change.Removals...)
+		}
+		return
+	}
+	n.change = change
+}
+
+// droppingChange returns the plan's entry in which a task's steps leave the script, or nil.
+func (p *prunePlanner) droppingChange(n *pruneNode) *plan.Change {
+	if n.task != nil {
+		return n.task.change
+	}
+	resource, name, _ := n.Address.CutTask()
+	if e := p.endings[p.round.session.records.Current(resource)]; e != nil && e.change != nil {
+		return e.change
+	}
+	if declared := p.round.declared(resource); declared != nil {
+		if at := slices.IndexFunc(declared.dropped, func(t droppedTask) bool { return t.name == name }); at >= 0 {
+			return declared.dropped[at].change
+		}
+	}
+	return nil
+}
+
+func shownKey(s *session, v *owned.Verdict) string {
+	if v.Key.IsNull() {
+		return "(secret)"
+	}
+	if masked := s.secrets.Masker.Text(v.Key.AsString()); masked != v.Key.AsString() || !v.Key.IsSecret() {
+		if !v.Stale {
+			return masked
+		}
+	}
+	kind, _, hasKind := strings.Cut(v.Key.AsString(), " ")
+	if !hasKind || v.Stale {
+		return "(secret)"
+	}
+	return s.secrets.Masker.Text(kind) + " (secret)"
+}
+
+// describeRemoval also notes what the node must wait for.
+func (p *prunePlanner) describeRemoval(n *pruneNode, v *owned.Verdict) plan.Removal {
+	r, s := p.round, p.round.session
+	removal := plan.Removal{Key: shownKey(s, v), Host: n.routeTo(r, v.Holding).Label()}
+	undo, _ := v.Undo(s.lives, s.script()) // apply says why it cannot be read
+	for _, st := range undo {
+		change := s.describer.Change(st)
+		change.OnDestroy = false
+		if st.Standard != "" {
+			change.Options = nil // they are the library's own business
+		}
+		removal.Steps = append(removal.Steps, change)
+	}
+	var unless []string
+	for _, source := range v.Doubts {
+		task := p.ownership.taskOf[source]
+		unless = append(unless, task.Address.String())
+		if task.change != nil || task.heldBack {
+			n.await(task)
+		}
+	}
+	for _, late := range r.late {
+		if !s.options.Destroy {
+			unless = append(unless, late.Address.String())
+		}
+	}
+	switch kind, _, _ := strings.Cut(v.Key.AsString(), " "); {
+	case v.Thing.Undone:
+		removal.Reason = "it is removed, and what that notified is still owed"
+	case len(unless) > 0:
+		slices.Sort(unless)
+		removal.Uncertain, removal.Reason = true, "unless it is still declared by "+values.ListPaths(slices.Compact(unless))
+	case kind == "folder" && len(undo) == 0:
+		removal.Reason = "unless it holds others' files"
+	}
+	for _, id := range v.Holding.Machine.Lives {
+		if e := p.endings[s.records.Find(id)]; e != nil && e.successor != nil {
+			removal.Uncertain, removal.Reason = true, "unless "+e.Address.String()+" is replaced"
+			n.await(e.successor)
+		}
+	}
+	return removal
+}
+
+func (n *pruneNode) await(other node) {
+	if !slices.Contains(n.awaits, other) {
+		n.awaits = append(n.awaits, other)
+	}
+}
+
+// markPruned tells a plan's reader which of a task's dropped steps have their things listed.
+func (n *taskNode) markPruned(r *round, changes []plan.StepChange) {
+	if r.ownership == nil || !n.Spec.Prune || n.planned.record == nil {
+		return
+	}
+	declaring := r.ownership.book.StepsWithThings(n.Address)
+	for i, change := range changes {
+		changes[i].Pruned = change.Removed && slices.ContainsFunc(n.planned.record.Steps, func(old record.Step) bool {
+			return declaring[old.Digest] && r.session.secrets.Masker.Text(old.Title) == change.Title
+		})
+	}
+}

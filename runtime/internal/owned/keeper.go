@@ -1,0 +1,252 @@
+package owned
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/steps"
+	"github.com/starprov/starprov/runtime/program"
+	"github.com/starprov/starprov/runtime/value"
+)
+
+// keeper is the [steps.Keeper] of one run of a task.
+type keeper struct {
+	book *Book
+	task Task
+	// incomplete holds the steps of the script in which an operation was skipped, or failed.
+	incomplete map[*steps.Step]bool
+}
+
+// Keeper returns what the steps of one run of a task report to.
+func (b *Book) Keeper(task Task) steps.Keeper {
+	return &keeper{book: b, task: task, incomplete: map[*steps.Step]bool{}}
+}
+
+func (k *keeper) Owns() bool { return k.task.Prunes }
+
+// open returns the task's holding on a step's machine, and all that are there.
+func (k *keeper) open(st *steps.Step) (own *Holding, all []*Holding) {
+	b, machine := k.book, k.book.machines.Locate(st.Endpoint)
+	own = b.holdingOf(k.task, machine, st.Endpoint)
+	return own, b.index.on(machine)
+}
+
+// connected is open for a step that has logged in. Its host key settles the holdings that were in doubt.
+func (k *keeper) connected(st *steps.Step) (own *Holding, all []*Holding) {
+	b, key := k.book, k.book.machines.HostKey(st.Endpoint)
+	own, all = k.open(st)
+	for _, h := range all {
+		if !b.inDoubt(h) {
+			continue
+		}
+		if h.HostKey != key || key == "" {
+			h.Things, h.Heard = nil, nil
+		}
+		h.Machine = k.book.machines.Locate(st.Endpoint)
+		b.index.add(h.Machine, h)
+		b.reroute(h, st.Endpoint)
+		b.save(h)
+	}
+	b.reroute(own, st.Endpoint)
+	own.HostKey = key
+	own.Prunes = own.Prunes || k.task.Prunes
+	return own, all
+}
+
+func (k *keeper) Declare(ctx context.Context, st *steps.Step, on steps.Login, things []steps.Thing) error {
+	hasMade, err := k.declare(st, on, things)
+	if err != nil || !hasMade {
+		return err
+	}
+	return k.book.store.Records.Commit(ctx)
+}
+
+func (k *keeper) declare(st *steps.Step, on steps.Login, things []steps.Thing) (hasMade bool, err error) {
+	b := k.book
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	own, all := k.connected(st)
+	own.Windows = on.Windows
+	if on.Home != "" {
+		own.Home = on.Home
+	}
+	known, removed := b.byID(own), map[string]bool{}
+	for _, thing := range things {
+		thing.Key = b.store.Secrets.Classify(thing.Key)
+		n := nameOf(thing.Key, on.Windows)
+		if thing.Origin == program.Removed {
+			removed[n.id] = true
+			continue
+		}
+		rec := k.note(own, known, n, st)
+		rec.ByItself, rec.Call = st.Outer == nil, nil
+		if thing.Origin == program.JustMade {
+			rec.Call = b.callOf(st, thing.Key.AsString())
+		}
+		if thing.Origin != program.Found && k.task.Prunes {
+			b.lastMade++
+			rec.Made, hasMade = b.lastMade, true
+		} else if rec.Undone {
+			disown(rec) // it was removed, and someone else has made it again
+		}
+		if rec.Made != 0 {
+			err = b.noteRemoval(own, rec, thing, st)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	b.dropAll(all, func(n name) bool { return removed[n.id] })
+	b.save(own)
+	return hasMade, nil
+}
+
+// note says that a step declares a thing, and returns its record in the holding that known indexes.
+func (k *keeper) note(h *Holding, known map[string]*record.Thing, n name, st *steps.Step) *record.Thing {
+	b, top := k.book, st.Top()
+	rec := known[n.id]
+	if rec == nil {
+		rec = &record.Thing{Key: b.store.Codec.Encode(n.key), Secrets: b.store.Secrets.VariablesBehind(n.key)}
+		h.Things = append(h.Things, rec)
+		known[n.id], b.names[rec] = rec, n
+	}
+	rec.Steps = addOnce(rec.Steps, top.Digest)
+	rec.By = ""
+	if top.Operation != nil {
+		rec.By = top.Operation.Name
+	}
+	return rec
+}
+
+// noteRemoval records how an owned thing is removed, as its step says now.
+func (b *Book) noteRemoval(h *Holding, rec *record.Thing, thing steps.Thing, st *steps.Step) (err error) {
+	// A path that one kind of step made keeps its way of removal when another takes it over.
+	if thing.Origin == program.Found && (len(thing.Undo) == 0) != (len(rec.Undo) == 0) {
+		return nil
+	}
+	rec.Key, b.names[rec] = b.store.Codec.Encode(thing.Key), nameOf(thing.Key, h.Windows)
+	rec.Undone, rec.Sudo, rec.NestedNotify = false, st.Sudo(), nil
+	rec.Undo, err = b.store.DestroyRecords(thing.Undo, b.script)
+	mentioned := []value.Value{thing.Key}
+	for i, undo := range thing.Undo {
+		mentioned = append(mentioned, b.store.Secrets.ClassifyAll(undo.Arguments))
+		if i < len(rec.Undo) {
+			rec.Undo[i].Endpoint = nil // it is the holding's, as that is by then
+		}
+	}
+	rec.Secrets = b.store.Secrets.VariablesBehind(value.List(mentioned...))
+	for ; st.Outer != nil; st = st.Outer {
+		rec.NestedNotify = append(rec.NestedNotify, b.noteReactions(h, st)...)
+	}
+	rec.Notify = b.noteReactions(h, st)
+	return err
+}
+
+// noteReactions records the steps that st notifies, and returns their keys.
+func (b *Book) noteReactions(h *Holding, st *steps.Step) (keys []string) {
+	for _, notified := range st.Notify {
+		key := notified.Key(b.store.Secrets)
+		keys = append(keys, key)
+		if _, isKnown := h.Reactions[key]; isKnown {
+			continue
+		}
+		reaction := record.RemovalReaction{Heading: notified.Heading(b.store.Secrets)}
+		reaction.IsHere = notified.Endpoint != nil && b.machines.Locate(notified.Endpoint).Same(h.Machine)
+		if storable := notified.Storable(); storable != nil {
+			reaction.Step = b.store.NotifiedRecord(storable, b.script)
+		}
+		if h.Reactions == nil {
+			h.Reactions = map[string]record.RemovalReaction{}
+		}
+		h.Reactions[key] = reaction
+	}
+	return keys
+}
+
+func (b *Book) dropAll(holdings []*Holding, matches func(name) bool) {
+	for _, h := range holdings {
+		before := len(h.Things)
+		h.Things = slices.DeleteFunc(h.Things, func(thing *record.Thing) bool { return matches(b.nameOf(h, thing)) })
+		if len(h.Things) < before {
+			b.save(h)
+		}
+	}
+}
+
+// adopt makes a step that is new or edited declare those of its machine's things that matches accepts.
+func (k *keeper) adopt(st *steps.Step, matches func(*Holding, *record.Thing, name) bool) {
+	b := k.book
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	own, all := k.connected(st)
+	if slices.Contains(own.Heard, st.Top().Digest) {
+		return
+	}
+	var known map[string]*record.Thing
+	for _, h := range all {
+		for _, thing := range h.Things {
+			if n := b.nameOf(h, thing); thing.Made != 0 && !thing.Undone && !n.stale && matches(h, thing, n) {
+				if known == nil {
+					known, own.Windows = b.byID(own), h.Windows
+				}
+				k.note(own, known, n, st)
+			}
+		}
+	}
+	if known != nil {
+		b.save(own)
+	}
+}
+
+func (k *keeper) Call(st *steps.Step) {
+	k.adopt(st, func(_ *Holding, thing *record.Thing, _ name) bool {
+		return thing.Call != nil && k.book.standsFor(st, thing.Call)
+	})
+}
+
+func (k *keeper) Mention(st *steps.Step, text string) {
+	if st.Standard != "" {
+		return // it says what it declares
+	}
+	k.adopt(st, func(h *Holding, _ *record.Thing, n name) bool {
+		if n.path == "" {
+			return false
+		}
+		fromHome, isInHome := strings.CutPrefix(n.path, h.Login().Absolute(".")+"/")
+		return pathID(h.Login().Absolute(text), h.Windows) == n.id || holdsWord(text, n.path, isInPath) || isInHome && holdsWord(text, fromHome, isInPath)
+	})
+}
+
+// Wrote forgets the lines and blocks of a file, whose keys are a kind, its path and a colon. To remove
+// one now would spoil what the step wrote.
+func (k *keeper) Wrote(st *steps.Step, path string) {
+	if st.Outer != nil && st.Outer.Standard != "" {
+		return // it is how a line is written
+	}
+	b := k.book
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	own, all := k.open(st)
+	b.dropAll(all, func(n name) bool {
+		file, _, isPart := strings.Cut(subjectOf(n.id), ": ")
+		return n.path == "" && isPart && own.Login().Absolute(file) == path
+	})
+}
+
+func (k *keeper) End(st *steps.Step, complete bool) {
+	b, top := k.book, st.Top()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if st != top {
+		k.incomplete[top] = k.incomplete[top] || !complete
+		return
+	}
+	if complete && !k.incomplete[top] {
+		own, _ := k.connected(st)
+		own.Heard = addOnce(own.Heard, st.Digest)
+		b.save(own)
+	}
+	delete(k.incomplete, top)
+}
