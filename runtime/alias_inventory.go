@@ -16,3 +16,6 @@ type StoredTask = inventory.StoredTask
 
 // StoredHostKey is a host key that was accepted as new. See [inventory.StoredHostKey].
 type StoredHostKey = inventory.StoredHostKey
+
+// StoredThing is something that a task with prune has made. See [inventory.StoredThing].
+type StoredThing = inventory.StoredThing

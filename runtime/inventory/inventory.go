@@ -39,6 +39,8 @@ type StoredResource struct {
 	Status     string
 	Attributes value.Value
 	Tasks      []StoredTask
+	// Owned lists what its tasks own on machines.
+	Owned []StoredThing
 }
 
 // StoredTask is a task as it last ran.
@@ -57,4 +59,11 @@ type StoredHostKey struct {
 	Endpoint, Fingerprint string
 	// Machines holds the addresses of the resources whose present lives it is pinned for.
 	Machines []string
+}
+
+// StoredThing is something that a task with prune has made.
+type StoredThing struct {
+	Task string
+	// Key is a string, such as "user bob".
+	Key value.Value
 }

@@ -86,7 +86,6 @@ type Change struct {
 	Steps []StepChange
 	// Drift says that a task's host differs from what it declares, though no edit of the script made it so.
 	Drift bool
-
 	// Removals lists the things that a task with prune no longer declares, in the order that they go. For a
 	// Prune, Steps holds what that notifies.
 	Removals []Removal
@@ -138,7 +137,6 @@ type StepChange struct {
 	Removed bool
 	// Live is nil unless the plan is live and the step is part of a run in which nothing fails.
 	Live *Forecast
-
 	// Pruned says of such a step that some change has what it declared among its Removals.
 	Pruned bool
 }

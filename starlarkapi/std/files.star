@@ -72,9 +72,16 @@ def _with_line(lines, line, matching, state):
         return [old for i, old in enumerate(lines) if i not in places]
     return [line if i in places else old for i, old in enumerate(lines)] + ([] if places else [line])
 
+def _own_file(host, path, old, state):
+    """A file that was made for a line goes with its last one."""
+    if state == "present":
+        undo = run('[ -s "$STD_PATH" ] || rm -f -- "$STD_PATH"', "remove %s if it is empty" % path, {"PATH": old.path}, {})
+        host.own("file " + old.path, undo, made = not old.info)
+
 def _ensure_line(host, path, line, match, state, mode, validate):
     old = look(host, location("path", path))
     matching = _matching(host, old.lines, match)
+    _own_file(host, path, old, state)
     if line:
         undo = _plain_line(path, line, None, "absent", None, validate) if state == "present" else None
         host.own("line %s: %s" % (path, line), undo, made = old.lines != None and not matching and line not in old.lines)
@@ -130,6 +137,7 @@ def _ensure_block(host, path, content, marker, comment, state, mode, validate):
     fault = compute(_fault, old.lines or [], first, last, body)
     if fault:
         fail("%s was left as it is: %s" % (path, fault))
+    _own_file(host, path, old, state)
     undo = _plain_block(path, None, marker, comment, "absent", None, validate) if state == "present" else None
     host.own("block %s: %s" % (path, marker), undo, made = old.lines != None and first not in old.lines)
     step = lambda **options: _plain_block(path, content, marker, comment, state, mode, validate, **options)

@@ -1,11 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/trigger"
@@ -23,8 +25,13 @@ func Inspect(ctx context.Context, store state.Store, secretVariable func(name st
 		return nil, err
 	}
 	found := &inventory.Inventory{Outputs: s.lives.Outputs()}
+	things := storedThings(s)
 	for _, l := range s.records.Filter(nil) {
-		found.Resources = append(found.Resources, storedResource(s, l))
+		resource := storedResource(s, l)
+		if l == s.records.Current(l.Address) {
+			resource.Owned = things[l.Address]
+		}
+		found.Resources = append(found.Resources, resource)
 	}
 	found.HostKeys, err = connect.Pins(s.records)
 	return found, s.finish(ctx, err)
@@ -61,4 +68,20 @@ func storedResource(s *session, l *record.Life) inventory.StoredResource {
 		})
 	}
 	return resource
+}
+
+// storedThings returns what tasks own, by their resources.
+func storedThings(s *session) map[address.Address][]inventory.StoredThing {
+	things := map[address.Address][]inventory.StoredThing{}
+	holdings := s.records.Holdings()
+	slices.SortStableFunc(holdings, func(a, b *record.Holding) int { return cmp.Compare(a.Task, b.Task) })
+	for _, h := range holdings {
+		resource, _, _ := h.Task.CutTask()
+		for _, thing := range h.Things {
+			if thing.Made != 0 && !thing.Undone {
+				things[resource] = append(things[resource], inventory.StoredThing{Task: h.Task.String(), Key: s.lives.Codec.Show(thing.Key)})
+			}
+		}
+	}
+	return things
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +37,33 @@ func (n *pruneNode) routeTo(r *round, h *owned.Holding) *connect.Endpoint {
 	if route := r.ownership.book.PresentRoute(h); route != nil {
 		return route
 	}
-	return h.Route
+	return cmp.Or(n.ownRoutes[h], h.Route)
+}
+
+// ownRouteTo returns the connection that the script gives a holding's machine, if that was how its task got there.
+func ownRouteTo(ctx context.Context, r *round, h *owned.Holding) *connect.Endpoint {
+	l := r.session.records.Find(h.Machine.Life)
+	if l == nil || r.declared(l.Address) == nil || r.declared(l.Address).Spec.Connection == nil {
+		return nil
+	}
+	machine := r.declared(l.Address).Spec
+	route, err := newObserver(r.session).values.Resolve(ctx, machine.Connection, machine)
+	if err != nil || !route.Endpoint.Known() {
+		return nil
+	}
+	r.follow(ctx, route.Endpoint)
+	if r.locate(ctx, route.Endpoint).Life != l.Life {
+		return nil
+	}
+	return route.Endpoint
+}
+
+// findRoutes must be called again once the machines may have changed.
+func (n *pruneNode) findRoutes(ctx context.Context, r *round) {
+	n.ownRoutes = map[*owned.Holding]*connect.Endpoint{}
+	for _, h := range n.holdings {
+		n.ownRoutes[h] = ownRouteTo(ctx, r, h)
+	}
 }
 
 // visit judges the things again, now that the tasks before it have run, and removes those that the plan showed.
@@ -46,6 +73,7 @@ func (n *pruneNode) visit(ctx context.Context, w *walk, m *mark) error {
 		return err
 	}
 	defer s.pool.Release(n.holder())
+	n.findRoutes(ctx, w.round)
 	if err := n.survey(ctx, w.round); err != nil {
 		return err
 	}
@@ -300,8 +328,8 @@ func (n *pruneNode) reactionStep(r *round, h *owned.Holding, key string) *steps.
 	if rec == nil {
 		return nil
 	}
-	st, err := s.lives.NotifiedStep(rec, s.script())
-	if err != nil || s.machineIsGone(st.Endpoint) && !h.Reactions[key].IsHere {
+	st, err := s.lives.NotifiedStep(rec, s.script(), r.ownership.book.StepsOn(h))
+	if err != nil || st == nil || s.machineIsGone(st.Endpoint) && !h.Reactions[key].IsHere {
 		return nil
 	}
 	if h.Reactions[key].IsHere {

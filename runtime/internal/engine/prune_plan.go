@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/starprov/starprov/runtime/internal/address"
+	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/dag"
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/ledger"
@@ -24,6 +25,8 @@ type pruneNode struct {
 	task     *taskNode
 	module   address.Address
 	holdings []*owned.Holding
+	// ownRoutes has the connections of their machines.
+	ownRoutes map[*owned.Holding]*connect.Endpoint
 	// goes lists what is to be removed, or may be, and stays what is only forgotten.
 	goes  []*owned.Verdict
 	stays []staying
@@ -70,6 +73,9 @@ func planPruning(ctx context.Context, w *walk) {
 	}
 	for _, n := range nodes {
 		p.decide(n)
+		if len(n.goes) > 0 {
+			n.findRoutes(ctx, r)
+		}
 		p.describe(n)
 		if n.change != nil {
 			o.prunes = append(o.prunes, n)
@@ -158,7 +164,7 @@ func (p *prunePlanner) newNode(h *owned.Holding) *pruneNode {
 // decide sorts the things that a task no longer declares.
 func (p *prunePlanner) decide(n *pruneNode) {
 	s := p.round.session
-	if _, ended := s.ledger.Ended(n.key()); ended || n.releases {
+	if _, ended := s.ledger.Ended(n.key()); ended || n.releases || n.task != nil && n.task.heldBack {
 		return
 	}
 	var leftOut []string
@@ -340,7 +346,9 @@ func (p *prunePlanner) describeRemoval(n *pruneNode, v *owned.Verdict) plan.Remo
 	for _, id := range v.Holding.Machine.Lives {
 		if e := p.endings[s.records.Find(id)]; e != nil && e.successor != nil {
 			removal.Uncertain, removal.Reason = true, "unless "+e.Address.String()+" is replaced"
-			n.await(e.successor)
+		}
+		if l := s.records.Find(id); l != nil && r.declared(l.Address) != nil && r.declared(l.Address).isChosen() {
+			n.await(r.declared(l.Address))
 		}
 	}
 	return removal

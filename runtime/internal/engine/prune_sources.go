@@ -50,7 +50,7 @@ func openOwnership(ctx context.Context, w *walk) *ownership {
 	o.book = owned.Open(s.lives, s.script(), owned.Machines{
 		HostKey:    s.pool.HostKey,
 		Follow:     func(e *connect.Endpoint) { r.follow(ctx, e) },
-		Locate:     r.locate,
+		Locate:     func(e *connect.Endpoint) owned.Machine { return r.locate(ctx, e) },
 		Superseded: func(life string) bool { return o.isSuperseded(s, life) },
 	})
 	ends := map[*record.Life]bool{}
@@ -79,7 +79,7 @@ func (o *ownership) isSuperseded(s *session, id string) bool {
 }
 
 // locate says which machine an endpoint leads to.
-func (r *round) locate(e *connect.Endpoint) owned.Machine {
+func (r *round) locate(ctx context.Context, e *connect.Endpoint) owned.Machine {
 	s := r.session
 	m := owned.Machine{Lives: e.Machines, Place: placeWithBastions(e)}
 	if !e.Direct || len(e.Machines) != 1 {
@@ -89,11 +89,21 @@ func (r *round) locate(e *connect.Endpoint) owned.Machine {
 	if n := r.declared(e.Name); e.Machines[0] == "" && n != nil && !n.isSurelyNew() {
 		l = s.records.Current(n.Address) // it may stay
 	}
-	if l != nil {
+	if l != nil && (l.Provider != "" || m.Place == "" || r.isAddressOf(ctx, l, e)) {
 		m.Life, m.Identity = l.Life, l.Identity()
 		m.Distinct = l.Provider != "" || m.Identity != ""
 	}
 	return m
+}
+
+// isAddressOf reports whether an endpoint leads to where a life of an instance is. The script's does not
+// if it has another machine in mind, and the replacement is left out.
+func (r *round) isAddressOf(ctx context.Context, l *record.Life, e *connect.Endpoint) bool {
+	at := r.presentAddress(ctx, l)
+	if at == nil {
+		at = r.session.lives.Triggers.FromRecords(l.Triggers)
+	}
+	return evaluate.IsAt(e, at)
 }
 
 // placeWithBastions is empty unless the address of each hop is known.
@@ -147,13 +157,13 @@ func (o *ownership) addSources(ctx context.Context, w *walk, n *taskNode) {
 		case st.MayDeclare():
 			source := &owned.Source{Task: n.asOwner(), Reacts: i >= ownEnd && (i < alwaysStart || i >= alwaysStart+len(n.Spec.Always))}
 			o.sources[n][i], o.taskOf[source] = source, n
-			o.place(w.round, source, st)
+			o.place(source, st)
 		}
 	}
 }
 
-func (o *ownership) place(r *round, source *owned.Source, st *steps.Step) {
-	m := r.locate(st.Endpoint)
+func (o *ownership) place(source *owned.Source, st *steps.Step) {
+	m := o.book.Locate(st.Endpoint)
 	o.book.Place(source, st, m, m.Life == "" && m.Place == "" && !isOnNewMachine(st))
 }
 
@@ -173,7 +183,7 @@ func evaluateAside(ctx context.Context, w *walk, n *taskNode, spec *program.Step
 }
 
 // noteDecision takes up a task's steps as apply knows them, and has them report what they declare. o may be nil.
-func (o *ownership) noteDecision(r *round, n *taskNode, d *taskDecision) {
+func (o *ownership) noteDecision(n *taskNode, d *taskDecision) {
 	if o == nil {
 		return
 	}
@@ -181,13 +191,13 @@ func (o *ownership) noteDecision(r *round, n *taskNode, d *taskDecision) {
 	for i, st := range d.allSteps() {
 		if source := o.sources[n][i]; source != nil {
 			st.Keeper = keeper
-			o.place(r, source, st)
+			o.place(source, st)
 		}
 	}
 }
 
 // noteRun takes up the fingerprints of steps whose files were written while their task ran. o may be nil.
-func (o *ownership) noteRun(r *round, n *taskNode, d *taskDecision, result taskrun.Result) {
+func (o *ownership) noteRun(n *taskNode, d *taskDecision, result taskrun.Result) {
 	if o == nil {
 		return
 	}
@@ -195,7 +205,7 @@ func (o *ownership) noteRun(r *round, n *taskNode, d *taskDecision, result taskr
 		if source := o.sources[n][i]; source != nil && ran.Digest != d.steps[i].Digest {
 			st := *d.steps[i]
 			st.Digest, st.Tree = ran.Digest, nil
-			o.place(r, source, &st)
+			o.place(source, &st)
 		}
 	}
 }

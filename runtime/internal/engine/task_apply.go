@@ -35,8 +35,7 @@ func (n *taskNode) apply(ctx context.Context, w *walk, m *mark) error {
 	if err := n.followLive(ctx, w, d); err != nil {
 		return err
 	}
-
-	w.round.ownership.noteDecision(w.round, n, d)
+	w.round.ownership.noteDecision(n, d)
 	n.results = n.resultsAfter(w, d)
 	if d.action == "" {
 		s.report.Needless(n.Address, n.change.Action)
@@ -195,7 +194,7 @@ func (n *taskNode) run(ctx context.Context, w *walk, d *taskDecision, m *mark) (
 	}
 	result, err := w.round.runSteps(ctx, task)
 	journal.stage(result.Debts)
-	w.round.ownership.noteRun(w.round, n, d, result)
+	w.round.ownership.noteRun(n, d, result)
 	if d.onlyOwed {
 		n.results = n.resultsAfter(w, &taskDecision{record: d.record})
 		return result.LastLines, err

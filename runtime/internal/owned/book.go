@@ -33,6 +33,7 @@ type Book struct {
 	sources  index[*Source]
 	anywhere []*Source
 	frozen   map[*Holding]bool
+	censuses map[string]*census
 }
 
 // Machines is what a book asks about machines.
@@ -67,6 +68,7 @@ type name struct {
 // Open reads the holdings that state has.
 func Open(store *lives.Store, script lives.Script, machines Machines) *Book {
 	b := &Book{store: store, script: script, machines: machines, names: map[*record.Thing]name{}, byTask: map[address.Address][]*Holding{}, frozen: map[*Holding]bool{}}
+	b.forgetCensuses()
 	for _, rec := range store.Records.Holdings() {
 		h := &Holding{Holding: rec}
 		h.Route, h.Err = connect.FromRecord(rec.Endpoint, store.Codec, store.Secrets, store.Records)
@@ -162,6 +164,7 @@ func (b *Book) reroute(h *Holding, route *connect.Endpoint) {
 
 // save stages holdings, without the reactions that none of their things notifies.
 func (b *Book) save(list ...*Holding) {
+	b.forgetCensuses()
 	var records []*record.Holding
 	for _, h := range list {
 		used := map[string]record.RemovalReaction{}
@@ -241,3 +244,6 @@ func (b *Book) StepsWithThings(task address.Address) map[string]bool {
 	}
 	return found
 }
+
+// Locate says which machine an endpoint leads to.
+func (b *Book) Locate(e *connect.Endpoint) Machine { return b.machines.Locate(e) }

@@ -2,6 +2,7 @@ package owned
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -36,6 +37,7 @@ func (b *Book) Place(source *Source, st *steps.Step, m Machine, anywhere bool) {
 		b.sources.add(m, source)
 	}
 	source.Step, source.Machine, source.Anywhere = st, m, anywhere
+	b.forgetCensuses()
 }
 
 // StepOf returns a copy of a source's step.
@@ -46,7 +48,29 @@ func (b *Book) StepOf(source *Source) *steps.Step {
 }
 
 // Freeze makes a holding count as it is recorded, whatever the script says.
-func (b *Book) Freeze(h *Holding) { b.frozen[h] = true }
+func (b *Book) Freeze(h *Holding) {
+	b.frozen[h] = true
+	b.forgetCensuses()
+}
+
+func (b *Book) forgetCensuses() {
+	if b.censuses == nil || len(b.censuses) > 0 {
+		b.censuses = map[string]*census{}
+	}
+}
+
+// StepsOn returns the steps of the script that may declare things on a holding's machine.
+func (b *Book) StepsOn(h *Holding) []*steps.Step {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var list []*steps.Step
+	for _, source := range b.sourcesOn(h.Machine) {
+		if source.isPlaced() {
+			list = append(list, source.Step)
+		}
+	}
+	return list
+}
 
 // sourcesOn returns the sources that are on a machine, or may be.
 func (b *Book) sourcesOn(m Machine) []*Source {
@@ -136,8 +160,19 @@ type census struct {
 	made map[string]bool
 }
 
-// censusOf counts what is declared on a holding's machine.
+// censusOf counts what is declared on a holding's machine, once for all its holdings until something changes.
 func (b *Book) censusOf(of *Holding) *census {
+	if len(b.anywhere) > 0 {
+		return b.takeCensus(of) // those of its own task count for more
+	}
+	key := fmt.Sprint(of.Machine, of.Windows)
+	if b.censuses[key] == nil {
+		b.censuses[key] = b.takeCensus(of)
+	}
+	return b.censuses[key]
+}
+
+func (b *Book) takeCensus(of *Holding) *census {
 	c := &census{
 		book: b, sources: map[string][]*Source{}, heard: map[*Source]bool{},
 		byBase: map[string][]string{}, relative: map[string]*Source{}, made: map[string]bool{},
@@ -203,7 +238,7 @@ func (c *census) declare(n name, source *Source, windows bool) {
 	if n.path != "" && len(c.sources[n.id]) == 0 {
 		c.byBase[path.Base(n.path)] = append(c.byBase[path.Base(n.path)], n.path)
 	}
-	for id, at := n.id, n.path; !slices.Contains(c.sources[id], source); id = pathID(at, windows) {
+	for id, at := n.id, n.path; !endsWith(c.sources[id], source); id = pathID(at, windows) {
 		c.sources[id] = append(c.sources[id], source)
 		if !strings.Contains(at, "/") {
 			return
@@ -250,7 +285,7 @@ func (c *census) doubt(v *Verdict) {
 			continue
 		case !v.Thing.ByItself || v.Thing.By != st.Operation.Name || source.Anywhere:
 		case v.Thing.Call != nil:
-			v.Presumed = v.Presumed || st.Arguments.IsKnown() && c.book.standsFor(st, v.Thing.Call)
+			v.Presumed = v.Presumed || st.Arguments.IsKnown() && standsFor(st, v.Thing.Call)
 		default:
 			v.Presumed = v.Presumed || spells(st, v.Key.AsString())
 		}
@@ -306,4 +341,8 @@ func (c *census) judge(h *Holding, thing *record.Thing) (v *Verdict, own *Source
 		v.Namesakes = c.byBase[path.Base(n.path)]
 	}
 	return v, nil
+}
+
+func endsWith(list []*Source, source *Source) bool {
+	return len(list) > 0 && list[len(list)-1] == source
 }

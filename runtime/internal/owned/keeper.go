@@ -17,11 +17,13 @@ type keeper struct {
 	task Task
 	// incomplete holds the steps of the script in which an operation was skipped, or failed.
 	incomplete map[*steps.Step]bool
+	// made holds what each operation that is running has said it makes.
+	made map[*steps.Step][]*record.Thing
 }
 
 // Keeper returns what the steps of one run of a task report to.
 func (b *Book) Keeper(task Task) steps.Keeper {
-	return &keeper{book: b, task: task, incomplete: map[*steps.Step]bool{}}
+	return &keeper{book: b, task: task, incomplete: map[*steps.Step]bool{}, made: map[*steps.Step][]*record.Thing{}}
 }
 
 func (k *keeper) Owns() bool { return k.task.Prunes }
@@ -81,13 +83,14 @@ func (k *keeper) declare(st *steps.Step, on steps.Login, things []steps.Thing) (
 			continue
 		}
 		rec := k.note(own, known, n, st)
-		rec.ByItself, rec.Call = st.Outer == nil, nil
+		rec.By, rec.ByItself, rec.Call = operationOf(st.Top()), st.Outer == nil || st.Top().Standard != "", nil
 		if thing.Origin == program.JustMade {
 			rec.Call = b.callOf(st, thing.Key.AsString())
 		}
 		if thing.Origin != program.Found && k.task.Prunes {
 			b.lastMade++
 			rec.Made, hasMade = b.lastMade, true
+			k.made[st] = append(k.made[st], rec)
 		} else if rec.Undone {
 			disown(rec) // it was removed, and someone else has made it again
 		}
@@ -113,11 +116,14 @@ func (k *keeper) note(h *Holding, known map[string]*record.Thing, n name, st *st
 		known[n.id], b.names[rec] = rec, n
 	}
 	rec.Steps = addOnce(rec.Steps, top.Digest)
-	rec.By = ""
-	if top.Operation != nil {
-		rec.By = top.Operation.Name
-	}
 	return rec
+}
+
+func operationOf(st *steps.Step) string {
+	if st.Operation == nil {
+		return ""
+	}
+	return st.Operation.Name
 }
 
 // noteRemoval records how an owned thing is removed, as its step says now.
@@ -154,9 +160,7 @@ func (b *Book) noteReactions(h *Holding, st *steps.Step) (keys []string) {
 		}
 		reaction := record.RemovalReaction{Heading: notified.Heading(b.store.Secrets)}
 		reaction.IsHere = notified.Endpoint != nil && b.machines.Locate(notified.Endpoint).Same(h.Machine)
-		if storable := notified.Storable(); storable != nil {
-			reaction.Step = b.store.NotifiedRecord(storable, b.script)
-		}
+		reaction.Step = b.store.NotifiedRecord(notified, b.script)
 		if h.Reactions == nil {
 			h.Reactions = map[string]record.RemovalReaction{}
 		}
@@ -201,8 +205,13 @@ func (k *keeper) adopt(st *steps.Step, matches func(*Holding, *record.Thing, nam
 }
 
 func (k *keeper) Call(st *steps.Step) {
-	k.adopt(st, func(_ *Holding, thing *record.Thing, _ name) bool {
-		return thing.Call != nil && k.book.standsFor(st, thing.Call)
+	k.adopt(st, func(h *Holding, thing *record.Thing, n name) bool {
+		if thing.Call == nil || !standsFor(st, thing.Call) && !k.book.isRenamed(st, h, thing) {
+			return false
+		}
+		thing.Call = k.book.callOf(st, n.key.AsString())
+		k.book.save(h)
+		return true
 	})
 }
 
@@ -239,6 +248,12 @@ func (k *keeper) End(st *steps.Step, complete bool) {
 	b, top := k.book, st.Top()
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	// What an operation names is removed before the files that it is made of, though it was named first.
+	for _, thing := range k.made[st] {
+		b.lastMade++
+		thing.Made = b.lastMade
+	}
+	delete(k.made, st)
 	if st != top {
 		k.incomplete[top] = k.incomplete[top] || !complete
 		return

@@ -88,14 +88,24 @@ func (b *Book) argumentsOf(st *steps.Step) string {
 	return b.store.Secrets.Digest(st.Folders.PortablePaths(st.Arguments.Get("arguments")))
 }
 
-// standsFor reports whether an operation is called for the thing that an earlier call made. With the very
-// same arguments it may be that operation under a new name.
-func (b *Book) standsFor(st *steps.Step, call *record.Call) bool {
+// standsFor reports whether an operation is called for the thing that an earlier call made.
+func standsFor(st *steps.Step, call *record.Call) bool {
 	if st.Operation.Name != call.Operation {
-		return st.Standard == "" && b.argumentsOf(st) == call.Arguments
+		return false
 	}
 	texts := textsOf(st, true)
 	return !slices.ContainsFunc(call.Words, func(word string) bool { return !slices.Contains(texts, word) })
+}
+
+// isRenamed reports whether an operation may be the one that made a thing, under a new name: it has the
+// very same arguments, and the old step is gone.
+func (b *Book) isRenamed(st *steps.Step, h *Holding, thing *record.Thing) bool {
+	isOld := func(source *Source) bool { return slices.Contains(thing.Steps, source.Step.Digest) }
+	hasItsName := func(source *Source) bool {
+		return source.Step.Operation != nil && source.Step.Operation.Name == thing.Call.Operation
+	}
+	sources := b.sourcesOn(h.Machine)
+	return st.Standard == "" && b.argumentsOf(st) == thing.Call.Arguments && !slices.ContainsFunc(sources, isOld) && !slices.ContainsFunc(sources, hasItsName)
 }
 
 func wordsOf(text string) []string {

@@ -276,26 +276,13 @@ func (h *realHost) Own(ctx context.Context, declared program.Thing) error {
 		return err
 	}
 	for i, undo := range thing.Undo {
-		thing.Undo[i] = undo.Storable()
-		if thing.Undo[i] == nil {
+		thing.Undo[i] = undo.AsData()
+		if thing.Undo[i] == nil || thing.Undo[i].Operation != nil {
 			return problem.New(undo.Pos, "state cannot keep this step, so it cannot remove %s", st.scope.Secrets.Shown(thing.Key)).
 				WithHint("remove it with plain steps or those of @std, whose files are small")
 		}
 	}
 	return st.Keeper.Declare(ctx, st, on, []Thing{thing})
-}
-
-// Storable returns the step in a form that state can keep, or nil if it has none.
-func (st *Step) Storable() *Step {
-	if st.Plain != nil {
-		plain := *st.Plain
-		plain.Endpoint, plain.Machine, plain.Notify = st.Endpoint, st.Machine, st.Notify
-		st = &plain
-	}
-	if st.Operation != nil || !st.FitsInState() {
-		return nil
-	}
-	return st
 }
 
 func (st *Step) mention(text string) {

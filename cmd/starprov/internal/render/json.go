@@ -52,6 +52,7 @@ type changeJSON struct {
 	Attributes  []attributeJSON `json:"attributes,omitempty"`
 	Steps       []stepJSON      `json:"steps,omitempty"`
 	Drift       bool            `json:"drift,omitempty"`
+	Removals    []removalJSON   `json:"removals,omitempty"`
 }
 
 type attributeJSON struct {
@@ -77,13 +78,14 @@ type stepJSON struct {
 	Before        string           `json:"text_before,omitempty"`
 	OptionsBefore []string         `json:"options_before,omitempty"`
 	Removed       bool             `json:"removed,omitempty"`
+	Pruned        bool             `json:"pruned,omitempty"`
 	Live          *forecastJSON    `json:"live,omitempty"`
 }
 
 func toChangeJSON(c *runtime.Change) changeJSON {
 	return changeJSON{
 		c.Address, c.Action, c.Uncertain, c.Reason, c.Pos.String(), c.MovedFrom, c.ImportID, c.CreateFirst,
-		convert(c.Attributes, toAttributeJSON), convert(c.Steps, toStepJSON), c.Drift,
+		convert(c.Attributes, toAttributeJSON), convert(c.Steps, toStepJSON), c.Drift, convert(c.Removals, toRemovalJSON),
 	}
 }
 
@@ -95,7 +97,7 @@ func toAttributeJSON(a runtime.AttributeChange) attributeJSON {
 func toStepJSON(s runtime.StepChange) stepJSON {
 	return stepJSON{
 		s.Kind, s.Title, s.Pos.String(), s.Host, s.OnDestroy, s.Role, s.Owed, s.Options, s.Text,
-		s.Changed, s.Before, s.OptionsBefore, s.Removed, toForecastJSON(s.Live),
+		s.Changed, s.Before, s.OptionsBefore, s.Removed, s.Pruned, toForecastJSON(s.Live),
 	}
 }
 

@@ -52,14 +52,14 @@ type layout struct {
 type stepKey struct {
 	kind                                              runtime.StepKind
 	title, text, before, options, optionsBefore, live string
-	changed, removed, onDestroy, owed                 bool
+	changed, removed, pruned, onDestroy, owed         bool
 	role                                              runtime.StepRole
 }
 
 func keyOf(s runtime.StepChange) stepKey {
 	return stepKey{
 		s.Kind, s.Title, s.Text, s.Before, strings.Join(s.Options, "\n"), strings.Join(s.OptionsBefore, "\n"), forecastKey(s.Live),
-		s.Changed, s.Removed, s.OnDestroy, s.Owed, s.Role,
+		s.Changed, s.Removed, s.Pruned, s.OnDestroy, s.Owed, s.Role,
 	}
 }
 
@@ -241,6 +241,8 @@ func roleNote(step runtime.StepChange) string {
 	switch {
 	case step.Owed && step.Removed:
 		return "  # was owed; dropped, as nothing notifies it any more"
+	case step.Pruned:
+		return "  # dropped"
 	case step.Removed:
 		return "  # dropped; what it made stays"
 	case step.Owed:

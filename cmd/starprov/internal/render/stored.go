@@ -35,6 +35,9 @@ func ResourcesText(w io.Writer, resources []runtime.StoredResource, keys []runti
 			l.add(0, ' ', "  task "+task.Address+": "+taskStatus(task))
 			l.fields("    ", task.Results)
 		}
+		for _, thing := range resource.Owned {
+			l.add(0, ' ', "  "+thing.Task+" owns "+thing.Key.String())
+		}
 		out.write(l.take()...)
 	}
 	return out.Flush()
@@ -84,6 +87,10 @@ func ResourcesJSON(w io.Writer, resources []runtime.StoredResource, keys []runti
 		Results      runtime.Value `json:"results"`
 		DestroySteps int           `json:"destroy_steps"`
 	}
+	type thingJSON struct {
+		Task string        `json:"task"`
+		Key  runtime.Value `json:"key"`
+	}
 	type resourceJSON struct {
 		Address    string        `json:"address"`
 		Type       string        `json:"type"`
@@ -92,6 +99,7 @@ func ResourcesJSON(w io.Writer, resources []runtime.StoredResource, keys []runti
 		Attributes runtime.Value `json:"attributes"`
 		Tasks      []taskJSON    `json:"tasks"`
 		HostKeys   []hostKeyJSON `json:"host_keys"`
+		Owned      []thingJSON   `json:"owned,omitempty"`
 	}
 	keysOf := keysByMachine(keys)
 	return JSON(w, struct {
@@ -99,6 +107,7 @@ func ResourcesJSON(w io.Writer, resources []runtime.StoredResource, keys []runti
 		Resources []resourceJSON `json:"resources"`
 	}{format, convert(resources, func(r runtime.StoredResource) resourceJSON {
 		tasks := convert(r.Tasks, func(t runtime.StoredTask) taskJSON { return taskJSON(t) })
-		return resourceJSON{r.Address, r.Type, r.Provider, r.Status, r.Attributes, tasks, orEmpty(keysOf[r.Address])}
+		owned := convert(r.Owned, func(t runtime.StoredThing) thingJSON { return thingJSON(t) })
+		return resourceJSON{r.Address, r.Type, r.Provider, r.Status, r.Attributes, tasks, orEmpty(keysOf[r.Address]), owned}
 	})})
 }
