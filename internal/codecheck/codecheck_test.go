@@ -13,14 +13,6 @@ import (
 	"testing"
 )
 
-// notYetPlain lists the folders in which a first clause may still change state. A folder that ends in
-// a slash stands for those below it too. The list only shrinks.
-var notYetPlain = []string{
-	"comm/internal/",
-	"internal/testenv/",
-	"runtime/internal/",
-}
-
 // layers lists the top folders. A package may import from its own, and from those after it.
 var layers = []string{"examples", "cmd", "starlarkapi", "runtime", "comm", "internal"}
 
@@ -28,10 +20,7 @@ var layers = []string{"examples", "cmd", "starlarkapi", "runtime", "comm", "inte
 // declares, as in `if err := f(); err != nil`, is fine.
 func TestNoFirstClauseChangesState(t *testing.T) {
 	files := token.NewFileSet()
-	for name, file := range sourceFiles(t, files) {
-		if slices.ContainsFunc(notYetPlain, func(folder string) bool { return isIn(name, folder) }) {
-			continue
-		}
+	for _, file := range sourceFiles(t, files) {
 		for _, clause := range changingClauses(file) {
 			t.Errorf("%s: put this on a line of its own, before the if or switch", files.Position(clause.Pos()))
 		}
@@ -99,7 +88,7 @@ func changingClauses(file *ast.File) (found []ast.Stmt) {
 const module = "github.com/starprov/starprov/"
 
 func mayImport(file, imported string) bool {
-	if isIn(file, "internal/testenv/") || isIn(file, "internal/benchmark/") {
+	if strings.HasPrefix(file, "internal/testenv/") || strings.HasPrefix(file, "internal/benchmark/") {
 		return true // these drive the product from outside
 	}
 	if strings.HasPrefix(imported, "go.starlark.net/") {
@@ -115,10 +104,6 @@ func mayImport(file, imported string) bool {
 func layerOf(name string) int {
 	top, _, _ := strings.Cut(name, "/")
 	return slices.Index(layers, top)
-}
-
-func isIn(file, folder string) bool {
-	return path.Dir(file) == folder || strings.HasSuffix(folder, "/") && strings.HasPrefix(file, folder)
 }
 
 // sourceFiles parses the module's Go files for every platform, less its tests, by their paths from its root.

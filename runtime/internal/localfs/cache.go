@@ -130,7 +130,8 @@ func (c *Cache) read(ctx context.Context, name string, info fs.FileInfo) (*hashe
 		result.changed = changed
 	}
 	var err error
-	if result.sum, err = comm.HashFile(ctx, name, info); err != nil {
+	result.sum, err = comm.HashFile(ctx, name, info)
+	if err != nil {
 		return nil, err
 	}
 	c.mu.Lock()

@@ -162,7 +162,8 @@ func (r *Records) unindex(l *Life) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	lives := slices.DeleteFunc(slices.Clone(r.ByAddress[l.Address]), func(other *Life) bool { return other == l })
-	if r.ByAddress[l.Address] = lives; len(lives) == 0 {
+	r.ByAddress[l.Address] = lives
+	if len(lives) == 0 {
 		delete(r.ByAddress, l.Address)
 	}
 	delete(r.byID, l.Life)
@@ -299,7 +300,8 @@ func (r *Records) markBlobs(used map[string]bool) {
 	defer r.Table.mu.Unlock()
 	for key, data := range r.rows {
 		for found := !strings.HasPrefix(key, BlobPrefix); found; {
-			if _, data, found = bytes.Cut(data, []byte(`"`+BlobTag+`":"`)); found {
+			_, data, found = bytes.Cut(data, []byte(`"`+BlobTag+`":"`))
+			if found {
 				id, _, _ := bytes.Cut(data, []byte(`"`))
 				used[BlobPrefix+string(id)] = true
 			}

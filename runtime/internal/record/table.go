@@ -207,7 +207,8 @@ func (t *Table) Commit(ctx context.Context) error {
 		return t.err
 	}
 	batch, upTo, lock := t.staged, t.written, t.lock
-	if t.staged = nil; t.timer != nil {
+	t.staged = nil
+	if t.timer != nil {
 		t.timer.Stop()
 		t.timer = nil
 	}
@@ -226,7 +227,8 @@ func (t *Table) Commit(ctx context.Context) error {
 	// The next commit tries these again, so the store never holds a later change without them.
 	retry := maps.Clone(batch)
 	maps.Copy(retry, t.staged)
-	if t.staged = retry; t.err == nil {
+	t.staged = retry
+	if t.err == nil {
 		t.err = err
 	}
 	return t.err
