@@ -39,7 +39,7 @@ const (
 // layout turns changes into lines, for the text and the Markdown form alike. Since hundreds of hosts
 // often get the same steps, it remembers what it has shown.
 type layout struct {
-	limits
+	limits limits
 	// shownSteps maps each long step to where it was first shown. It is nil if nothing is folded.
 	shownSteps map[stepKey]string
 	// shownTexts does the same for long texts, which a library function gives with many options.
@@ -69,7 +69,7 @@ func newLayout(full bool) *layout {
 }
 
 func (l *layout) line(depth int, mark byte, text string) line {
-	if shown := head(text, l.lineBytes); len(shown) < len(text) {
+	if shown := head(text, l.limits.lineBytes); len(shown) < len(text) {
 		text = fmt.Sprintf("%s... (%d more bytes)", shown, len(text)-len(shown))
 	}
 	return line{depth, mark, terminal.Escape(text)}
@@ -152,11 +152,11 @@ func (l *layout) attribute(a runtime.AttributeChange) {
 			l.diff(a.Before.AsString(), a.After.AsString())
 		}
 	case a.Before.IsNull():
-		l.add(1, '+', a.Path+" = "+brief(a.After, l.valueBytes)+note)
+		l.add(1, '+', a.Path+" = "+brief(a.After, l.limits.valueBytes)+note)
 	case a.After.IsNull():
-		l.add(1, '-', a.Path+" = "+brief(a.Before, l.valueBytes)+note)
+		l.add(1, '-', a.Path+" = "+brief(a.Before, l.limits.valueBytes)+note)
 	default:
-		l.add(1, '~', a.Path+" = "+briefChange(a.Before, a.After, l.valueBytes)+note)
+		l.add(1, '~', a.Path+" = "+briefChange(a.Before, a.After, l.limits.valueBytes)+note)
 	}
 }
 
@@ -205,7 +205,7 @@ func (l *layout) step(step runtime.StepChange, address string, nameHost bool) {
 	case !titleSaysAll:
 		l.stepText(step, address)
 	}
-	if l.shownSteps != nil && (len(l.lines)-start > foldedLines || len(step.Text) > l.valueBytes) {
+	if l.shownSteps != nil && (len(l.lines)-start > foldedLines || len(step.Text) > l.limits.valueBytes) {
 		l.shownSteps[keyOf(step)] = address
 	}
 }
@@ -276,7 +276,7 @@ func (l *layout) diff(before, after string) {
 
 func (l *layout) quote(text string, split func(content string) (mark byte, text string)) {
 	for shown := 0; text != ""; shown++ {
-		if shown == l.textLines {
+		if shown == l.limits.textLines {
 			rest := strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1
 			l.add(2, ' ', "... "+Count(rest, "more line")+"; `plan --full` shows all")
 			return
@@ -297,7 +297,7 @@ func (l *layout) closing(plan *runtime.Plan) []line {
 		l.add(0, ' ', "")
 		l.add(0, ' ', "These tasks read one another's resources, so they run as a group:")
 		for i, wave := range group.Waves {
-			l.add(1, ' ', fmt.Sprintf("wave %d: %s", i+1, ListNames(wave, l.names)))
+			l.add(1, ' ', fmt.Sprintf("wave %d: %s", i+1, ListNames(wave, l.limits.names)))
 		}
 	}
 	if len(plan.Outputs) > 0 {

@@ -105,7 +105,7 @@ func (l *layout) waits(graph *runtime.Graph, address string) []line {
 	for _, group := range graph.Groups {
 		for i, wave := range group.Waves {
 			if slices.Contains(wave, address) {
-				l.add(0, ' ', fmt.Sprintf("  It is in wave %d of %d of a group: %s", i+1, len(group.Waves), ListNames(wave, l.names)))
+				l.add(0, ' ', fmt.Sprintf("  It is in wave %d of %d of a group: %s", i+1, len(group.Waves), ListNames(wave, l.limits.names)))
 			}
 		}
 	}
