@@ -29,7 +29,8 @@ type desktop struct {
 
 func TestWindowsProgramUnderWine(t *testing.T) {
 	t.Parallel()
-	machine := wine.Start(t, "STARPROV_REGISTRY=off", `STARPROV_PLUGIN_DIR=C:\mirror`, "STARPROV_VAR_password="+winhost.Password)
+	machine := wine.Start(t, "STARPROV_REGISTRY=off", `STARPROV_PLUGIN_DIR=C:\mirror`, "STARPROV_PROVIDER_LOG=provider.log",
+		"STARPROV_VAR_password="+winhost.Password)
 	provider := filepath.Join(machine.C, "mirror/registry.opentofu.org", providertest.Fake, "1.0.0/windows_amd64/terraform-provider-fake_v1.0.0.exe")
 	err := errors.Join(wine.Build(filepath.Join(machine.C, "windows/starprov.exe"), "cmd/starprov"), wine.Build(provider, "internal/testenv/providertest/fake"))
 	if err != nil {
@@ -142,7 +143,7 @@ func providerAndHostsFromWindows(d desktop) {
 	}
 	d.starprov("plan --detailed-exitcode --out saved.plan", 0)
 	d.starprov("state export --out exported.json", 0)
-	d.wantPrivate(true, ".starprov", ".starprov/main.db", "private", "saved.plan", "exported.json")
+	d.wantPrivate(true, ".starprov", ".starprov/main.db", "private", "saved.plan", "exported.json", "provider.log")
 	d.wantPrivate(false, "public")
 	d.starprov("destroy --yes", 0)
 }

@@ -75,6 +75,13 @@ func TestCommands(t *testing.T) {
 		"filters stay text":         {lines("function f($Filter) { \"$Filter\" }", "f -Filter {Name -eq 1}"), outcome{stdout: "Name -eq 1\n"}},
 		"strict mode":               {lines("Set-StrictMode -Version Latest", "Get-Item nothing -EA SilentlyContinue", "true", "'b'"), outcome{stdout: "b\n"}},
 		"items form a block":        {lines("if ($true) {", "'a'", "}", "else { 'b' }"), outcome{stdout: "a\n"}},
+		"break outside a loop":      {lines("'a'", "1..2 | % { continue }", "'b'"), outcome{1, "a\n", "a break or continue outside any loop ended the script; write exit, or return in ForEach-Object\n"}},
+		"empty variable":            {comm.Command{Lines: []string{"Test-Path env:COMPUTERNAME"}, Env: map[string]string{"COMPUTERNAME": ""}}, outcome{stdout: "False\n"}},
+		// Only 5.1 runs a workflow, and it refuses one that holds a check. 7 still parses it.
+		"workflow gets no checks": {
+			lines("$tree = [Management.Automation.Language.Parser]::ParseInput('workflow w { a.exe }; b.exe', [ref]$null, [ref]$null)", "(Get-StarprovInsertions $tree).Keys"),
+			outcome{stdout: "27\n"},
+		},
 		// Before PowerShell 7 brackets reset $?, so they must be gone from the line that runs.
 		"status after brackets":         {lines(`function f { $MyInvocation.Line -replace ' *<#.*?#> *' }`, "@((f))", "$?", "$x = (f); $?; $x"), outcome{stdout: "f\n\nTrue\nTrue\n$x =f; $?; $x\n"}},
 		"brackets that matter":          {lines("$x = @(Write-Output 1); $?", "($y = Write-Output 2); $?", "$x.GetType().Name"), outcome{stdout: "True\n2\nTrue\nObject[]\n"}},

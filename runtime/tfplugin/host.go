@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime/tfplugin/internal/plugin"
 )
 
@@ -103,10 +104,23 @@ func (h *host) ensureRunning(ctx context.Context, s *slot, config *plugin.Config
 	return verdict.Diagnostics, err
 }
 
+// openLog makes a new log private, as it may hold credentials. One that exists is left as it is.
+func openLog(path string) (*os.File, error) {
+	_, statErr := os.Stat(path)
+	log, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil || statErr == nil {
+		return log, err
+	}
+	if err := fsutil.Restrict(path); err != nil {
+		return nil, errors.Join(err, log.Close())
+	}
+	return log, nil
+}
+
 func (h *host) start(ctx context.Context, s *slot) (err error) {
 	command := plugin.Command{Path: h.catalog.installed.Executable, Dir: h.dir}
 	if path := os.Getenv("STARPROV_PROVIDER_LOG"); path != "" {
-		s.log, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+		s.log, err = openLog(path)
 		if err != nil {
 			return fmt.Errorf("cannot write to STARPROV_PROVIDER_LOG: %w", err)
 		}

@@ -19,6 +19,8 @@ var errHungUp = errors.New("PowerShell stopped answering")
 type dialogue struct {
 	*process
 	answers *bufio.Scanner
+	// answerPipe is closed once no more answers are wanted. Until then, output waits to be read.
+	answerPipe io.Closer
 }
 
 // converse runs the named script and has talk deal with it.
@@ -41,7 +43,7 @@ func (s Shell) converse(ctx context.Context, name string, talk func(*dialogue) e
 		stdout.Close()
 		p.inputPipe.Close()
 	}()
-	d := &dialogue{p, bufio.NewScanner(answers)}
+	d := &dialogue{p, bufio.NewScanner(answers), answers}
 	d.answers.Buffer(nil, 1<<20)
 	// A last line with no end was cut short, and the process's result says why.
 	d.answers.Split(func(data []byte, _ bool) (int, []byte, error) { return bufio.ScanLines(data, false) })

@@ -3,17 +3,13 @@
 package powershell
 
 import (
-	"context"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/internal/testenv/ps51"
-	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
 func TestScriptsSuitWindowsPowerShell(t *testing.T) {
@@ -37,17 +33,10 @@ func TestScriptsSuitWindowsPowerShell(t *testing.T) {
 
 // withChecks returns a script as run.ps1 rewrites it, with each kind of check.
 func withChecks(t *testing.T) string {
-	pwsh := func(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
-		process := exec.CommandContext(ctx, winhost.Pwsh(), argv[1:]...)
-		process.Env = append([]string{"HOME=" + t.TempDir()}, winhost.Settings...)
-		process.Stdin, process.Stdout, process.Stderr = stdin, stdout, stderr
-		return 0, process.Run()
-	}
 	const source = "function Invoke-Never { msiexec.exe /i a; $b = (b.exe).Trim(); (c.exe); $? }\n[IO.File]::ReadAllText($PSCommandPath)"
-	var rewritten strings.Builder
-	status, err := Shell{Exec: pwsh}.Run(t.Context(), comm.Command{Script: []byte(source), Stdout: &rewritten})
-	if status != 0 || err != nil || !strings.Contains(rewritten.String(), "LASTEXITCODE") {
-		t.Fatalf("got %d, %v and %q", status, err, rewritten.String())
+	rewritten := outputOf(t, pwshIn(t, ""), comm.Command{Script: []byte(source)})
+	if !strings.Contains(rewritten, "LASTEXITCODE") {
+		t.Fatalf("got %q", rewritten)
 	}
-	return rewritten.String()
+	return rewritten
 }

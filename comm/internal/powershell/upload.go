@@ -49,6 +49,7 @@ func (s Shell) Upload(ctx context.Context, up comm.Upload) (comm.Transfer, error
 		if err := u.survey(); err != nil {
 			return err
 		}
+		d.answerPipe.Close() // orders have no answers, but mklink prints a line
 		if err := u.clearWay(); err != nil {
 			return err
 		}

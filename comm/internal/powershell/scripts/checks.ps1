@@ -1,11 +1,12 @@
 # Windows PowerShell carries on when a program fails, and has no setting against it. So a check is
 # put after each statement that may run one, on the same line to keep line numbers true.
 
-# Whether a statement is code that runs here, and not text, data or a filter for some command.
+# Whether a statement is code that runs here, and not text, data, a workflow or a filter for some command.
 function Test-StarprovCode($statement) {
     for ($node = $statement.Parent; $node; $node = $node.Parent) {
         $type = $node.GetType().Name
         if ($type -in 'ExpandableStringExpressionAst', 'DataStatementAst', 'TypeDefinitionAst', 'ConfigurationDefinitionAst') { return $false }
+        if ($type -eq 'FunctionDefinitionAst' -and $node.IsWorkflow) { return $false }
         if ($type -eq 'ScriptBlockExpressionAst' -and $node.Parent.GetType().Name -eq 'CommandAst' -and $node -ne $node.Parent.CommandElements[0] -and
             $node.Parent.GetCommandName() -notin 'ForEach-Object', 'foreach', '%', 'Invoke-Command', 'Measure-Command') { return $false }
     }

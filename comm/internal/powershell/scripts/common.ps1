@@ -50,6 +50,8 @@ function Invoke-StarprovJob([scriptblock]$starprovJob) {
     try {
         $global:OutputEncoding = [Text.UTF8Encoding]::new($false)
         try { [Console]::OutputEncoding = $OutputEncoding } catch {}
+        # Windows PowerShell takes the folder that it starts in for a pattern, and so goes to another.
+        if ([Environment]::CurrentDirectory -match '[\[\]`]') { Set-Location -LiteralPath ([Environment]::CurrentDirectory) }
         . $starprovJob
     } catch {
         [Console]::Error.WriteLine((Get-StarprovMessage $_))

@@ -17,7 +17,8 @@ function Resolve-Root([string]$path) {
 
 # Gives none, link, folder or file. Other reparse points, such as deduplicated files, are no links.
 function Get-Kind([string]$path) {
-    $attributes = [IO.FileInfo]::new($path).Attributes
+    # As a property, a failure would give $null and lose its reason.
+    $attributes = [IO.FileInfo]::new($path).get_Attributes()
     if ([int]$attributes -eq -1) { return 'none' }
     if ($attributes.HasFlag([IO.FileAttributes]::ReparsePoint) -and (Get-Item -Force -LiteralPath $path).LinkType -in 'SymbolicLink', 'Junction') {
         return 'link'

@@ -3,7 +3,8 @@
 function Initialize-StarprovProcess([string]$folder, [string[]]$environment) {
     foreach ($pair in $environment.Where({ $_ })) {
         $name, $value = $pair.Split([char[]]'=', 2)
-        [Environment]::SetEnvironmentVariable($name, $value)
+        # PowerShell 7.5 would keep an empty value, which 5.1 cannot.
+        if ($value) { [Environment]::SetEnvironmentVariable($name, $value) } else { [Environment]::SetEnvironmentVariable($name, [NullString]::Value) }
     }
     if ($folder) {
         $full = Resolve-StarprovPath $folder
@@ -111,7 +112,12 @@ Invoke-StarprovJob {
         $global:LASTEXITCODE = $global:starprovRestart = 0
         $starprovStatus = 1
         try {
-            . ([scriptblock]::Create("$starprovCall | Out-Default; `$starprovStatus = if (`$?) { `$global:starprovRestart } elseif (`$LASTEXITCODE) { `$LASTEXITCODE } else { 1 }"))
+            # Without this loop, a break that is outside the script's own would end the process.
+            do {
+                . ([scriptblock]::Create("$starprovCall | Out-Default; `$starprovStatus = if (`$?) { `$global:starprovRestart } elseif (`$LASTEXITCODE) { `$LASTEXITCODE } else { 1 }"))
+                return
+            } while ($false)
+            [Console]::Error.WriteLine('a break or continue outside any loop ended the script; write exit, or return in ForEach-Object')
         } catch {
             if (Test-StarprovRefused $_) {
                 [Console]::Error.WriteLine((Get-StarprovMessage $_))
