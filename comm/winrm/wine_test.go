@@ -43,14 +43,15 @@ func TestCommandsUnderWine(t *testing.T) {
 		cmd    comm.Command
 		want   outcome
 	}{
-		"error":             {always, lines("$IsWindows", "cmd /c 'echo note>&2'", "throw 'größe'"), outcome{1, "True\n", "note\ngröße\nat line 3: throw 'größe'\n"}},
-		"restart status":    {always, lines("cmd /c exit 3010", "(Get-Item -Force $PSCommandPath).Length"), outcome{3010, "0\n", ""}},
-		"cmd":               {always, inCmd("cmd /c exit 3010", "echo a", "cmd /c exit 7", "echo b"), outcome{7, "a\n", ""}},
-		"batch file":        {always, script("a.bat", "@echo [%1] [%2]\n@exit /b 3\n", "a b", "c"), outcome{3, `["a b"] [c]` + "\n", ""}},
-		"cmd after 3010":    {inFull, inCmd("cmd /c exit 3010", "echo a"), outcome{3010, "a\n", ""}},
-		"cmd handles":       {inFull, inCmd("cmd /c exit 7", "if %errorlevel% neq 7 exit /b 1", "echo a"), outcome{stdout: "a\n"}},
-		"cmd block":         {inFull, inCmd("if 1 == 1 (", "echo a", ")", "echo b"), outcome{stdout: "a\nb\n"}},
-		"cmd calls a batch": {inFull, inCmd("echo @echo a>npm.cmd", "call npm.cmd", "echo b"), outcome{stdout: "a\nb\n"}},
+		"error":              {always, lines("$IsWindows", "cmd /c 'echo note>&2'", "throw 'größe'"), outcome{1, "True\n", "note\ngröße\nat line 3: throw 'größe'\n"}},
+		"restart status":     {always, lines("cmd /c exit 3010", "(Get-Item -Force $PSCommandPath).Length"), outcome{3010, "0\n", ""}},
+		"cmd":                {always, inCmd("cmd /c exit 3010", "echo a", "cmd /c exit 7", "echo b"), outcome{7, "a\n", ""}},
+		"batch file":         {always, script("a.bat", "@echo [%1] [%2]\n@exit /b 3\n", "a b", "c"), outcome{3, `["a b"] [c]` + "\n", ""}},
+		"windowed installer": {always, lines("msiexec /i missing.msi /qn", "'b'"), outcome{status: 2}},
+		"cmd after 3010":     {inFull, inCmd("cmd /c exit 3010", "echo a"), outcome{3010, "a\n", ""}},
+		"cmd handles":        {inFull, inCmd("cmd /c exit 7", "if %errorlevel% neq 7 exit /b 1", "echo a"), outcome{stdout: "a\n"}},
+		"cmd block":          {inFull, inCmd("if 1 == 1 (", "echo a", ")", "echo b"), outcome{stdout: "a\nb\n"}},
+		"cmd calls a batch":  {inFull, inCmd("echo @echo a>npm.cmd", "call npm.cmd", "echo b"), outcome{stdout: "a\nb\n"}},
 		"cmd is left by a batch": {
 			inFull, inCmd("echo @echo a>npm.cmd", "npm.cmd", "echo b"),
 			outcome{1, "a\n", "cmd left out the remaining lines, as it does after it has started a batch file; write \"call\" before that file's name\n"},
