@@ -109,6 +109,10 @@ func isTarget(r *round, n node) bool {
 	if matchesAny(patterns, n.At().Address, moduleOf(n)) {
 		return true
 	}
+	// A late module's content may wait for less than the module did. What was approved for its sake is still done.
+	if _, isOpen := r.session.ledger.Approved(n.key()); isOpen {
+		return true
+	}
 	late, isLate := n.(*moduleNode)
 	return isLate && slices.ContainsFunc(patterns, late.mayHoldMatch)
 }

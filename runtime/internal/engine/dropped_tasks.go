@@ -79,14 +79,17 @@ func (n *resourceNode) forgetDropped(w *walk) {
 
 // holdBackDropped gives up on the tasks that a late module might declare, once one cannot be called.
 func holdBackDropped(r *round, cause *event.Failure) {
-	s := r.session
 	for _, n := range r.resources {
-		for _, task := range n.dropped {
-			key := task.entry().Key
-			if _, isOpen := s.ledger.Approved(key); isOpen {
-				s.report.HoldBack(key.Address, plan.Forget, cause)
-				s.ledger.Drop(key)
-			}
+		n.holdBackDropped(r.session, cause)
+	}
+}
+
+func (n *resourceNode) holdBackDropped(s *session, cause *event.Failure) {
+	for _, task := range n.dropped {
+		key := task.entry().Key
+		if _, isOpen := s.ledger.Approved(key); isOpen {
+			s.report.HoldBack(key.Address, plan.Forget, cause)
+			s.ledger.Drop(key)
 		}
 	}
 }

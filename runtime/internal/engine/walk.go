@@ -201,7 +201,10 @@ func (w *walk) holdBack(n node, cause *event.Failure) {
 	if isOpen {
 		s.report.HoldBack(addr, approved.Change.Action, cause)
 	}
-	if _, isLate := n.(*moduleNode); isLate {
+	switch n := n.(type) {
+	case *resourceNode:
+		n.holdBackDropped(s, cause)
+	case *moduleNode:
 		w.holdDropped.Do(func() { holdBackDropped(w.round, cause) })
 	}
 }

@@ -85,7 +85,9 @@ func (o *outcome) checkOnlyDependentsAreHeld(failed set) {
 	ended := o.reportedAs(runtime.Finished, runtime.Unchanged, runtime.Failed)
 	for held := range (itemsIn(o.approved, runtime.Create, runtime.Update, runtime.Run, runtime.MayRun) &^ ended).all() {
 		upstream := o.waits.may[held] | setOf(held)
-		if upstream&(failed|inTurns) == 0 {
+		if upstream&(failed|inTurns) == 0 && upstream&o.tasksInReachOfLate() != 0 {
+			o.excused("a task waits for a late module that could have declared one before it")
+		} else if upstream&(failed|inTurns) == 0 {
 			o.fail("waits/held back", "item %d was not done, and waits for nothing that failed", held)
 		} else if !listed.has(held) {
 			o.fail("waits/not listed", "item %d was not done, and no failure lists it", held)
@@ -96,4 +98,10 @@ func (o *outcome) checkOnlyDependentsAreHeld(failed set) {
 			o.fail("waits/listed", "item %d is listed as held back, and was worked on", done)
 		}
 	}
+}
+
+// tasksInReachOfLate returns the tasks of the resources that a module which was not called yet names.
+func (o *outcome) tasksInReachOfLate() set {
+	named := o.layout.readBy(o.deferred())
+	return o.layout.where(func(it *item) bool { return it.kind == task && named.has(it.owner) })
 }
