@@ -2,9 +2,9 @@ package commtest
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/shellquote"
 )
 
 // Dialect spells the suite's commands for one platform's default shell. Each command is one item of
@@ -32,7 +32,7 @@ type Dialect struct {
 // Unix returns the dialect of sh.
 func Unix() Dialect {
 	quoted := func(format string) func(string) string {
-		return func(text string) string { return fmt.Sprintf(format, shellWord(text)) }
+		return func(text string) string { return fmt.Sprintf(format, shellquote.Word(text)) }
 	}
 	numbered := func(format string) func(int) string {
 		return func(n int) string { return fmt.Sprintf(format, n) }
@@ -41,7 +41,7 @@ func Unix() Dialect {
 		Platform: comm.Unix,
 		Print:    quoted(`printf '%%s\n' %s`), PrintError: quoted(`printf '%%s\n' %s >&2`),
 		PrintEnv: func(name string) string { return `printf '%s\n' "$` + name + `"` },
-		SetEnv:   func(name, value string) string { return "export " + shellWord(name+"="+value) },
+		SetEnv:   func(name, value string) string { return "export " + shellquote.Word(name+"="+value) },
 		PrintDir: "pwd", CopyStdin: "cat", Hang: "sleep 600",
 		ChangeDir: quoted("cd %s"), Touch: quoted(": >%s"), AwaitFile: quoted("until [ -e %s ]; do sleep 0.02; done"),
 		Exit: numbered("exit %d"), FailProgram: numbered("sh -c 'exit %d'"), PrintLines: numbered("seq %d"),
@@ -49,5 +49,3 @@ func Unix() Dialect {
 		EchoArgv: []string{"printf", `%s\n`},
 	}
 }
-
-func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

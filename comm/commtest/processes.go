@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/shellquote"
 )
 
 // processCases are about the processes that a command leaves on Unix.
@@ -65,7 +66,7 @@ func backgroundService(m *machine) {
 func backgroundOutputStaysApart(m *machine) {
 	for _, redirect := range []string{"", ">/dev/null", "2>/dev/null"} {
 		service := m.say.AwaitFile("go") + "; echo stray; echo stray >&2; : >done"
-		m.expect(lines("rm -f go done", "sh -c "+shellWord(service)+" "+redirect+" &"), 0, "")
+		m.expect(lines("rm -f go done", "sh -c "+shellquote.Word(service)+" "+redirect+" &"), 0, "")
 		if got := m.run(lines(": >go", m.say.AwaitFile("done"), "echo mine")); got != (outcome{0, "mine\n", ""}) {
 			m.Errorf("got %+v", got)
 		}

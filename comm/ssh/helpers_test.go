@@ -63,7 +63,7 @@ func tryDial(ctx context.Context, pool *Pool, config Config, waiting func(string
 	return dialer.Dial(ctx, waiting)
 }
 
-// mustDial fails the test at the first transientError.
+// mustDial fails the test at the first transient error.
 func mustDial(t *testing.T, pool *Pool, config Config) comm.Conn {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
@@ -100,7 +100,7 @@ func mustRefuse(t *testing.T, config Config, texts ...string) {
 	}
 }
 
-// mustWait asserts that a dial's first transientError has each of the texts.
+// mustWait asserts that a dial's first transient error has each of the texts.
 func mustWait(t *testing.T, config Config, texts ...string) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())

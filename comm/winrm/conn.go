@@ -111,7 +111,7 @@ func (c *conn) execInShell(ctx context.Context, line string, stdin io.Reader, st
 	}
 	var s shell
 	// The host's quota is worth waiting for as long as our own commands are what fills it.
-	err := c.patiently(ctx, func() bool { return c.shells.Load() > 0 }, func() (err error) {
+	err := c.retryWhileBusy(ctx, func() bool { return c.shells.Load() > 0 }, func() (err error) {
 		s, err = c.create(ctx)
 		return err
 	})
@@ -153,9 +153,9 @@ func (c *conn) create(ctx context.Context) (shell, error) {
 	return shell{conn: c, id: id}, err
 }
 
-// patiently repeats an attempt that the host turns away for now, until the connection's timeout has
+// retryWhileBusy repeats an attempt that the host turns away for now, until the connection's timeout has
 // passed with no reason for hope.
-func (c *conn) patiently(ctx context.Context, hopeful func() bool, attempt func() error) error {
+func (c *conn) retryWhileBusy(ctx context.Context, hopeful func() bool, attempt func() error) error {
 	since := time.Now()
 	for delay := 50 * time.Millisecond; ; delay = min(2*delay, time.Second) {
 		err := attempt()

@@ -28,7 +28,7 @@ type shell struct {
 }
 
 func (s shell) call(ctx context.Context, r request) (answer *envelope, err error) {
-	err = s.patiently(ctx, nil, func() (err error) {
+	err = s.retryWhileBusy(ctx, nil, func() (err error) {
 		answer, err = s.client.call(ctx, r)
 		return err
 	})

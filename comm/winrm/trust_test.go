@@ -55,6 +55,7 @@ func TestCAFile(t *testing.T) {
 	}{
 		"its issuer's issuer":      {issued, root, "web", ""},
 		"its issuer, another name": {issued, root, "db", "a name that the certificate lists"},
+		"the name that is missing": {issued, root, "db", "not db"},
 		"its own, from an issuer":  {issued, issued, "127.0.0.1", ""},
 		"its own, with only a CN":  {onlyCN, onlyCN, "web", ""},
 		"an address as a DNS name": {address, address, "127.0.0.1", ""},

@@ -25,10 +25,10 @@ var (
 
 func TestAPI(t *testing.T) {
 	if *release != "" {
-		writeLines(t, releasedFile, Describe(module, publicPackages(t, *release), nil))
+		writeLines(t, releasedFile, Describe(module, publicPackages(t, *release), nil, ownUse(t, *release)...))
 	}
 	released := readLines(t, releasedFile)
-	current := Describe(module, publicPackages(t, "../.."), released)
+	current := Describe(module, publicPackages(t, "../.."), released, ownUse(t, "../..")...)
 
 	for _, line := range Missing(released, current) {
 		t.Errorf("the released API is broken\n was: %s\n now: %s", line, factsAbout(line, current))

@@ -23,12 +23,13 @@ import (
 //
 // A type goes by the name that it has in released, an earlier result of Describe. So no line changes when
 // a type moves to another package and leaves an alias behind.
-func Describe(module string, packages []*types.Package, released []string) []string {
+// It leaves out the names in ownUse, as in "runtime/value.Keys".
+func Describe(module string, packages []*types.Package, released []string, ownUse ...string) []string {
 	d := &describer{module: module, names: map[*types.TypeName]string{}}
 	var exported []types.Object
 	for _, pkg := range packages {
 		for _, name := range pkg.Scope().Names() {
-			if object := pkg.Scope().Lookup(name); object.Exported() {
+			if object := pkg.Scope().Lookup(name); object.Exported() && !slices.Contains(ownUse, d.qualified(object)) {
 				exported = append(exported, object)
 			}
 		}

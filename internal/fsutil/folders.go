@@ -3,6 +3,7 @@ package fsutil
 
 import (
 	"os"
+	"os/user"
 	"path/filepath"
 )
 
@@ -55,6 +56,27 @@ func CacheFolder() (string, error) {
 	return filepath.Join(caches, "starprov"), nil
 }
 
+// Home returns the user's home folder. Where the environment names none, it asks the system.
+func Home() (string, error) {
+	home, err := os.UserHomeDir()
+	if err == nil {
+		return home, nil
+	}
+	if current, lookupErr := user.Current(); lookupErr == nil && current.HomeDir != "" {
+		return current.HomeDir, nil
+	}
+	return "", err
+}
+
+// Within returns path as a slash-separated path from dir, and whether it is dir or inside it.
+func Within(dir, path string) (relative string, inside bool) {
+	relative, err := filepath.Rel(dir, path)
+	if err != nil {
+		return filepath.ToSlash(path), false
+	}
+	return filepath.ToSlash(relative), filepath.IsLocal(relative)
+}
+
 // StartsAtHome reports whether the first element of a local path is ~. That of ~user is not.
 func StartsAtHome(path string) bool {
 	return path == "~" || len(path) > 1 && path[0] == '~' && os.IsPathSeparator(path[1])
@@ -65,7 +87,7 @@ func ExpandHome(path string) (string, error) {
 	if !StartsAtHome(path) {
 		return path, nil
 	}
-	home, err := os.UserHomeDir()
+	home, err := Home()
 	if err != nil {
 		return path, err
 	}

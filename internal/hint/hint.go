@@ -2,6 +2,7 @@
 package hint
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -22,6 +23,18 @@ func With(err error, hint string) error { return &hinted{err, hint} }
 func Of(err error) string {
 	if found, ok := errors.AsType[*hinted](err); ok {
 		return found.hint
+	}
+	return ""
+}
+
+// OfAny is like [Of], and falls back to any error in the chain that has a method Hint.
+func OfAny(err error) string {
+	type hinter interface {
+		error
+		Hint() string
+	}
+	if found, ok := errors.AsType[hinter](err); ok {
+		return cmp.Or(Of(err), found.Hint())
 	}
 	return ""
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/agext/levenshtein"
 
-	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/hint"
 )
 
 // Pos is a place in a file. File is slash-separated, and the same in every checkout: relative to the
@@ -112,16 +112,7 @@ func Diagnostics(err error) []*Diagnostic {
 	if found {
 		return Diagnostics(errors.Unwrap(err))
 	}
-	hint := comm.Hint(err)
-	if hinter, ok := errors.AsType[hintedError](err); ok && hint == "" {
-		hint = hinter.Hint()
-	}
-	return []*Diagnostic{{Summary: err.Error(), Hint: hint, Cause: err}}
-}
-
-type hintedError interface {
-	error
-	Hint() string
+	return []*Diagnostic{{Summary: err.Error(), Hint: hint.OfAny(err), Cause: err}}
 }
 
 // DidYouMean returns the hint "did you mean X?" for the candidate nearest to a misspelt name, or ""

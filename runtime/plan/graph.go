@@ -39,6 +39,7 @@ type Wait struct {
 }
 
 // NewGraph returns a graph that [Graph.WaitsFor] can search. The edges must be sorted by To.
+// It is for starprov's own use, and may change.
 func NewGraph(nodes []GraphNode, edges []GraphEdge, groups []Group) *Graph {
 	index := make(map[string]int, len(nodes))
 	for i, node := range nodes {

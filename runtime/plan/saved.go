@@ -58,8 +58,10 @@ func ParseSavedPlan(data []byte) (*SavedPlan, error) {
 	return newSavedPlan(bound), nil
 }
 
-// Bind is for the runtime's own use: it gives a plan the function that [Plan.Save] calls.
+// Bind gives a plan the function that [Plan.Save] calls.
+// It is for starprov's own use, and may change.
 func Bind(p *Plan, bind func() saved.Binding) { p.binding = bind }
 
-// BindingOf is for the runtime's own use: it returns what a saved plan is bound to.
+// BindingOf returns what a saved plan is bound to.
+// It is for starprov's own use, and may change.
 func BindingOf(p *SavedPlan) saved.Binding { return p.bound }

@@ -13,6 +13,7 @@ import (
 type Expr struct{ parts Parts }
 
 // Parts is what an [Expr] is made of: the arguments of the function that its Op names.
+// It is for starprov's own use, and may change.
 type Parts struct {
 	Op      Op
 	Pos     diag.Pos
@@ -27,12 +28,15 @@ type Parts struct {
 }
 
 // PartsOf returns what e, which must not be nil, is made of. The caller must not change it.
+// It is for starprov's own use, and may change.
 func PartsOf(e *Expr) *Parts { return &e.parts }
 
 // Op says which function made an [Expr].
+// It is for starprov's own use, and may change.
 type Op uint8
 
 // The operations.
+// It is for starprov's own use, and may change.
 const (
 	opConst Op = iota
 	OpList
@@ -133,6 +137,7 @@ func (e *Expr) Constant() (value.Value, bool) {
 }
 
 // FieldOf returns the Expr under key in a MapOf or a constant map, or nil.
+// It is for starprov's own use, and may change.
 func FieldOf(e *Expr, key string) *Expr {
 	if v, ok := e.Constant(); ok {
 		field := v.Get(key)

@@ -10,12 +10,14 @@ import (
 )
 
 // Digest identifies data. Digests are stored, so how they are computed is part of state's format.
+// It is for starprov's own use, and may change.
 type Digest [sha256.Size]byte
 
 // Short returns the 128 bits of d that state keeps.
 func (d Digest) Short() string { return hex.EncodeToString(d[:16]) }
 
 // DigestOf returns the digest of v, whatever its secrecy. It is remembered, so a value that many share is hashed once.
+// It is for starprov's own use, and may change.
 func DigestOf(v Value) Digest {
 	data := v.content()
 	if known := data.digest.Load(); known != nil {
@@ -27,6 +29,7 @@ func DigestOf(v Value) Digest {
 }
 
 // DigestWith hashes the top level of v, and takes its elements' digests from element.
+// It is for starprov's own use, and may change.
 func DigestWith(v Value, element func(Value) Digest) Digest {
 	data := v.content()
 	buffer := append(make([]byte, 0, 128), byte(data.kind))

@@ -58,6 +58,7 @@ func formatFloat(f float64) string {
 func (v Value) MarshalJSON() ([]byte, error) { return AppendJSON(nil, v), nil }
 
 // AppendJSON appends what [Value.MarshalJSON] returns.
+// It is for starprov's own use, and may change.
 func AppendJSON(out []byte, v Value) []byte {
 	switch kind := v.Kind(); {
 	case v.IsSecret(), kind == KindUnknown, kind == KindFloat && !isFinite(v.AsFloat()):
@@ -75,6 +76,7 @@ func AppendJSON(out []byte, v Value) []byte {
 }
 
 // AppendJSONWith appends a list or a map as JSON. key spells each key, and element appends each element.
+// It is for starprov's own use, and may change.
 func AppendJSONWith(out []byte, v Value, key func(string) string, element func([]byte, Value) []byte) []byte {
 	brackets := "[]"
 	if v.Kind() == KindMap {

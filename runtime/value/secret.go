@@ -4,6 +4,7 @@ import "slices"
 
 // Secrecy marks a value as secret, and remembers the secret variables that it came from so that
 // state can keep it by their names. It is immutable; nil means not secret.
+// It is for starprov's own use, and may change.
 type Secrecy struct {
 	// Variables holds the names, sorted.
 	Variables []string
@@ -48,18 +49,22 @@ func (v Value) IsSecret() bool { return v.secrecy != nil }
 func (v Value) HasSecret() bool { return v.secrecy != nil || v.content().inner != nil }
 
 // Marked returns v with s added to its secrecy.
+// It is for starprov's own use, and may change.
 func Marked(v Value, s *Secrecy) Value {
 	v.secrecy = v.secrecy.union(s)
 	return v
 }
 
 // DeepSecrecyOf returns why v or anything in it is secret, or nil.
+// It is for starprov's own use, and may change.
 func DeepSecrecyOf(v Value) *Secrecy { return v.secrecy.union(v.content().inner) }
 
 // SecrecyOf returns why v as a whole is secret, or nil.
+// It is for starprov's own use, and may change.
 func SecrecyOf(v Value) *Secrecy { return v.secrecy }
 
 // Unmarked returns v without its own mark as a secret. Its elements keep theirs.
+// It is for starprov's own use, and may change.
 func Unmarked(v Value) Value {
 	v.secrecy = nil
 	return v

@@ -64,6 +64,7 @@ type Native interface{ Type() string }
 func Unknown() Value { return UnknownFrom("") }
 
 // UnknownFrom returns an unknown that will equal every other unknown of the same origin.
+// It is for starprov's own use, and may change.
 func UnknownFrom(origin string) Value {
 	return Value{data: &valueData{kind: KindUnknown, hasUnknown: true, text: origin}}
 }
@@ -230,6 +231,7 @@ func (v Value) Equal(other Value) bool {
 }
 
 // MapItems returns a list or a map with each element replaced; any other value is returned as it is.
+// It is for starprov's own use, and may change.
 func MapItems(v Value, replace func(Value) (Value, error)) (Value, error) {
 	if v.Len() == 0 {
 		return v, nil
@@ -246,6 +248,7 @@ func MapItems(v Value, replace func(Value) (Value, error)) (Value, error) {
 }
 
 // With returns the map v with key set to value.
+// It is for starprov's own use, and may change.
 func With(v Value, key string, value Value) Value {
 	keys, items := v.content().keys, slices.Clone(v.content().items)
 	if i := slices.Index(keys, key); i >= 0 {
@@ -257,15 +260,19 @@ func With(v Value, key string, value Value) Value {
 }
 
 // MapFrom returns a map of keys, which must differ, to items. The caller must not change either afterwards.
+// It is for starprov's own use, and may change.
 func MapFrom(keys []string, items []Value) Value { return container(KindMap, keys, items) }
 
 // Keys returns the keys of a map, in order. The caller must not change them.
+// It is for starprov's own use, and may change.
 func Keys(v Value) []string { return v.content().keys }
 
 // HasPath reports whether v or anything in it is a path.
+// It is for starprov's own use, and may change.
 func HasPath(v Value) bool { return v.content().hasPath }
 
 // OriginOf returns what an unknown was made with by [UnknownFrom], or "".
+// It is for starprov's own use, and may change.
 func OriginOf(v Value) string {
 	if v.Kind() != KindUnknown {
 		return ""

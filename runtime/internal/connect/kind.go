@@ -14,7 +14,7 @@ import (
 )
 
 var kinds = map[string]*Kind{
-	"ssh":   sshKind,
+	sshName: sshKind,
 	"winrm": winrmKind,
 }
 

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/dag"
@@ -20,7 +19,7 @@ import (
 )
 
 // ending is the end of one life: its destroy steps, and then its deletion, which is at its vertex.
-// Its change is nil if its successor's tells of it.
+// Its change is nil in a replacement, which the plan shows as one change of the successor.
 type ending struct {
 	graph.Place
 	nodeState
@@ -255,62 +254,4 @@ func (e *ending) checkPreventDestroy(r *round) error {
 			"to forget it and leave it running: starprov state rm " + l.Address.String())
 	}
 	return nil
-}
-
-// checkImportsStay refuses to delete an object that a resource imports, as after a rename with no moved(...).
-func checkImportsStay(r *round) error {
-	type object struct{ provider, kind, id string }
-	importers := map[object]*resourceNode{}
-	for _, n := range r.resources {
-		if d := n.planned; d != nil && d.importID != "" && d.prior != nil {
-			importers[object{d.provider.Key, n.Spec.Type, d.prior.Attributes.Get("id").AsString()}] = n
-		}
-	}
-	var errs []error
-	for _, e := range r.endings {
-		l := e.life
-		if l.Object == nil || l.Gone || l.Home != nil {
-			continue
-		}
-		id := l.Object.Attributes.Get("id").AsString()
-		if n := importers[object{l.Provider, l.Address.Type(), id}]; n != nil && id != "" {
-			errs = append(errs, problem.New(n.Pos, "%s imports the object that would be deleted as %s", n.Address, l.Address).
-				WithHint(fmt.Sprintf("if it was renamed, add moved(%q, %q)", l.Address, n.Address)))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// spreadCreateFirst creates first all that a create-first resource waits for: its old life needs the
-// old ones until its new life, which needs the new ones, is ready. It reports whether the walk took one
-// of them to be deleted first, and so must be repeated.
-func spreadCreateFirst(r *round) (misled bool) {
-	records := r.session.records
-	var first []dag.Vertex
-	for _, n := range r.resources {
-		d := n.planned
-		switch {
-		case d == nil || d.life == nil:
-		case n.Spec.Lifecycle.CreateBeforeDestroy && n.will(plan.Replace, plan.Deferred):
-			first = append(first, n.Settled())
-		case len(records.Lives(n.Address)) > 1:
-			// An earlier life is still in service, unless the resource itself now goes first.
-			for _, edge := range r.graph.Waits(n.Vertex) {
-				first = append(first, edge.From)
-			}
-		}
-	}
-	if len(first) == 0 {
-		return false
-	}
-	upstream := r.graph.Upstream(first, nil)
-	r.createFirst = map[address.Address]bool{}
-	for _, n := range r.resources {
-		if n.will(plan.Replace) && upstream[n.Vertex] {
-			r.createFirst[n.Address] = true
-			n.planned.createFirst = true
-			misled = misled || n.hasForcedOut.Load()
-		}
-	}
-	return misled
 }

@@ -28,8 +28,9 @@ func newOrdering(w *walk) *ordering {
 	return &ordering{w.round, w.values, map[*program.Expr]dag.Vertex{}}
 }
 
-// waitNode puts off, until the next round, whatever waits for it. It waits for what that round needs
-// to be known, so that a wait for it that could never end shows as a cycle, and a failure passes through.
+// waitNode stands for a decision that only the next round can make, such as whether a life is replaced.
+// Whatever waits for it is postponed. It waits for the work that the decision needs, so a failure of
+// that work holds its waiters back, and waiting in a circle shows as a cycle.
 type waitNode struct {
 	graph.Place
 	nodeState
@@ -144,7 +145,7 @@ func (o *ordering) failedEndings() {
 	if !s.hasActed {
 		return
 	}
-	candidates := newcomers(r)
+	candidates := firstRuns(r)
 	for _, l := range s.records.Filter((*record.Life).HasDestroySteps) {
 		if failure, _ := s.ledger.Ended(lifeKey(l)); failure != nil && (r.declared(l.Address) == nil || l != s.records.Current(l.Address)) {
 			failed := o.addWait(lifeKey(l))
@@ -178,7 +179,7 @@ func (o *ordering) endings(ctx context.Context) {
 		}
 	}
 	if slices.ContainsFunc(r.endings, func(e *ending) bool { return len(e.tasks) > 0 && r.declared(e.Address) == nil }) {
-		for _, task := range newcomers(r) {
+		for _, task := range firstRuns(r) {
 			in.Newcomers = append(in.Newcomers, removal.Newcomer{Vertex: task.Vertex, Places: placesOf(task.planned.steps)})
 		}
 	}
@@ -287,8 +288,8 @@ func (o *ordering) place(e *ending, declared *removal.Resource, holds func(addre
 	return order
 }
 
-// holdsOf returns the function that says what an object may refer to. The script can tell that more
-// exactly than a record, as long as it waits for what it did when the record was made.
+// holdsOf returns the function that says which resources an object may refer to. A record lists all that
+// it waited for, depends_on included. If the script still has those same waits, it tells which are references.
 func holdsOf(r *round) func(address.Address) []address.Address {
 	records, references := r.session.records, graph.NewReferences(r.graph)
 	return func(item address.Address) []address.Address {

@@ -81,7 +81,7 @@ func (n *resourceNode) usualConnection() *program.Connection {
 
 // execOn runs a command on a resource's machine, and returns the end of what it wrote.
 func execOn(ctx context.Context, r *round, n *resourceNode, command comm.Command) (lastLines []string, err error) {
-	route, err := r.observer.values.Resolve(ctx, n.usualConnection(), n.Spec)
+	route, err := r.stateReader.values.Resolve(ctx, n.usualConnection(), n.Spec)
 	if err != nil {
 		return nil, err
 	}

@@ -36,7 +36,7 @@ type moduleNode struct {
 func (n *moduleNode) key() ledger.Key { return ledger.Key{Address: n.Address} }
 
 func (n *moduleNode) visit(ctx context.Context, w *walk, m *mark) error {
-	m.deferFrom(n)
+	m.postponeFrom(n)
 	n.change = &plan.Change{Address: n.Address.String(), Action: plan.Deferred, Pos: n.Pos, Reason: "its inputs are not known until apply"}
 	inputs, err := w.values.Value(ctx, n.Spec.Inputs)
 	if err == nil && inputs.IsKnown() {
@@ -86,7 +86,7 @@ func (s *session) expand(ctx context.Context, m *program.Module, inputs value.Va
 // expandFromState expands, in one pass, each late module whose inputs state has. keep is given each
 // expansion with its inputs, and takes it back by returning false. skip may be nil.
 func (s *session) expandFromState(ctx context.Context, skip map[*program.Module]bool, keep func(*program.Module, value.Value) bool) error {
-	observed := newObserver(s)
+	observed := newStateReader(s)
 	var errs []error
 	var visit func(modules []*program.Module)
 	visit = func(modules []*program.Module) {

@@ -54,7 +54,8 @@ func (f localFiles) use(source localfs.Source, tree *localfs.Tree) error {
 	return f.session.guard.Check(source, tree, f.wrote)
 }
 
-// useFile is use for a file that the script's own code reads, and has its own errors for.
+// useFile binds or checks a file that the script reads, as with read_file. If the file is missing, the
+// builtin reports that.
 func (f localFiles) useFile(ctx context.Context, path string) error {
 	source := f.sourceAt(path)
 	info, err := os.Stat(source.Path)
@@ -148,9 +149,9 @@ func (f localFiles) completeStep(ctx context.Context, st *steps.Step, isLiteral 
 	return nil
 }
 
-// mayBeRewritten reports whether a plan cannot tell what a step's source will be. Remote work hardly
-// ever writes one, so after only that a source counts as it is, and one that the script names outright
-// is missing for good.
+// mayBeRewritten reports whether earlier work may still write a step's source. Local work may. Remote
+// work hardly ever does, so after it a source that exists counts as it is. One that is missing is then
+// an error at once if the script spells out its path, and is waited for if the path is computed.
 func (f localFiles) mayBeRewritten(st *steps.Step, isLiteral bool) bool {
 	if f.writers != localfs.RemoteWork {
 		return f.writers == localfs.LocalWork

@@ -13,21 +13,21 @@ import (
 	"github.com/starprov/starprov/runtime/value"
 )
 
-// observer gives an evaluator things as state has them, whatever the script would change. It serves
+// stateReader gives an evaluator things as state has them, whatever the script would change. It serves
 // deletions and `exec`, which must reach what exists.
-type observer struct {
+type stateReader struct {
 	session *session
 	values  *evaluate.Evaluator
 	data    sync.Map // *program.Resource to func() evaluate.View
 }
 
-func newObserver(s *session) *observer {
-	o := &observer{session: s}
+func newStateReader(s *session) *stateReader {
+	o := &stateReader{session: s}
 	o.values = &evaluate.Evaluator{Facts: o, Secrets: s.secrets, Expansions: s.expansions}
 	return o
 }
 
-func (o *observer) View(ctx context.Context, r *program.Resource) evaluate.View {
+func (o *stateReader) View(ctx context.Context, r *program.Resource) evaluate.View {
 	s := o.session
 	if !r.Data {
 		view, _ := s.lives.View(s.records.Current(address.Address(r.Address()))) // what cannot be read is unknown
@@ -38,7 +38,7 @@ func (o *observer) View(ctx context.Context, r *program.Resource) evaluate.View 
 }
 
 // read reads a data source if it can. What it cannot is unknown, and the caller falls back on state.
-func (o *observer) read(ctx context.Context, r *program.Resource) evaluate.View {
+func (o *stateReader) read(ctx context.Context, r *program.Resource) evaluate.View {
 	if o.session.mode.isOffline() || r.Provider == nil {
 		return evaluate.UnknownView
 	}
@@ -55,7 +55,7 @@ func (o *observer) read(ctx context.Context, r *program.Resource) evaluate.View 
 }
 
 // provider returns a declared provider as the script configures it from state, or nil.
-func (o *observer) provider(ctx context.Context, declared *program.ProviderConfig) *plugins.Bound {
+func (o *stateReader) provider(ctx context.Context, declared *program.ProviderConfig) *plugins.Bound {
 	config, err := o.values.Value(ctx, declared.Config)
 	if err != nil || !config.IsKnown() {
 		return nil
@@ -63,13 +63,13 @@ func (o *observer) provider(ctx context.Context, declared *program.ProviderConfi
 	return o.session.plugins.Get(plugins.Key(declared.Source, declared.Alias), declared).Bind(config)
 }
 
-func (o *observer) Results(t *program.Task) evaluate.Results {
+func (o *stateReader) Results(t *program.Task) evaluate.Results {
 	s := o.session
 	results, _ := s.lives.Results(s.records.Current(address.Address(t.Resource.Address())).Task(t.Name))
 	return results
 }
 
 // MayRead lets a file be read as it is, even if a task is still to write it.
-func (*observer) MayRead(context.Context, *program.Expr, []value.Value) (bool, error) {
+func (*stateReader) MayRead(context.Context, *program.Expr, []value.Value) (bool, error) {
 	return true, nil
 }

@@ -157,7 +157,7 @@ func (p *protection) holdSuccessors(kept []*record.Life) (leftOut bool) {
 	if len(kept) == 0 {
 		return false
 	}
-	candidates := newcomers(r)
+	candidates := firstRuns(r)
 	for _, l := range kept {
 		for _, task := range successorsOf(r, l, candidates) {
 			if task.isChosen() {

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/ledger"
@@ -42,7 +41,7 @@ func (n *providerNode) visit(ctx context.Context, w *walk, m *mark) error {
 	case w.mode == checking:
 		return validateConfig(ctx, n.plugin(s), config)
 	case m.postponed || !config.IsKnown() || w.causes.toWait(m, n.Spec.Config, n.Spec.DependsOn, nil) != "":
-		m.deferFrom(n)
+		m.postponeFrom(n)
 	default:
 		n.bound = n.plugin(s).Bind(config)
 	}
@@ -85,7 +84,7 @@ func (r *round) providerOf(ctx context.Context, l *record.Life) (*plugins.Bound,
 	case n.bound != nil:
 		return n.bound, nil
 	default:
-		if bound := r.observer.provider(ctx, n.Spec); bound != nil {
+		if bound := r.stateReader.provider(ctx, n.Spec); bound != nil {
 			return bound, nil
 		}
 	}
@@ -97,18 +96,4 @@ func (r *round) refresh(ctx context.Context, l *record.Life, bound *plugins.Boun
 	s := r.session
 	err := s.lives.Refresh(ctx, l, bound, r.providerSpecOf(l), s.options.NoRefresh)
 	return cmp.Or(l.Home, bound), err
-}
-
-// recoverUnanswered deals with the creations that an earlier run began and never saw the end of.
-func (r *round) recoverUnanswered(ctx context.Context) error {
-	s := r.session
-	var errs []error
-	for _, l := range s.records.Filter(func(l *record.Life) bool { return l.Status == record.StatusCreating && !l.Refreshed }) {
-		bound, err := r.providerOf(ctx, l)
-		if err != nil {
-			bound = nil // the user is told what to look for
-		}
-		errs = append(errs, s.lives.Recover(ctx, l, bound))
-	}
-	return errors.Join(errs...)
 }

@@ -58,9 +58,9 @@ func identifier(n *resourceNode, attribute string) string {
 	return ""
 }
 
-// referredTo returns the object that must outlast a life, and is sure to be deleted before anything can
-// tell what a forcing value becomes; or nil. It goes by evidence: the value is computed from what names
-// that object, and its old text holds that name.
+// referredTo returns the object that a life refers to and that is sure to be deleted first, or nil. An
+// instance with subnet_id = subnet.id must go before that subnet, and so before the new id is known.
+// It goes by evidence: the value is computed from what names the object, and its old text holds that name.
 func (c *causes) referredTo(reader *record.Life, forcing forcingValue) *resourceNode {
 	namedIn := func(read *program.Parts) *resourceNode {
 		n := c.round.resource(read.Target.(*program.Resource))
@@ -95,8 +95,9 @@ func (c *causes) referredTo(reader *record.Life, forcing forcingValue) *resource
 	return every.In(forcing.expr)
 }
 
-// triggerForcesOut reports whether a trigger on an object's name is cause to end its reader first. No
-// object holds a trigger, and a plugin may give a successor the same name, so that costs at most a record.
+// triggerForcesOut reports whether triggers = {"id": named.id} is cause to end the reader before named.
+// A plugin may give the successor the same id, and then the reader need not go at all. So for a plugin's
+// object, only a reader with no object of its own goes first, and only if the id is likely to change.
 func (c *causes) triggerForcesOut(reader *record.Life, named *resourceNode, name string) bool {
 	if named.provider == nil || c.round.session.plugins.IsOwn(named.planned.life.Provider) {
 		return true

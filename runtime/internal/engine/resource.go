@@ -62,8 +62,8 @@ type resourceDecision struct {
 	triggerChanges []plan.AttributeChange
 	// restated, if not nil, takes the place of the life's triggers, which it equals but for secrecy.
 	restated []record.Trigger
-	// onlyGuard is set on an update that changes nothing but prevent_destroy.
-	onlyGuard bool
+	// onlyPreventDestroy is set on an update that changes nothing but prevent_destroy.
+	onlyPreventDestroy bool
 
 	// These are set on a replacement. forcedBy lists the paths that call for it, and forcing their Exprs.
 	forcedBy []string
@@ -97,7 +97,7 @@ func (n *resourceNode) visit(ctx context.Context, w *walk, m *mark) error {
 	}
 	n.planned, n.change = d, n.describe(d)
 	if d.action == plan.Deferred && d.deferredBy == node(n) {
-		m.deferFrom(n)
+		m.postponeFrom(n)
 	}
 	if n.changesObject() && d.schema.WritesFiles {
 		m.writers = localfs.LocalWork
@@ -115,7 +115,7 @@ func (n *resourceNode) resume(s *session) error {
 }
 
 // changesObject reports whether the plan does more to the resource than note something in its record.
-func (n *resourceNode) changesObject() bool { return n.change != nil && !n.planned.onlyGuard }
+func (n *resourceNode) changesObject() bool { return n.change != nil && !n.planned.onlyPreventDestroy }
 
 // isSurelyNew reports whether the plan is certain that the resource begins a new life.
 func (n *resourceNode) isSurelyNew() bool {

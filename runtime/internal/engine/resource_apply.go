@@ -96,10 +96,11 @@ func (n *resourceNode) recordedUses(l *record.Life) []address.Address {
 
 // describeLife brings the parts of a record that come from the script up to date, and reports whether they were not.
 func (n *resourceNode) describeLife(l *record.Life) (changed bool) {
-	guarded, uses := n.Spec.Lifecycle.PreventDestroy, n.recordedUses(l)
-	changed = l.Intent != "" || l.LeftOver != "" || l.PreventDestroy != guarded || !slices.Equal(l.Needs, n.needs) || !slices.Equal(l.Uses, uses)
+	preventDestroy := n.Spec.Lifecycle.PreventDestroy
+	uses := n.recordedUses(l)
+	changed = l.Intent != "" || l.LeftOver != "" || l.PreventDestroy != preventDestroy || !slices.Equal(l.Needs, n.needs) || !slices.Equal(l.Uses, uses)
 	l.Needs, l.Uses = n.needs, uses
-	l.PreventDestroy = guarded
+	l.PreventDestroy = preventDestroy
 	l.Intent, l.LeftOver = "", ""
 	return changed
 }

@@ -92,9 +92,9 @@ func (r resourceDecider) putOff() {
 }
 
 const (
-	providerIsDeferred = "its provider cannot be configured until other work is done"
-	guardChanged       = "prevent_destroy changed"
-	wasLeftOver        = "the last apply came to that, and was not allowed to do it"
+	providerIsDeferred    = "its provider cannot be configured until other work is done"
+	preventDestroyChanged = "prevent_destroy changed"
+	wasLeftOver           = "the last apply came to that, and was not allowed to do it"
 )
 
 // presentLife returns the life that the node stands for, or nil. Once a replacement has deleted the life
@@ -263,7 +263,7 @@ func (r resourceDecider) keepObject() {
 		d.proposal = &provider.Proposal{Object: *d.prior}
 	}
 	if d.life.PreventDestroy != r.node.Spec.Lifecycle.PreventDestroy {
-		d.action, d.reason, d.onlyGuard = plan.Update, guardChanged, true
+		d.action, d.reason, d.onlyPreventDestroy = plan.Update, preventDestroyChanged, true
 	}
 }
 

@@ -102,9 +102,9 @@ func addHiddenMembers(ctx context.Context, r *round) {
 	}
 }
 
-// rolledAsInState returns the rolled tasks that late modules declare on others' machines if they are
-// called with their inputs as state has them. State does not tell of a rollout that is new in the
-// script, nor does that of the first release tell of any. It asks only if such a machine is replaced.
+// rolledAsInState finds the rollouts that deferred late modules hide, so that their machines are not all
+// replaced at once. State may not know of them: they may be new, or recorded by the first release. So if
+// such a machine is replaced, each module is called with its inputs as state has them.
 func rolledAsInState(ctx context.Context, r *round) map[*program.Rollout][]address.Address {
 	isReplaced := func(spec *program.Resource) bool {
 		n := r.resource(spec)
@@ -118,7 +118,7 @@ func rolledAsInState(ctx context.Context, r *round) map[*program.Rollout][]addre
 		if len(late.Spec.Provisions) == 0 {
 			continue
 		}
-		inputs, err := r.observer.values.Value(ctx, late.Spec.Inputs)
+		inputs, err := r.stateReader.values.Value(ctx, late.Spec.Inputs)
 		if err != nil || !inputs.IsKnown() {
 			continue
 		}

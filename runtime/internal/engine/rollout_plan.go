@@ -39,7 +39,7 @@ func orderRollouts(ctx context.Context, r *round) error {
 	if len(p.turns) == 0 {
 		return nil
 	}
-	p.addHangersOn()
+	p.addDependents()
 	conflict := rollout.Order(&r.graph.Graph, p.turns)
 	if conflict == nil {
 		p.warnOfStops()
@@ -180,8 +180,9 @@ func (p *turnPlanner) addTurn(n *resourceNode, members, tasks []*taskNode) *roll
 	return turn
 }
 
-// addHangersOn lets a turn also cover replacing what must go before its machine, and before no other member's.
-func (p *turnPlanner) addHangersOn() {
+// addDependents extends a turn to what must be deleted before its machine and before no other member's,
+// such as the attachment of its disk. Deleting that takes the member out too.
+func (p *turnPlanner) addDependents() {
 	r := p.round
 	starts := map[dag.Vertex]bool{}
 	for _, e := range r.endings {

@@ -34,11 +34,11 @@ type round struct {
 	// leavesOut says that a flag has left out some node or life.
 	leavesOut bool
 
-	observer  *observer
-	claims    claims
-	depths    map[*graph.Task]int
-	members   map[*program.Rollout][]*taskNode
-	openTurns map[address.Address]record.Turn
+	stateReader *stateReader
+	claims      claims
+	depths      map[*graph.Task]int
+	members     map[*program.Rollout][]*taskNode
+	openTurns   map[address.Address]record.Turn
 	// hasWaits says that the resources' needs and uses are listed.
 	hasWaits bool
 }
@@ -60,7 +60,7 @@ type nodeState struct {
 	postponed bool
 	// heldBack is set where it was not planned, since what it waits for failed in an earlier round.
 	heldBack bool
-	// wrote ranks what acting on it can have done to local files.
+	// wrote says whether the node has done work, and whether that was local and so may have written files.
 	wrote localfs.Writers
 	// change is what the plan says of the node; nil is nothing to do.
 	change *plan.Change
@@ -82,7 +82,7 @@ func (s *session) newRound(ctx context.Context) (*round, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &round{session: s, graph: g, isFollowUp: s.hasActed, observer: newObserver(s), depths: g.DestroyDepths()}
+	r := &round{session: s, graph: g, isFollowUp: s.hasActed, stateReader: newStateReader(s), depths: g.DestroyDepths()}
 	r.addNodes()
 	if err := applyMoves(s, g); err != nil {
 		return nil, err

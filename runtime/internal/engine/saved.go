@@ -37,7 +37,7 @@ func candidateFiles(ctx context.Context, s *session) iter.Seq2[localfs.Source, *
 	}
 }
 
-// bindWork is bindPlan less the local files, as a format has it.
+// bindWork digests a plan's inputs, providers and changes in the way of the given format of saved plans.
 func bindWork(r *round, p *plan.Plan, format int) saved.Binding {
 	s := r.session
 	bound := bindInputs(s)
@@ -73,9 +73,9 @@ func asInFormat1(change *plan.Change) *plan.Change {
 		return nil
 	case old.Action == plan.Forget:
 		old.Action = plan.Delete
-	case old.Reason == guardChanged && old.MovedFrom == "":
+	case old.Reason == preventDestroyChanged && old.MovedFrom == "":
 		return nil
-	case old.Reason == guardChanged:
+	case old.Reason == preventDestroyChanged:
 		old.Action = plan.Rename
 	}
 	return &old

@@ -54,7 +54,7 @@ type session struct {
 	// mode is that of the walks that plan, and mocks is set if that is simulating.
 	mode  mode
 	mocks *plan.Mocks
-	// hasActed is set once a round has been carried out.
+	// hasActed is set once the first round starts to act. From then on the ledger holds the approved plan.
 	hasActed bool
 
 	records   *record.Records

@@ -11,9 +11,9 @@ import (
 	"github.com/starprov/starprov/runtime/program"
 )
 
-// newcomers returns the tasks that are to run, or may, and that have never succeeded on their resource.
+// firstRuns returns the tasks that are to run, or may, and that have never succeeded on their resource.
 // Any of them may be what a dropped resource has been renamed to.
-func newcomers(r *round) []*taskNode {
+func firstRuns(r *round) []*taskNode {
 	var found []*taskNode
 	for _, n := range r.resources {
 		l := r.session.records.Current(n.Address)
@@ -70,9 +70,10 @@ func overlap(a, b []removal.Place) bool {
 	return slices.ContainsFunc(a, func(place removal.Place) bool { return slices.ContainsFunc(b, place.Overlaps) })
 }
 
-// undoneBy returns the first task of a create-first successor whose work a task's destroy steps would
-// undo, or nil. Where both lives are meant to exist at once, only a step that is the same for both can:
-// it cannot tell them apart. A record that is created first only for a reader's sake is one thing with its successor.
+// undoneBy returns the first task of a create-first successor whose work the old life's destroy steps
+// would undo, or nil. With create_before_destroy, that takes a destroy step that both lives have:
+// `rm -r /opt/app` undoes both, and `rm -r /opt/app-1` only the old one. A null resource that is created
+// first only because its reader is was not written for two lives, so any step on the same machine counts.
 func undoneBy(r *round, l *record.Life, undoing lives.DestroyTask) *taskNode {
 	n := r.declared(l.Address)
 	places := destroyPlaces(r.session, undoing)
@@ -89,7 +90,7 @@ func undoneBy(r *round, l *record.Life, undoing lives.DestroyTask) *taskNode {
 }
 
 // successorsOf returns the tasks that must not run while the destroy steps of l, which does not end in
-// this round, are still to come. candidates is what newcomers gave.
+// this round, are still to come. candidates is what firstRuns gave.
 func successorsOf(r *round, l *record.Life, candidates []*taskNode) []*taskNode {
 	s := r.session
 	if !l.HasDestroySteps() || r.lateModuleAround(l.Address) != nil {

@@ -91,8 +91,8 @@ func (n *taskNode) checkAsShown(s *session, d *taskDecision) error {
 	return trigger.CheckKept(n.planned.triggers, d.triggers)
 }
 
-// keepUnchanged is keep where the plan had nothing to do. The address, bastion or password of the
-// destroy steps may be known only now, and the recorded ones may lead to another machine.
+// keepUnchanged brings up to date the record of a task that does not run. The address, bastion or password
+// of its destroy steps may be known only now, and the recorded ones may lead to another machine.
 func (n *taskNode) keepUnchanged(ctx context.Context, w *walk, m *mark) error {
 	d := n.planned
 	if d.record == nil {

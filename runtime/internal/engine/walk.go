@@ -42,7 +42,8 @@ type mark struct {
 	task *taskNode
 	// deferredBy is, in a plan, a late module, a provider or an import upstream that waits for a later round.
 	deferredBy node
-	// writers ranks the work upstream that is still to run, and wrote what this apply has run of it.
+	// writers says whether any work upstream is still to run, and whether some of that is local and so
+	// may write files. wrote says the same of the work upstream that this apply has run.
 	writers, wrote     localfs.Writers
 	postponed, leftOut bool
 	// reopened says that work upstream is beyond what was approved, so that what was settled may not be.
@@ -64,8 +65,8 @@ func (m *mark) inherit(from *mark) {
 	m.reopened = m.reopened || from.reopened
 }
 
-// deferFrom puts off, in a plan, n and all that waits for it.
-func (m *mark) deferFrom(n node) {
+// postponeFrom postpones, in a plan, n and all that waits for it.
+func (m *mark) postponeFrom(n node) {
 	m.postponed = true
 	if m.deferredBy == nil {
 		m.deferredBy = n

@@ -25,8 +25,8 @@ func (s Set) Absolute(path string) string { return Absolute(s.dir, path) }
 
 // RelativeInside returns path from dir if it is inside dir, and else as it is.
 func RelativeInside(dir, path string) string {
-	if relative, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(relative) {
-		return filepath.ToSlash(relative)
+	if relative, inside := fsutil.Within(dir, path); inside {
+		return relative
 	}
 	return path
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/fsutil"
 )
 
 // history says whether this run wrote a file. It does not guess what a step writes: it notes when work
@@ -116,7 +117,7 @@ func (h *history) placed(source Source, path string, rank Writers) bool {
 
 func isInAny(roots []string, path string) bool {
 	return slices.ContainsFunc(roots, func(root string) bool {
-		relative, err := filepath.Rel(root, path)
-		return err == nil && filepath.IsLocal(relative)
+		_, inside := fsutil.Within(root, path)
+		return inside
 	})
 }

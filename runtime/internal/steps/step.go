@@ -20,7 +20,8 @@ const defaultRetryDelay = 5 * time.Second
 // OwnMachine stands for the task's own resource in a step's Machine.
 const OwnMachine = "own"
 
-// Step is a step with its arguments evaluated, as far as they are known. It is plain data.
+// Step is a step with its arguments evaluated, as far as they are known. Kind and Action
+// can be made again from the name of the kind and the Arguments.
 type Step struct {
 	Kind      *Kind
 	Pos       diag.Pos

@@ -25,7 +25,7 @@ type Runner interface {
 	Run(ctx context.Context, task Task, events Events) (Result, error)
 }
 
-// Task is all that it takes to run a task: plain data, wholly known.
+// Task is all that it takes to run a task, wholly known. Nothing in it leads back to the graph or to state.
 type Task struct {
 	// Address and Action label its events.
 	Address address.Address

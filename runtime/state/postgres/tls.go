@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/starprov/starprov/internal/fsutil"
 )
 
 // restrictTLS holds each attempt to the allowed versions of TLS and, if it checks the server's
@@ -151,7 +153,7 @@ func hashedFiles(folder string) (paths []string, err error) {
 }
 
 func defaultRevocationFile() []string {
-	home, err := os.UserHomeDir()
+	home, err := fsutil.Home()
 	if err != nil {
 		return nil
 	}

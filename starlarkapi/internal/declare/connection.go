@@ -79,7 +79,7 @@ func connectionBuiltins() []eval.Builtin {
 
 func newConnection(c *eval.Call) (starlark.Value, error) {
 	problems := []error{c.NotEmpty("host"), c.AtMostOne("private_key", "private_key_file"), c.AtMostOne("jump", "proxy_command"), checkHost(c)}
-	if jump := connectionArgument(c, "jump"); jump != nil && jump.Kind == "winrm" {
+	if jump := connectionArgument(c, "jump"); jump != nil && jump.Kind != "" && jump.Kind != "ssh" {
 		problems = append(problems, c.Errorf("jump", "jump must be an SSH connection").Hint(`write jump = ssh("bastion")`))
 	}
 	if err := errors.Join(problems...); err != nil {

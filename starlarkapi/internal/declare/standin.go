@@ -1,6 +1,8 @@
 package declare
 
 import (
+	"go.starlark.net/starlark"
+
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/eval"
 )
@@ -8,14 +10,18 @@ import (
 // A script with errors is evaluated to its end, and what it declares is checked too, so that one run
 // finds all that is wrong. Stand-ins take the place of what failed, so that it causes no more errors.
 
-func standInStep(pos runtime.Pos, kind runtime.StepKind) *stepHandle {
-	if kind == runtime.Download { // it may make the files that later steps send
+// standInStep returns a step that does nothing of use. One that writesFiles may make those that later steps send.
+func standInStep(pos runtime.Pos, writesFiles bool) *stepHandle {
+	kind := runtime.RemoteExec
+	if writesFiles {
 		kind = runtime.LocalExec
-	} else if kind != runtime.LocalExec {
-		kind = runtime.RemoteExec
 	}
 	return &stepHandle{eval.NewHandle("step", string(kind)+"(...)"), &runtime.Step{Pos: pos, Kind: kind, Arguments: oneArgument("commands", "false")}, true}
 }
+
+func standInForRemote(pos runtime.Pos) starlark.Value { return standInStep(pos, false) }
+
+func standInForWriter(pos runtime.Pos) starlark.Value { return standInStep(pos, true) }
 
 // StandInConnection returns a connection to a host that cannot exist.
 func StandInConnection(pos runtime.Pos) *runtime.Connection {

@@ -72,11 +72,11 @@ func commandParams() []param.Param {
 func StepBuiltins() []eval.Builtin {
 	exclude := param.Option("exclude", param.String|param.Strings, "Globs of what to leave out of a folder.")
 	steps := []eval.Builtin{{
-		Name: string(runtime.RemoteExec), Params: commandParams(), Run: newStep(checkCommand),
+		Name: string(runtime.RemoteExec), Params: commandParams(), Run: newStep(checkRemoteCommand),
 		Doc:     "Runs commands on the machine, in a fresh shell: `sh -e` on Unix, PowerShell on Windows.",
 		Example: eval.ExampleInTask(`remote_exec(["apt-get update", "apt-get install -y nginx"], sudo = True)`),
 	}, {
-		Name: string(runtime.LocalExec), Params: commandParams(), Run: newStep(checkCommand),
+		Name: string(runtime.LocalExec), Params: commandParams(), Run: newStep(checkLocalCommand), StandIn: standInForWriter,
 		Doc:     "Runs commands on this machine, in the main script's folder.",
 		Example: eval.ExampleInTask(`local_exec("make dist", env = {"VERSION": "1.4"})`),
 	}, {
@@ -95,7 +95,7 @@ func StepBuiltins() []eval.Builtin {
 		),
 		Example: eval.ExampleInTask(`file("/etc/motd", content = "Managed by starprov\n", mode = "0644", sudo = True)`),
 	}, {
-		Name: string(runtime.Download), Run: newStep(func(c *eval.Call) error { return c.NotEmpty("source", "destination") }),
+		Name: string(runtime.Download), Run: newStep(func(c *eval.Call) error { return c.NotEmpty("source", "destination") }), StandIn: standInForWriter,
 		Doc: "Copies a file or folder from the machine to this one.",
 		Params: stepParams("",
 			param.Param{Name: "source", Type: param.String, Required: true, Doc: "The path on the machine."},
@@ -122,8 +122,10 @@ func StepBuiltins() []eval.Builtin {
 		Example: eval.ExampleInTask(`reboot(unless = "test ! -e /var/run/reboot-required")`),
 	}}
 	for i := range steps {
-		kind := runtime.StepKind(steps[i].Name)
-		steps[i].Returns, steps[i].StandIn = "a step", func(pos runtime.Pos) starlark.Value { return standInStep(pos, kind) }
+		steps[i].Returns = "a step"
+		if steps[i].StandIn == nil {
+			steps[i].StandIn = standInForRemote
+		}
 	}
 	return steps
 }
@@ -142,7 +144,10 @@ func AddedStep(b eval.Builtin, local bool) (eval.Builtin, error) {
 	b.Params = slices.Concat(b.Params, common)
 	b.Returns = "a step"
 	b.Run = newStep(func(*eval.Call) error { return nil })
-	b.StandIn = func(pos runtime.Pos) starlark.Value { return standInStep(pos, runtime.StepKind(b.Name)) }
+	b.StandIn = standInForRemote
+	if local {
+		b.StandIn = standInForWriter
+	}
 	return b, nil
 }
 
@@ -164,13 +169,21 @@ func checkCommand(c *eval.Call) error {
 	if c.Argument("args") != nil && c.Argument("script") == nil {
 		problems = append(problems, c.Errorf("args", "args is only for a script").Hint("to run a program with arguments, use argv = [program, ...]"))
 	}
-	if _, isPath := c.Argument("commands").(deferred.Path); isPath && c.Builtin.Name == string(runtime.RemoteExec) {
-		problems = append(problems, c.Errorf("commands", "commands is the path of a local file").Hint("to run that file on the machine, use script = ..."))
-	}
-	if c.Builtin.Name == string(runtime.LocalExec) && c.Argument("connection") != nil {
-		problems = append(problems, c.Errorf("connection", "it runs on this machine, and takes no connection").Hint("use remote_exec"))
-	}
 	return errors.Join(problems...)
+}
+
+func checkRemoteCommand(c *eval.Call) error {
+	if _, isPath := c.Argument("commands").(deferred.Path); isPath {
+		return errors.Join(checkCommand(c), c.Errorf("commands", "commands is the path of a local file").Hint("to run that file on the machine, use script = ..."))
+	}
+	return checkCommand(c)
+}
+
+func checkLocalCommand(c *eval.Call) error {
+	if c.Argument("connection") != nil {
+		return errors.Join(checkCommand(c), c.Errorf("connection", "it runs on this machine, and takes no connection").Hint("use remote_exec"))
+	}
+	return checkCommand(c)
 }
 
 func checkFile(c *eval.Call) error {

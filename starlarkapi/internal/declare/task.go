@@ -101,7 +101,7 @@ func declareTask(c *eval.Call, task *runtime.Task, steps string) (starlark.Value
 func AddSteps(c *eval.Call, task *runtime.Task, argument string) error {
 	err := c.Flatten(argument, func(v starlark.Value) bool {
 		if v == starlark.Value(deferred.Failed) {
-			v = standInStep(c.Pos, runtime.LocalExec)
+			v = standInStep(c.Pos, true)
 		}
 		step, ok := v.(*stepHandle)
 		if ok {
@@ -110,7 +110,7 @@ func AddSteps(c *eval.Call, task *runtime.Task, argument string) error {
 		return ok
 	})
 	if err != nil {
-		task.Steps = append(task.Steps, standInStep(c.Pos, runtime.LocalExec).step)
+		task.Steps = append(task.Steps, standInStep(c.Pos, true).step)
 	}
 	return err
 }

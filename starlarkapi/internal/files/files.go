@@ -69,7 +69,7 @@ func pathBeside(c *eval.Call) (starlark.Value, error) {
 
 func noteNearby(e *eval.Evaluation, at source.Location) {
 	known := seenBy(e)
-	if _, inside := source.Within(e.Project.Files.Dir, at.Path); !inside && at.Library == nil && !known.nearby[at.Path] {
+	if _, inside := fsutil.Within(e.Project.Files.Dir, at.Path); !inside && at.Library == nil && !known.nearby[at.Path] {
 		known.nearby[at.Path] = true
 		e.Declared.NearbyPaths = append(e.Declared.NearbyPaths, at.Path)
 	}
@@ -190,7 +190,7 @@ func glob(c *eval.Call) (starlark.Value, error) {
 	if at.Library != nil {
 		root = at.Library.Dir
 	}
-	relative, _ := source.Within(root, at.Path) // so that no character of root counts as a wildcard
+	relative, _ := fsutil.Within(root, at.Path) // so that no character of root counts as a wildcard
 	base, pattern := doublestar.SplitPattern(relative)
 	start := source.Location{Path: fsutil.Resolve(root, base), Library: at.Library}
 	var matches []string

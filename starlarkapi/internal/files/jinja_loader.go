@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 	"github.com/starprov/starprov/starlarkapi/internal/eval"
 	"github.com/starprov/starprov/starlarkapi/internal/jinja"
@@ -89,7 +90,7 @@ func (l *jinjaLoader) candidates(folder jinja.Folder, name string) (paths []stri
 // roleOf returns the folder that has the nearest "templates" around dir, or else top. What is around top itself does not count.
 func roleOf(dir, top string) string {
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, holdsTop := source.Within(dir, top); holdsTop {
+		if _, holdsTop := fsutil.Within(dir, top); holdsTop {
 			break
 		}
 		if filepath.Base(dir) == string(jinja.Templates) {

@@ -45,15 +45,6 @@ func ProjectRoot(file string) string {
 	return filepath.Dir(file)
 }
 
-// Within returns path as a slash-separated path from dir, and whether it is inside dir.
-func Within(dir, path string) (string, bool) {
-	relative, err := filepath.Rel(dir, path)
-	if err != nil {
-		return filepath.ToSlash(path), false
-	}
-	return filepath.ToSlash(relative), filepath.IsLocal(relative)
-}
-
 // Files reads the files of one script, and of the libraries that it has loaded so far.
 type Files struct {
 	// Dir is the main script's folder, where a relative path starts.
@@ -82,7 +73,7 @@ func (f *Files) Libraries() iter.Seq2[string, *Library] { return maps.All(f.libr
 func (f *Files) Locate(path string) Location {
 	at := Location{Path: fsutil.Resolve(f.Dir, path)}
 	for dir, library := range f.libraries {
-		if _, inside := Within(dir, at.Path); inside && (at.Library == nil || len(dir) > len(at.Library.Dir)) {
+		if _, inside := fsutil.Within(dir, at.Path); inside && (at.Library == nil || len(dir) > len(at.Library.Dir)) {
 			at.Library = library
 		}
 	}
@@ -94,7 +85,7 @@ func (l Location) CheckInside() error {
 	if l.Library == nil {
 		return nil
 	}
-	if _, inside := Within(l.Library.Dir, l.Path); !inside {
+	if _, inside := fsutil.Within(l.Library.Dir, l.Path); !inside {
 		return deferred.Errorf("this path leads out of the library %s", l.Library.Name).Hint("let the script that loads the library pass it in")
 	}
 	return nil
@@ -103,10 +94,10 @@ func (l Location) CheckInside() error {
 // NameOf returns the name of a file in positions, which is the same in every checkout.
 func (f *Files) NameOf(at Location) string {
 	if at.Library != nil {
-		name, _ := Within(at.Library.Dir, at.Path)
+		name, _ := fsutil.Within(at.Library.Dir, at.Path)
 		return at.Library.Name + "//" + name
 	}
-	name, inside := Within(f.Dir, at.Path)
+	name, inside := fsutil.Within(f.Dir, at.Path)
 	if root := filepath.VolumeName(f.Dir) + string(filepath.Separator); !inside && strings.Count(name, "../") == strings.Count(strings.TrimPrefix(f.Dir, root), string(filepath.Separator))+1 {
 		return filepath.ToSlash(at.Path) // they share nothing but the root
 	}
@@ -116,7 +107,7 @@ func (f *Files) NameOf(at Location) string {
 // Folder returns the files under l.
 func (l Location) Folder() fs.FS {
 	if l.Library != nil && l.Library.Files != nil {
-		name, _ := Within(l.Library.Dir, l.Path)
+		name, _ := fsutil.Within(l.Library.Dir, l.Path)
 		if files, err := fs.Sub(l.Library.Files, name); err == nil {
 			return files
 		}

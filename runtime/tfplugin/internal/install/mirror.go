@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/starprov/starprov/internal/fsutil"
 )
 
 const executablePrefix = "terraform-provider-"
@@ -25,7 +27,7 @@ func TerraformFolders(dir string) (mirrors, caches []string) {
 	if shared := os.Getenv("TF_PLUGIN_CACHE_DIR"); shared != "" {
 		caches = append(caches, shared)
 	}
-	home, err := os.UserHomeDir()
+	home, err := fsutil.Home()
 	if err != nil {
 		return mirrors, caches
 	}
