@@ -59,7 +59,11 @@ func TestEachBuiltinIsDescribedAndItsExampleRuns(t *testing.T) {
 		if builtin.TestOnly {
 			script = filepath.Join(dir, "main_test.star")
 		}
-		overlay := map[string][]byte{script: []byte(builtin.Example), filepath.Join(dir, "motd.tmpl"): []byte("{{.owner}}")}
+		overlay := map[string][]byte{
+			script:                            []byte(builtin.Example),
+			filepath.Join(dir, "motd.tmpl"):   []byte("{{.owner}}"),
+			filepath.Join(dir, "app.conf.j2"): []byte("{{ port }}"),
+		}
 		if _, err := starlarkapi.Evaluate(t.Context(), script, starlarkapi.Options{Overlay: overlay}); err != nil || builtin.Example == "" || builtin.Doc == "" {
 			t.Errorf("%s: %v", builtin.Name, err)
 		}

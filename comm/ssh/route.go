@@ -13,7 +13,6 @@ import (
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/ssh/internal/sshconfig"
-	"github.com/starprov/starprov/internal/fsutil"
 )
 
 // A hop is one machine on the way to a host, or the host itself: its Config joined with what the
@@ -40,7 +39,12 @@ var localUser = sync.OnceValue(func() string {
 })
 
 func homeDir() string {
-	home, _ := fsutil.Home() // without one, there is no ~/.ssh to read
+	home, err := os.UserHomeDir()
+	if err != nil {
+		if current, err := user.Current(); err == nil {
+			return current.HomeDir
+		}
+	}
 	return home
 }
 

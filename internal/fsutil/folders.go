@@ -3,7 +3,6 @@ package fsutil
 
 import (
 	"os"
-	"os/user"
 	"path/filepath"
 )
 
@@ -56,18 +55,6 @@ func CacheFolder() (string, error) {
 	return filepath.Join(caches, "starprov"), nil
 }
 
-// Home returns the user's home folder. Where the environment names none, it asks the system.
-func Home() (string, error) {
-	home, err := os.UserHomeDir()
-	if err == nil {
-		return home, nil
-	}
-	if current, lookupErr := user.Current(); lookupErr == nil && current.HomeDir != "" {
-		return current.HomeDir, nil
-	}
-	return "", err
-}
-
 // Within returns path as a slash-separated path from dir, and whether it is dir or inside it.
 func Within(dir, path string) (relative string, inside bool) {
 	relative, err := filepath.Rel(dir, path)
@@ -87,7 +74,7 @@ func ExpandHome(path string) (string, error) {
 	if !StartsAtHome(path) {
 		return path, nil
 	}
-	home, err := Home()
+	home, err := os.UserHomeDir()
 	if err != nil {
 		return path, err
 	}

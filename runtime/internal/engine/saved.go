@@ -180,7 +180,11 @@ func checkSavedPlan(r *round, p *plan.Plan) error {
 	}
 	then := plan.BindingOf(s.options.Saved)
 	reasons := saved.ChangedWork(then, bindWork(r, p, then.Format))
-	for _, name := range s.guard.Stale() {
+	files := s.guard.Stale()
+	if len(reasons) > 0 {
+		files = s.guard.Changed() // any of them may be why the work differs
+	}
+	for _, name := range files {
 		reasons = append(reasons, name+" has changed")
 	}
 	if unbound := s.guard.Writable(); then.Format == 1 && len(unbound) > 0 {

@@ -86,12 +86,18 @@ func (r *Review) lacksFiles(source Source, tree *Tree) bool {
 func (g *Guard) Follow(review *Review) { g.review = review }
 
 // Stale names the files that are not as the saved plan saw them, and that no local work is still to write.
-func (g *Guard) Stale() []string {
+func (g *Guard) Stale() []string { return g.differing(RemoteWork) }
+
+// Changed names all the files that are not as the saved plan saw them.
+func (g *Guard) Changed() []string { return g.differing(LocalWork) }
+
+// differing leaves out the sources behind work that ranks above most.
+func (g *Guard) differing(most Writers) []string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	var names []string
 	for _, seen := range g.seen {
-		if g.review == nil || seen.least == LocalWork || seen.tree == nil {
+		if g.review == nil || seen.least > most || seen.tree == nil {
 			continue
 		}
 		for _, entry := range g.review.unreviewed(seen.source, seen.tree) {

@@ -14,8 +14,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
-
-	"github.com/starprov/starprov/internal/fsutil"
 )
 
 // restrictTLS holds each attempt to the allowed versions of TLS and, if it checks the server's
@@ -153,7 +151,7 @@ func hashedFiles(folder string) (paths []string, err error) {
 }
 
 func defaultRevocationFile() []string {
-	home, err := fsutil.Home()
+	home, err := os.UserHomeDir()
 	if err != nil {
 		return nil
 	}

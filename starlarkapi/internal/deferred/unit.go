@@ -36,6 +36,8 @@ type Unit struct {
 
 // uses lists a function's parameters, and the names that it and the functions in it read from outside.
 type uses struct {
+	// inDefaults holds the names in its default arguments. Those are read where it is defined, not when it runs.
+	inDefaults map[*syntax.Ident]bool
 	name                             string
 	parameters, globals, predeclared []string
 	// words holds their short strings. The rewriting has made the names of attributes such.
@@ -120,6 +122,7 @@ func signatureOf(function syntax.Node) *uses {
 	for _, parameter := range parameters {
 		if withDefault, ok := parameter.(*syntax.BinaryExpr); ok {
 			parameter = withDefault.X
+			u.noteDefault(withDefault.Y)
 		}
 		if name, ok := parameter.(*syntax.Ident); ok {
 			u.parameters = append(u.parameters, name.Name)
@@ -128,7 +131,22 @@ func signatureOf(function syntax.Node) *uses {
 	return u
 }
 
+func (u *uses) noteDefault(value syntax.Expr) {
+	if u.inDefaults == nil {
+		u.inDefaults = map[*syntax.Ident]bool{}
+	}
+	syntax.Walk(value, func(n syntax.Node) bool {
+		if name, ok := n.(*syntax.Ident); ok {
+			u.inDefaults[name] = true
+		}
+		return true
+	})
+}
+
 func (u *uses) add(name *syntax.Ident, binding *resolve.Binding) {
+	if u.inDefaults[name] {
+		return
+	}
 	if binding.Scope == resolve.Global && binding.First != name && !slices.Contains(u.globals, name.Name) {
 		u.globals = append(u.globals, name.Name)
 	} else if binding.Scope == resolve.Predeclared && !slices.Contains(u.predeclared, name.Name) {

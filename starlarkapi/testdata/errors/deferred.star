@@ -70,6 +70,11 @@ def declare():
         module("m%d" % j, lambda: {"j": j}, late = True) ### j is assigned again
 declare()
 ---
+# A default is read at once, as that hint says.
+for i in range(2):
+    compute(lambda id, i = i: id + str(i), null_resource("a%d" % i).id)
+    compute(lambda id, last = lambda: i: id + str(last()), null_resource("b%d" % i).id) ### i is assigned again
+---
 seen = []
 compute(lambda id: id in seen, null_resource("a").id)
 seen.append("x") ### frozen list

@@ -7,8 +7,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-
-	"github.com/starprov/starprov/internal/fsutil"
 )
 
 const executablePrefix = "terraform-provider-"
@@ -27,7 +25,7 @@ func TerraformFolders(dir string) (mirrors, caches []string) {
 	if shared := os.Getenv("TF_PLUGIN_CACHE_DIR"); shared != "" {
 		caches = append(caches, shared)
 	}
-	home, err := fsutil.Home()
+	home, err := os.UserHomeDir()
 	if err != nil {
 		return mirrors, caches
 	}
