@@ -81,7 +81,7 @@ func TestExampleBuildsOutsideTheCheckoutAndApplies(t *testing.T) {
 
 	// The step for destroy comes from state, as the script no longer has it.
 	must(os.WriteFile(filepath.Join(dir, "main.star"), nil, 0o644))
-	expect("destroy --yes", `stamp "retired"`, "2 deleted")
+	expect("destroy --yes", `stamp "retired"`, "1 deleted, 1 forgotten")
 	stamped, err := os.ReadFile(filepath.Join(dir, ".starprov", "sites", "web", "stamp"))
 	if string(stamped) != "retired\n" {
 		t.Fatalf("after the destroy, the stamp is %q (%v)", stamped, err)

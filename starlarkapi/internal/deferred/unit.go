@@ -37,7 +37,7 @@ type Unit struct {
 // uses lists a function's parameters, and the names that it and the functions in it read from outside.
 type uses struct {
 	// inDefaults holds the names in its default arguments. Those are read where it is defined, not when it runs.
-	inDefaults map[*syntax.Ident]bool
+	inDefaults                       map[*syntax.Ident]bool
 	name                             string
 	parameters, globals, predeclared []string
 	// words holds their short strings. The rewriting has made the names of attributes such.
