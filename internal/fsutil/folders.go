@@ -55,6 +55,15 @@ func CacheFolder() (string, error) {
 	return filepath.Join(caches, "starprov"), nil
 }
 
+// Within returns path as a slash-separated path from dir, and whether it is dir or inside it.
+func Within(dir, path string) (relative string, inside bool) {
+	relative, err := filepath.Rel(dir, path)
+	if err != nil {
+		return filepath.ToSlash(path), false
+	}
+	return filepath.ToSlash(relative), filepath.IsLocal(relative)
+}
+
 // StartsAtHome reports whether the first element of a local path is ~. That of ~user is not.
 func StartsAtHome(path string) bool {
 	return path == "~" || len(path) > 1 && path[0] == '~' && os.IsPathSeparator(path[1])

@@ -3,22 +3,22 @@
 package powershell
 
 import (
-	"context"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/internal/testenv/ps51"
-	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
 func TestScriptsSuitWindowsPowerShell(t *testing.T) {
-	argv := Shell{}.startArgv(testMark)
-	sources := map[string]string{"the command line": argv[len(argv)-1], "the checks that are inserted": withChecks(t)}
+	argv := Shell{Program: "powershell.exe"}.startArgv(testMark)
+	sources := map[string]string{
+		"the command line":                 argv[len(argv)-1],
+		"the line for an outer PowerShell": NestedLine(argv),
+		"the checks that are inserted":     withChecks(t),
+	}
 	for _, pattern := range []string{"scripts/*.ps1", "../../../starlarkapi/std/*/*.ps1", "../../../examples/*/*.ps1"} {
 		names, _ := filepath.Glob(pattern)
 		if len(names) == 0 {
@@ -35,19 +35,13 @@ func TestScriptsSuitWindowsPowerShell(t *testing.T) {
 	ps51.Check(t, sources)
 }
 
-// withChecks returns a script as run.ps1 rewrites it, with each kind of check.
+// withChecks returns a script as run.ps1 rewrites it, with each kind of check, and the line that calls it.
 func withChecks(t *testing.T) string {
-	pwsh := func(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
-		process := exec.CommandContext(ctx, winhost.Pwsh(), argv[1:]...)
-		process.Env = append([]string{"HOME=" + t.TempDir()}, winhost.Settings...)
-		process.Stdin, process.Stdout, process.Stderr = stdin, stdout, stderr
-		return 0, process.Run()
+	const source = "function Invoke-Never { msiexec.exe /i a; $b = (b.exe).Trim(); (c.exe); $? }\n" +
+		"[IO.File]::ReadAllText($PSCommandPath); $MyInvocation.Line # $input"
+	rewritten := outputOf(t, pwshIn(t, ""), comm.Command{Script: []byte(source)})
+	if !strings.Contains(rewritten, "$global:LASTEXITCODE") || !strings.Contains(rewritten, "ReadLine()") {
+		t.Fatalf("got %q", rewritten)
 	}
-	const source = "function Invoke-Never { msiexec.exe /i a; $b = (b.exe).Trim(); (c.exe); $? }\n[IO.File]::ReadAllText($PSCommandPath)"
-	var rewritten strings.Builder
-	status, err := Shell{Exec: pwsh}.Run(t.Context(), comm.Command{Script: []byte(source), Stdout: &rewritten})
-	if status != 0 || err != nil || !strings.Contains(rewritten.String(), "LASTEXITCODE") {
-		t.Fatalf("got %d, %v and %q", status, err, rewritten.String())
-	}
-	return rewritten.String()
+	return rewritten
 }

@@ -58,6 +58,7 @@ func (s Shell) UploadWithBackups(ctx context.Context, up comm.Upload, suffix str
 		if err := u.survey(); err != nil {
 			return err
 		}
+		d.answerPipe.Close() // orders have no answers, but mklink prints a line
 		if err := u.clearWay(); err != nil {
 			return err
 		}

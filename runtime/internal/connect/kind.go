@@ -16,7 +16,7 @@ import (
 )
 
 var kinds = map[string]*Kind{
-	"ssh":   sshKind,
+	sshName: sshKind,
 	"winrm": winrmKind,
 }
 

@@ -99,7 +99,7 @@ func (r *round) presentAddress(ctx context.Context, l *record.Life) []trigger.Tr
 	s, n := r.session, r.declared(l.Address)
 	stored := s.lives.Triggers.FromRecords(l.Triggers)
 	if n != nil && n.Spec.Identity != nil && l == s.records.Current(l.Address) {
-		declared, err := identityTriggers(ctx, s, r.observer.values, n.Spec)
+		declared, err := identityTriggers(ctx, s, r.stateReader.values, n.Spec)
 		if n.planned != nil && n.planned.triggers != nil {
 			declared = n.planned.triggers
 		}

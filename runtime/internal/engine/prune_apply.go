@@ -47,7 +47,7 @@ func ownRouteTo(ctx context.Context, r *round, h *owned.Holding) *connect.Endpoi
 		return nil
 	}
 	machine := r.declared(l.Address).Spec
-	route, err := newObserver(r.session).values.Resolve(ctx, machine.Connection, machine)
+	route, err := newStateReader(r.session).values.Resolve(ctx, machine.Connection, machine)
 	if err != nil || !route.Endpoint.Known() {
 		return nil
 	}

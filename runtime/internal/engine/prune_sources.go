@@ -172,7 +172,7 @@ func (o *ownership) place(source *owned.Source, st *steps.Step) {
 func evaluateAside(ctx context.Context, w *walk, n *taskNode, spec *program.Step) *steps.Step {
 	s := w.session
 	if n.planned == nil || !n.isChosen() {
-		w = &walk{mode: planning, session: s, round: w.round, values: w.round.observer.values}
+		w = &walk{mode: planning, session: s, round: w.round, values: w.round.stateReader.values}
 	}
 	st, _, err := taskDecider{w, n, &mark{}, &taskDecision{}}.evaluateStep(ctx, spec, map[*program.Connection]evaluate.Route{})
 	if err != nil || st.FindSource(ctx, s.files.Recent) != nil || st.FindReached(ctx, s.files.Recent) != nil {

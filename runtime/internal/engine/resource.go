@@ -66,8 +66,8 @@ type resourceDecision struct {
 	// machine, and addresses is its record's Addresses after them.
 	addressChanges []plan.AttributeChange
 	addresses      []record.Trigger
-	// onlyGuard is set on an update that changes nothing but prevent_destroy.
-	onlyGuard bool
+	// onlyPreventDestroy is set on an update that changes nothing but prevent_destroy.
+	onlyPreventDestroy bool
 
 	// These are set on a replacement. forcedBy lists the paths that call for it, and forcing their Exprs.
 	forcedBy []string
@@ -101,7 +101,7 @@ func (n *resourceNode) visit(ctx context.Context, w *walk, m *mark) error {
 	}
 	n.planned, n.change = d, n.describe(d)
 	if d.action == plan.Deferred && d.deferredBy == node(n) {
-		m.deferFrom(n)
+		m.postponeFrom(n)
 	}
 	if n.changesObject() && d.schema.WritesFiles {
 		m.writers = localfs.LocalWork
@@ -119,7 +119,7 @@ func (n *resourceNode) resume(s *session) error {
 }
 
 // changesObject reports whether the plan does more to the resource than note something in its record.
-func (n *resourceNode) changesObject() bool { return n.change != nil && !n.planned.onlyGuard }
+func (n *resourceNode) changesObject() bool { return n.change != nil && !n.planned.onlyPreventDestroy }
 
 // isSurelyNew reports whether the plan is certain that the resource begins a new life.
 func (n *resourceNode) isSurelyNew() bool {

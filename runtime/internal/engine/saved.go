@@ -37,7 +37,7 @@ func candidateFiles(ctx context.Context, s *session) iter.Seq2[localfs.Source, *
 	}
 }
 
-// bindWork is bindPlan less the local files, as a format has it.
+// bindWork digests a plan's inputs, providers and changes in the way of the given format of saved plans.
 func bindWork(r *round, p *plan.Plan, format int) saved.Binding {
 	s := r.session
 	bound := bindInputs(s)
@@ -73,9 +73,9 @@ func asInFormat1(change *plan.Change) *plan.Change {
 		return nil
 	case old.Action == plan.Forget:
 		old.Action = plan.Delete
-	case old.Reason == guardChanged && old.MovedFrom == "":
+	case old.Reason == preventDestroyChanged && old.MovedFrom == "":
 		return nil
-	case old.Reason == guardChanged:
+	case old.Reason == preventDestroyChanged:
 		old.Action = plan.Rename
 	}
 	return &old
@@ -188,11 +188,15 @@ func checkSavedPlan(r *round, p *plan.Plan) error {
 	}
 	then := plan.BindingOf(s.options.Saved)
 	reasons := saved.ChangedWork(then, bindWork(r, p, then.Format))
+	files := s.guard.Stale()
+	if len(reasons) > 0 {
+		files = s.guard.Changed() // any of them may be why the work differs
+	}
+	for _, name := range files {
+		reasons = append(reasons, name+" has changed")
+	}
 	for _, problem := range p.Errors {
 		reasons = append(reasons, problem.Address+": "+problem.Summary)
-	}
-	for _, name := range s.guard.Stale() {
-		reasons = append(reasons, name+" has changed")
 	}
 	if unbound := s.guard.Writable(); then.Format == 1 && len(unbound) > 0 {
 		p.Warnings = append(p.Warnings, &diag.Diagnostic{

@@ -69,4 +69,4 @@ func IsSound(v starlark.Value) bool {
 }
 
 // StandInStep returns what takes the place of a step whose call was wrong.
-func StandInStep(pos runtime.Pos) starlark.Value { return standInStep(pos, runtime.RemoteExec) }
+func StandInStep(pos runtime.Pos) starlark.Value { return standInForRemote(pos) }

@@ -7,6 +7,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 	"github.com/starprov/starprov/starlarkapi/internal/param"
@@ -41,7 +42,7 @@ func (e *Evaluation) Masked(text string) string { return e.secrets.mask(text) }
 // CheckReadable refuses a file that a running operation's fingerprint does not cover.
 func (e *Evaluation) CheckReadable(at source.Location) *deferred.Problem {
 	covers := func(reached source.Location) bool {
-		_, inside := source.Within(reached.Path, at.Path)
+		_, inside := fsutil.Within(reached.Path, at.Path)
 		return inside
 	}
 	if !e.inOperation || slices.ContainsFunc(e.readable, covers) {

@@ -76,7 +76,7 @@ func (l *layout) effects(f *runtime.Forecast, title string) {
 		l.add(2, ' ', "as the host is now:")
 	}
 	for i, d := range f.Differences {
-		if i == l.textLines {
+		if i == l.limits.textLines {
 			l.add(2, ' ', "... "+Count(len(f.Differences)-i, "more path")+"; `plan --full` shows all")
 			break
 		}

@@ -31,7 +31,7 @@ func countRemovals(change *runtime.Change) (count int) {
 func (l *layout) removals(removals []runtime.Removal) {
 	namesHosts := removalHost(removals) == ""
 	for i, removal := range removals {
-		if i == l.textLines {
+		if i == l.limits.textLines {
 			l.add(1, ' ', "... "+Count(len(removals)-i, "more thing")+"; `plan --full` shows all")
 			return
 		}
