@@ -50,7 +50,7 @@ def _plain_line(path, line, match, state, mode, validate, **options):
 
 def _search(lines, match):
     """Returns the indexes of the lines that match, or None if only grep can tell."""
-    counts_bytes = regex_search(r"[.]|\[\^|\\[SW]", match.replace(".*", "").replace(".+", ""))
+    counts_bytes = regex_search(r"[.]|\[\^|\\[SW]", match.replace(r"\.", "").replace(".*", "").replace(".+", ""))
     if not regex_search(_COMMON, match) or match.count("(") != match.count(")") or counts_bytes and regex_search("[[:^ascii:]]", "".join(lines)):
         return None
     return [i for i, line in enumerate(lines) if regex_search(match, line)]

@@ -88,13 +88,14 @@ func (b *body) call(engine *deferred.Engine, host *hostHandle, inputs starlark.V
 	return host.resultOf(b.fn, result)
 }
 
-// withoutLibraryPlaces leaves out the lines of the built-in library, which users cannot change.
+// withoutLibraryPlaces leaves out the lines of the built-in library, which users cannot change, and repeats.
 func withoutLibraryPlaces(err error) error {
 	for _, problem := range runtime.Diagnostics(err) {
 		if deferred.IsStandard(problem.Pos) {
 			problem.Pos, problem.Source = runtime.Pos{}, ""
 		}
 		problem.Notes = slices.DeleteFunc(problem.Notes, func(note runtime.Note) bool { return deferred.IsStandard(note.Pos) })
+		problem.Notes = slices.Compact(problem.Notes)
 	}
 	return err
 }
