@@ -45,6 +45,16 @@ func scriptWebServer(ts *testscript.TestScript, negated bool, args []string) {
 	mux.Handle("/files/", http.StripPrefix("/files", files))
 	mux.Handle("/private/", requireToken(http.StripPrefix("/private", files)))
 	mux.Handle("/git/", requireToken(repositories))
+	mux.HandleFunc("/moved", func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, r.URL.Query().Get("to"), http.StatusFound)
+	})
+	mux.HandleFunc("/no-headers/", func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Private-Token") != "" {
+			http.Error(w, "a header came along", http.StatusBadRequest)
+			return
+		}
+		http.StripPrefix("/no-headers", files).ServeHTTP(w, r)
+	})
 	mux.HandleFunc("/silent/", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 
 	plain, secure := httptest.NewServer(mux), httptest.NewUnstartedServer(mux)

@@ -19,7 +19,7 @@ import (
 func TestScriptsSuitWindowsPowerShell(t *testing.T) {
 	argv := Shell{}.startArgv(testMark)
 	sources := map[string]string{"the command line": argv[len(argv)-1], "the checks that are inserted": withChecks(t)}
-	for _, pattern := range []string{"scripts/*.ps1", "../../../starlarkapi/std/*/*.ps1", "../../../examples/*/*.ps1"} {
+	for _, pattern := range []string{"scripts/*.ps1", "../../../starlarkapi/std/*/*.ps1", "../../../runtime/internal/facts/*.ps1", "../../../examples/*/*.ps1"} {
 		names, _ := filepath.Glob(pattern)
 		if len(names) == 0 {
 			t.Errorf("nothing matches %s", pattern)

@@ -41,6 +41,11 @@ func builtinFamily(builtins []starlarkapi.Builtin, family string) (found []symbo
 
 func resourceMethods() []symbol { return builtinFamily(languageBuiltins(), "resource") }
 
+func hostMembers() []symbol {
+	facts := symbol{name: "facts", kind: protocol.CompletionItemKindField, doc: "What the machine is: `os_family`, `cpus`, `ipv4` and so on.", members: func() []symbol { return nil }}
+	return append(builtinFamily(languageBuiltins(), "host"), facts)
+}
+
 func builtinSymbol(builtin starlarkapi.Builtin) symbol {
 	return symbol{
 		name: builtin.Name[strings.LastIndex(builtin.Name, ".")+1:], kind: protocol.CompletionItemKindFunction,

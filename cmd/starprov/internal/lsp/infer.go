@@ -2,6 +2,7 @@ package lsp
 
 import (
 	"slices"
+	"strings"
 
 	protocol "github.com/tliron/glsp/protocol_3_16"
 	"go.starlark.net/starlark"
@@ -53,9 +54,14 @@ func (l *lookup) followed(doc *document, b binding) symbol {
 		s.item = value.item
 	case b.itemOf != nil:
 		s.members = l.valueOf(doc, b.itemOf).item
+	case b.name.Name == "host" && definesOperations(doc):
+		s.members = hostMembers
 	}
 	return s
 }
+
+// definesOperations reports whether a parameter named host is likelier an operation's than a resource.
+func definesOperations(doc *document) bool { return strings.Contains(doc.text, "operation(") }
 
 func (l *lookup) valueOf(doc *document, expression syntax.Expr) (value symbol) {
 	listOf := func(item syntax.Expr) symbol {
