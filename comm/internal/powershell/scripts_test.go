@@ -19,7 +19,7 @@ func TestScriptsSuitWindowsPowerShell(t *testing.T) {
 		"the line for an outer PowerShell": NestedLine(argv),
 		"the checks that are inserted":     withChecks(t),
 	}
-	for _, pattern := range []string{"scripts/*.ps1", "../../../starlarkapi/std/*/*.ps1", "../../../examples/*/*.ps1"} {
+	for _, pattern := range []string{"scripts/*.ps1", "../../../starlarkapi/std/*/*.ps1", "../../../runtime/internal/facts/*.ps1", "../../../examples/*/*.ps1"} {
 		names, _ := filepath.Glob(pattern)
 		if len(names) == 0 {
 			t.Errorf("nothing matches %s", pattern)
