@@ -61,17 +61,19 @@ func ReactionsTo(st *steps.Step, nested bool, secrets *vault.Vault) []Reaction {
 }
 
 // Resolve finds the reactions that an earlier run left owed among those that are named now. One that
-// was edited since passes its debt to what has its heading, or else to all that its notifier names.
+// was edited since passes its debt to what its notifier names under the same heading, or else to all that
+// may stand for it. A heading alone does not displace a step that state has kept: many have the same.
 // lost lists those that nothing stands for any more.
 func Resolve(owed, named []Reaction) (due, lost []Reaction) {
 	var found Debts
 	for _, old := range owed {
 		heirs := filter(named, func(r Reaction) bool { return r.Key == old.Key })
+		alike := filter(named, func(r Reaction) bool { return r.Nested == old.Nested || old.Step == nil })
 		if len(heirs) == 0 {
-			heirs = filter(named, func(r Reaction) bool { return r.Heading == old.Heading })
+			heirs = filter(alike, func(r Reaction) bool { return r.By == old.By && r.Heading == old.Heading })
 		}
 		if len(heirs) == 0 {
-			heirs = filter(named, func(r Reaction) bool { return r.By == old.By })
+			heirs = filter(alike, func(r Reaction) bool { return r.By == old.By || r.Heading == old.Heading && old.Step == nil })
 		}
 		if len(heirs) == 0 && old.Step != nil {
 			heirs = []Reaction{old}

@@ -123,3 +123,31 @@ func TestRescueAndAlwaysDoNotWaitAgainForAMachine(t *testing.T) {
 		t.Errorf("%v, after %d dials", err, dials)
 	}
 }
+
+func TestADebtPassesToWhatStandsForItsStep(t *testing.T) {
+	stored := &steps.Step{}
+	named := []Reaction{
+		{Key: "reload", Heading: "reload", By: "file a"},
+		{Key: "check", Heading: "(secret)", By: "file a"},
+		{Key: "tell", Heading: "(secret)", By: "file b"},
+		{Key: "inner", Heading: "inner", By: "file c", Nested: true},
+	}
+	for want, old := range map[string]Reaction{
+		"reload":       {Key: "reload", Heading: "renamed", By: "file z"},
+		"tell":         {Key: "edited", Heading: "(secret)", By: "file b"},
+		"reload check": {Key: "edited", Heading: "relaod", By: "file a"},
+		"check tell":   {Key: "edited", Heading: "(secret)", By: "file z"},
+		"inner":        {Key: "edited", Heading: "iner", By: "file c", Nested: true, Step: stored},
+		"kept":         {Key: "kept", Heading: "(secret)", By: "file a", Nested: true, Step: stored},
+		"":             {Key: "gone", Heading: "gone", By: "file z"},
+	} {
+		due, lost := Resolve([]Reaction{old}, named)
+		var keys []string
+		for _, reaction := range due {
+			keys = append(keys, reaction.Key)
+		}
+		if got := strings.Join(keys, " "); got != want || (len(lost) == 1) != (want == "") {
+			t.Errorf("%+v passed to %q, want %q; lost: %v", old, got, want, lost)
+		}
+	}
+}
