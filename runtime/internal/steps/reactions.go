@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/starprov/starprov/runtime/diag"
@@ -58,6 +59,7 @@ func (r *runner) commandChanged(ctx context.Context) (bool, error) {
 	if err != nil {
 		fault := *diag.Diagnostics(err)[0]
 		fault.Summary = "changed_when: " + strings.TrimPrefix(fault.Summary, "changed_when ")
+		fault.Notes = slices.DeleteFunc(slices.Clone(fault.Notes), func(note diag.Note) bool { return note.Pos == r.step.Pos })
 		fault.Cause = errors.Join(errJudging, fault.Cause)
 		return true, &fault
 	}

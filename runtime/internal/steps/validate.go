@@ -19,6 +19,7 @@ const (
 	// name is hidden from globs, and ends like the destination's for the programs that go by that.
 	candidatePrefix = ".starprov-new-"
 	candidateToken  = 8
+	maxCandidateEnd = 200 // so that the whole is a name that file systems take
 	// tidyLimit bounds the removal of a candidate, which is also tried after an interruption.
 	tidyLimit = 10 * time.Second
 )
@@ -42,6 +43,7 @@ func (f *fileAction) validateFirst(ctx context.Context, r *runner) error {
 		}
 		d := dialectOf(conn.Platform())
 		folder, name := d.splitPath(f.upload.Destination)
+		name = strings.ToValidUTF8(name[max(0, len(name)-maxCandidateEnd):], "")
 		candidate := f.upload
 		candidate.Destination = folder + candidatePrefix + strings.ToLower(rand.Text()[:candidateToken]) + "-" + name
 		candidate.Progress = r.observer.Progress

@@ -154,10 +154,10 @@ func (t *running) writeAhead(ctx context.Context, st *steps.Step) error {
 
 // noteEffect turns how the running step ended into debts. A command that said it failed has changed
 // something only if that ends the task: it is otherwise an answer that the script expected.
-func (t *running) noteEffect(result steps.Result) {
+func (t *running) noteEffect(result steps.Result, err error) {
 	switch {
 	case !result.Changed:
-	case result.Outcome == steps.Failed && result.Exited:
+	case result.Exited && errors.As(err, new(*steps.ExitError)):
 		t.doubts = t.doubts.with(t.atStake())
 	default:
 		stake := t.atStake()

@@ -187,7 +187,7 @@ func (t *running) perform(ctx context.Context, st *steps.Step, heading string) (
 	if st.Rank() == localfs.LocalWork {
 		t.runner.Files.Touched()
 	}
-	t.noteEffect(result)
+	t.noteEffect(result, err)
 	t.frames = t.frames[:len(t.frames)-1]
 	t.observer.stepEnded(result, heading, len(t.frames))
 	return result, err
