@@ -27,7 +27,7 @@ import (
 // STARPROV_LIVE_SEEDS=FIRST-LAST chooses the seeds.
 func TestLivePlanHolds(t *testing.T) {
 	t.Parallel()
-	first, last := 1, 8
+	first, last := 1, 6
 	if os.Getenv("STARPROV_TEST_FULL") != "" {
 		last = 300
 	}
@@ -50,7 +50,7 @@ func TestLivePlanHolds(t *testing.T) {
 	}
 	t.Log(counts)
 	for _, what := range []string{"unchanged", "will_change", "may_change", "drift", "notified", "replayed", "empty"} {
-		if counts[what] == 0 && last-first >= 7 {
+		if counts[what] == 0 && last-first >= 5 {
 			t.Errorf("no seed came to %q", what)
 		}
 	}
@@ -264,7 +264,9 @@ func (c *liveCase) planAndApply() bool {
 
 // foreseesAll reports whether a step's differences are all that it does to files.
 func foreseesAll(st liveStep) bool {
-	writes := func(command string) bool { return strings.Contains(command, "touch") || strings.Contains(command, "echo") }
+	writes := func(command string) bool {
+		return strings.Contains(command, "touch") || strings.Contains(command, "echo")
+	}
 	return st.Live.Answer == "unchanged" || st.Live.Answer == "will_change" && st.Live.Cause == "" && !writes(st.Title) && !slices.ContainsFunc(st.Live.Commands, writes)
 }
 

@@ -27,8 +27,8 @@ const DefaultConnectTimeout = 10 * time.Second
 
 // hostFindings is what a live plan has learnt that bears on its decisions.
 type hostFindings struct {
-	// drift says how the host differs, for each task that runs because of that.
-	drift map[address.Address][]string
+	// drift holds the finding for each task that runs because its host differs, or would.
+	drift map[address.Address]*live.Finding
 	// changes says whether a watched task changes something, where that is sure.
 	changes map[address.Address]likelihood
 	// reported holds the errors and warnings that have been given, by their text.
@@ -38,7 +38,7 @@ type hostFindings struct {
 // planLive is planRound, repeated for as long as a look at the hosts changes what is decided.
 func (s *session) planLive(ctx context.Context) (*round, error) {
 	if s.hosts.drift == nil {
-		s.hosts = hostFindings{drift: map[address.Address][]string{}, reported: map[string]bool{}}
+		s.hosts = hostFindings{drift: map[address.Address]*live.Finding{}, reported: map[string]bool{}}
 	}
 	s.hosts.changes = map[address.Address]likelihood{}
 	survey := s.newSurvey()
@@ -78,7 +78,7 @@ func (s *session) newSurvey() *live.Survey {
 // takeUp keeps what the tasks' findings say, and reports whether the round must be decided again for that.
 func (h *hostFindings) takeUp(nodes []*taskNode) (again bool) {
 	for _, n := range nodes {
-		if found := n.planned.finding.Drift; len(found) > 0 && h.drift[n.Address] == nil {
+		if found := n.planned.finding; len(found.Drift)+len(found.Undone) > 0 && h.drift[n.Address] == nil {
 			h.drift[n.Address] = found
 			again = true
 		}
@@ -101,11 +101,14 @@ func (h *hostFindings) takeUp(nodes []*taskNode) (again bool) {
 
 // whyDrift says how the host differs from what a task declares, or returns "".
 func (h *hostFindings) whyDrift(task address.Address) string {
-	causes := slices.Compact(slices.Clone(h.drift[task]))
-	if len(causes) == 0 {
+	switch found := h.drift[task]; {
+	case found == nil:
 		return ""
+	case len(found.Drift) == 0:
+		return "another task that runs undoes its work on " + values.ListPaths(slices.Compact(slices.Clone(found.Undone)))
+	default:
+		return "the host differs (" + values.ListPaths(slices.Compact(slices.Clone(found.Drift))) + ")"
 	}
-	return "the host differs (" + values.ListPaths(causes) + ")"
 }
 
 // liveWork describes a round's tasks, and returns the node of each.
@@ -285,7 +288,7 @@ func (n *taskNode) addForecasts(s *session, change *plan.Change) {
 	if d.finding == nil || d.finding.Steps == nil || d.action == plan.Update {
 		return
 	}
-	change.Drift = s.hosts.drift[n.Address] != nil
+	change.Drift = s.hosts.drift[n.Address] != nil && len(s.hosts.drift[n.Address].Drift) > 0
 	if reason := s.secrets.Masker.Text(s.hosts.whyDrift(n.Address)); !strings.Contains(change.Reason, reason) {
 		change.Reason += ", and " + reason
 	}

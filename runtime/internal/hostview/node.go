@@ -101,6 +101,9 @@ func (n Node) answer() comm.Answer {
 // IsVague reports whether the node's mode, owner and group are only the likely ones.
 func (n Node) IsVague() bool { return n.isVague }
 
+// HasOtherNames reports whether n is a file with hard links.
+func (n Node) HasOtherNames() bool { return n.IsFile() && n.links > 1 }
+
 // IsFile reports whether n is a regular file.
 func (n Node) IsFile() bool { return n.Exists && n.Type.IsRegular() }
 

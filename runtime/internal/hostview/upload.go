@@ -183,7 +183,7 @@ func (u *upload) put(ctx context.Context, at place, entry comm.Entry) (_ place, 
 func (u *upload) keep(at place, entry comm.Entry) place {
 	if u.IsWindows() {
 		if u.Owner != "" || entry.Mode.IsRegular() && u.Mode != nil && *u.Mode&0o077 == 0 {
-			u.trace.doubt("the access list of " + at.name + " is not looked at")
+			u.trace.Aside = "the access list of " + at.name + " is not looked at"
 		}
 		return at
 	}

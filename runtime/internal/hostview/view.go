@@ -40,6 +40,8 @@ type Trace struct {
 	Changes []Change
 	// Doubt says why what it has seen may turn out otherwise.
 	Doubt string
+	// Aside says why it may change something that the view does not hold, and that no other step depends on.
+	Aside string
 }
 
 func (t *Trace) doubt(cause string) {

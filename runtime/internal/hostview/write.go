@@ -130,7 +130,7 @@ func (a Access) changeInPlace(at place, after Node) place {
 	if !a.owns(at.node) {
 		a.trace.doubt("this user does not own " + at.name + ", so it may fail")
 	}
-	if at.node.IsFile() && at.node.links > 1 {
+	if at.node.HasOtherNames() {
 		a.trace.doubt(at.name + " has other names too, which may have changed it already")
 	}
 	return a.change(at, after)

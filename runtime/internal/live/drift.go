@@ -8,16 +8,21 @@ import (
 )
 
 // drift holds how the host differs, for each step that it calls for.
-type drift map[*steps.Step][]string
+type drift struct {
+	// now is how it differs already, and later how it would once other tasks have run.
+	now, later causes
+}
 
-func (d drift) add(st *steps.Step, cause string) {
-	if !slices.Contains(d[st], cause) {
-		d[st] = append(d[st], cause)
+type causes map[*steps.Step][]string
+
+func (c causes) add(st *steps.Step, cause string) {
+	if !slices.Contains(c[st], cause) {
+		c[st] = append(c[st], cause)
 	}
 }
 
 func (d drift) calls(task *Task) bool {
-	return slices.ContainsFunc(task.Steps, func(st *steps.Step) bool { return len(d[st]) > 0 })
+	return slices.ContainsFunc(task.Steps, func(st *steps.Step) bool { return len(d.now[st])+len(d.later[st]) > 0 })
 }
 
 // findDrift plays all tasks through, as if each ran. What that would change is drift, unless a later step
@@ -34,7 +39,7 @@ func (g *group) findDrift(ctx context.Context) drift {
 		all.onlyCauses = false
 	}
 
-	found := drift{}
+	found := drift{causes{}, causes{}}
 	// An operation may run a command only because of a change that has no net effect.
 	calm := ideal
 	all.frozen = ideal.settled()
@@ -44,33 +49,33 @@ func (g *group) findDrift(ctx context.Context) drift {
 	for task, run := range calm.runs {
 		for i, st := range task.Steps {
 			if cause := run.own[i].drift; cause != "" && task.MayDrift && !task.Edited[st] {
-				found.add(st, cause)
+				found.now.add(st, cause)
 			}
 		}
 	}
 
 	// With no task run, this finds where the host differs now. But a task that runs may undo the work of one that does not.
-	left := newPlay(g, script{})
+	blame(found.now, ideal, strict, newPlay(g, script{}))
 	for wasRunning := 0; ctx.Err() == nil; {
-		g.blame(found, ideal, strict, left)
 		runs := func(task *Task) bool { return task.Runs == Surely || found.calls(task) }
 		running := len(slices.DeleteFunc(slices.Clone(g.tasks), func(task *Task) bool { return !runs(task) }))
 		if running == wasRunning || running == len(ideal.runs) {
 			break
 		}
 		wasRunning = running
-		left = g.play(ctx, script{plays: runs, isIdeal: true})
+		blame(found.later, ideal, strict, g.play(ctx, script{plays: runs, isIdeal: true}))
 	}
 	for _, task := range g.tasks {
 		for _, st := range task.Steps {
-			g.findings[task].Drift = append(g.findings[task].Drift, found[st]...)
+			g.findings[task].Drift = append(g.findings[task].Drift, found.now[st]...)
+			g.findings[task].Undone = append(g.findings[task].Undone, found.later[st]...)
 		}
 	}
 	return found
 }
 
 // blame adds to found the steps that change a path which ends up otherwise in left than in both other plays.
-func (g *group) blame(found drift, ideal, strict, left *play) {
+func blame(found causes, ideal, strict, left *play) {
 	differs, alsoDiffers := ideal.differences(left), strict.differences(left)
 	isEdited := map[pathKey]bool{}
 	for task, run := range ideal.runs {
@@ -83,12 +88,9 @@ func (g *group) blame(found drift, ideal, strict, left *play) {
 	for task, run := range ideal.runs {
 		for i, st := range task.Steps {
 			for _, c := range run.own[i].changes {
-				// A task that runs anyway needs no reason, and its edit is no drift.
-				isExplained := isEdited[c.pathKey] && task.Runs == Surely
-				isSeenTo := left.runs[task] != nil
-				// What an edit will change differs only once that has run.
-				isEarly := isEdited[c.pathKey] && len(left.runs) == 0
-				if task.MayDrift && c.isCause && differs[c.pathKey] && alsoDiffers[c.pathKey] && !isExplained && !isSeenTo && !isEarly {
+				// What an edit of the script is to change is no drift.
+				isEdit := isEdited[c.pathKey] && len(left.runs) == 0
+				if task.MayDrift && left.runs[task] == nil && c.isCause && differs[c.pathKey] && alsoDiffers[c.pathKey] && !isEdit {
 					found.add(st, c.Name)
 				}
 			}

@@ -2,9 +2,12 @@ package live
 
 import (
 	"context"
+	"path/filepath"
+	"strings"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/runtime/internal/hostview"
+	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/value"
 )
 
@@ -25,6 +28,14 @@ func (s *stepRun) upload(ctx context.Context, upload comm.Upload) error {
 	isMaskable := secrecy == nil || len(secrecy.Variables) > 0 && !secrecy.Transformed
 	for i, c := range o.changes {
 		o.changes[i].isOwnText = s.at.operation == nil && isMaskable && !st.IsPrivate()
+		if inFolder, isInFolder := strings.CutPrefix(c.Name, strings.TrimRight(upload.Destination, "/")+"/"); isInFolder && steps.IsPrivateFile(filepath.Join(st.Source, inFolder)) {
+			s.play.group.secretPaths[c.pathKey] = true
+			o.changes[i].isOwnText = false
+		}
+		// An operation may only have said that this is the effect of a command, which writes in place.
+		if s.at.operation != nil && c.Before.HasOtherNames() {
+			o.addDoubt(c.Name + " has other names too")
+		}
 		if st.Arguments.Get("backup").AsBool() && c.Before.IsFile() {
 			s.play.machine(c.pathKey.machine).view.AddUnknownName(c.Key, s.cause(s.at))
 		}

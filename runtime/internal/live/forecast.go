@@ -39,7 +39,7 @@ func (g *group) forecast(ctx context.Context, found drift) {
 		}
 		for i, st := range task.Steps {
 			finding.Steps[st] = describe(run.own[i])
-			finding.Steps[st].Drift = len(found[st]) > 0
+			finding.Steps[st].Drift = len(found.now[st]) > 0
 		}
 		for i, st := range task.Always {
 			finding.Steps[st] = describe(run.always[i])

@@ -79,6 +79,8 @@ type OtherWork struct {
 type Finding struct {
 	// Drift says how the host differs, if it does.
 	Drift []string
+	// Undone lists the paths at which it would differ, once other tasks have run.
+	Undone []string
 	// IsPartial says that some step could not be compared with the host, for lack of a value.
 	IsPartial bool
 	// Err says why the task could not be looked at, or would fail.

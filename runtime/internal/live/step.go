@@ -242,6 +242,10 @@ func (s *stepRun) lookAt(l *login, sudo string, work func(hostview.Access) error
 	var trace hostview.Trace
 	err := work(m.view.As(&l.Login, sudo, &trace))
 	o.addDoubt(cmp.Or(s.doubtOf(l), trace.Doubt))
+	if o.doubt == "" && trace.Aside != "" && !o.isChanged && len(trace.Changes) == 0 {
+		o.doubt = trace.Aside
+		s.isContained = true
+	}
 	if errors.Is(err, fs.ErrPermission) {
 		o.addDoubt(m.touched) // a change of mode may open the way
 	}

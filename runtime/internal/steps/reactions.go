@@ -21,8 +21,11 @@ func (st *Step) Key(secrets *vault.Vault) string {
 	if st.Source != "" {
 		what = secrets.Digest(value.Map(st.essentials()...))
 	}
-	if what == "" || st.Machine == "" {
+	if what == "" {
 		return fmt.Sprintf("%p", st)
+	}
+	if st.Machine == "" { // a task's steps with one connection share their endpoint
+		return fmt.Sprintf("%s %p", what, st.Endpoint)
 	}
 	return value.DigestOf(value.List(value.String(what), value.String(st.Machine), value.String(st.Endpoint.Label()))).Short()
 }
