@@ -14,7 +14,7 @@ import (
 const maxPattern = 4 << 10
 
 func regexBuiltin() eval.Builtin {
-	var last atomic.Pointer[regexp.Regexp] // a loop over lines uses one pattern many times
+	var recent recentPatterns
 	return eval.Helper(eval.Builtin{
 		Name: "regex_search", Yields: true,
 		Doc:     "Finds the first match of a regular expression, written as for Go or RE2.",
@@ -26,20 +26,34 @@ func regexBuiltin() eval.Builtin {
 		if len(pattern) > maxPattern {
 			return nil, c.Errorf("pattern", "pattern is longer than the limit of %d KiB", maxPattern>>10).Safe()
 		}
-		compiled := last.Load()
-		if compiled == nil || compiled.String() != pattern {
-			var err error
-			compiled, err = regexp.Compile(pattern)
-			if err != nil {
-				return nil, c.Errorf("pattern", "%v", err).Hint("it has no look-around and no back-references")
-			}
-			last.Store(compiled)
+		compiled, err := recent.compile(pattern)
+		if err != nil {
+			return nil, c.Errorf("pattern", "%v", err).Hint("it has no look-around and no back-references")
 		}
 		if err := c.Engine.Charge(len(text) / 16 * (1 + len(pattern)/16)); err != nil {
 			return nil, err
 		}
 		return groupsOf(compiled, text), nil
 	})
+}
+
+// recentPatterns keeps the last few patterns, since loops over lines and hosts use the same ones many times.
+type recentPatterns struct {
+	kept  [16]atomic.Pointer[regexp.Regexp]
+	count atomic.Uint32
+}
+
+func (r *recentPatterns) compile(pattern string) (*regexp.Regexp, error) {
+	for i := range r.kept {
+		if compiled := r.kept[i].Load(); compiled != nil && compiled.String() == pattern {
+			return compiled, nil
+		}
+	}
+	compiled, err := regexp.Compile(pattern)
+	if err == nil {
+		r.kept[r.count.Add(1)%uint32(len(r.kept))].Store(compiled)
+	}
+	return compiled, err
 }
 
 func groupsOf(pattern *regexp.Regexp, text string) starlark.Value {

@@ -64,13 +64,16 @@ func (b *body) run(ctx context.Context, host runtime.Host, arguments runtime.Val
 	var result *runtime.Expr
 	err := e.Engine.Run(func() (err error) {
 		result, err = b.call(e.Engine, handle, b.given(arguments))
+		if errors.Is(handle.failure, program.ErrUnforeseen) {
+			return nil // a live plan ends operations so all the time, and needs no diagnostic
+		}
 		return err
 	})
 	switch {
-	case err == nil:
-		return result, e.Finish(nil)
 	case errors.Is(handle.failure, program.ErrUnforeseen):
 		return nil, handle.failure
+	case err == nil:
+		return result, e.Finish(nil)
 	}
 	return nil, withoutLibraryPlaces(e.Finish(err))
 }
