@@ -45,7 +45,7 @@ func WholeAddress(name string, addresses []string) string {
 	var named []string
 	for _, address := range addresses {
 		start, found := strings.CutSuffix(address, name)
-		if found && start != "" && strings.Contains(".:/", start[len(start)-1:]) {
+		if found && start != "" && strings.ContainsAny(start[len(start)-1:], ".:/") {
 			named = append(named, address)
 		}
 	}

@@ -111,7 +111,7 @@ func (f localFiles) withContent(ctx context.Context, v value.Value) (value.Value
 // completeStep finds a step's source and fingerprints the step. isLiteral says that the script names the source outright.
 func (f localFiles) completeStep(ctx context.Context, st *steps.Step, isLiteral bool) error {
 	s := f.session
-	if st.Kind.SourceArgument != "" && !(st.Arguments.Get(st.Kind.SourceArgument).IsKnown() && st.Arguments.Get("exclude").IsKnown()) {
+	if st.Kind.SourceArgument != "" && (!st.Arguments.Get(st.Kind.SourceArgument).IsKnown() || !st.Arguments.Get("exclude").IsKnown()) {
 		s.guard.ShowUnnamed()
 	}
 	if st.Source == "" {

@@ -20,7 +20,9 @@ func applyMoves(s *session, g *graph.Graph) error {
 	for i, move := range g.Moves {
 		list[i] = address.Move{From: address.Address(move.From), To: address.Address(move.To)}
 		n := g.Find(list[i].From)
-		if _, isModule := n.(*graph.Module); n != nil && !(isModule && list[i].To.IsInside(list[i].From)) {
+		_, isModule := n.(*graph.Module)
+		movesIntoItself := isModule && list[i].To.IsInside(list[i].From)
+		if n != nil && !movesIntoItself {
 			errs = append(errs, problem.New(move.Pos, "%s cannot have moved, since it is still declared", move.From).
 				WithNote(n.At().Pos, "it is declared here").WithHint("remove one of the two"))
 		}

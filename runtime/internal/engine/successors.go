@@ -40,7 +40,9 @@ func placeOf(st *steps.Step) removal.Place {
 func placesOf(list []*steps.Step) []removal.Place {
 	var places []removal.Place
 	for _, st := range list {
-		if place := placeOf(st); !slices.Contains(places, place) && !(place == removal.Unknown && isOnNewMachine(st)) {
+		place := placeOf(st)
+		isNewMachine := place == removal.Unknown && isOnNewMachine(st)
+		if !isNewMachine && !slices.Contains(places, place) {
 			places = append(places, place)
 		}
 	}

@@ -93,7 +93,7 @@ func urlSplit(_ *run, c *call) value {
 }
 
 func isScheme(text string) bool {
-	return text != "" && strings.Trim(text, lettersAndDigits+"+-.") == "" && !strings.Contains("0123456789+-.", text[:1])
+	return text != "" && strings.Trim(text, lettersAndDigits+"+-.") == "" && !strings.ContainsAny(text[:1], "0123456789+-.")
 }
 
 // splitHost reads the host and port that start at location[start].

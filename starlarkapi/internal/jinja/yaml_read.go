@@ -49,7 +49,7 @@ func plainKind(text string) string {
 		return "value"
 	}
 	switch {
-	case !strings.Contains("0123456789+-.", text[:1]):
+	case !strings.ContainsAny(text[:1], "0123456789+-."):
 	case yamlPatterns().int.MatchString(text):
 		return "int"
 	case yamlPatterns().float.MatchString(text):

@@ -70,7 +70,7 @@ func mayBePlain(text string, inFlow bool) bool {
 	switch {
 	case strings.Contains(text, "\n"), text[0] == ' ', strings.HasSuffix(text, " "),
 		strings.HasPrefix(text, "---"), strings.HasPrefix(text, "..."),
-		strings.Contains("#,[]{}&*!|>'\"%@`", text[:1]), strings.HasPrefix(spaced, "- "), strings.HasPrefix(spaced, "? "),
+		strings.ContainsAny(text[:1], "#,[]{}&*!|>'\"%@`"), strings.HasPrefix(spaced, "- "), strings.HasPrefix(spaced, "? "),
 		strings.Contains(spaced, ": "), strings.Contains(text, " #"):
 		return false
 	}

@@ -84,9 +84,10 @@ func (c *cursor) take(previous, token string, last bool) {
 		c.brackets = append(c.brackets, bracket{open: token[0], callee: chain})
 	case strings.ContainsRune(")]}", first) && len(c.brackets) > 0:
 		c.brackets = c.brackets[:len(c.brackets)-1]
-		if first == ')' {
+		switch first {
+		case ')':
 			c.chain = append(slices.Clone(inner.callee), called)
-		} else if first == ']' {
+		case ']':
 			c.chain = append(slices.Clone(inner.callee), indexed)
 		}
 	case token == ",":

@@ -27,8 +27,8 @@ func match(pattern, name string) bool {
 			resume = n
 			p++
 		case p < len(pattern) && (pattern[p] == '?' || pattern[p] == name[n]):
-			p = p + 1
-			n = n + 1
+			p++
+			n++
 		case star >= 0:
 			resume++
 			p = star + 1

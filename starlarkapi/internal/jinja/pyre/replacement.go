@@ -42,7 +42,7 @@ func (p *parser) replacementEscape() Part {
 	if number := p.groupNumber(); number > 0 {
 		return Part{Group: number}
 	}
-	if p.rest != "" && strings.Contains(`\0123abfnrtv`, p.rest[:1]) {
+	if p.rest != "" && strings.ContainsAny(p.rest[:1], `\0123abfnrtv`) {
 		return Part{string(p.escapedCharacter()), -1}
 	}
 	r := p.next()
