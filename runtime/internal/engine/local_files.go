@@ -114,7 +114,7 @@ func (f localFiles) completeStep(ctx context.Context, st *steps.Step, isLiteral 
 	if st.Operation != nil {
 		return f.completeOperation(ctx, st)
 	}
-	if st.Kind.SourceArgument != "" && !(st.Arguments.Get(st.Kind.SourceArgument).IsKnown() && st.Arguments.Get("exclude").IsKnown()) {
+	if st.Kind.SourceArgument != "" && (!st.Arguments.Get(st.Kind.SourceArgument).IsKnown() || !st.Arguments.Get("exclude").IsKnown()) {
 		s.guard.ShowUnnamed()
 	}
 	if st.Source == "" {

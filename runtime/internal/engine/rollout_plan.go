@@ -146,7 +146,8 @@ func (p *turnPlanner) addTurns(n *resourceNode) {
 		tasks := n.tasks[from : member.Index+1]
 		from = member.Index + 1
 		p.addPruneTurn(member)
-		if !member.mayRun() && !(isInService && slices.ContainsFunc(tasks, (*taskNode).mayRun)) {
+		needsTurn := member.mayRun() || isInService && slices.ContainsFunc(tasks, (*taskNode).mayRun)
+		if !needsTurn {
 			continue
 		}
 		turn := p.addTurn(n, []*taskNode{member}, tasks)
