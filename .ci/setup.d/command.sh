@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# A terminal to look at, the shells that have completion, what installing and releasing need, and
+# A terminal to look at, the shells that have completion, age, what installing and releasing need, and
 # the packages that examples/web-stack installs.
 set -euo pipefail
 source "$(dirname "$0")/../lib.sh"
 
-need_debian tmux zsh fish git zip curl python3 dpkg-dev
+need_debian age tmux zsh fish git zip curl python3 dpkg-dev
 
 # The test hosts have no network, so they install from this folder. Nothing of it is installed here.
 repository=$STARPROV_TEST_TOOLS/web-stack

@@ -21,6 +21,9 @@ type Program struct {
 	Sources map[string]Source
 	// State is what the script says of its state; nil means the default.
 	State *StateSettings
+	// Unopened lists what is encrypted, lacks its key, and could change what is declared. A program that
+	// has any can be checked, and is refused by all that reads state.
+	Unopened []*diag.Diagnostic
 }
 
 // Declarations is what a script, or one late module, declares. Every list is in declaration order.

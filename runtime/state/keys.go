@@ -12,6 +12,7 @@ import (
 	"filippo.io/age"
 	"filippo.io/age/armor"
 
+	"github.com/starprov/starprov/internal/encrypted"
 	"github.com/starprov/starprov/internal/hint"
 	"github.com/starprov/starprov/internal/text"
 )
@@ -54,22 +55,9 @@ func NewKeys(recipients []string, passphrase string) (*Keys, error) {
 // AddIdentities adds the secret keys in data, as age-keygen writes it, before k is first used.
 // Errors speak of source, such as a file's name.
 func (k *Keys) AddIdentities(data []byte, source string) error {
-	data, err := text.Decode(data)
-	if err != nil {
-		return fmt.Errorf("cannot read %s: %w", source, err)
-	}
-	for i, line := range strings.Split(string(data), "\n") {
-		line, _, _ = strings.Cut(line, "#")
-		for word := range strings.FieldsSeq(line) {
-			parsed, err := age.ParseIdentities(strings.NewReader(word))
-			if err != nil {
-				return hint.With(fmt.Errorf("%s:%d: this is not an age secret key", source, i+1),
-					"a key starts with AGE-SECRET-KEY-; `age-keygen` makes one")
-			}
-			k.identities = append(k.identities, parsed...)
-		}
-	}
-	return nil
+	identities, err := encrypted.ParseIdentities(data, source)
+	k.identities = append(k.identities, identities...)
+	return err
 }
 
 // Encrypts reports whether k has recipients or a passphrase.

@@ -23,7 +23,7 @@ type stateReader struct {
 
 func newStateReader(s *session) *stateReader {
 	o := &stateReader{session: s}
-	o.values = &evaluate.Evaluator{Facts: o, Secrets: s.secrets, Expansions: s.expansions}
+	o.values = &evaluate.Evaluator{Facts: o, Secrets: s.secrets, Expansions: s.expansions, Keyless: s.mode == checking}
 	return o
 }
 

@@ -18,6 +18,11 @@ func Check(ctx context.Context, prog *program.Program, options Options) error {
 	if err != nil {
 		return err
 	}
+	for _, unopened := range prog.Unopened {
+		warning := *unopened
+		warning.Detail = "What depends on it was not checked."
+		s.report.Warn(&warning)
+	}
 	_, err = s.planRound(ctx)
 	return s.finish(ctx, err)
 }

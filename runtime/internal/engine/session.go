@@ -163,6 +163,9 @@ func newVault(prog *program.Program, table *record.Table) (*vault.Vault, error) 
 
 // openSession starts a session on a store's present state.
 func openSession(ctx context.Context, prog *program.Program, store state.Store, options Options) (*session, error) {
+	if len(prog.Unopened) > 0 {
+		return nil, prog.Unopened[0]
+	}
 	snapshot, err := store.Load(ctx)
 	if err != nil {
 		return nil, err

@@ -86,6 +86,7 @@ func newWalk(r *round, m mode) *walk {
 		IsShared:   r.graph.IsShared,
 		FileReads:  &s.fileReads,
 		Mocked:     m == simulating,
+		Keyless:    m == checking || m == simulating,
 	}
 	w.causes = newCauses(r)
 	return w

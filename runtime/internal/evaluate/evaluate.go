@@ -5,11 +5,13 @@ package evaluate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
+	"github.com/starprov/starprov/internal/encrypted"
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/problem"
@@ -58,6 +60,8 @@ type Evaluator struct {
 	FileReads *FileReads
 	// Mocked makes an attribute that a view lacks unknown, instead of null.
 	Mocked bool
+	// Keyless makes an encrypted value whose key is missing unknown, instead of an error.
+	Keyless bool
 
 	memo      sync.Map // *program.Expr to func() (value.Value, error)
 	hostReads sync.Map // *program.Expr to func() []*program.Resource
@@ -159,6 +163,9 @@ func (e *Evaluator) readFiles(ctx context.Context, x *program.Expr, inputs []val
 
 func (e *Evaluator) call(ctx context.Context, parts *program.Parts, inputs []value.Value) (value.Value, error) {
 	result, err := parts.Compute(ctx, inputs)
+	if e.Keyless && errors.Is(err, encrypted.ErrNoKey) {
+		return value.Unknown().Secret(), nil
+	}
 	if err != nil {
 		return value.Value{}, problem.Locate(err, "", parts.Pos, nil)
 	}

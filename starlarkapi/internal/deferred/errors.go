@@ -74,6 +74,8 @@ func (v *Value) cannotWait(user string) error {
 	switch {
 	case v.node.flags&hasFailure != 0:
 		return ErrReported
+	case v.needed != nil:
+		return v.needed()
 	case v.known != nil && v.IsSecret():
 		return Errorf("%s cannot be a secret", user).Hint("it would be shown in plans and kept in state; use a value that is not secret")
 	case v.known != nil:

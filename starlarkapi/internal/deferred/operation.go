@@ -155,6 +155,7 @@ func (e *Engine) newCall(c *call) (*Value, error) {
 	}
 	v := newValue(runtime.Call(c.pos, c.compute, inputs...), c.operands.cause.reads, c.op.Result, known, flags)
 	v.node.chain = c.operands.chain + 1
+	v.needed = c.operands.cause.needed
 	return v, e.Charge(itemSize)
 }
 

@@ -34,6 +34,8 @@ type Value struct {
 	// receiver and method are set for x.method, which may be called.
 	receiver *Value
 	method   string
+	// needed is set if it waits for a key: see [NewLocked].
+	needed func() error
 }
 
 // Failed stands in for the result of something whose error has been reported. Every operation on it

@@ -76,6 +76,10 @@ type Evaluation struct {
 	// otherResources and otherModules count what the rest of the program declares.
 	otherResources, otherModules int
 
+	// unopened is for Program.Unopened. It is complete once finished is set.
+	unopened []*runtime.Diagnostic
+	finished bool
+
 	state *runtime.StateSettings
 	// stopAtState ends the evaluation at state(...). stateCalled is set even if that call fails.
 	stopAtState, stateCalled bool
@@ -175,7 +179,7 @@ func (e *Evaluation) Program() *runtime.Program {
 	e.countDeclarations("")
 	program := &runtime.Program{
 		Declarations: e.Declared, Dir: e.Project.Files.Dir, Libraries: map[string]string{},
-		Variables: e.Variables, Sources: maps.Clone(e.Sources), State: e.state,
+		Variables: e.Variables, Sources: maps.Clone(e.Sources), State: e.state, Unopened: e.unopened,
 	}
 	for dir, library := range e.Project.Files.Libraries() {
 		program.Libraries[dir] = library.Name

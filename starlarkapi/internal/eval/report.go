@@ -28,6 +28,7 @@ func (e *Evaluation) report(problem *runtime.Diagnostic) bool {
 
 // Finish ends an evaluation that stopped with err, and returns all its errors as the user sees them.
 func (e *Evaluation) Finish(err error) error {
+	e.finished = true
 	if cancelled := e.Engine.Context().Err(); cancelled != nil {
 		return cancelled
 	}

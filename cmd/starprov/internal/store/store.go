@@ -2,15 +2,12 @@
 package store
 
 import (
-	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/encrypted"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/state"
 	"github.com/starprov/starprov/runtime/state/sqlite"
@@ -98,25 +95,9 @@ func KeysWith(settings *runtime.StateSettings, passphrase string) (*state.Keys, 
 	if path == "" {
 		return keys, nil
 	}
-	text, err := readKeyFile(path)
+	text, err := encrypted.ReadAgeKeyFile(path)
 	if err != nil {
 		return nil, err
 	}
 	return keys, keys.AddIdentities(text, path)
-}
-
-func readKeyFile(path string) ([]byte, error) {
-	if strings.Contains(path, "AGE-SECRET-KEY-") {
-		return nil, comm.WithHint(errors.New("STARPROV_AGE_KEY_FILE holds a key, not a file's path"), "put the key in STARPROV_AGE_KEY")
-	}
-	var text []byte
-	file, err := os.Open(path)
-	if err == nil {
-		defer file.Close()
-		text, err = io.ReadAll(io.LimitReader(file, 1<<20))
-	}
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("cannot read %s, which STARPROV_AGE_KEY_FILE names: %w", path, failure.Err)
-	}
-	return text, err
 }
