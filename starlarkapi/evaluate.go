@@ -49,6 +49,12 @@ type Input struct {
 	// Optional makes it no error if the script has no such variable. The Name of an input that is
 	// Optional or Text may also be the variable's name in upper case.
 	Optional bool
+	// Encrypted says that the secret parts of Value come from an encrypted file. State keeps them by
+	// name, as it does a secret variable.
+	Encrypted bool
+	// MissingKey says why parts of an Encrypted Value are unknown, and is the error of whatever needs
+	// them. With no Name, the input stands for a whole file, which may set any variable.
+	MissingKey *runtime.Diagnostic
 }
 
 // IsFor reports whether the input gives a value to the named variable.

@@ -72,7 +72,10 @@ func (s *openState) inspect(ctx context.Context) (*runtime.Inventory, error) {
 func (s *script) inputText(name string) (text string, given bool) {
 	for _, input := range slices.Backward(s.inputs) {
 		if input.IsFor(name) {
-			return textOf(input.Value), true
+			return textOf(input.Value), input.Value.IsKnown()
+		}
+		if input.Name == "" && input.MissingKey != nil {
+			break // that file may hold it
 		}
 	}
 	return "", false

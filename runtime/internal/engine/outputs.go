@@ -2,8 +2,10 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 
+	"github.com/starprov/starprov/internal/encrypted"
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/ledger"
@@ -26,6 +28,9 @@ func (n *outputNode) visit(ctx context.Context, w *walk, m *mark) error {
 	}
 	s, name := w.session, n.Spec.Name
 	v, err := w.values.Value(ctx, n.Spec.Value)
+	if errors.Is(err, encrypted.ErrNoKey) && s.options.filters() {
+		return nil // the chosen work does not need it
+	}
 	if err != nil {
 		return err
 	}

@@ -67,7 +67,19 @@ func declareVariable(c *eval.Call) (starlark.Value, error) {
 	}
 	v.result = deferred.Failed
 	eval.Local[variables](c.Eval).add(v)
-	v.Value, err = valueOf(c, v)
+	input, given, err := takeInput(c, v)
+	if err != nil {
+		return nil, err
+	}
+	if input.Encrypted {
+		result, err := v.encryptedResult(c, input)
+		if err != nil {
+			return nil, err
+		}
+		v.result = result
+		return c.Engine.Copy(result)
+	}
+	v.Value, err = valueOf(c, v, input, given)
 	if err != nil {
 		return nil, err
 	}
@@ -126,8 +138,7 @@ func (v *declaredVariable) fit(value runtime.Value) (runtime.Value, bool) {
 	return value, param.KindName(value) == v.kind || value.IsNull() && v.hasDefault && v.fallback.IsNull()
 }
 
-func valueOf(c *eval.Call, v *declaredVariable) (runtime.Value, error) {
-	input, given := c.Eval.Inputs.Take(v.Name)
+func valueOf(c *eval.Call, v *declaredVariable, input eval.Input, given bool) (runtime.Value, error) {
 	switch {
 	case given:
 		return v.read(input)

@@ -66,7 +66,9 @@ func NewSecret(secret runtime.Value) *Value {
 // Wrap returns a Value equal to the data v, whose Expr is made from v's by wrap.
 func (e *Engine) Wrap(v starlark.Value, wrap func(*runtime.Expr) *runtime.Expr) (starlark.Value, error) {
 	if inner, ok := v.(*Value); ok {
-		return newValue(wrap(inner.Expr()), inner.reads, inner.kind, inner.known, inner.node.flags), nil
+		wrapped := newValue(wrap(inner.Expr()), inner.reads, inner.kind, inner.known, inner.node.flags)
+		wrapped.needed = inner.needed
+		return wrapped, nil
 	}
 	constant, err := e.ToValue(v)
 	if err != nil {

@@ -17,6 +17,9 @@ type Input struct {
 	Text     bool
 	Origin   runtime.Pos
 	Optional bool
+
+	Encrypted  bool
+	MissingKey *runtime.Diagnostic
 }
 
 // IsFor reports whether the input gives a value to the named variable.
@@ -47,6 +50,19 @@ func (in *Inputs) Take(name string) (last Input, found bool) {
 		}
 	}
 	return last, found
+}
+
+// UnopenedAfter returns the last file that could not be opened, unless a later input is for the variable.
+func (in *Inputs) UnopenedAfter(name string) (file Input, found bool) {
+	for _, input := range slices.Backward(in.given) {
+		if input.IsFor(name) {
+			break
+		}
+		if input.Name == "" && input.MissingKey != nil {
+			return input, true
+		}
+	}
+	return Input{}, false
 }
 
 // CheckAllUsed refuses each input that no variable took, unless it is optional.

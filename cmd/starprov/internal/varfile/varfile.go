@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/starprov/starprov/internal/encrypted"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi"
 )
@@ -32,29 +33,45 @@ var parsers = map[string]func(*file) ([]starlarkapi.Input, error){
 func Read(argument string) ([]starlarkapi.Input, error) {
 	format, path := formatOf(argument)
 	f := &file{name: filepath.ToSlash(path)}
-	parse := parsers[format]
-	if parse == nil {
+	data, err := readLimited(path)
+	isEncrypted := encrypted.FormatOf(data) != encrypted.Plain || encrypted.PlainName(path) != path
+	if parsers[format] == nil && !isEncrypted {
 		return nil, f.fail(runtime.Pos{}, "cannot tell this variable file's format from its name",
 			"end the name in .json, .yaml, .toml or .env, or put the format first: --var-file yaml:"+path)
 	}
-	data, err := readLimited(path)
 	if err != nil {
 		return nil, f.fail(runtime.Pos{}, "cannot read this variable file: "+err.Error(), "")
 	}
+	if isEncrypted {
+		return f.readEncrypted(format, data)
+	}
+	return f.parse(format, data)
+}
+
+func (f *file) parse(format string, data []byte) (inputs []starlarkapi.Input, err error) {
 	f.text, err = starlarkapi.DecodeText(data)
 	if err != nil {
 		diagnostic := runtime.Diagnostics(err)[0]
 		return nil, f.fail(diagnostic.Pos, diagnostic.Summary, diagnostic.Hint)
 	}
 	f.text = strings.ReplaceAll(f.text, "\r", "\n")
-	return parse(f)
+	inputs, err = parsers[format](f)
+	if err != nil {
+		return nil, err
+	}
+	for _, input := range inputs {
+		if err := f.refuseCiphertext(input, input.Value); err != nil {
+			return nil, err
+		}
+	}
+	return inputs, nil
 }
 
 func formatOf(argument string) (format, path string) {
 	if format, path, found := strings.Cut(argument, ":"); found && parsers[format] != nil {
 		return format, path
 	}
-	name := strings.ToLower(filepath.Base(argument))
+	name := strings.ToLower(filepath.Base(encrypted.PlainName(argument)))
 	format = strings.TrimPrefix(filepath.Ext(name), ".")
 	if parsers[format] == nil && strings.HasPrefix(name, ".env.") {
 		format = "env"

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/starprov/starprov/internal/encrypted"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi"
 )
@@ -17,6 +18,8 @@ import (
 type yamlReader struct {
 	file   *file
 	values int
+	// missingKey is about the last !vault value that could not be opened.
+	missingKey *runtime.Diagnostic
 }
 
 func parseYAML(f *file) ([]starlarkapi.Input, error) {
@@ -113,6 +116,7 @@ func (r *yamlReader) mapping(node *yaml.Node, depth int, variables bool) ([]star
 			entry.Text = true
 		default:
 			entry.Value, err = r.value(value, depth+1)
+			r.markEncrypted(&entry)
 		}
 		if err != nil {
 			return nil, err
@@ -147,6 +151,9 @@ func (r *yamlReader) count(node *yaml.Node, depth int) error {
 var knownTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!seq", "!!map"}
 
 func (r *yamlReader) value(node *yaml.Node, depth int) (runtime.Value, error) {
+	if encrypted.IsVaultTag(node.Tag) {
+		return r.vaultValue(node)
+	}
 	if node.Style&yaml.TaggedStyle != 0 && !slices.Contains(knownTags, node.Tag) {
 		return runtime.Value{}, r.file.fail(r.pos(node), "this value has a YAML tag, which starprov does not read", "put a value that starts with ! in quotes")
 	}
