@@ -1,10 +1,17 @@
-"""Parts of files that something else owns."""
+"""Folders, links, archives, and parts of files that something else owns."""
 
-load("internal/edit.star", "edit", "look")
-load("internal/step.star", "choice", "location", "permissions", "run", "script", "text")
+load("http.star", "fetch")
+load("internal/edit.star", "edit", "follow", "look", "rewrite")
+load("internal/ini.star", "has_section", "values_of", "with_value")
+load("internal/paths.star", "make_folders", "removable", "set_access", "set_access_below", "tidy")
+load("internal/step.star", "account", "answer", "checksum", "choice", "command", "flag", "location", "number", "permissions", "run", "scalar", "script", "text")
 
-_LINE = script("report.sh", "edit.sh", "line.sh")
-_BLOCK = script("report.sh", "edit.sh", "block.sh")
+_LINE = script("report.sh", "replace.sh", "edit.sh", "line.sh")
+_BLOCK = script("report.sh", "replace.sh", "edit.sh", "block.sh")
+_UNPACK = script("report.sh", "unarchive.sh")
+_UNPACK_LOOK = script("unarchive_look.sh")
+_UNPACK_REMOVE = script("unarchive_remove.sh")
+_INI_REMOVE = script("report.sh", "replace.sh", "edit.sh", "ini_remove.sh")
 
 # The regular expressions that mean the same to grep and to regex_search(), on ASCII text.
 _ATOM = r"\)|[^][\\(){}*+?|^$[:^ascii:]]|\\[][\\(){}*+?|^$./sSwW-]|\[\^?(\[:[a-z]+:\]|[^][\\[:^ascii:]])+\]"
@@ -18,7 +25,104 @@ def _shared(path, state, mode, validate):
         "VALIDATE": text("validate", validate, required = False),
     }
 
-def line_in_file(path, line = None, match = None, state = "present", mode = None, validate = None, **options):
+def directory(path, mode = None, owner = None, group = None, recurse = False, **options):
+    """Makes a folder, and those above it. What is None stays as it is.
+
+    Args:
+      mode: such as "0750". Like the owner and the group, it is not for the folders above.
+      recurse: also for all that it holds. A file gets the mode's run bits only if it has one already.
+    """
+    flag("recurse", recurse)
+    return _directory(tidy("path", path), permissions(mode), account("owner", owner), account("group", group), recurse, **options)
+
+def _ensure_directory(host, path, mode, owner, group, recurse):
+    path, info = follow(host, path)
+    if info and info.type != "directory":
+        fail("%s is there, and is not a folder" % path)
+    make_folders(host, path, mode)
+    set_access(host, path, mode, owner, group)
+    if recurse and info:
+        set_access_below(host, path, mode, owner, group)
+
+_directory = operation(_ensure_directory)
+
+def absent(path, **options):
+    """Removes a file, a link, or a folder with all that it holds. It refuses a home and the system's own folders."""
+    return _absent(removable(path), **options)
+
+def _plain_absent(path, **options):
+    return run('rm -rf -- "$STD_PATH"', "absent " + path, {"PATH": path}, options)
+
+def _ensure_absent(host, path):
+    info = host.stat(path)
+    for kind in ("file", "folder", "link"):
+        host.own(kind + " " + path, None)
+    if info:
+        host.do(command("rm", "-rf", "--", path))
+
+_absent = operation(_ensure_absent, plain = _plain_absent)
+
+def symlink(path, target, force = False, **options):
+    """Makes path a symbolic link to target, and the folders above it.
+
+    Args:
+      target: it need not exist. A relative one starts at the link's folder.
+      force: replace a file that is at path. A folder is never replaced.
+    """
+    flag("force", force)
+    return _symlink(tidy("path", path), text("target", target), force, **options)
+
+def _ensure_symlink(host, path, target, force):
+    info = host.stat(path)
+    if info and info.type == "directory":
+        fail("%s is a folder; remove it first, with absent()" % path)
+    if info and info.type != "link" and not force:
+        fail("%s is there, and is not a link; force = True replaces it" % path)
+    if not info:
+        make_folders(host, path.rpartition("/")[0] or "/")
+    host.own("link " + path, [], made = not info)
+    if not info or info.target != target:
+        host.do(command("ln", "-sfn", "--", target, path))
+
+_symlink = operation(_ensure_symlink)
+
+def unarchive(destination, source = None, url = None, archive = None, sha256 = None, strip = 0, owner = None, group = None, **options):
+    """Unpacks a tar or zip archive into a folder, unless all its files are there as they were unpacked.
+
+    Args:
+      source: a local archive, which is uploaded.
+      url: or one that the host downloads, as with fetch().
+      archive: or one that is on the host.
+      sha256: the archive's checksum.
+      strip: how many folders to leave out that wrap all the rest, such as app-1.2/.
+      owner: for all that is unpacked, as is group; by default, the user who unpacks.
+    """
+    given = [value for value in (source, url, archive) if value != None]
+    if len(given) != 1:
+        fail("give one of source, url and archive")
+    destination, name = tidy("destination", destination), compute(_archive_name, text("the archive", given[0]))
+    kept = destination + "/.unarchived/" + name + "/archive"
+    bring = file(kept, source = source) if source != None else fetch(url, kept, sha256) if url != None else None
+    settings = {"SHA256": checksum(sha256), "STRIP": number("strip", strip), "OWNER": account("owner", owner), "GROUP": account("group", group)}
+    return _unarchive(destination, name, kept if bring else location("archive", archive), bring, settings, **options)
+
+def _archive_name(location):
+    return regex_replace(r"[^\w.+-]|^\.|^$", "_", location.partition("?")[0].rpartition("/")[2])
+
+def _ensure_unpacked(host, destination, archive_name, archive, bring, settings):
+    record = destination + "/.unarchived/" + archive_name
+    variables = settings | {"PATH": destination, "RECORD": record, "ARCHIVE": archive}
+    is_new = not host.stat(record + "/unpacked")
+    host.do(directory(destination) if host.stat(destination) else directory(destination, None, settings["OWNER"] or None, settings["GROUP"] or None))
+    make_folders(host, destination + "/.unarchived", "700")
+    make_folders(host, record)
+    host.own("archive " + record, run(_UNPACK_REMOVE, "remove what %s made" % archive_name, {"PATH": destination, "RECORD": record}, {}), made = is_new)
+    if host.do(bring or []).changed or is_new or answer(host, _UNPACK_LOOK, **variables) != "same":
+        host.do(run(_UNPACK, "unpack %s into %s" % (archive_name, destination), variables, {}))
+
+_unarchive = operation(_ensure_unpacked)
+
+def line_in_file(path, line = None, match = None, state = "present", mode = None, validate = None, before = None, after = None, backrefs = False, **options):
     """Makes sure that a file has a line, or that it does not.
 
     Args:
@@ -27,8 +131,27 @@ def line_in_file(path, line = None, match = None, state = "present", mode = None
       state: "present" or "absent".
       mode: for a file that has to be created; "0644" by default.
       validate: a command that checks the new file, given as "$1", before it is put in place.
+      before: a regular expression like match. A new line goes before the first line that matches it, if one does.
+      after: the same, for after the last such line.
+      backrefs: \\1 in line stands for the first group of match, and so on. If nothing matches, nothing is added.
     """
-    return _line(path, line, match, state, mode, validate, **options)
+    if before == None and after == None and backrefs == False:
+        return _line(path, line, match, state, mode, validate, **options)
+    compute(_check_placing, match != None, before != None, after != None, backrefs, state)
+    patterns = [compute(_pattern, pattern) for pattern in (match, before, after)]
+    return _placed_line(location("path", path), text("line", line), patterns[0], patterns[1], patterns[2], backrefs, permissions(mode), _validator(validate), **options)
+
+def _validator(validate):
+    return text("validate", validate, required = False)
+
+def _check_placing(has_match, has_before, has_after, backrefs, state):
+    flag("backrefs", backrefs)
+    if state != "present":
+        fail('before, after and backrefs are only for state = "present"')
+    if len([given for given in (has_before, has_after, backrefs) if given]) > 1:
+        fail("give only one of before, after and backrefs")
+    if backrefs and not has_match:
+        fail("backrefs needs match")
 
 def _needs_line(state, match):
     return state != "absent" or not match
@@ -89,6 +212,105 @@ def _ensure_line(host, path, line, match, state, mode, validate):
     edit(host, old, step, permissions(mode) or "0644", _with_line, (line, matching, state))
 
 _line = operation(_ensure_line, plain = _plain_line)
+
+def _expanded(lines, match, line):
+    return [regex_replace("^.*?(?:%s).*$" % match, line, old) for old in lines]
+
+def _settled(change, lines, *arguments):
+    """Returns change(lines, *arguments), which a second run must leave as it is."""
+    new = compute(change, lines, *arguments)
+    if compute(change, new, *arguments) != new:
+        fail("the pattern matches the new text too, so every run would change the file again; make it stricter, as with ^ and $")
+    return new
+
+def _ensure_placed_line(host, path, line, match, before, after, backrefs, mode, validate):
+    def change(old):
+        if backrefs:
+            return _settled(_expanded, _existing(old), match, line)
+        matching = _matching(host, old.lines, match)
+        is_new = not matching and line not in old.lines
+        _own_file(host, path, old, "present")
+        host.own("line %s: %s" % (path.removeprefix("./"), line), _plain_line(path, line, None, "absent", None, validate), made = is_new)
+        anchors = _matching(host, old.lines, before or after) if is_new else []
+        if not anchors:
+            return compute(_with_line, old.lines, line, matching, "present")
+        place = anchors[0] if before else anchors[-1] + 1
+        return old.lines[:place] + [line] + old.lines[place:]
+
+    rewrite(host, path, change, mode, validate)
+
+_placed_line = operation(_ensure_placed_line)
+
+def _existing(old):
+    if not old.info:
+        fail(old.path + " does not exist")
+    return old.lines
+
+def replace_in_file(path, pattern, replacement, validate = None, **options):
+    """Replaces each match of a regular expression in a file, which must exist.
+
+    Args:
+      pattern: as for regex_replace(). ^ and $ match at each line, and a match may span lines.
+      replacement: text in which \\1 or \\g<name> stands for a group, and two backslashes for one.
+      validate: as for line_in_file().
+    """
+    pattern = text("pattern", pattern, multiline = True)
+    compute(_replaced, [], pattern, replacement)  # finds a mistake in either before any host is contacted
+    return _replace(location("path", path), pattern, replacement, _validator(validate), **options)
+
+def _replaced(lines, pattern, replacement):
+    new = regex_replace("(?m)" + pattern, replacement, "".join([line + "\n" for line in lines]))
+    return new.removesuffix("\n").split("\n") if new else []
+
+def _ensure_replaced(host, path, pattern, replacement, validate):
+    rewrite(host, path, lambda old: _settled(_replaced, _existing(old), pattern, replacement), None, validate)
+
+_replace = operation(_ensure_replaced)
+
+def ini_value(path, section, key, value = None, state = "present", separator = " = ", mode = None, validate = None, **options):
+    """Sets a key of an INI file, or removes it. Comments and all other lines stay.
+
+    Args:
+      section: its name without brackets, or None for the keys above the first section.
+      value: a string or a number, which is written as it is. A list repeats the key.
+      state: "present" or "absent".
+      separator: "=" with the spaces that a new line gets around it.
+      mode: as for line_in_file().
+      validate: as for line_in_file().
+    """
+    section = text("section", section, required = False)
+    compute(_check_ini, section, text("key", key), text("separator", separator))
+    values = compute(_ini_values, value, choice("state", state, "present", "absent"))
+    return _ini_value(location("path", path), section, key, values, separator, permissions(mode), _validator(validate), **options)
+
+def _check_ini(section, key, separator):
+    if "]" in section or section != section.strip():
+        fail("section is a name without brackets, and without spaces around it")
+    if "=" in key or key != key.strip() or key[0] in "#;[":
+        fail("key cannot hold =, start with #, ; or [, or have spaces around it")
+    if separator.strip() != "=":
+        fail('separator must be "=", with or without spaces')
+
+def _ini_values(value, state):
+    if state == "absent":
+        return []
+    return [scalar("value", item).strip() for item in (value if type(value) in ("list", "tuple") else [value])]
+
+def _ensure_ini_value(host, path, section, key, values, separator, mode, validate):
+    def remove(key):
+        variables = {"PATH": path, "SECTION": section, "KEY": key, "STATE": "absent", "VALIDATE": validate}
+        return run(_INI_REMOVE, "remove [%s] %s from %s" % (section, key, path), variables, {}) if values else None
+
+    def change(old):
+        _own_file(host, path, old, "present" if values else "absent")
+        if section and values:
+            host.own("section %s: [%s]" % (path, section), remove(""), made = not compute(has_section, old.lines, section))
+        host.own("setting %s: [%s] %s" % (path, section, key), remove(key), made = not compute(values_of, old.lines, section, key))
+        return compute(with_value, old.lines, section, key, values, separator)
+
+    rewrite(host, path, change, mode, validate)
+
+_ini_value = operation(_ensure_ini_value)
 
 def block_in_file(path, content = None, marker = "starprov", comment = "#", state = "present", mode = None, validate = None, **options):
     """Keeps lines between "# BEGIN marker" and "# END marker", which are added at the end at first.

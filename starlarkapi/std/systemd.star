@@ -1,10 +1,12 @@
 """systemd's units."""
 
-load("internal/step.star", "answer", "as_root", "choice", "run", "script", "word")
+load("files.star", "absent")
+load("internal/step.star", "answer", "as_root", "choice", "command", "flag", "flatten", "run", "script", "text", "word")
 
 _LOOK = script("report.sh", "unit.sh", "unit_look.sh")
 _SCRIPT = script("report.sh", "unit.sh", "service.sh")
 _REMOVE = script("report.sh", "unit.sh", "unit_remove.sh")
+_RELOAD = script("report.sh", "unit.sh", "drop_in.sh")
 _FOLDER = "/etc/systemd/system/"
 _VENDOR_FOLDERS = ("/usr/lib/systemd/system/", "/lib/systemd/system/")
 _STAMPS = "/var/lib/starprov/units/"
@@ -82,3 +84,100 @@ def _ensure(host, name, state, enabled, unit_file):
         print("unchanged")
 
 _service = operation(_ensure, plain = _plain_service)
+
+def drop_in(unit, name, content = None, restart = True, state = "present", **options):
+    """Overrides some of a unit's settings, in /etc/systemd/system/UNIT.d/NAME.conf, and reloads systemd.
+
+    Args:
+      content: the file's text, which starts with a section such as [Service].
+      restart: restart the unit if it is running and the text has changed.
+      state: "present" or "absent".
+    """
+    content = compute(_drop_in_text, content, choice("state", state, "present", "absent"))
+    flag("restart", restart)
+    return _drop_in(compute(_full_name, _name(unit)), word("name", name, "._-").removesuffix(".conf"), content, restart, **as_root(options))
+
+def _full_name(name):
+    return _unit_file(name).removeprefix(_FOLDER)
+
+def _drop_in_text(content, state):
+    if state == "absent":
+        return None
+    if not regex_search(r"^(\s*[#;].*\n)*\s*\[", text("content", content, multiline = True)):
+        fail("content must start with a section, such as [Service], or systemd ignores it")
+    return content
+
+def _ensure_drop_in(host, unit, name, content, restart):
+    relative = "%s.d/%s.conf" % (unit, name)
+    path, stamp = _FOLDER + relative, _STAMPS + relative
+    variables = {"NAME": unit, "RESTART": flag("restart", restart)}
+    is_stale = host.read(path) != content or host.read(stamp) != content
+    undo = run(_RELOAD, "remove drop-in " + relative, variables | {"REMOVE": path}, {})
+    host.own("drop-in " + relative, undo if content else None, made = not host.stat(path))
+    host.do(file(path, content = content) if content else absent(path))
+    if is_stale:
+        host.do(run(_RELOAD, "reload systemd for " + unit, variables, {}))
+
+    # The stamp is written last, so a run that fails in between still reloads next time.
+    host.do(file(stamp, content = content, mode = "0600") if content else absent(stamp))
+
+_drop_in = operation(_ensure_drop_in)
+
+def timer(name, command, on_calendar, user = None, random_delay = None, persistent = True, **options):
+    """Runs a command on a schedule, with the units NAME.service and NAME.timer.
+
+    Args:
+      command: text for sh, or a list of a program and its arguments. % and $ mean nothing to systemd here.
+      on_calendar: such as "daily" or "Mon..Fri 02:30".
+      user: root by default.
+      random_delay: the most by which each run is put off, such as "15m".
+      persistent: make up at boot for a run that was missed.
+    """
+    name = _name(name).removesuffix(".timer")
+    job = "[Service]\nType=oneshot\nExecStart=%s\n%s" % (compute(_command_line, command), compute(_line, "User", word("user name", user, "._-$@", required = False)))
+    schedule = "[Timer]\nOnCalendar=%s\nPersistent=%s\n%s\n[Install]\nWantedBy=timers.target\n" % (
+        word("on_calendar", on_calendar, " *.,:/~_+-"),
+        flag("persistent", persistent),
+        compute(_line, "RandomizedDelaySec", word("random_delay", random_delay, " .", required = False)),
+    )
+    return unit(name + ".service", job, None, None, **options) + unit(name + ".timer", schedule, **options)
+
+def _line(key, value):
+    return "%s=%s\n" % (key, value) if value else ""
+
+def _quoted(argument):
+    for plain, escaped in [("\\", r"\\"), ('"', r'\"'), ("%", "%%"), ("$", "$$"), ("\n", r"\n"), ("\r", r"\r")]:
+        argument = argument.replace(plain, escaped)
+    return '"%s"' % argument
+
+def _command_line(command):
+    if type(command) in ("list", "tuple"):
+        argv = ["/usr/bin/env", "--"] + [text("an argument", item, required = False, multiline = True) for item in command or fail("command is empty")]
+    else:
+        argv = ["/bin/sh", "-ec", text("command", command, multiline = True)]
+    return " ".join([_quoted(argument) for argument in argv])
+
+def mask(name, masked = True, **options):
+    """Stops a unit, and keeps anything from starting it. With masked = False, it may be started again."""
+    flag("masked", masked)
+    return _mask(compute(_full_name, _name(name)), masked, **as_root(options))
+
+def _ensure_mask(host, name, masked):
+    info = host.stat(_FOLDER + name)
+    is_masked = bool(info) and info.target == "/dev/null"
+    unmask = command("systemctl", "unmask", name)
+    if masked and info and not is_masked:
+        fail("%s cannot be masked, since %s is in the way; stop and disable it with service()" % (name, _FOLDER + name))
+    host.own("mask " + name, unmask if masked else None, made = not is_masked)
+    if masked and not is_masked:
+        host.do(command("systemctl", "mask", "--now", name))
+    elif masked and host.ask(["systemctl", "is-active", name]).exit_code == 0:
+        host.do(command("systemctl", "stop", name))
+    elif not masked and is_masked:
+        host.do(unmask)
+
+_mask = operation(_ensure_mask)
+
+def daemon_reload(**options):
+    """Has systemd read its unit files again. It acts whenever it runs, so give it to notify."""
+    return run("systemctl daemon-reload", "daemon-reload", {}, as_root(options))

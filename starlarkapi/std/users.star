@@ -1,12 +1,13 @@
 """Users, groups and the keys that may log in."""
 
+load("files.star", "absent")
 load("internal/edit.star", "edit", "look")
 load("internal/step.star", "answer", "as_root", "choice", "flag", "flatten", "number", "run", "script", "text", "word", "words")
 
 _GROUP = script("report.sh", "group.sh")
 _USER = script("report.sh", "user.sh")
 _USER_LOOK = script("user_look.sh")
-_KEYS = script("report.sh", "edit.sh", "keys.sh")
+_KEYS = script("report.sh", "replace.sh", "edit.sh", "keys.sh")
 _KEYS_AS_ROOT = script("keys_as_root.sh")
 _PUNCTUATION = "._-$@"
 
@@ -38,24 +39,40 @@ def _ensure_group(host, name, gid, system, state):
 
 _group = operation(_ensure_group, plain = _plain_group)
 
-def user(name, uid = None, group = None, groups = None, shell = None, home = None, comment = None, password_hash = None, system = False, state = "present", **options):
-    """Creates, changes or removes a user. What is None stays as it is. No file is moved or deleted.
+def user(name, uid = None, group = None, groups = None, shell = None, home = None, comment = None, password_hash = None, system = False, state = "present", leave = None, create_home = None, remove_home = False, **options):
+    """Creates, changes or removes a user. What is None stays as it is. No file is moved.
 
     Args:
       group: the primary group, which must exist.
-      groups: other groups to join; none is ever left.
+      groups: other groups to join.
       home: the home folder, which is made. A new user gets one, unless it is a system user.
       password_hash: as in /etc/shadow. A new user without one can log in only with a key.
       system: take the number from the system's range.
       state: "present" or "absent".
+      leave: groups to leave.
+      create_home: True makes a home that is missing, also for a user who exists. False makes none.
+      remove_home: with state = "absent", delete the home and the mail too.
     """
     settings = dict(uid = uid, group = group, groups = groups, shell = shell, home = home, comment = comment, password_hash = password_hash)
+    settings |= dict(leave = leave, create_home = create_home, remove_home = None if remove_home == False else remove_home)
     return _user(word("user name", name, _PUNCTUATION), settings, system, state, **as_root(options))
 
 def _password_hash(value):
     if value != None and (not text("password_hash", value).startswith(("$", "!", "*")) or ":" in value):
         fail('password_hash must be a hash, as `openssl passwd -6` prints it, or "!" for no password')
     return value or ""
+
+def _groups_to_leave(leave, group, groups):
+    names = words("group name", leave, _PUNCTUATION)
+    for name in names.split():
+        if name in flatten([group, groups]):
+            fail("the user cannot both be in the group %s and leave it" % name)
+    return names
+
+def _removes_home(remove_home, state):
+    if remove_home and state != "absent":
+        fail('remove_home is only for state = "absent"')
+    return choice("remove_home", remove_home or None, True, None)
 
 def _variables(name, settings, system, state):
     return {
@@ -69,12 +86,15 @@ def _variables(name, settings, system, state):
         "PASSWORD_HASH": compute(_password_hash, settings.get("password_hash")),
         "SYSTEM": flag("system", system),
         "STATE": choice("state", state, "present", "absent"),
+        "LEAVE": "" if settings.get("leave") == None else compute(_groups_to_leave, settings["leave"], settings["group"], settings["groups"]),
+        "CREATE_HOME": choice("create_home", settings.get("create_home"), True, False, None),
+        "REMOVE_HOME": compute(_removes_home, settings.get("remove_home"), state),
     }
 
 def _plain_user(name, settings, system, state, **options):
     return run(_USER, "user " + name, _variables(name, settings, system, state), options)
 
-def _differences(found, wanted):
+def _differences(host, found, wanted):
     entry, groups, gid, password = found.split("\n")
     fields = entry.split(":")
     places = {"UID": 2, "COMMENT": 4, "HOME": 5, "SHELL": 6}
@@ -83,6 +103,10 @@ def _differences(found, wanted):
         differences.append("group")
     if [name for name in wanted["GROUPS"].split() if name not in groups.split()]:
         differences.append("groups")
+    if [name for name in wanted["LEAVE"].split() if name in groups.split()]:
+        differences.append("leave")
+    if wanted["CREATE_HOME"] == "yes" and not host.stat(wanted["HOME"] or fields[5]):
+        differences.append("home folder")
     if password != "same":
         differences.append("password")
     return differences
@@ -94,7 +118,7 @@ def _ensure_user(host, name, settings, system, state):
     if state == "absent":
         changes = ["remove"] if found else []
     else:
-        changes = _differences(found, wanted) if found else ["create"]
+        changes = _differences(host, found, wanted) if found else ["create"]
     if changes:
         host.do(run(_USER, "user %s: %s" % (name, ", ".join(changes)), wanted, {}))
     else:
@@ -172,3 +196,25 @@ def _ensure_keys(host, user, keys, exclusive, state):
     edit(host, old, lambda **options: _plain_keys(user, keys, exclusive, state, **options), "0600", _with_keys, (keys, exclusive, state), make_folder)
 
 _authorized_keys = operation(_ensure_keys, plain = _plain_keys)
+
+def sudoers(name, rules = None, state = "present", **options):
+    """Writes /etc/sudoers.d/NAME, once visudo has accepted it.
+
+    Args:
+      name: letters, digits, _ and -, since sudo skips a file with a dot in its name.
+      rules: a line such as "deploy ALL=(root) NOPASSWD: /usr/bin/systemctl restart app", a list of them, or a file's text.
+      state: "present" or "absent".
+    """
+    return _sudoers(word("name of a sudoers file", name, "_-"), compute(_rules, rules, choice("state", state, "present", "absent")), **as_root(options))
+
+def _rules(rules, state):
+    if state == "absent":
+        return None
+    return "".join([line + "\n" for rule in flatten(rules) or fail("rules is empty") for line in text("a rule", rule, multiline = True).splitlines()])
+
+def _ensure_sudoers(host, name, rules):
+    path = "/etc/sudoers.d/" + name
+    check = 'PATH=$PATH:/usr/sbin visudo -cf "$1"'
+    host.do(file(path, content = rules, mode = "0440", owner = "root", validate = check) if rules else absent(path))
+
+_sudoers = operation(_ensure_sudoers)

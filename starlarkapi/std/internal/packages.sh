@@ -1,9 +1,27 @@
+# newest_match NAME PATTERN prints NAME=VERSION, for the managers that take no pattern.
+newest_match() {
+  case $manager in
+  zypper) zypper -n -x search -sx -t package "$1" | sed -n 's/.* edition="\([^"]*\)".*/\1/p' ;;
+  pacman) LC_ALL=C pacman -Si "$1" | sed -n 's/^Version *: //p' ;;
+  esac | sort -rV | {
+    while read -r version; do
+      case $version in $2) echo "$1=$version"; exit ;; esac
+    done
+    die "no repository has a version of $1 that matches $2"
+  }
+}
 set --
 for name in $STD_NAMES; do
   [ "$(status "$name")" != "$STD_STATE" ] || continue
-  case $manager:$name in dnf:*=*) name=${name%%=*}-${name#*=} ;; esac
+  case $manager:$STD_STATE:$name in
+  *:absent:*=*\** | pacman:absent:*=*) name=${name%%=*} ;;
+  dnf:*=*) name=${name%%=*}-${name#*=} ;;
+  zypper:*=*\** | pacman:*=*\**) name=$(newest_match "${name%%=*}" "${name#*=}") ;;
+  apk:*) name=$(for_apk "$name") ;;
+  esac
   set -- "$@" "$name"
 done
+[ -z "${STD_FILE:-}" ] || set -- "$STD_FILE"
 [ $# -gt 0 ] || { report; exit; }
 
 apt_get() {
@@ -19,10 +37,29 @@ apt_update() {
   printf '%s\n' "$said" >&2
   [ "$STD_STATE" = present ] # one broken repository need not stop an install
 }
+# patiently COMMAND...: for the managers that fail at once if another holds their lock.
+patiently() {
+  for _ in $(seq 150); do
+    if said=$(LC_ALL=C "$@" 2>&1); then
+      [ -z "$said" ] || printf '%s\n' "$said"
+      return
+    else
+      # From 100 to 103, zypper has succeeded, and advises an update or a restart.
+      case $1:$? in zypper:10[0-3]) printf '%s\n' "$said"; return ;; esac
+    fi
+    case $said in
+    *[Uu]"nable to lock database"*"Permission denied"*) break ;;
+    *[Uu]"nable to lock database"* | *"management is locked"* | *"transaction lock"*) sleep 2 ;;
+    *) break ;;
+    esac
+  done
+  die "$said"
+}
 inventory() {
   case $manager in
   apt) dpkg-query -Wf '${binary:Package} ${db:Status-Status} ${Version}\n' ;;
-  dnf) rpm -qa ;;
+  dnf | zypper) rpm -qa ;;
+  pacman) pacman -Q ;;
   apk) apk info -v ;;
   esac 2>/dev/null | sort
 }
@@ -33,13 +70,23 @@ if [ "$manager" = apt ] && [ -n "$(ls /var/lib/dpkg/updates 2>/dev/null)" ]; the
 fi
 case $manager:$STD_STATE in
 apt:absent) apt_get remove "$@" ;;
-apt:*) apt_update; apt_get install --allow-downgrades "$@" ;;
-dnf:absent) dnf -y remove "$@" ;;
-dnf:present) dnf -y install "$@" ;;
-dnf:latest) dnf -y --refresh install "$@"; dnf -y upgrade "$@" ;;
-apk:absent) apk del "$@" ;;
-apk:present) apk add --update-cache "$@" ;;
-apk:latest) apk add --update-cache --upgrade "$@" ;;
+apt:*) apt_update; apt_get install --allow-downgrades ${STD_LEAN:+--no-install-recommends} "$@" ;;
+dnf:absent) patiently dnf -y remove "$@" ;;
+dnf:present) patiently dnf -y ${STD_LEAN:+--setopt=install_weak_deps=False} install "$@" ;;
+dnf:latest)
+  patiently dnf -y --refresh ${STD_LEAN:+--setopt=install_weak_deps=False} install "$@"
+  patiently dnf -y ${STD_LEAN:+--setopt=install_weak_deps=False} upgrade "$@" ;;
+zypper:absent) patiently zypper -n remove "$@" ;;
+zypper:*)
+  [ "$STD_STATE" = present ] || patiently zypper -n refresh
+  patiently zypper -n install --oldpackage ${STD_LEAN:+--no-recommends} ${STD_FILE:+--allow-unsigned-rpm} "$@" ;;
+pacman:absent) patiently pacman --noconfirm -R "$@" ;;
+# Arch supports no new lists without an upgrade of everything, so only "latest" gets them.
+pacman:latest) patiently pacman --noconfirm --needed -Syu "$@" ;;
+pacman:present) if [ -n "${STD_FILE:-}" ]; then patiently pacman --noconfirm -U "$@"; else patiently pacman --noconfirm -S "$@"; fi ;;
+apk:absent) patiently apk del "$@" ;;
+apk:present) patiently apk add --update-cache "$@" ;;
+apk:latest) patiently apk add --update-cache --upgrade "$@" ;;
 esac
 # apk keeps a package that another one needs, and still exits with 0.
 [ "$STD_STATE" != absent ] || for name; do

@@ -9,6 +9,7 @@ its own so that one secret does not make the others secret.
 """
 
 _ALPHANUMERIC = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+_WITH_SBIN = "PATH=$PATH:/usr/sbin:/sbin; "
 
 def script(*names):
     """Returns the text of scripts in this folder, joined."""
@@ -125,3 +126,41 @@ def _location(what, value):
 def location(what, value):
     """Returns a path that no program takes for an option."""
     return compute(_location, what, value)
+
+def _scalar(what, value):
+    if type(value) not in ("string", "int", "float"):
+        fail("%s must be a string or a number, not %s" % (what, type(value)))
+    return _text(what, str(value), False, False)
+
+def scalar(what, value):
+    """Returns a number or one line of text as a string."""
+    return compute(_scalar, what, value)
+
+def account(what, value):
+    """Returns an optional name or number of a user or a group."""
+    return word(what, compute(lambda value: str(value) if type(value) == "int" else value, value), "._-$@", required = False)
+
+def command(*argv):
+    """Returns a step that runs a program. Lists among its arguments are spread."""
+    return remote_exec(argv = flatten(argv))
+
+def output_of(host, *argv):
+    """Returns the output of a program that changes nothing and must succeed."""
+    return answer(host, _WITH_SBIN + shell_quote(flatten(argv)))
+
+def administer(*argv):
+    """Is command() for a program that may be in /usr/sbin, which not every sudo has on its PATH."""
+    words = flatten(argv)
+    return remote_exec(argv = ["sh", "-c", _WITH_SBIN + 'exec "$@"', "sh"] + words, name = " ".join(words))
+
+def _checksum(sha256):
+    if sha256 == None:
+        return ""
+    digits = text("sha256", sha256).lower().removeprefix("sha256:")
+    if len(digits) != 64 or digits.strip("0123456789abcdef"):
+        fail("sha256 must be 64 hexadecimal digits")
+    return digits
+
+def checksum(value):
+    """Returns an optional SHA-256 in lower case."""
+    return compute(_checksum, value)

@@ -1,0 +1,3 @@
+file=$(mktemp)
+trap 'rm -f "$file"' EXIT
+download
