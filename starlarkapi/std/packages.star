@@ -7,6 +7,7 @@ load("internal/step.star", "AS_REPORTED", "answer", "as_root", "checksum", "choi
 
 _LOOK = script("report.sh", "installed.sh") + 'for name in $STD_NAMES; do status "$name"; done'
 _SCRIPT = script("report.sh", "installed.sh", "packages.sh")
+_PRUNE = script("report.sh", "installed.sh", "package_needed.sh", "packages.sh")
 _FILE_LOOK = script("report.sh", "installed.sh", "package_file_look.sh")
 _KEY = script("report.sh", "download.sh", "download_aside.sh", "repository_key.sh")
 _PIP_LOOK = script("pip_look.py")
@@ -44,12 +45,15 @@ def _plain(names, state, manager, recommends = True, **options):
         "LEAN": compute(lambda recommends: "" if recommends else "yes", recommends),
     }, options)
 
+def _removal(name, manager):
+    return run(_PRUNE, "remove package " + name, {"NAMES": name, "STATE": "absent", "MANAGER": manager}, {})
+
 def _ensure(host, names, state, manager, recommends = True):
     found = answer(host, _LOOK, NAMES = names, STATE = state, MANAGER = manager)
     pending = []
     for name, status in zip(names.split(), found.split()):
         bare = name.partition("=")[0]
-        undo = None if state == "absent" else _plain(bare, "absent", manager)
+        undo = None if state == "absent" else _removal(bare, manager)
         host.own("package " + bare, undo, made = status == "absent")
         if status != state:
             pending.append(name)

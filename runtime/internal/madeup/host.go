@@ -176,7 +176,16 @@ func (h *host) execute(ctx context.Context, st *steps.Step, command string) (out
 	return ended, err
 }
 
+// followedFunctions are those of @std that need no more of a host than its files. The others stand as their titles.
+var followedFunctions = []string{
+	"@std//files.star:line_in_file", "@std//files.star:block_in_file", "@std//files.star:replace_in_file", "@std//files.star:ini_value",
+	"@std//systemd.star:unit", "@std//systemd.star:timer", "@std//users.star:sudoers",
+}
+
 func (h *host) operate(ctx context.Context, st *steps.Step) (outcome, error) {
+	if st.Standard != "" && !slices.Contains(followedFunctions, st.Standard) {
+		return h.execute(ctx, st, st.Title(h.secrets))
+	}
 	view := &operationHost{host: h, step: st}
 	returned, err := st.Operate(ctx, view)
 	if view.isOpaque {

@@ -24,6 +24,8 @@ type dialect interface {
 	removeMatching(folder, prefix string, characters int, suffix string) comm.Command
 	// portOpen exits with 0 if something on the host listens on a TCP port.
 	portOpen(port int) comm.Command
+	// connects exits with 0 if the host can open a TCP connection within a few seconds.
+	connects(host string, port int) comm.Command
 	// bootID prints a line that differs from boot to boot. A second line is the login's user id on Unix,
 	// and stillStarting or nothing on Windows.
 	bootID() comm.Command

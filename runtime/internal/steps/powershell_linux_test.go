@@ -13,6 +13,7 @@ func TestCommandsSuitWindowsPowerShell(t *testing.T) {
 	for name, lines := range map[string][]string{
 		"condition":  dialect.condition([]string{"$true"}),
 		"pathExists": dialect.pathExists("", "").Lines,
+		"connects":   dialect.connects("h", 1).Lines,
 		"portOpen":   dialect.portOpen(1).Lines,
 		"bootID":     dialect.bootID().Lines,
 		"restart":    dialect.restart().Lines,

@@ -84,6 +84,25 @@ fi`},
 	}
 }
 
+// connects tries nc last, since its many kinds differ. Each program is limited, as a firewall may drop the attempt.
+func (unix) connects(host string, port int) comm.Command {
+	return comm.Command{
+		Lines: []string{`has() { command -v "$1" >/dev/null; }
+if has bash && has timeout; then
+  timeout 5 bash -c 'exec 3<>"/dev/tcp/$STARPROV_HOST/$STARPROV_PORT"'
+elif has python3; then
+  python3 -Ic 'import socket, sys; socket.create_connection(sys.argv[1:], 5)' "$STARPROV_HOST" "$STARPROV_PORT"
+elif has perl; then
+  perl -MIO::Socket::IP -e 'IO::Socket::IP->new(PeerHost => $ENV{STARPROV_HOST}, PeerPort => $ENV{STARPROV_PORT}, Timeout => 5) or die "$@\n"'
+elif has nc; then
+  nc -z -w 5 -- "$STARPROV_HOST" "$STARPROV_PORT"
+else
+  exit ` + strconv.Itoa(statusNoClient) + `
+fi`},
+		Env: map[string]string{"STARPROV_HOST": host, "STARPROV_PORT": strconv.Itoa(port)},
+	}
+}
+
 func (unix) bootID() comm.Command {
 	return comm.Command{Lines: []string{
 		`PATH=$PATH:/usr/sbin:/sbin`,

@@ -18,6 +18,9 @@ import (
 
 const defaultWaitLimit = 5 * time.Minute
 
+// statusNoClient is the status of [dialect.connects] on a machine that has nothing to connect with.
+const statusNoClient = 99
+
 var waitForKind = &Kind{
 	Name:   program.WaitFor,
 	Traits: Traits{OnlyLooks: true},
@@ -29,17 +32,21 @@ var waitForKind = &Kind{
 type waitAction struct {
 	lines []string
 	port  int
+	host  string // with port: where to connect, rather than look for a listener
 	path  string
 	sudo  string
 }
 
 func decodeWait(a *argument.Reader, _ folders.Set) Action {
 	a.NeedOne("command", "port", "path")
-	return &waitAction{lines: a.Texts("command"), port: a.Port(), path: a.Word("path"), sudo: a.Sudo()}
+	return &waitAction{lines: a.Texts("command"), port: a.Port(), host: a.Word("host"), path: a.Word("path"), sudo: a.Sudo()}
 }
 
 func (*waitAction) title(_ *Step, essentials value.Value) string {
 	if port := essentials.Get("port"); !port.IsNull() {
+		if host := essentials.Get("host"); !host.IsNull() {
+			return "port " + subject(port) + " of " + subject(host)
+		}
 		return "port " + subject(port)
 	}
 	return cmp.Or(commandLines(essentials.Get("command")), subject(essentials.Get("path")))
@@ -54,6 +61,8 @@ func (w *waitAction) guardSetting() comm.Command { return comm.Command{Sudo: w.s
 // condition returns the test to repeat, and what to say while it fails.
 func (w *waitAction) condition(r *runner) (test probe, unmet string) {
 	switch {
+	case w.port != 0 && w.host != "":
+		return func(d dialect) comm.Command { return d.connects(w.host, w.port) }, fmt.Sprintf("port %d of %s accepts no connection", w.port, w.host)
 	case w.port != 0:
 		return func(d dialect) comm.Command { return d.portOpen(w.port) }, fmt.Sprintf("nothing listens on port %d", w.port)
 	case w.path != "":
@@ -77,6 +86,8 @@ func (w *waitAction) attempt(ctx context.Context, r *runner) (bool, error) {
 			return err.Error(), nil
 		case err != nil || status == 0:
 			return "", err
+		case w.host != "" && status == statusNoClient:
+			return "", comm.WithHint(errors.New("this machine has no program to connect with"), "install nc, perl, python3 or bash there")
 		case w.path != "" && status == statusHidden:
 			return hidden(w.path), nil
 		}

@@ -77,6 +77,22 @@ func (windows) portOpen(port int) comm.Command {
 	}
 }
 
+// connects makes a client for each address, since that of Windows PowerShell is for IPv4 alone by default.
+func (windows) connects(host string, port int) comm.Command {
+	return comm.Command{
+		Lines: []string{`foreach ($address in [Net.Dns]::GetHostAddresses($env:STARPROV_HOST)) {
+  try {
+    $client = [Net.Sockets.TcpClient]::new($address.AddressFamily)
+    $connected = $client.ConnectAsync($address, [int]$env:STARPROV_PORT).Wait(5000)
+    $client.Close()
+    if ($connected) { exit 0 }
+  } catch { continue }
+}
+exit 1`},
+		Env: map[string]string{"STARPROV_HOST": host, "STARPROV_PORT": strconv.Itoa(port)},
+	}
+}
+
 // bootID prefers the loader's count of boots, since the boot time also moves when the clock is set,
 // as it often is on a new machine. The volatile key AutoLogonChecked appears with the logon screen,
 // which comes after updates have been applied.

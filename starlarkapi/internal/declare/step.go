@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/starprov/starprov/starlarkapi/internal/eval"
 	"github.com/starprov/starprov/starlarkapi/internal/param"
@@ -115,6 +116,7 @@ func StepBuiltins() []eval.Builtin {
 		Params: stepParams(`"5m"`,
 			param.Param{Name: "command", Type: param.String | param.Strings, Doc: "A command, or a list of lines, that must succeed."},
 			param.Option("port", param.Port, "A TCP port of the machine that must accept connections."),
+			param.Option("host", param.String, "With `port`: the name or address that the machine must be able to connect to."),
 			param.Option("path", param.String, "A path that must exist."),
 			sudoParam(),
 		),
@@ -203,7 +205,13 @@ func checkFile(c *eval.Call) error {
 }
 
 func checkWait(c *eval.Call) error {
-	return errors.Join(c.ExactlyOne("command", "port", "path"), c.NotEmpty("command", "path"))
+	if c.Argument("host") != nil && c.Argument("port") == nil {
+		return c.Errorf("host", "host needs port").Hint(`write wait_for(host = "db1", port = 5432)`)
+	}
+	if host := c.Text("host"); strings.ContainsAny(host, "/[] \t\r\n") || strings.Count(host, ":") == 1 {
+		return c.Errorf("host", "host must be a name or an address alone").Hint(`write wait_for(host = "db1", port = 5432)`)
+	}
+	return errors.Join(c.ExactlyOne("command", "port", "path"), c.NotEmpty("command", "path", "host"))
 }
 
 // checkOnDisk refuses a path into an embedded library.

@@ -37,6 +37,7 @@ func helperBuiltins() []eval.Builtin {
 			},
 		},
 		regexBuiltin(),
+		regexReplaceBuiltin(),
 		mathModule(),
 	}
 }

@@ -22,19 +22,25 @@ func regexBuiltin() eval.Builtin {
 		Params:  []param.Param{param.Required("pattern", param.String, "What to look for."), textParam("Where to look.")},
 		Example: `regex_search(r"nginx/([0-9.]+)", "nginx version: nginx/1.22.1")[1]`,
 	}, "", func(c *eval.Call) (starlark.Value, error) {
-		pattern, text := c.Text("pattern"), c.Text("text")
-		if len(pattern) > maxPattern {
-			return nil, c.Errorf("pattern", "pattern is longer than the limit of %d KiB", maxPattern>>10).Safe()
-		}
-		compiled, err := recent.compile(pattern)
+		compiled, err := recent.prepare(c)
 		if err != nil {
-			return nil, c.Errorf("pattern", "%v", err).Hint("it has no look-around and no back-references")
-		}
-		if err := c.Engine.Charge(len(text) / 16 * (1 + len(pattern)/16)); err != nil {
 			return nil, err
 		}
-		return groupsOf(compiled, text), nil
+		return groupsOf(compiled, c.Text("text")), nil
 	})
+}
+
+// prepare compiles the argument pattern, and charges for a search of the argument text.
+func (r *recentPatterns) prepare(c *eval.Call) (*regexp.Regexp, error) {
+	pattern := c.Text("pattern")
+	if len(pattern) > maxPattern {
+		return nil, c.Errorf("pattern", "pattern is longer than the limit of %d KiB", maxPattern>>10).Safe()
+	}
+	compiled, err := r.compile(pattern)
+	if err != nil {
+		return nil, c.Errorf("pattern", "%v", err).Hint("it has no look-around and no back-references")
+	}
+	return compiled, c.Engine.Charge(len(c.Text("text")) / 16 * (1 + len(pattern)/16))
 }
 
 // recentPatterns keeps the last few patterns, since loops over lines and hosts use the same ones many times.

@@ -1,0 +1,115 @@
+package helpers
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.starlark.net/starlark"
+
+	"github.com/starprov/starprov/starlarkapi/internal/eval"
+	"github.com/starprov/starprov/starlarkapi/internal/param"
+)
+
+func regexReplaceBuiltin() eval.Builtin {
+	var recent recentPatterns
+	return eval.Helper(eval.Builtin{
+		Name: "regex_replace", Yields: true,
+		Doc:     "Replaces each match of a regular expression, written as for Go or RE2.",
+		Returns: "a string",
+		Params: []param.Param{
+			param.Required("pattern", param.String, "What to look for."),
+			param.Required("replacement", param.String, "Text in which `\\1` to `\\9` and `\\g<name>` stand for groups, `\\n` and `\\t` for a line end and a tab, and `\\\\` for a backslash."),
+			textParam("Where to look."),
+		},
+		Example: `regex_replace(r"(\w+)@(\w+)", r"\2/\1", "ann@web")`,
+	}, "string", func(c *eval.Call) (starlark.Value, error) {
+		pattern, err := recent.prepare(c)
+		if err != nil {
+			return nil, err
+		}
+		pieces, err := piecesOf(c, pattern)
+		if err != nil {
+			return nil, err
+		}
+		return replaceAll(c, pattern, pieces)
+	})
+}
+
+// piece is a part of a replacement: its text, and then a group unless that is negative.
+type piece struct {
+	text  string
+	group int
+}
+
+var (
+	groupReference = regexp.MustCompile(`^(?:([1-9])|g<(\w+)>)`)
+	plainEscapes   = map[string]string{`\`: `\`, "n": "\n", "t": "\t"}
+)
+
+func piecesOf(c *eval.Call, pattern *regexp.Regexp) ([]piece, error) {
+	var pieces []piece
+	rest := c.Text("replacement")
+	for {
+		text, escape, found := strings.Cut(rest, `\`)
+		if !found {
+			return append(pieces, piece{text, -1}), nil
+		}
+		if plain, isPlain := plainEscapes[escape[:min(1, len(escape))]]; isPlain {
+			pieces = append(pieces, piece{text + plain, -1})
+			rest = escape[1:]
+			continue
+		}
+		reference := groupReference.FindStringSubmatch(escape)
+		if reference == nil {
+			return nil, c.Errorf("replacement", "replacement has a backslash that stands for nothing").Hint(`write \\ for a backslash, and r"\1" for a group`).Safe()
+		}
+		name := reference[1] + reference[2]
+		group, err := strconv.Atoi(name)
+		if err != nil {
+			group = pattern.SubexpIndex(name)
+		}
+		if group < 0 || group > pattern.NumSubexp() {
+			return nil, c.Errorf("replacement", "the pattern has no group %s", name).Hint(`groups are counted by their opening parentheses, from 1`)
+		}
+		pieces = append(pieces, piece{text, group})
+		rest = escape[len(reference[0]):]
+	}
+}
+
+// replaceAll works out the result's size first, since a short replacement can make it vast.
+func replaceAll(c *eval.Call, pattern *regexp.Regexp, pieces []piece) (starlark.Value, error) {
+	const mostPlaces = 1 << 22
+	text := c.Text("text")
+	limit := mostPlaces / (pattern.NumSubexp() + len(pieces))
+	matches := pattern.FindAllStringSubmatchIndex(text, limit+1)
+	if len(matches) > limit {
+		return nil, c.Errorf("pattern", "the pattern matches more than %d times, which is the limit", limit).Safe()
+	}
+	each := func(use func(string)) {
+		end := 0
+		for _, match := range matches {
+			use(text[end:match[0]])
+			end = match[1]
+			for _, p := range pieces {
+				use(p.text)
+				if p.group >= 0 && match[2*p.group] >= 0 {
+					use(text[match[2*p.group]:match[2*p.group+1]])
+				}
+			}
+		}
+		use(text[end:])
+	}
+	size := 0
+	each(func(part string) { size += len(part) })
+	if err := c.Engine.Charge(len(matches) * len(pieces)); err != nil {
+		return nil, err
+	}
+	if err := c.Engine.Reserve(size); err != nil {
+		return nil, err
+	}
+	var out strings.Builder
+	out.Grow(size)
+	each(func(part string) { out.WriteString(part) })
+	return starlark.String(out.String()), nil
+}
