@@ -31,6 +31,7 @@ func init() {
 //	/files/    as files
 //	/private/  the same, for the bearer token "s3cret-token"
 //	/git/      as repositories, for the user "ci" with that token as password
+//	/echo      answers 201, with the request's method, type and body
 //	/silent/   never answers
 func scriptWebServer(ts *testscript.TestScript, negated bool, args []string) {
 	needArgs(ts, negated, len(args) == 1, "webserver DIR")
@@ -54,6 +55,11 @@ func scriptWebServer(ts *testscript.TestScript, negated bool, args []string) {
 			return
 		}
 		http.StripPrefix("/no-headers", files).ServeHTTP(w, r)
+	})
+	mux.HandleFunc("/echo", func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		w.WriteHeader(http.StatusCreated)
+		_, _ = io.WriteString(w, r.Method+" "+r.Header.Get("Content-Type")+" "+string(body))
 	})
 	mux.HandleFunc("/silent/", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 

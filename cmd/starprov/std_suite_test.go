@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -14,8 +13,8 @@ import (
 
 func init() { scriptCommands["stdsuite"] = stdSuiteCommand }
 
-// suiteScript has a task for each case of cases.star, and one that describes the host.
-const suiteScript = `load("cases.star", "CASES", "CONNECTION", "DESCRIBE")
+// suiteScript has a task for each case of cases.star.
+const suiteScript = `load("cases.star", "CASES", "CONNECTION")
 
 h = instance("h", CONNECTION)
 if var("keep", default = True):
@@ -27,9 +26,10 @@ if var("keep", default = True):
 // the apply and touches nothing, each changes the host, a second run changes nothing, and pruning undoes it.
 //
 //	stdsuite apply   all but the last
+//	stdsuite sure    the same, and the plan may have no doubt
 //	stdsuite prune   the last; DESCRIBE, a command for root, must print what it did at first
 func stdSuiteCommand(ts *testscript.TestScript, negated bool, args []string) {
-	needArgs(ts, negated, len(args) == 1, "stdsuite apply|prune")
+	needArgs(ts, negated, len(args) == 1, "stdsuite apply|sure|prune")
 	if args[0] == "prune" {
 		starprovOutput(ts, "apply", "--yes", "suite.star", "--var", "keep=false")
 		expectDescription(ts, "pruning has not undone everything")
@@ -48,7 +48,7 @@ func stdSuiteCommand(ts *testscript.TestScript, negated bool, args []string) {
 			ts.Fatalf("%s has changed nothing", task)
 		}
 		for i, answer := range foretold[task] {
-			if want := strings.Replace(answer, "will_change", "changed", 1); answer != "may_change" && want != ended[i] {
+			if want := strings.Replace(answer, "will_change", "changed", 1); (answer != "may_change" || args[0] == "sure") && want != ended[i] {
 				ts.Fatalf("step %d of %s was foretold as %s, and ended %s", i+1, task, answer, ended[i])
 			}
 		}
@@ -73,7 +73,7 @@ func starprovOutput(ts *testscript.TestScript, args ...string) string {
 
 func describeHost(ts *testscript.TestScript) string {
 	const script = `load("cases.star", "CONNECTION", "DESCRIBE")
-output("host", instance("h", CONNECTION).provision("look", [remote_exec(DESCRIBE, sudo = True)], run = "always").stdout)
+instance("h", CONNECTION).provision("look", [remote_exec(DESCRIBE, sudo = True)], run = "always")
 `
 	ts.Check(os.WriteFile(ts.MkAbs("describe.star"), []byte(script), 0o644))
 	lines := regexp.MustCompile(`(?m)\| .*$`).FindAllString(starprovOutput(ts, "apply", "--yes", "describe.star"), -1)
@@ -115,10 +115,13 @@ func liveAnswers(ts *testscript.TestScript, flags ...string) map[string][]string
 func stepOutcomes(ts *testscript.TestScript, flags ...string) map[string][]string {
 	outcomes := map[string][]string{}
 	for line := range bytes.Lines([]byte(starprovOutput(ts, append([]string{"apply", "--yes", "--json", "suite.star"}, flags...)...))) {
-		var event struct{ Event, Address, Outcome string }
+		var event struct {
+			Event, Address, Outcome string
+			Depth                   int
+		}
 		ts.Check(json.Unmarshal(line, &event))
-		if event.Event == "step_ended" {
-			outcomes[event.Address] = append(outcomes[event.Address], fmt.Sprint(event.Outcome))
+		if event.Event == "step_ended" && event.Depth == 0 {
+			outcomes[event.Address] = append(outcomes[event.Address], event.Outcome)
 		}
 	}
 	return outcomes

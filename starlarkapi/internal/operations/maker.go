@@ -144,6 +144,9 @@ func (m *maker) declare(c *eval.Call, given starlark.Tuple, named []starlark.Tup
 	operation.Origin, operation.Remake = m.originFor(c, given), m.remaker(c.Eval, reached)
 	if _, callee := c.Engine.StandardCall(); callee != nil && deferred.IsStandard(c.Pos) {
 		operation.Name = callee.Name()
+		if strings.HasPrefix(operation.Name, "_") { // one operation of the library does another
+			operation.Name = strings.TrimPrefix(m.name, "ensure_")
+		}
 	}
 	return declare.OperationStep(c, operation, more)
 }
