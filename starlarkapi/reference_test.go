@@ -63,6 +63,7 @@ func TestEachBuiltinIsDescribedAndItsExampleRuns(t *testing.T) {
 			script:                            []byte(builtin.Example),
 			filepath.Join(dir, "motd.tmpl"):   []byte("{{.owner}}"),
 			filepath.Join(dir, "app.conf.j2"): []byte("{{ port }}"),
+			filepath.Join(dir, "hosts.ini"):   []byte("[web]\nweb[1:2]\n"),
 		}
 		if _, err := starlarkapi.Evaluate(t.Context(), script, starlarkapi.Options{Overlay: overlay}); err != nil || builtin.Example == "" || builtin.Doc == "" {
 			t.Errorf("%s: %v", builtin.Name, err)

@@ -39,6 +39,14 @@ type Declarations struct {
 	// NearbyPaths lists the absolute paths outside Dir that the script reaches from its own folders.
 	// They move with the checkout, so plans and fingerprints name them from Dir.
 	NearbyPaths []string
+	// Groups names sets of resources, for a limit. Those of one name are one group.
+	Groups []HostGroup
+}
+
+// HostGroup is a name for machines.
+type HostGroup struct {
+	Name    string
+	Members []*Resource
 }
 
 // Declaration is a *Resource, a *Task or a *Module: something to wait for.
@@ -70,6 +78,8 @@ type Resource struct {
 	Triggers *Expr
 	// Identity, if not nil, says which machine an instance is, in place of its host and port.
 	Identity *Expr
+	// HostName is what an inventory calls the resource. A limit knows any other by its Name.
+	HostName string
 	// Connection is the default for the resource's tasks. It may read the resource itself.
 	Connection *Connection
 	DependsOn  []Declaration

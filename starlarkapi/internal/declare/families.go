@@ -16,7 +16,7 @@ func (Resources) Group() string { return "Resources" }
 
 // Builtins implements [eval.Family].
 func (Resources) Builtins() []eval.Builtin {
-	return slices.Concat(resourceBuiltins(), providerBuiltins(), moduleBuiltins())
+	return slices.Concat(resourceBuiltins(), inventoryBuiltins(), providerBuiltins(), moduleBuiltins())
 }
 
 // Tasks is the family of builtins that declare tasks and make their steps.

@@ -87,6 +87,8 @@ func (s *resourceSet) add(objects []deferred.Object) {
 				s.seen[h.resource] = true
 				s.list = append(s.list, h.resource)
 			}
+		case *inventoryHandle:
+			s.add(deferred.ReachOf(h.groups, "").Objects)
 		case *moduleHandle:
 			if h.fields != nil {
 				s.add(deferred.ReachOf(h.fields, "").Objects)

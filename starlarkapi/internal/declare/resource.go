@@ -12,6 +12,7 @@ import (
 
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
+	"github.com/starprov/starprov/starlarkapi/internal/inventory"
 )
 
 // resourceParams returns first, followed by the parameters that every resource has and first lacks.
@@ -123,6 +124,7 @@ type resourceHandle struct {
 	broken     bool
 	through    modulePath
 	connection *connectionHandle // once it has been read
+	host       *inventory.Host   // if an inventory declares it
 }
 
 func (h *resourceHandle) Declaration() runtime.Declaration { return h.resource }
@@ -138,6 +140,9 @@ func (h *resourceHandle) Fields() ([]string, bool) {
 		if attribute.Name != "id" {
 			names = append(names, attribute.Name)
 		}
+	}
+	if h.host != nil {
+		names = append(names, hostFields...)
 	}
 	if h.resource.Connection != nil {
 		names = append(names, "connection")
@@ -163,6 +168,9 @@ func (h *resourceHandle) Field(engine *deferred.Engine, name string) (starlark.V
 }
 
 func (h *resourceHandle) Item(engine *deferred.Engine, name string) (starlark.Value, error) {
+	if field := h.hostField(engine, name); field != nil {
+		return field, nil
+	}
 	kind := ""
 	if h.attributes != nil && name == factsAttribute {
 		return h.Field(engine, name)

@@ -103,6 +103,8 @@ func itemOf(container, key starlark.Value, i int) (item starlark.Value) {
 		if value, found, _ := container.Get(key); found {
 			item = value
 		}
+	case LazyDict:
+		item = itemOf(MustResolve(container), key, i)
 	case *starlarkstruct.Struct:
 		item, _ = container.Attr(string(key.(starlark.String)))
 	case starlark.Indexable:
@@ -140,6 +142,10 @@ func (e *Engine) contains(op syntax.Token, x, container starlark.Value) (starlar
 	}
 	if wait || waitForKey {
 		return e.deferOn(operatorName(op), "bool", false, binaryLater(op), x, container)
+	}
+	if lazy, ok := container.(LazyDict); ok {
+		has, err := lazy.Has(x)
+		return starlark.Bool(has == (op == syntax.IN)), err
 	}
 	if text, ok := container.(starlark.String); ok {
 		if err := e.Reserve(len(text)); err != nil {

@@ -28,7 +28,7 @@ func shapeOf(v starlark.Value) shape {
 		return tupleShape
 	case *starlark.Set:
 		return setShape
-	case *starlark.Dict:
+	case *starlark.Dict, LazyDict:
 		return dictShape
 	case *starlarkstruct.Struct:
 		return structShape
@@ -53,6 +53,8 @@ func entries(v starlark.Value) iter.Seq2[starlark.Value, starlark.Value] {
 			v.Elements()(func(item starlark.Value) bool { return yield(nil, item) })
 		case *starlark.Dict:
 			v.Entries()(yield)
+		case LazyDict:
+			MustResolve(v).Entries()(yield)
 		case *starlarkstruct.Struct:
 			for _, name := range v.AttrNames() {
 				if item, _ := v.Attr(name); !yield(starlark.String(name), item) {

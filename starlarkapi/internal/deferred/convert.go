@@ -104,6 +104,10 @@ func (e *Engine) ToValue(v starlark.Value) (runtime.Value, error) {
 
 // toSizedValue also returns about how much memory the result takes.
 func (e *Engine) toSizedValue(v starlark.Value) (runtime.Value, int, error) {
+	v, err := Resolved(v)
+	if err != nil {
+		return runtime.Value{}, 0, err
+	}
 	found, err := e.measure(v)
 	if err != nil {
 		return runtime.Value{}, 0, err

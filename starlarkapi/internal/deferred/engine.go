@@ -32,9 +32,11 @@ type Engine struct {
 	parent *Engine // finished, or waiting for this one
 	// computing is set while an Expr is computed, and onSecrets if its inputs are secret.
 	computing, onSecrets bool
-	meter                meter
-	halted               error
-	calls                int // the Exprs made so far
+	// madeSecret says that the computation has come by a secret that is not among its inputs.
+	madeSecret bool
+	meter      meter
+	halted     error
+	calls      int // the Exprs made so far
 
 	units     map[string]*Unit // by file
 	values    map[digest]*Value

@@ -152,6 +152,9 @@ func (e *Engine) newCall(c *call) (*Value, error) {
 		if err != nil {
 			return nil, err
 		}
+		if now.madeSecret {
+			flags = hasSecret
+		}
 	}
 	v := newValue(runtime.Call(c.pos, c.compute, inputs...), c.operands.cause.reads, c.op.Result, known, flags)
 	v.node.chain = c.operands.chain + 1
@@ -214,7 +217,7 @@ func (c *call) compute(ctx context.Context, inputs []runtime.Value) (value runti
 		}
 		return runtime.Value{}, diagnostic
 	}
-	if c.op.Secret {
+	if c.op.Secret || e.madeSecret {
 		value = value.Secret()
 	}
 	return value, err

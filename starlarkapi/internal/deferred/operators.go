@@ -24,6 +24,13 @@ func (e *Engine) Binary(op syntax.Token, x, y starlark.Value) (starlark.Value, e
 		return e.compare(op, x, y)
 	case syntax.IN, syntax.NOT_IN:
 		return e.contains(op, x, y)
+	case syntax.PIPE:
+		if lazy, ok := x.(LazyDict); ok {
+			x = MustResolve(lazy)
+		}
+		if lazy, ok := y.(LazyDict); ok {
+			y = MustResolve(lazy)
+		}
 	case syntax.PERCENT:
 		if format, ok := x.(starlark.String); ok {
 			if isShort(format) && isShort(y) {

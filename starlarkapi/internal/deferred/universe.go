@@ -61,6 +61,7 @@ func addHidden(names starlark.StringDict) {
 	add(rewrite.Condition, func(_ *Engine, a tuple) (value, error) { return condition(a[0], text(a[1])) })
 	add(rewrite.Iterate, func(e *Engine, a tuple) (value, error) { return e.Items(a[0], count(a[1]), "this `for`") })
 	add(rewrite.Spread, func(e *Engine, a tuple) (value, error) { return e.spread(a[0]) })
+	add(rewrite.SpreadFor, func(e *Engine, a tuple) (value, error) { return e.spreadFor(a[0], a[1]) })
 	add(rewrite.Drop, func(e *Engine, a tuple) (value, error) { return e.ReportAndGoOn(starlark.None, drop(a[0])) })
 	add(rewrite.Unpack, func(e *Engine, a tuple) (value, error) { return e.unpack(a[0], count(a[1])) })
 	add(rewrite.Key, func(e *Engine, a tuple) (value, error) { return e.key(a[0]) })

@@ -152,6 +152,8 @@ func TypeOf(v starlark.Value) string {
 		return v.kind
 	case Path:
 		return "string"
+	case LazyDict:
+		return "dict"
 	}
 	return v.Type()
 }

@@ -126,6 +126,10 @@ func (c *Call) unknownKeyword(name string) error {
 
 // accept checks one argument, and returns it as the builtin gets it.
 func (c *Call) accept(parameter *param.Param, v starlark.Value) (_ starlark.Value, err error) {
+	v, err = deferred.Resolved(v)
+	if err != nil {
+		return nil, err
+	}
 	later, isDeferred := v.(*deferred.Value)
 	if later == deferred.Failed {
 		return nil, deferred.ErrReported

@@ -38,6 +38,8 @@ type Builtin struct {
 	// Yields marks a name that came after the first release. A program that adds the same name keeps it,
 	// and then only the built-in library sees this builtin.
 	Yields bool
+	// SpreadsLazily says that a deferred.LazyDict after ** arrives as it is, under deferred.LazyKeyword.
+	SpreadsLazily bool
 }
 
 // ExampleInTask makes an Example of a step, by putting it in a task. Alone, it would be an error.
@@ -78,7 +80,7 @@ func newLanguage(builtins []Builtin) (*language, error) {
 	l.yielded = starlark.StringDict{}
 	for i := range builtins {
 		name := builtins[i].Name
-		takesName := func(other Builtin) bool { return other.Name == name || strings.HasPrefix(other.Name, name+".") }
+		takesName := func(other Builtin) bool { return other.Name == name || !other.Method && strings.HasPrefix(other.Name, name+".") }
 		if builtins[i].Yields && slices.ContainsFunc(builtins[i+1:], takesName) {
 			l.yielded[name] = &function{builtin: &builtins[i], name: name}
 			continue
@@ -161,6 +163,9 @@ func (f *function) Freeze()               {}
 func (f *function) Truth() starlark.Bool  { return true }
 func (f *function) Hash() (uint32, error) { return starlark.String(f.name).Hash() }
 func (f *function) HasEffect() bool       { return !f.builtin.Pure }
+
+// SpreadsLazily implements [deferred.LazySpreader].
+func (f *function) SpreadsLazily() bool { return f.builtin.SpreadsLazily }
 
 func (f *function) CallInternal(thread *starlark.Thread, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 	engine := deferred.EngineOf(thread)

@@ -246,7 +246,7 @@ func (e *Evaluation) WholeProgram() *runtime.Program {
 			Providers: slices.Concat(first.Providers, then.Providers), Resources: slices.Concat(first.Resources, then.Resources),
 			Tasks: slices.Concat(first.Tasks, then.Tasks), Modules: slices.Concat(first.Modules, then.Modules),
 			Outputs: slices.Concat(first.Outputs, then.Outputs), Moves: slices.Concat(first.Moves, then.Moves),
-			Secrets: slices.Concat(first.Secrets, then.Secrets),
+			Secrets: slices.Concat(first.Secrets, then.Secrets), Groups: slices.Concat(first.Groups, then.Groups),
 		}
 		program.Variables = slices.Concat(outer.Variables, program.Variables)
 		maps.Copy(program.Sources, outer.Sources)

@@ -14,12 +14,12 @@ import (
 
 func jinjaBuiltins() []eval.Builtin {
 	return []eval.Builtin{{
-		Name: "jinja", Returns: "a string, deferred if any value is", Run: renderJinja,
+		Name: "jinja", Returns: "a string, deferred if any value is", Run: renderJinja, SpreadsLazily: true,
 		Doc: "Renders a Jinja template as Ansible's `template` module does, with Jinja's filters and tests and the most used of Ansible's. " +
 			"An undefined name is an error, and so is whatever is not supported. It may include, import and extend other files.",
 		Params: []param.Param{
 			{Name: "path", Type: param.String, Passing: param.Positional, Required: true, Immediate: true, Doc: "The template."},
-			{Name: "values", Passing: param.RestKeywords, Doc: "What the template reads, as `{{ name }}`."},
+			{Name: "values", Passing: param.RestKeywords, Doc: "What the template reads, as `{{ name }}`. `**host.vars` adds those of an inventory's host, with `hostvars` and `groups`."},
 		},
 		Example: eval.ExampleInTask(`file("/etc/nginx/conf.d/app.conf", content = jinja(path("app.conf.j2"), port = 8080))`),
 	}}
@@ -30,6 +30,7 @@ type rendering struct {
 	file   *jinja.File
 	loader *jinjaLoader
 	call   runtime.Pos
+	host   HostVariables // nil if the call has none
 }
 
 func renderJinja(c *eval.Call) (starlark.Value, error) {
@@ -37,11 +38,14 @@ func renderJinja(c *eval.Call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	values := eval.DictOf(c.Keywords)
+	host, values, err := splitHost(c)
+	if err != nil {
+		return nil, err
+	}
 	if _, err := c.Engine.ToExpr(values); err != nil {
 		return nil, err
 	}
-	r := &rendering{file: file.asJinja(), loader: newJinjaLoader(c.Eval, file.at), call: c.Pos}
+	r := &rendering{file: file.asJinja(), loader: newJinjaLoader(c.Eval, file.at), call: c.Pos, host: host}
 	isDeferred, _, err := c.Engine.Holds(values)
 	if err == nil && isDeferred {
 		err = r.prepare(c.Engine, values)
@@ -49,13 +53,31 @@ func renderJinja(c *eval.Call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.Engine.Apply(deferred.Operation{Name: "jinja", Result: "string", Run: r.render}, starlark.Tuple{starlark.String(file.name + file.hash), values}, nil)
+	identity := file.name + file.hash
+	if host != nil {
+		identity += host.Identity()
+	}
+	return c.Engine.Apply(deferred.Operation{Name: "jinja", Result: "string", Run: r.render}, starlark.Tuple{starlark.String(identity), values}, nil)
 }
 
 // prepare reads every file that the template may need later, so that a plan is bound to them and
 // their faults are found before anything is applied.
 func (r *rendering) prepare(engine *deferred.Engine, values *starlark.Dict) error {
-	unknown, err := jinja.Preload(r.file, r.environment(engine, values))
+	_, err := r.withHost(engine, func(ofHost Lookup) (string, error) { return "", r.preload(engine, values, ofHost) })
+	return err
+}
+
+// withHost calls render with the host's variables, if the call has any.
+func (r *rendering) withHost(engine *deferred.Engine, render func(Lookup) (string, error)) (starlark.Value, error) {
+	if r.host != nil {
+		return r.host.Render(engine, render)
+	}
+	text, err := render(func(string) (starlark.Value, error) { return nil, nil })
+	return starlark.String(text), err
+}
+
+func (r *rendering) preload(engine *deferred.Engine, values *starlark.Dict, ofHost Lookup) error {
+	unknown, err := jinja.Preload(r.file, r.environment(engine, values, ofHost))
 	r.loader.close()
 	if err == nil && unknown != nil {
 		err = &jinja.Error{
@@ -69,15 +91,17 @@ func (r *rendering) prepare(engine *deferred.Engine, values *starlark.Dict) erro
 // render takes the file's identity, and a dict of values.
 func (r *rendering) render(engine *deferred.Engine, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
 	values := args[1].(*starlark.Dict)
-	text, err := jinja.Render(r.file, r.environment(engine, values))
-	return starlark.String(text), r.problem(err, values)
+	return r.withHost(engine, func(ofHost Lookup) (string, error) {
+		text, err := jinja.Render(r.file, r.environment(engine, values, ofHost))
+		return text, r.problem(err, values)
+	})
 }
 
-func (r *rendering) environment(engine *deferred.Engine, values *starlark.Dict) jinja.Environment {
+func (r *rendering) environment(engine *deferred.Engine, values *starlark.Dict, ofHost Lookup) jinja.Environment {
 	return jinja.Environment{Meter: engine, Load: r.loader.load, Lookup: func(name string) (starlark.Value, error) {
-		v, found, err := values.Get(starlark.String(name))
+		v, found, _ := values.Get(starlark.String(name)) // a string can be a key
 		if !found {
-			return nil, err
+			return ofHost(name)
 		}
 		return deferred.Known(deferred.Plain(v), "a template")
 	}}
@@ -103,6 +127,12 @@ func (r *rendering) problem(err error, values *starlark.Dict) error {
 			names = append(names, string(key.(starlark.String)))
 		}
 		problem = problem.Hint("add " + fault.Variable + " = ... to the call of jinja").Hint(runtime.DidYouMean(fault.Variable, names))
+		if r.host != nil {
+			problem = problem.Hint(r.host.MissingHint(fault.Variable))
+		}
+	}
+	if isOurs && problem.Pos.File != "" && r.host != nil { // it arose in a variable
+		return problem.Note(r.call, "rendered here")
 	}
 	for _, caller := range fault.Callers[:min(len(fault.Callers), mostCallers)] {
 		problem = problem.Note(runtime.Pos{File: caller.File, Line: caller.Line}, "reached from here")

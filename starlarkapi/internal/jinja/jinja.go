@@ -77,6 +77,22 @@ func Evaluate(file *File, environment Environment) (result starlark.Value, err e
 	return r.export(r.finalize(r.renderFile(file, options), true)), nil
 }
 
+// IsGlobal reports whether a name means something to a template that has no variable of that name.
+func IsGlobal(name string) bool {
+	_, isFunction := builtins().globals[name]
+	return isFunction || name == "omit" || name == "ansible_managed"
+}
+
+// PlainScalar returns the value that YAML 1.1 gives a scalar without quotes. A date stays a string.
+func PlainScalar(text string, meter Meter) (result starlark.Value) {
+	result = starlark.String(text)
+	if plainKind(text) != "str" {
+		r := newRun(&File{}, Environment{Meter: meter})
+		_ = r.attempt(func() { result = r.plainScalar(text) })
+	}
+	return result
+}
+
 // IsTemplate reports whether [Evaluate] could give anything but text itself.
 func IsTemplate(text string) bool {
 	options := syntax.Defaults()

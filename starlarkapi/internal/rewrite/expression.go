@@ -121,13 +121,21 @@ func (r *rewriter) call(e *syntax.CallExpr) {
 			keyword.Y = r.expression(keyword.Y)
 			site.Keywords = append(site.Keywords, keyword.X.(*syntax.Ident))
 		} else if star, ok := argument.(*syntax.UnaryExpr); ok && (star.Op == syntax.STAR || star.Op == syntax.STARSTAR) {
-			star.X = r.guarded(Spread, star.X)
+			star.X = r.spread(star, e.Fn)
 		} else {
 			e.Args[i] = r.expression(argument)
 			site.Positional = append(site.Positional, syntax.Start(e.Args[i]))
 		}
 	}
 	r.calls[PlaceOf(e.Lparen)] = site
+}
+
+// spread tells jinja's ** what it is for, since jinja reads only some of a host's variables.
+func (r *rewriter) spread(star *syntax.UnaryExpr, function syntax.Expr) syntax.Expr {
+	if called, ok := function.(*syntax.Ident); ok && called.Name == "jinja" && star.Op == syntax.STARSTAR {
+		return r.guarded(SpreadFor, star.X, name(called.Name, called.NamePos))
+	}
+	return r.guarded(Spread, star.X)
 }
 
 func call(function string, at syntax.Position, arguments ...syntax.Expr) *syntax.CallExpr {

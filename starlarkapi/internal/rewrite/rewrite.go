@@ -16,6 +16,7 @@ const (
 	Condition = "$condition" // (x, keyword): x, if its truth is known
 	Iterate   = "$iterate"   // (x, n): x, if it can be looped over with n variables; 0 means no unpacking
 	Spread    = "$spread"    // (x): x, if it can follow * or ** in a call
+	SpreadFor = "$spreadfor" // (x, function): the same, after ** in a call of jinja
 	Unpack    = "$unpack"    // (x, n): a sequence of x's n items
 	Key       = "$key"       // (x): x as a dict key
 	Target    = "$target"    // (x): what to assign an item of x through
