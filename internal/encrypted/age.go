@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 
 	"filippo.io/age"
 	"filippo.io/age/armor"
@@ -20,12 +21,14 @@ const (
 var errDamagedAge = hint.With(errors.New("it is damaged or cut short"),
 	"restore it from git, which must not change its line ends: put `*.age binary` in .gitattributes")
 
+var lineEnd = regexp.MustCompile(`[ \t]*[\r\n]\s*`)
+
 func isArmored(data []byte) bool { return bytes.HasPrefix(trimmedText(data), []byte(armor.Header)) }
 
 // unarmored reads an age file in its binary form.
 func unarmored(data []byte) io.Reader {
 	if isArmored(data) {
-		return armor.NewReader(bytes.NewReader(trimmedText(data)))
+		return armor.NewReader(bytes.NewReader(lineEnd.ReplaceAll(trimmedText(data), []byte("\n"))))
 	}
 	return bytes.NewReader(data)
 }

@@ -134,7 +134,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	for _, file := range files {
 		text := string(file)
 		utf16 := must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text))
-		for _, saved := range []string{strings.ReplaceAll(text, "\n", "\r\n"), "\ufeff" + text, "\n" + text + "\n\n", strings.TrimSpace(text), utf16} {
+		for _, saved := range []string{strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, "\n", " \r"), "\ufeff" + text, "\n" + text + "\n\n", strings.TrimSpace(text), utf16} {
 			wantPlain(t, keys, []byte(saved), plain)
 		}
 	}

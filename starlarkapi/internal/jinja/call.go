@@ -67,6 +67,18 @@ type function struct {
 	run    func(r *run, c *call) value
 }
 
+// failingOnUndefined makes an undefined item or attribute an error, which default() does not replace.
+func failingOnUndefined(do func(*run, *call) value) func(*run, *call) value {
+	return func(r *run, c *call) (result value) {
+		fault := r.attempt(func() { result = do(r, c) })
+		if fault != nil {
+			fault.Undefined = false
+			panic(fault)
+		}
+		return result
+	}
+}
+
 func method(name string, subject value, f function) *object {
 	return &object{kind: "function", name: name, subject: subject, function: &f}
 }

@@ -204,6 +204,9 @@ func (r *run) pairs(d *dict) []value {
 
 // update adds to d from a dict, or from pairs.
 func (r *run) update(d *dict, from value) {
+	if is[blank](from) {
+		fail("a dict cannot be made from %s", aType(from))
+	}
 	if other, ok := from.(*dict); ok {
 		from = newList(r.pairs(other))
 	}

@@ -15,7 +15,7 @@ func addressFilters() functions {
 		"ipaddr":   {"query?", filterAddresses},
 		"ipv4":     {"query?", filterAddresses},
 		"ipv6":     {"query?", filterAddresses},
-		"ipwrap":   {"", wrapAddresses},
+		"ipwrap":   {"", failingOnUndefined(wrapAddresses)},
 		"ipmath":   {"amount", addToAddress},
 		"nthhost":  {"query", nthHost},
 		"ipsubnet": {"query? index?", subnet},

@@ -111,6 +111,11 @@ func (m merger) dicts(low, high *dict) *dict {
 	r.descend()
 	defer r.ascend()
 	r.charge(low.len() + high.len())
+	if low.len() > 0 {
+		// Ansible compares the two, which adopts what they hold, so that the result shares it.
+		r.pairs(low)
+		r.pairs(high)
+	}
 	if low.len() == 0 || r.equal(low, high) {
 		return high.clone()
 	}

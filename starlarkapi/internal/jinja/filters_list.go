@@ -30,8 +30,8 @@ func listFilters() functions {
 		"batch":        {"linecount fill_with?", batch},
 		"slice":        {"slices fill_with?", columns},
 		"flatten":      {"levels? skip_nulls?", flatten},
-		"zip":          {"*", zip},
-		"zip_longest":  {"* fillvalue?", zip},
+		"zip":          {"*", failingOnUndefined(zip)},
+		"zip_longest":  {"* fillvalue?", failingOnUndefined(zip)},
 		"product":      {"* repeat?", product},
 		"permutations": {"r?", arrangements},
 		"combinations": {"r", arrangements},
@@ -120,6 +120,7 @@ func extreme(sign int) func(*run, *call) value {
 			return r.missing("there is no %s, since %s is empty", c.name, aType(c.subject))
 		}
 		best := items[0]
+		defined(key(best)) // also if it is the only one
 		for _, item := range items[1:] {
 			if r.compare(key(item), key(best)) == sign {
 				best = item

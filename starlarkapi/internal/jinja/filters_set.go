@@ -6,7 +6,7 @@ import (
 
 func setFilters() functions {
 	return functions{
-		"unique":               {"case_sensitive? attribute?", unique},
+		"unique":               {"case_sensitive? attribute?", failingOnUndefined(unique)},
 		"union":                {"b", setOperation},
 		"intersect":            {"b", setOperation},
 		"difference":           {"b", setOperation},

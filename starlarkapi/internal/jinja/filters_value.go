@@ -33,8 +33,8 @@ func valueFilters() functions {
 }
 
 func defaultValue(_ *run, c *call) value {
-	if c.get("boolean") == omit {
-		c.wrongType("boolean", "a bool")
+	if boolean := c.get("boolean"); boolean != nil && !is[starlark.Bool](boolean) {
+		panic(c.errorf("boolean must be a bool").withHint("write true or false, with no quotes"))
 	}
 	if isUndefined(c.subject) || c.flag("boolean", false) && !truth(c.subject) {
 		return c.or("default_value", starlark.String(""))

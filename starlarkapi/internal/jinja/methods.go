@@ -68,10 +68,11 @@ func listMethods() functions {
 		"sort":  {"| reverse?", changesList(func(r *run, c *call, l *list) { r.sortBy(l.all(), itself, c.flag("reverse", false)) })},
 		"pop":   {"index? /", popItem},
 		"index": {"item /", func(r *run, c *call) value { return starlark.MakeInt(r.mustFind(c, c.subject.(*list))) }},
-		"count": {"item /", func(r *run, c *call) value {
+		"count": {"item /", failingOnUndefined(func(r *run, c *call) value {
+			r.checkDefined(c.get("item"))
 			others := slices.DeleteFunc(r.items(c.subject), func(item value) bool { return r.equal(item, c.get("item")) })
 			return starlark.MakeInt(r.length(c.subject) - len(others))
-		}},
+		})},
 		"copy": {"", func(r *run, c *call) value {
 			l := c.subject.(*list)
 			r.charge(len(l.items))
@@ -104,14 +105,14 @@ func dictMethods() functions {
 	subject := func(c *call) *dict { return c.subject.(*dict) }
 	return functions{
 		"keys":  {"", func(r *run, c *call) value { return newList(r.items(c.subject)) }},
-		"items": {"", func(r *run, c *call) value { return newList(r.pairs(subject(c))) }},
-		"values": {"", func(r *run, c *call) value {
+		"items": {"", failingOnUndefined(func(r *run, c *call) value { return newList(r.pairs(subject(c))) })},
+		"values": {"", failingOnUndefined(func(r *run, c *call) value {
 			var values []value
 			for _, item := range subject(c).entries() {
 				values = r.grown(values, defined(item))
 			}
 			return newList(values)
-		}},
+		})},
 		"get": {"key default? /", func(_ *run, c *call) value {
 			if item := subject(c).get(c.get("key")); item != nil {
 				return item

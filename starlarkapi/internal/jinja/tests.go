@@ -56,7 +56,11 @@ func valueTests() functions {
 	for _, names := range []string{"== eq equalto", "!= ne", "< lt lessthan", "<= le", "> gt greaterthan", ">= ge"} {
 		operator, _, _ := strings.Cut(names, " ")
 		for name := range strings.FieldsSeq(names) {
-			tests[name] = function{"other /", func(r *run, c *call) value { return starlark.Bool(r.relation(operator, c.subject, c.get("other"))) }}
+			tests[name] = function{"other /", failingOnUndefined(func(r *run, c *call) value {
+				r.checkDefined(c.subject)
+				r.checkDefined(c.get("other"))
+				return starlark.Bool(r.relation(operator, c.subject, c.get("other")))
+			})}
 		}
 	}
 	return tests

@@ -113,6 +113,9 @@ func (w *yamlWriter) findRepeats(v value, seen map[value]bool) {
 	w.run.descend()
 	defer w.run.ascend()
 	for _, child := range w.children(v) {
+		if l, ok := child.(*list); ok && l.kind == numberRange {
+			fail("to_yaml: a range inside a value is not supported")
+		}
 		w.findRepeats(child, seen)
 	}
 }

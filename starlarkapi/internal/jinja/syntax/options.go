@@ -37,6 +37,9 @@ func (o *Options) CutHeader(text string) (rest string, err error) {
 	}
 	defer catch(&err)
 	settings, rest, found = strings.Cut(settings, "\n")
+	if !found && strings.Contains(settings, "\r") {
+		failWithHint(1, "save the file with LF or CRLF line ends", "the %s line ends in a carriage return alone", HeaderPrefix)
+	}
 	if !found {
 		fail(1, "nothing follows the %s line", HeaderPrefix)
 	}
