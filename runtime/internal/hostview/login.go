@@ -143,6 +143,9 @@ func (u *user) fetch(ctx context.Context, conn comm.Conn, connErr error) {
 		u.err = u.fetchBatch(ctx, looker, keys[:count])
 		keys = keys[count:]
 	}
+	if ctx.Err() != nil { // one step's time limit says nothing of the host
+		u.err = nil
+	}
 }
 
 func (u *user) fetchBatch(ctx context.Context, looker comm.Looker, keys []string) error {
