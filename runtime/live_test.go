@@ -4,6 +4,7 @@ package runtime_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -96,4 +97,25 @@ for i in range(10):
 			expect(t, string(step.Live.Answer), "unchanged")
 		}
 	}
+}
+
+// dyingConn is lost as soon as it looks.
+type dyingConn struct{ countingConn }
+
+func (c dyingConn) Dial(context.Context, func(string)) (comm.Conn, error) { return c, nil }
+
+func (dyingConn) Look(context.Context, comm.Look) (comm.Sight, error) {
+	return comm.Sight{}, comm.ErrLost
+}
+
+func TestAHostThatIsLostDuringTheLookIsAnErrorAndNoDrift(t *testing.T) {
+	const script = `instance("a", ssh("a")).provision("t", [remote_exec("make"), file("/f", content = "x")])`
+	w := newWorld(t)
+	w.apply(script)
+	dial := func(runtime.Value) (comm.Dialer, error) { return dyingConn{countingConn{Conn: host{w, "a"}}}, nil }
+	plan, err := runtime.MakePlan(t.Context(), w.program(script), w.store, runtime.Options{Live: true, Communicators: map[string]runtime.Communicator{"ssh": dial}})
+	if !errors.Is(err, runtime.ErrIncomplete) || !plan.Empty() {
+		t.Fatalf("got the error %v, and the plan %+v", err, plan)
+	}
+	expect(t, plan.Errors[0].Summary, "cannot look at a: connection lost")
 }

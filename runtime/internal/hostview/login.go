@@ -38,7 +38,7 @@ type Login struct {
 	// Blocking has each question fetched at once, so that none gives [ErrPending].
 	Blocking bool
 
-	// These are set by Dial. A login whose connection cannot look is asked nothing.
+	// These are set by Dial, and Err also if the host is lost. A login whose connection cannot look is asked nothing.
 	Err      error
 	CanLook  bool
 	Platform comm.Platform
@@ -114,6 +114,23 @@ func (l *Login) Fetch(ctx context.Context) {
 	}
 	work.Wait()
 	l.runJobs(ctx, conn, err)
+	for _, u := range l.users {
+		err = cmp.Or(err, ifLost(u.err))
+	}
+	for _, j := range l.jobs {
+		err = cmp.Or(err, ifLost(j.err))
+	}
+	if ctx.Err() == nil {
+		l.Err = cmp.Or(l.Err, err)
+	}
+}
+
+// ifLost returns err if it says that the host is gone, which is no fault of the step that asked.
+func ifLost(err error) error {
+	if errors.Is(err, comm.ErrLost) || errors.Is(err, errTooSlow) {
+		return err
+	}
+	return nil
 }
 
 // await is called when a question has been queued.
