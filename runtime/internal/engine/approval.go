@@ -98,7 +98,9 @@ func dropNeedless(r *round, entries []ledger.Entry) {
 		planned[entry.Key] = true
 	}
 	for _, entry := range s.ledger.Open() {
-		if planned[entry.Key] || !wasDecided(r, entry.Key) {
+		// A life under a late module was only listed in case it would end.
+		wasOnlyListed := entry.Action == plan.Deferred && entry.Key.Life != ""
+		if planned[entry.Key] || !wasOnlyListed && !wasDecided(r, entry.Key) {
 			continue
 		}
 		s.ledger.Drop(entry.Key)

@@ -70,6 +70,9 @@ func chooseNodes(r *round) {
 		switch {
 		case unwanted[dag.Vertex(v)]:
 			n.state().choice = excluded
+			if _, isOpen := s.ledger.Approved(n.key()); isOpen && !s.ledger.WithholdsAny() {
+				s.ledger.Explain(n.key(), "it turned out to wait for what --exclude leaves out")
+			}
 		case len(s.options.Targets) > 0 && !wanted[dag.Vertex(v)]:
 			n.state().choice = untargeted
 		}

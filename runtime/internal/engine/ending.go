@@ -65,7 +65,29 @@ func planEndings(ctx context.Context, r *round) error {
 			errs[i] = locate(e, e.prepare(ctx, r))
 		}
 	})
+	refreshHiddenMachines(ctx, r)
 	return errors.Join(append(errs, checkImportsStay(r), checkTargetsStandAlone(ctx, r))...)
+}
+
+// refreshHiddenMachines looks for the machines under deferred late modules that this round's destroy
+// steps connect to. Nothing else would find one lost, and a step on it would fail in every apply.
+func refreshHiddenMachines(ctx context.Context, r *round) {
+	if len(r.late) == 0 {
+		return
+	}
+	for _, e := range r.endings {
+		for _, task := range e.tasks {
+			for _, machine := range r.session.records.MachinesOfTask(e.life.Tasks[task.Name]) {
+				late := r.lateModuleAround(machine.Address)
+				if e.undecidedBy != nil || late == nil || !late.isChosen() || machine.Refreshed || machine.Gone {
+					continue
+				}
+				if bound, err := r.providerOf(ctx, machine); err == nil {
+					_, _ = r.refresh(ctx, machine, bound) // if that fails, the step is tried
+				}
+			}
+		}
+	}
 }
 
 // isUnwanted reports whether the script has no place for a life.
@@ -99,6 +121,7 @@ func chooseEnding(r *round, unwanted []*record.Life, protected *protection) (goi
 	var read map[address.Address]bool
 	if r.leavesOut && !s.options.Destroy {
 		read = stillRead(r)
+		addReadByEarlierLives(r, read, protected)
 	}
 	for _, l := range unwanted {
 		late := r.lateModuleAround(l.Address)

@@ -8,6 +8,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/dag"
 	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/removal"
 )
 
 // protection keeps what is excluded from being touched, and all that it needs from being deleted. That
@@ -198,4 +199,31 @@ func stillRead(r *round) map[address.Address]bool {
 		}
 	}
 	return read
+}
+
+// addReadByEarlierLives adds to read what the earlier lives refer to that stay beside their successors.
+// An old machine that is kept must keep its old subnet.
+func addReadByEarlierLives(r *round, read map[address.Address]bool, protected *protection) {
+	records := r.session.records
+	var queue []*resourceNode
+	for _, n := range r.resources {
+		if read[n.Address] || slices.ContainsFunc(records.Lives(n.Address), protected.keeps) {
+			queue = append(queue, n)
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		n := queue[0]
+		createsFirst := n.isReplaced() && fateOf(n.planned) == removal.DeletedLast
+		for _, l := range records.Lives(n.Address) {
+			if !isReal(l) || l == records.Current(n.Address) && !createsFirst {
+				continue
+			}
+			for _, item := range directNeeds(records, l) {
+				if needed := r.declared(item); needed != nil && !read[item] {
+					read[item] = true
+					queue = append(queue, needed)
+				}
+			}
+		}
+	}
 }

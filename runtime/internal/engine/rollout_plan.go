@@ -137,7 +137,10 @@ func (p *turnPlanner) addTurns(n *resourceNode) {
 		return
 	}
 	l := p.round.session.records.Current(n.Address)
-	isInService := l != nil && !n.isSurelyNew() && slices.ContainsFunc(n.tasks, func(task *taskNode) bool { return l.Task(task.Spec.Name).EverSucceeded() })
+	hasSucceeded := slices.ContainsFunc(n.tasks, func(task *taskNode) bool { return l.Task(task.Spec.Name).EverSucceeded() })
+	// A machine that only reacts to others serves from the start, though none of its tasks has run.
+	onlyWatches := !slices.ContainsFunc(n.tasks[:members[0].Index+1], func(task *taskNode) bool { return !task.isWatcher() })
+	isInService := l != nil && !n.isSurelyNew() && (hasSucceeded || onlyWatches)
 	from := 0
 	for _, member := range members {
 		if member.isHidden {

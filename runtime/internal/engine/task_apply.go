@@ -147,7 +147,12 @@ func (n *taskNode) updatedRecord(w *walk, d *taskDecision) (*record.Task, error)
 	if d.record != nil {
 		rec = *d.record
 	}
-	rec.Index, rec.Module, rec.Depth = n.Index, n.module(), w.round.depths[n.Task]
+	rec.Index = n.Index
+	rec.Module = n.module()
+	// A graph that lacks a late module's tasks cannot say where this one stands among them.
+	if len(w.round.late) == 0 || rec.Depth == 0 {
+		rec.Depth = w.round.depths[n.Task]
+	}
 	rec.Peer = ""
 	if isLate(n.Spec.Module) {
 		rec.Peer = n.peer

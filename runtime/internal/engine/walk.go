@@ -168,6 +168,9 @@ func (w *walk) act(ctx context.Context, n node, m *mark) {
 	case !m.postponed:
 		w.tryVisit(ctx, n, m)
 	}
+	if resource, ok := n.(*resourceNode); ok && m.failure != nil {
+		resource.holdBackDropped(s, m.failure)
+	}
 	if m.failure != nil && n.key() != (ledger.Key{}) {
 		w.end(n, m.failure)
 	}
@@ -206,10 +209,7 @@ func (w *walk) holdBack(n node, cause *event.Failure) {
 	if isOpen {
 		s.report.HoldBack(addr, approved.Change.Action, cause)
 	}
-	switch n := n.(type) {
-	case *resourceNode:
-		n.holdBackDropped(s, cause)
-	case *moduleNode:
+	if _, isLate := n.(*moduleNode); isLate {
 		w.holdDropped.Do(func() { holdBackDropped(w.round, cause) })
 	}
 }

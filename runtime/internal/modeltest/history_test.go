@@ -69,6 +69,9 @@ func (h *history) end(o *outcome) {
 	h.troubled |= o.reportedAs(runtime.Failed)
 	if o.killed {
 		h.troubled |= o.reportedAs(runtime.Started) &^ o.reportedAs(runtime.Finished)
+		if o.command.destroy {
+			h.troubled |= itemsIn(o.approved) // state may have one as going before its start is reported
+		}
 	} else if o.isWhole() {
 		h.troubled = 0
 	}

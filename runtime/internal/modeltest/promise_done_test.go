@@ -102,10 +102,8 @@ func (o *outcome) checkLeftOver() {
 	}
 	for _, change := range o.result.LeftOver {
 		i := idAt(change.Address)
-		targeted := o.layout.covered(o.command.target)
-		noTarget := targeted != 0 && !(targeted | o.waits.must.of(targeted)).has(i)
-		if o.deferred().has(i) && (noTarget || o.layout.may[i]&o.layout.covered(o.command.exclude) != 0) {
-			o.excused("deferred work turns out to be left out by a flag, and is left over")
+		if o.deferred() != 0 && o.layout.may[i]&o.layout.covered(o.command.exclude) != 0 {
+			o.excused("work turns out to wait for what is excluded, and is left over")
 		} else {
 			o.fail("done/left over "+string(change.Action), "%s is left over, and nothing was declined: %s", change.Address, change.Reason)
 		}

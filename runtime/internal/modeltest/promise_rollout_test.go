@@ -14,6 +14,8 @@ type member struct {
 	turn set
 	// pending holds those of its tasks up to the rolled one that some round plans, and that have not ended.
 	pending set
+	// broken holds its failed tasks, if they all lie outside its turn. Their success alone puts it back up.
+	broken  set
 	up, out bool
 	// wasOut is set while it is out since an earlier command.
 	wasOut bool
@@ -68,6 +70,9 @@ func (o *outcome) membersOf(rollout int) map[id]*member {
 		// A member whose replacement has failed goes first, although its old life may still be up.
 		m.up = m.up && !o.history.troubled.has(owner)
 		m.wasOut = m.out
+		if failed&m.turn == 0 && t.ok && l != nil && !l.gone && !o.history.troubled.has(owner) {
+			m.broken = failed
+		}
 	}
 	return members
 }
@@ -118,7 +123,9 @@ func (o *outcome) checkRollout(rollout int, limits rollout) {
 			m.pending &^= setOf(e.item)
 			// Each of a member's tasks in the rollout has a turn of its own, unless the machine is new.
 			turnEnds := m.pending == 0 || o.layout.byID[e.item].rollout == rollout && !m.renewed
-			if turnEnds && e.action != runtime.Update {
+			isRepaired := m.broken == setOf(e.item) && !m.renewed
+			m.broken &^= setOf(e.item)
+			if (turnEnds || isRepaired) && e.action != runtime.Update {
 				m.up, m.out, m.wasOut = true, false, false
 			}
 		case runtime.HeldBack:
@@ -180,7 +187,8 @@ func (o *outcome) rolloutIsStopped() bool {
 	for n, limits := range o.layout.rollouts {
 		down := 0
 		for owner, m := range o.membersOf(n + 1) {
-			if !m.up || o.layout.covered(owner)&(failed|o.history.troubled) != 0 {
+			awaitsWatcher := isWatcher(m.rolled) && o.history.wasUp.has(m.rolled.id) && o.history.watching.perhaps.has(m.rolled.id)
+			if !m.up || awaitsWatcher || o.layout.covered(owner)&(failed|o.history.troubled) != 0 {
 				down++
 			}
 		}
@@ -188,5 +196,7 @@ func (o *outcome) rolloutIsStopped() bool {
 			return o.excused("a rollout stops for members that are down and cannot go first")
 		}
 	}
-	return false
+	// State has a member as down, and only calling a late module would show that it is no longer one.
+	mayHideMember := o.deferred()&o.layout.ofKind(module) != 0 && !o.history.wasWhole
+	return mayHideMember && o.excused("a rollout stops for a member that a late module no longer declares")
 }

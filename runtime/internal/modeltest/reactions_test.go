@@ -118,6 +118,8 @@ func (o *outcome) followWatchers(it *item, e entry) {
 	switch {
 	case e.event == runtime.Unchanged && isWatcher(it):
 		o.saw("checked: a watcher that is spared")
+	case e.op == run && !e.failed && o.killed:
+		owed.pay(it.id, true) // the commit that the kill fell in may have landed
 	case e.action != runtime.Run:
 	case e.event == runtime.Started && isWatcher(it) && !o.watcherHasCause(it):
 		o.fail("reactions/groundless watcher", "t%d ran, and nothing that it watches had changed", it.id)
