@@ -1,3 +1,5 @@
+//go:build unix
+
 // Command benchmark is the part of .ci/bench that runs inside its network namespace. It gives each
 // tool the same work in turn, checks that the work was done, and prints medians.
 package main
