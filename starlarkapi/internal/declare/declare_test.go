@@ -33,7 +33,7 @@ loopback.instance("b")
 	if connection := task.Resource.Connection; connection.Kind != "winrm" || connection.Jump.Kind != "ssh" {
 		t.Errorf("got the connection %+v", connection)
 	}
-	if got := AttributesOf(task.Resource); !slices.Equal(got, []string{"id", "host"}) {
+	if got := AttributesOf(task.Resource); !slices.Equal(got, []string{"id", "host", "facts"}) {
 		t.Errorf("got the attributes %q", got)
 	}
 }

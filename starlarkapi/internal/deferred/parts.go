@@ -22,3 +22,15 @@ func OuterVariables(function *starlark.Function) iter.Seq2[string, starlark.Valu
 		}
 	}
 }
+
+// DataKey is equal for data that no script could tell apart, within this process.
+type DataKey digest
+
+// KeyOf returns the key of v. ok is false unless v is known data throughout, and within the limits.
+func (e *Engine) KeyOf(v starlark.Value) (key DataKey, ok bool) {
+	n, err := e.snapshot(v)
+	if err != nil || n.flags&(hasHole|hasObject|hasFunction) != 0 {
+		return DataKey{}, false
+	}
+	return DataKey(n.digest), true
+}

@@ -47,9 +47,47 @@ func (m *maker) HasEffect() bool { return true }
 
 func (m *maker) CallInternal(thread *starlark.Thread, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 	engine := deferred.EngineOf(thread)
-	step, err := engine.ReportAndGoOn(m.step(engine, args, kwargs))
+	step, err := engine.ReportAndGoOn(m.sharedStep(engine, args, kwargs))
 	if step == starlark.Value(deferred.Failed) {
 		step = declare.StandInStep(engine.Pos())
+	}
+	return step, err
+}
+
+// standardSteps holds the steps that one evaluation has had the built-in library make from known data.
+type standardSteps struct {
+	made map[standardCall]starlark.Value
+}
+
+type standardCall struct {
+	maker     *maker
+	pos       runtime.Pos
+	callee    *starlark.Function
+	arguments deferred.DataKey
+}
+
+// sharedStep is step, but gives all the hosts of a loop one step for the same call of the built-in library.
+func (m *maker) sharedStep(engine *deferred.Engine, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+	e := eval.Of(engine.Thread)
+	if e == nil || !deferred.IsStandard(deferred.PosOf(m.fn.Position())) {
+		return m.step(engine, args, kwargs)
+	}
+	key, isData := engine.KeyOf(starlark.Tuple{args, eval.DictOf(kwargs)})
+	if !isData {
+		return m.step(engine, args, kwargs)
+	}
+	call := standardCall{maker: m, arguments: key}
+	call.pos, call.callee = engine.StandardCall()
+	known := eval.Local[standardSteps](e)
+	if step := known.made[call]; step != nil {
+		return step, nil
+	}
+	step, err := m.step(engine, args, kwargs)
+	if err == nil && declare.IsSound(step) {
+		if known.made == nil {
+			known.made = map[standardCall]starlark.Value{}
+		}
+		known.made[call] = step
 	}
 	return step, err
 }
