@@ -18,6 +18,8 @@ const Operate StepKind = "operation"
 
 // FactsTask names the task that gathers a resource's facts, which are its result. It goes before the
 // resource's other tasks. If the resource has an attribute "facts", readers get that instead.
+//
+// It is for starprov's own use, and may change.
 const FactsTask = ".facts"
 
 // Operation is code that looks at a host, and does the steps that are needed.
@@ -66,10 +68,14 @@ type Host interface {
 }
 
 // Printer is a [Host] that shows what an operation prints.
+//
+// It is for starprov's own use, and may change.
 type Printer interface{ Print(text string) }
 
 // Actor is a [Host] that may be the machine itself. Any other is given, where an operation has them, steps
 // with the same effect that it can follow.
+//
+// It is for starprov's own use, and may change.
 type Actor interface{ Acts() bool }
 
 // ErrUnforeseen is wrapped by the error that ends an operation in a live plan, where it needs the result

@@ -143,7 +143,8 @@ func (h *realHost) Do(ctx context.Context, list []*program.Step, check bool) (pr
 		}
 		result, err := h.runner.observer.Do(ctx, st)
 		isHandled := err != nil && ctx.Err() == nil && (!check || st.ContinueOnFailure)
-		if result.Changed && !(isHandled && result.Exited) { // a status that the operation expects is an answer
+		isAnswer := isHandled && result.Exited // a status that the operation expects is no change
+		if result.Changed && !isAnswer {
 			h.changed, done.Changed = true, value.Bool(true)
 		}
 		if st.Kind.GivesResults && (st.Operation == nil || result.Exited) {

@@ -184,9 +184,10 @@ func patternsOf(x syntax.Expr) []string {
 			patterns = withStars(patternsOf(method.X))
 		}
 	case *syntax.BinaryExpr:
-		if x.Op == syntax.PERCENT {
+		switch x.Op {
+		case syntax.PERCENT:
 			patterns = withStars(patternsOf(x.X))
-		} else if x.Op == syntax.PLUS {
+		case syntax.PLUS:
 			patterns = joinPatterns(patternsOf(x.X), patternsOf(x.Y))
 		}
 	}
