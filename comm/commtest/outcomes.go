@@ -9,9 +9,9 @@ import (
 
 // outcomeCases are left out for a connection that is no [comm.BackupUploader]. Those came with Adjusted.
 var outcomeCases = []testCase{
-	{"new folders count", newFoldersCount, quick},
-	{"modes count", modesCount, unix | quick},
-	{"backups", backups, quick},
+	{"new folders count", newFoldersCount, 0},
+	{"modes count", modesCount, unix},
+	{"backups", backups, 0},
 }
 
 func (m *machine) backupUploader() comm.BackupUploader {

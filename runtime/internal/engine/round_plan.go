@@ -21,6 +21,7 @@ func (s *session) planRound(ctx context.Context) (*round, error) {
 	}
 	if !s.hasActed {
 		warnOfIgnored(r)
+		warnOfStaleDebts(r)
 	}
 	planPruning(ctx, w)
 	order := newOrdering(w)

@@ -160,25 +160,32 @@ func lostChange(reaction taskrun.Reaction) plan.StepChange {
 	return plan.StepChange{Kind: kind, Title: title, Role: plan.Notified, Owed: true, Removed: !reaction.Nested}
 }
 
-// forgetStaleDebts drops what is owed by tasks that the script no longer declares.
-func forgetStaleDebts(r *round) {
+// staleDebtors returns the tasks and late modules that owe a reaction, and that the script no longer declares.
+func staleDebtors(r *round) []address.Address {
 	s := r.session
-	for _, debtor := range s.records.Debtors() {
-		if s.options.Destroy || len(r.late) > 0 || r.graph.Find(debtor) != nil || !s.options.chooses(debtor, "") {
-			continue
-		}
-		resource, name, isTask := debtor.CutTask()
-		if isTask && r.declared(resource) != nil && !s.options.chooses(debtor, recordedModule(s.records.Current(resource).Task(name))) {
-			continue
-		}
-		if isTask && r.declared(resource) != nil {
-			s.report.Warn(&diag.Diagnostic{
-				Address: debtor.String(),
-				Summary: debtor.String() + " still owed a reaction to a change, and the script no longer declares it",
-				Hint:    "if a restart or the like is still needed, run it by hand",
+	if s.options.Destroy || len(r.late) > 0 {
+		return nil
+	}
+	return slices.DeleteFunc(s.records.Debtors(), func(debtor address.Address) bool {
+		resource, name, _ := debtor.CutTask()
+		return r.graph.Find(debtor) != nil || !s.options.chooses(debtor, recordedModule(s.records.Current(resource).Task(name)))
+	})
+}
+
+func warnOfStaleDebts(r *round) {
+	for _, debtor := range staleDebtors(r) {
+		if debtor.IsTask() {
+			r.session.report.Warn(&diag.Diagnostic{
+				Summary: debtor.String() + " still owes a reaction to a change, and the script no longer declares it",
+				Hint:    "apply drops the debt; if the task was renamed, add moved(...)",
 			})
 		}
-		s.records.ForgetDebts(debtor)
+	}
+}
+
+func forgetStaleDebts(r *round) {
+	for _, debtor := range staleDebtors(r) {
+		r.session.records.ForgetDebts(debtor)
 	}
 }
 

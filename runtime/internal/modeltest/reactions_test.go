@@ -109,7 +109,7 @@ func (o *outcome) followNotified(it *item, e entry) {
 func (o *outcome) followWatchers(it *item, e entry) {
 	owed := &o.history.watching
 	watchers := o.layout.where(func(other *item) bool { return slices.Contains(other.watch, it.id) })
-	mayChange := e.op != reported && e.op != undo && e.op != cleanUp && !e.needless && !(e.op == run && it.readOnly)
+	mayChange := e.op != reported && e.op != undo && e.op != cleanUp && !e.needless && (e.op != run || !it.readOnly)
 	if mayChange && !e.failed {
 		owed.add(watchers)
 	} else if mayChange || e.event == runtime.Started && o.killed {
