@@ -14,6 +14,8 @@ func TestCommandsSuitWindowsPowerShell(t *testing.T) {
 		"condition":  dialect.condition([]string{"$true"}),
 		"pathExists": dialect.pathExists("", "").Lines,
 		"portOpen":   dialect.portOpen(1).Lines,
+		"withPath":   dialect.withPath("", "$true").Lines,
+		"remove":     dialect.removeMatching("", "", 1, "").Lines,
 		"bootID":     dialect.bootID().Lines,
 		"restart":    dialect.restart().Lines,
 	} {
