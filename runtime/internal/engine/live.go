@@ -33,12 +33,14 @@ type hostFindings struct {
 	changes map[address.Address]likelihood
 	// reported holds the errors and warnings that have been given, by their text.
 	reported map[string]bool
+	// declared holds, by task, the keys of the things that its run is foreseen to declare.
+	declared map[address.Address]map[string]bool
 }
 
 // planLive is planRound, repeated for as long as a look at the hosts changes what is decided.
 func (s *session) planLive(ctx context.Context) (*round, error) {
 	if s.hosts.drift == nil {
-		s.hosts = hostFindings{drift: map[address.Address]*live.Finding{}, reported: map[string]bool{}}
+		s.hosts = hostFindings{drift: map[address.Address]*live.Finding{}, reported: map[string]bool{}, declared: map[address.Address]map[string]bool{}}
 	}
 	s.hosts.changes = map[address.Address]likelihood{}
 	survey := s.newSurvey()
@@ -59,7 +61,7 @@ func (s *session) planLive(ctx context.Context) (*round, error) {
 		for i, n := range nodes {
 			n.planned.finding = findings[work.Tasks[i]]
 		}
-		if !s.hosts.takeUp(nodes) {
+		if !s.hosts.takeUp(nodes) && !r.sparesMore() {
 			return r, nil
 		}
 	}
@@ -90,7 +92,7 @@ func (h *hostFindings) takeUp(nodes []*taskNode) (again bool) {
 	for _, n := range nodes {
 		_, isKnown := h.changes[n.Address]
 		likely := likelihood(n.planned.finding.Changes)
-		isSure := likely == changesNothing || likely == surelyChanges && n.will(plan.Run)
+		isSure := likely == changesNothing && n.pruning == nil || likely == surelyChanges && n.will(plan.Run)
 		if len(n.Watchers) > 0 && n.mayRun() && isSure && !isKnown {
 			h.changes[n.Address] = likely
 			again = true
@@ -148,6 +150,7 @@ func liveWork(ctx context.Context, r *round) (live.Work, []*taskNode) {
 		}
 		return set.(dag.Set)[vertices[other]]
 	}
+	addRemovals(r, work.Tasks, nodes)
 	work.Others = otherWork(r)
 	work.OldSecrets = r.session.oldSecrets
 	return work, nodes

@@ -101,6 +101,9 @@ func (p *prunePlanner) takesUp(h *owned.Holding) bool {
 		r.leavesOut = r.leavesOut || h.Owns()
 		return false
 	}
+	if r.session.ledger.IsWithheld(ledger.Key{Address: h.Task, Life: pruneWork}) {
+		return false
+	}
 	return !book.InDoubt(h) && !slices.ContainsFunc(h.Machine.Lives, func(id string) bool { return p.takesItsThings(id, h) })
 }
 
@@ -117,8 +120,6 @@ func (p *prunePlanner) isChosen(h *owned.Holding, task *taskNode) bool {
 	resource, _, _ := h.Task.CutTask()
 	l := s.records.Current(resource)
 	switch {
-	case s.ledger.IsWithheld(ledger.Key{Address: h.Task, Life: pruneWork}):
-		return false
 	case task != nil && !s.options.Destroy:
 		return task.isChosen()
 	case hiderOf(r, h) != nil && !s.options.Destroy:
@@ -176,7 +177,7 @@ func (p *prunePlanner) decide(n *pruneNode) {
 		for _, v := range p.ownership.book.Judge(h) {
 			reason := whyItStays(v, hasMoved)
 			switch {
-			case v.Presumed, v.Heir != nil && v.Heir.Task.Address == h.Task:
+			case v.Presumed, p.round.isForeseen(v), v.Heir != nil && v.Heir.Task.Address == h.Task:
 			case v.Thing.Made == 0 && slices.ContainsFunc(v.Doubts, v.IsLikeItsStep):
 			case reason != "":
 				n.stays = append(n.stays, staying{v, reason})

@@ -53,6 +53,8 @@ type Task struct {
 	Doubt string
 	// Machines is as in [taskrun.Task].
 	Machines connect.Machines
+	// Declares, if not nil, is told the key of each thing that a run of it is foreseen to declare.
+	Declares func(key string)
 }
 
 // Work is all that an apply would do on hosts.

@@ -185,4 +185,15 @@ func (h *host) takeUp(st *steps.Step, nested *outcome, done *program.Done) {
 	}
 }
 
-func (*host) Own(context.Context, program.Thing) error { return nil }
+func (h *host) Own(_ context.Context, thing program.Thing) error {
+	if thing.Origin != program.Removed {
+		h.declare(thing.Key)
+	}
+	return nil
+}
+
+func (r *taskRun) declare(key value.Value) {
+	if r.task.Declares != nil && !r.play.isIdeal && key.IsKnown() {
+		r.task.Declares(key.AsString())
+	}
+}

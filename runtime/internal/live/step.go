@@ -64,6 +64,12 @@ func (r *taskRun) playStep(ctx context.Context, st *steps.Step, at position) *ou
 	if s.login != nil {
 		s.login.Dial(ctx) // an operation may be the first to have a step on this machine
 	}
+	if destination := st.Destination(); r.task.Declares != nil && destination.AsString() != "" {
+		things, _ := st.Paths(steps.Login{})
+		for _, thing := range things {
+			r.declare(thing.Key)
+		}
+	}
 	s.noteError(s.foresee(ctx))
 	o := s.outcome
 	if o.isUnknown && st.Kind.GivesResults {

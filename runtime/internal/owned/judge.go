@@ -124,6 +124,20 @@ func (v *Verdict) IsLikeItsStep(source *Source) bool {
 	return source.Step.Operation == nil && v.Thing.By == "" || source.Step.Operation != nil && source.Step.Operation.Name == v.Thing.By
 }
 
+// IsAmong reports whether one of keys, whose paths may be relative, names the thing or a path in it.
+func (v *Verdict) IsAmong(keys map[string]bool) bool {
+	if v.Path == "" {
+		return keys[v.ID]
+	}
+	for key := range keys {
+		_, name, isPath := steps.CutPath(key)
+		if isPath && strings.HasPrefix(pathID(v.Holding.Login().Absolute(name), v.Holding.Windows)+"/", v.ID+"/") {
+			return true
+		}
+	}
+	return false
+}
+
 // Undo returns the steps of the thing's removal that have not run, without their connection.
 func (v *Verdict) Undo(store *lives.Store, script lives.Script) ([]*steps.Step, error) {
 	var list []*steps.Step
@@ -321,8 +335,27 @@ func (b *Book) Judge(h *Holding) []*Verdict {
 			verdicts = append(verdicts, v)
 		}
 	}
-	slices.SortStableFunc(verdicts, func(x, y *Verdict) int { return cmp.Compare(y.Thing.Made, x.Thing.Made) })
+	sortForRemoval(verdicts)
 	return verdicts
+}
+
+// sortForRemoval puts the latest made first, but a folder after all that it holds.
+func sortForRemoval(verdicts []*Verdict) {
+	made := make(map[string]int64, len(verdicts))
+	for _, v := range verdicts {
+		made[v.ID] = v.Thing.Made
+	}
+	for _, v := range verdicts {
+		for id := v.ID; v.Path != "" && v.Thing.Made != 0 && strings.Contains(id, "/"); {
+			id = id[:strings.LastIndexByte(id, '/')]
+			if around, isListed := made[id]; isListed {
+				made[id] = min(around, v.Thing.Made)
+			}
+		}
+	}
+	slices.SortStableFunc(verdicts, func(x, y *Verdict) int {
+		return cmp.Or(cmp.Compare(made[y.ID], made[x.ID]), cmp.Compare(len(y.Path), len(x.Path)))
+	})
 }
 
 // judge also returns the step of the thing's own task that declares it, if one does.

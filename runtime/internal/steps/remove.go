@@ -81,6 +81,7 @@ const removeOnUnix = `remove() {
 
 const removeOnWindows = `function Remove-Owned($index, $kind, $encoded) {
   $at = [Text.Encoding]::UTF8.GetString([Convert]::FromBase64String($encoded))
+  $at = $ExecutionContext.SessionState.Path.GetUnresolvedProviderPathFromPSPath($at)
   $isFolder = [IO.Directory]::Exists($at)
   if (!$isFolder -and ![IO.File]::Exists($at)) { return }
   $now = 'file'
