@@ -49,13 +49,13 @@ def server(name, address):
     ])
     web.provision("nginx", prune = True, steps = [
         package("nginx", "curl"),
+        service("nginx", enabled = True),
         file(
             "/etc/nginx/conf.d/shop.conf",
             content = template("shop.conf.tmpl", address = web.host),
             sudo = True,
             notify = service("nginx", state = "reloaded"),
         ),
-        service("nginx", enabled = True),
     ])
     web.provision("release", prune = True, rollout = one_at_a_time, rescue = roll_back(sudo = True), steps = [
         file("/srv/shop/releases/" + release, source = "releases/" + release, sudo = True),

@@ -14,7 +14,7 @@ var _ ssh.MachinePins = hostKeys{}
 
 // Earlier lets the key of an instance with an identity follow it to a new address.
 func (k hostKeys) Earlier() []string {
-	if !k.to.HasIdentity {
+	if !k.to.HasIdentity || k.Scope() == "" { // a live plan also looks at instances that have no life yet
 		return nil
 	}
 	return k.pinned()

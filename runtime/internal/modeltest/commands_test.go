@@ -34,7 +34,7 @@ type player struct {
 // play runs a scenario in a folder, which it may find as an earlier one left it.
 func play(ctx context.Context, s scenario, dir string) (*player, error) {
 	p := &player{
-		world:    &world{dir: dir, store: state.NewMemory(), boxes: map[string]*realBox{}, files: map[id]string{}, configs: map[string]string{}},
+		world:    &world{dir: dir, store: state.NewMemory(), boxes: map[string]*realBox{}, files: map[id]string{}, configs: map[string]string{}, things: map[thingOnHost]thingState{}},
 		scenario: s, ledger: &ledger{stdout: map[id]string{}}, coverage: coverage{},
 	}
 	for _, c := range s.commands {
@@ -98,7 +98,7 @@ func (p *player) perform(ctx context.Context, c command) (*outcome, error) {
 	if o.isWhole() && !c.destroy {
 		o.nextPlan, o.nextErr = runtime.MakePlan(ctx, p.program, p.store, p.options(o.process))
 	}
-	o.check()
+	o.check(p.prunes)
 	return o, ctx.Err()
 }
 

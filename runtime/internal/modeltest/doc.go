@@ -11,6 +11,8 @@
 //	STARPROV_MODEL_CHECKS=rollout,once go test ...                     only the checks with these prefixes
 //	STARPROV_MODEL_SHRINK=no go test ...                               failures as they were found
 //
+// TestPruning plays the same scenarios with things in their tasks, and checks only what is removed.
+//
 // The first failure of each check is shrunk, and printed with its scripts, plans and journal.
 //
 // To add a feature:

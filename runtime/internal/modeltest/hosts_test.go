@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/starprov/starprov/comm"
@@ -39,6 +40,9 @@ func (l login) Run(_ context.Context, command comm.Command) (int, error) {
 		e = entry{op: upload, item: idAt(command.Args[0]), text: string(command.Script)}
 	} else {
 		words := strings.Fields(command.Lines[0])
+		if slices.Contains([]op{hasThing, makeThing, removeThing}, op(words[0])) {
+			return l.onThing(words)
+		}
 		e = entry{op: op(words[0]), item: idAt(words[1]), text: command.Lines[0]}
 	}
 	err := l.act(func() error {

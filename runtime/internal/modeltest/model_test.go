@@ -72,13 +72,17 @@ func broken(ctx context.Context, s scenario, dir string) (*player, map[string][]
 	return p, found
 }
 
-func TestPromises(t *testing.T) {
+func TestPromises(t *testing.T) { playSeeds(t, newScenario, coverage.missing) }
+
+// playSeeds plays the scenario of each seed. missingFrom says what they should have come to, and have not.
+func playSeeds(t *testing.T, scenarioOf func(seed uint64) scenario, missingFrom func(coverage) []string) {
+	t.Helper()
 	first, last := seedRange(t)
 	dir := scratchDir(t)
 	total := coverage{}
 	failingSeeds := map[string][]uint64{}
 	for seed := first; seed <= last; seed++ {
-		p, found := broken(t.Context(), newScenario(seed), dir)
+		p, found := broken(t.Context(), scenarioOf(seed), dir)
 		total.saw("seeds")
 		for name, count := range p.coverage {
 			total[name] += count
@@ -98,7 +102,7 @@ func TestPromises(t *testing.T) {
 		t.Errorf("%d seeds break %q, the first of them %v", len(seeds), check, seeds[:min(len(seeds), 8)])
 	}
 	t.Log("\n" + total.String())
-	if missing := total.missing(); len(missing) > 0 && total["seeds"] >= defaultSeeds {
+	if missing := missingFrom(total); len(missing) > 0 && total["seeds"] >= defaultSeeds {
 		t.Errorf("no seed exercised: %s", strings.Join(missing, "; "))
 	}
 }

@@ -42,7 +42,7 @@ func (o *outcome) fail(check, format string, arguments ...any) {
 	o.violations = append(o.violations, violation{check, fmt.Sprintf(format, arguments...)})
 }
 
-func (o *outcome) check() {
+func (o *outcome) check(prunes bool) {
 	o.waits = o.layout.waits
 	o.hidden = o.layout.visitors(o.deferred() | o.perhapsUncalled())
 	if o.hidden != 0 {
@@ -50,7 +50,12 @@ func (o *outcome) check() {
 		o.waits = o.layout.findWaits(o.hidden)
 	}
 	o.history.begin(o)
+	defer o.history.end(o)
 	o.countFeatures()
+	if prunes {
+		o.checkPruning()
+		return
+	}
 	o.checkRefusal()
 	o.checkApproved()
 	o.checkWaits()
@@ -65,7 +70,6 @@ func (o *outcome) check() {
 	o.checkDestroySteps()
 	o.checkConverged()
 	o.checkWords()
-	o.history.end(o)
 }
 
 // isWhole reports whether the command succeeded, and left nothing out.

@@ -23,6 +23,9 @@ func render(l *layout, moved []move) string {
 		}
 	}
 	r.line(`fake = provider("fake")`)
+	if l.where(func(it *item) bool { return it.things != "" }) != 0 {
+		r.line("%s", thingsLibrary)
+	}
 	for n, turns := range l.rollouts {
 		if l.where(func(it *item) bool { return it.rollout == n+1 }) != 0 {
 			r.line("turns%d = rollout(batch = %d, max_failures = %d)", n+1, turns.batch, turns.maxFailures)
@@ -231,7 +234,7 @@ func undoTexts(it *item) []string {
 }
 
 func (r *renderer) steps(it *item) []string {
-	var steps []string
+	steps := thingSteps(it)
 	if it.reaction != 0 {
 		steps = append(steps, fmt.Sprintf(`file("c%d", content = "version %d", notify = remote_exec(%q))`, it.id, it.config, reactionText(react, it)))
 	} else if it.config != 0 {
@@ -272,6 +275,9 @@ func (r *renderer) taskArguments(it *item) []string {
 	}
 	if it.rollout != 0 {
 		arguments = append(arguments, fmt.Sprintf("rollout = turns%d", it.rollout))
+	}
+	if it.prunes {
+		arguments = append(arguments, "prune = True")
 	}
 	return append(arguments, reactionArguments(it)...)
 }

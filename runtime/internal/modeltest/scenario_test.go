@@ -42,6 +42,8 @@ type scenario struct {
 	parallelism int
 	// endsEmpty removes everything with an empty script instead of destroy.
 	endsEmpty bool
+	// prunes says that its tasks have things, and that only their removal is checked.
+	prunes bool
 }
 
 func newScenario(seed uint64) scenario {

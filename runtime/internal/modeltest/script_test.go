@@ -137,6 +137,10 @@ type item struct {
 	// readOnly is said of its command.
 	readOnly, rescues, cleansUp bool
 	watch                       []id
+
+	// Of a task in a scenario that prunes: a letter for each thing that it declares.
+	things string
+	prunes bool
 }
 
 func (it *item) name() string {

@@ -68,6 +68,8 @@ var itemSimplifications = []func(*item){
 	func(it *item) { it.rescues = false },
 	func(it *item) { it.cleansUp = false },
 	func(it *item) { it.watch = nil },
+	func(it *item) { it.things = it.things[:max(0, len(it.things)-1)] },
+	func(it *item) { it.things = it.things[min(1, len(it.things)):] },
 }
 
 // commandSimplifications each turn one feature of a command off.

@@ -43,6 +43,8 @@ type entry struct {
 	failed     bool
 	// needless is set on a configure that found its file in place.
 	needless bool
+	// isOwned is set on the removal of a thing that a task with prune has set out to make.
+	isOwned bool
 	// hostIsGone is set on a step that was sent to a box that no longer exists.
 	hostIsGone bool
 	// referrers holds the boxes that had the id of a box in their arguments when it was deleted.
@@ -69,6 +71,7 @@ type world struct {
 	files map[id]string
 	// configs holds the files that tasks configure, by host and task.
 	configs map[string]string
+	things  map[thingOnHost]thingState
 	// serial makes ids and volatile outputs unique.
 	serial int
 }
