@@ -183,7 +183,7 @@ func (o *ordering) endings(ctx context.Context) {
 			in.Newcomers = append(in.Newcomers, removal.Newcomer{Vertex: task.Vertex, Places: placesOf(task.planned.steps)})
 		}
 	}
-	o.pruneBeforeEndings()
+	in.Prunings = prunings(r)
 	removal.Order(&r.graph.Graph, in)
 }
 

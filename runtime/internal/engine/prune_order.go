@@ -44,45 +44,26 @@ func (o *ordering) prefer(v, from dag.Vertex) {
 	o.round.graph.Wait(v, dag.Edge{From: from, Soft: true})
 }
 
-// pruneBeforeEndings keeps a resource, and a machine, until the things of its tasks and those on it are removed.
-// Destroy steps come first, since they may need those things.
-func (o *ordering) pruneBeforeEndings() {
-	r, records := o.round, o.round.session.records
-	if r.ownership == nil || len(r.ownership.prunes) == 0 {
-		return
+// prunings describes a round's removals of things, for the lives that end to be ordered around them.
+func prunings(r *round) []removal.Pruning {
+	if r.ownership == nil {
+		return nil
 	}
-	endings := map[string]*ending{}
-	for _, e := range r.endings {
-		if e.order != nil {
-			endings[e.life.Life] = e
-		}
-	}
-	var afterSteps [][2]dag.Vertex
+	var list []removal.Pruning
 	for _, n := range r.ownership.prunes {
-		var needed []string
+		pruning := removal.Pruning{Vertex: n.Vertex}
 		resource, _, _ := n.Address.CutTask()
-		if l := records.Current(resource); l != nil && endings[l.Life] != nil && endings[l.Life].fate == removal.Deleted {
-			needed = append(needed, l.Life)
-			for _, steps := range endings[l.Life].order.Steps {
-				afterSteps = append(afterSteps, [2]dag.Vertex{n.Vertex, steps.Vertex})
-			}
+		if l := r.session.records.Current(resource); l != nil {
+			pruning.Life = l.Life
 		}
 		for _, h := range n.holdings {
 			for hop := n.routeTo(r, h); hop != nil; hop = hop.Jump {
-				needed = append(needed, hop.Machines...)
+				pruning.Machines = append(pruning.Machines, hop.Machines...)
 			}
 		}
-		for _, life := range needed {
-			if e := endings[life]; e != nil {
-				o.prefer(e.order.End, n.Vertex)
-			}
-		}
+		list = append(list, pruning)
 	}
-	r.graph.Harden()
-	for _, wait := range afterSteps {
-		o.prefer(wait[0], wait[1])
-	}
-	r.graph.Harden()
+	return list
 }
 
 // orderPruning adds the waits among removals, and for them. The earlier ones count for more.

@@ -21,12 +21,12 @@ func TestMain(m *testing.M) {
 }
 
 // seedRange reads STARPROV_MODEL_SEEDS, which is one seed or "first-last".
-func seedRange(t *testing.T) (first, last uint64) {
+func seedRange(t *testing.T, usual uint64) (first, last uint64) {
 	text := os.Getenv("STARPROV_MODEL_SEEDS")
 	if text == "" && os.Getenv("STARPROV_TEST_FULL") != "" {
-		return 1, 10 * defaultSeeds
+		return 1, 10 * usual
 	} else if text == "" {
-		return 1, defaultSeeds
+		return 1, usual
 	}
 	from, to, isRange := strings.Cut(text, "-")
 	if !isRange {
@@ -72,12 +72,12 @@ func broken(ctx context.Context, s scenario, dir string) (*player, map[string][]
 	return p, found
 }
 
-func TestPromises(t *testing.T) { playSeeds(t, newScenario, coverage.missing) }
+func TestPromises(t *testing.T) { playSeeds(t, defaultSeeds, newScenario, coverage.missing) }
 
 // playSeeds plays the scenario of each seed. missingFrom says what they should have come to, and have not.
-func playSeeds(t *testing.T, scenarioOf func(seed uint64) scenario, missingFrom func(coverage) []string) {
+func playSeeds(t *testing.T, usual uint64, scenarioOf func(seed uint64) scenario, missingFrom func(coverage) []string) {
 	t.Helper()
-	first, last := seedRange(t)
+	first, last := seedRange(t, usual)
 	dir := scratchDir(t)
 	total := coverage{}
 	failingSeeds := map[string][]uint64{}
@@ -102,7 +102,7 @@ func playSeeds(t *testing.T, scenarioOf func(seed uint64) scenario, missingFrom 
 		t.Errorf("%d seeds break %q, the first of them %v", len(seeds), check, seeds[:min(len(seeds), 8)])
 	}
 	t.Log("\n" + total.String())
-	if missing := missingFrom(total); len(missing) > 0 && total["seeds"] >= defaultSeeds {
+	if missing := missingFrom(total); len(missing) > 0 && last-first+1 >= usual {
 		t.Errorf("no seed exercised: %s", strings.Join(missing, "; "))
 	}
 }

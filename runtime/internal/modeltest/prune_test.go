@@ -18,6 +18,8 @@ const (
 	foreignThing = "z"
 )
 
+const pruningSeeds = 100
+
 // The operations on things.
 const (
 	hasThing    op = "has"
@@ -42,7 +44,7 @@ var pruningRequired = []string{
 
 // TestPruning plays the scenarios of TestPromises with things in their tasks, and checks docs/prune.md.
 func TestPruning(t *testing.T) {
-	playSeeds(t, newPruningScenario, func(total coverage) []string {
+	playSeeds(t, pruningSeeds, newPruningScenario, func(total coverage) []string {
 		return only(pruningRequired, func(name string) bool { return total[name] == 0 })
 	})
 }
@@ -124,6 +126,7 @@ func (l login) onThing(words []string) (status int, err error) {
 
 // checkPruning is all that is checked of a scenario that prunes: the other checks know of no removals.
 func (o *outcome) checkPruning() {
+	o.checkRefusal()
 	for _, e := range o.journal {
 		if e.op == removeThing {
 			o.checkRemoval(e)
@@ -180,7 +183,10 @@ func (o *outcome) checkRemoval(e entry) {
 		o.fail("prune/not owned", "%v was removed, and no task with prune made it", at)
 	case len(o.declarers(at)) > 0:
 		o.fail("prune/declared", "%v was removed, and t%d declares it", at, o.declarers(at)[0].id)
-	case !slices.ContainsFunc(shown, func(change *runtime.Change) bool { return !o.excluded().has(idAt(change.Address)) }):
+	case slices.ContainsFunc(shown, func(change *runtime.Change) bool { return !o.excluded().has(idAt(change.Address)) }):
+	case (o.hidden & o.history.everMoved).has(idAt(shown[0].Address)):
+		o.excused("a task has moved into a late module that is left out")
+	default:
 		o.fail("prune/left out", "%v was removed for %s, which is excluded", at, shown[0].Address)
 	}
 	by := o.layout.byID[idAt(shown[0].Address)]

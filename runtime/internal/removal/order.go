@@ -17,10 +17,12 @@ func Order(g *dag.Graph, in Input) {
 	}
 	for _, rule := range []func(){
 		o.machinesOutlastSteps,
+		o.livesOutlastPrunings,
 		o.objectsOutlastHolders,
 		o.stepsBeforeSuccessors,
 		o.successorsBeforeSteps,
 		o.stepsInReverse,
+		o.stepsBeforePrunings,
 		o.undecidedFirst,
 		o.inputsFirst,
 		o.dependentsFirst,
@@ -92,6 +94,44 @@ func (o *orderer) machinesOutlastSteps() {
 			o.prefer(l.End, steps)
 		}
 	}
+}
+
+// livesOutlastPrunings keeps a machine until the things on it are removed, and a resource until its tasks' are.
+func (o *orderer) livesOutlastPrunings() {
+	lives := o.livesByID()
+	for _, pruning := range o.in.Prunings {
+		for _, id := range pruning.Machines {
+			if l := lives[id]; l != nil {
+				o.prefer(l.End, pruning.Vertex)
+			}
+		}
+		if l := lives[pruning.Life]; l != nil && l.Fate == Deleted {
+			o.prefer(l.End, pruning.Vertex)
+		}
+	}
+}
+
+// stepsBeforePrunings leaves a resource's destroy steps the things that its tasks have made.
+func (o *orderer) stepsBeforePrunings() {
+	lives := o.livesByID()
+	for _, pruning := range o.in.Prunings {
+		if l := lives[pruning.Life]; l != nil && l.Fate == Deleted {
+			for _, steps := range l.Steps {
+				o.prefer(pruning.Vertex, steps.Vertex)
+			}
+		}
+	}
+}
+
+// livesByID is empty unless something is pruned.
+func (o *orderer) livesByID() map[string]*Life {
+	lives := map[string]*Life{}
+	if len(o.in.Prunings) > 0 {
+		for _, l := range o.in.Lives {
+			lives[l.ID] = l
+		}
+	}
+	return lives
 }
 
 // objectsOutlastHolders deletes no object that another one, which also goes, may refer to.

@@ -13,7 +13,16 @@ type Input struct {
 	Undecided []Undecided
 	Resources []Resource
 	Newcomers []Newcomer
+	Prunings  []Pruning
 	Records   Records
+}
+
+// Pruning is the removal of things that a task has made.
+type Pruning struct {
+	Vertex dag.Vertex
+	// Life is the id of its resource's, and Machines holds those that it connects to or through.
+	Life     string
+	Machines []string
 }
 
 // Records says what lives waited for when they were last applied. An item is a resource's address, or
