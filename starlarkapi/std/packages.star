@@ -4,6 +4,7 @@ load("internal/step.star", "AS_REPORTED", "answer", "as_root", "choice", "run", 
 
 _LOOK = script("report.sh", "installed.sh") + 'for name in $STD_NAMES; do status "$name"; done'
 _SCRIPT = script("report.sh", "installed.sh", "packages.sh")
+_PRUNE = script("report.sh", "installed.sh", "package_needed.sh", "packages.sh")
 
 def package(*names, state = "present", manager = None, **options):
     """Installs or removes packages. If they already are as asked, no repository is contacted.
@@ -27,7 +28,7 @@ def _ensure(host, names, state, manager):
     pending = []
     for name, status in zip(names.split(), found.split()):
         bare = name.partition("=")[0]
-        undo = None if state == "absent" else _plain(bare, "absent", manager)
+        undo = None if state == "absent" else run(_PRUNE, "remove package " + bare, {"NAMES": bare, "STATE": "absent", "MANAGER": manager}, {})
         host.own("package " + bare, undo, made = status == "absent")
         if status != state:
             pending.append(name)

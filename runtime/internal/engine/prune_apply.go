@@ -10,6 +10,7 @@ import (
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/event"
 	"github.com/starprov/starprov/runtime/internal/connect"
+	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/ledger"
 	"github.com/starprov/starprov/runtime/internal/owned"
 	"github.com/starprov/starprov/runtime/internal/problem"
@@ -77,7 +78,10 @@ func (n *pruneNode) visit(ctx context.Context, w *walk, m *mark) error {
 	if err := n.survey(ctx, w.round); err != nil {
 		return err
 	}
-	verdicts := n.approvedVerdicts(w.round)
+	verdicts, unshown := n.judge(w.round)
+	for _, v := range unshown {
+		warnOfUnshown(s, v)
+	}
 	for _, v := range n.stays {
 		if v.Heir == nil {
 			book.Forget(v.Holding, v.Verdict)
@@ -107,8 +111,9 @@ func (n *pruneNode) visit(ctx context.Context, w *walk, m *mark) error {
 	return nil
 }
 
-// approvedVerdicts returns those of the things in the approved plan that nothing has declared since.
-func (n *pruneNode) approvedVerdicts(r *round) []*owned.Verdict {
+// judge returns those of the round's things that nothing has declared since it was planned. unshown has
+// the ones that only a later round came to, and that no approved plan has.
+func (n *pruneNode) judge(r *round) (verdicts, unshown []*owned.Verdict) {
 	entry, _ := r.session.ledger.Approved(n.key())
 	approved, planned := map[string]bool{}, map[string]bool{}
 	for _, id := range entry.Steps {
@@ -117,24 +122,28 @@ func (n *pruneNode) approvedVerdicts(r *round) []*owned.Verdict {
 	for _, v := range n.goes {
 		planned[approvalOf(v)] = true
 	}
-	var verdicts []*owned.Verdict
 	for _, h := range n.holdings {
 		if r.ownership.book.InDoubt(h) {
 			continue
 		}
 		for _, v := range r.ownership.book.Judge(h) {
-			if id := approvalOf(v); approved[id] && planned[id] && v.Heir == nil && v.Thing.Made != 0 && !v.Presumed {
+			switch id := approvalOf(v); {
+			case !planned[id] || v.Heir != nil || v.Thing.Made == 0 || v.Presumed:
+			case approved[id]:
 				verdicts = append(verdicts, v)
+			case len(v.Doubts) == 0:
+				unshown = append(unshown, v)
 			}
 		}
 	}
-	return verdicts
+	return verdicts, unshown
 }
 
 // survey asks the steps that have not said what they declare, and may declare one of the things.
 func (n *pruneNode) survey(ctx context.Context, r *round) error {
 	s, asked := r.session, map[*owned.Source]bool{}
-	for _, v := range n.approvedVerdicts(r) {
+	verdicts, _ := n.judge(r)
+	for _, v := range verdicts {
 		for _, source := range v.Doubts {
 			if asked[source] {
 				continue
@@ -154,7 +163,8 @@ func (n *pruneNode) survey(ctx context.Context, r *round) error {
 			}
 		}
 	}
-	for _, v := range n.approvedVerdicts(r) {
+	verdicts, _ = n.judge(r)
+	for _, v := range verdicts {
 		if len(v.Doubts) > 0 {
 			return cannotTell(s, v, v.Doubts[0], r.ownership.book.StepOf(v.Doubts[0]), program.ErrUnforeseen)
 		}
@@ -180,7 +190,7 @@ type pruneRun struct {
 	lastLines  []string
 }
 
-// removal is one step of a run, and the things that it takes a step further.
+// removalStep is one step of a run, and the things that it takes a step further.
 type removalStep struct {
 	step     *steps.Step
 	verdicts []*owned.Verdict
@@ -376,16 +386,9 @@ func settleOwnership(w *walk) {
 			open = append(open, h)
 		}
 	}
-	shown := map[string]bool{}
-	for _, n := range o.prunes {
-		for _, v := range n.goes {
-			shown[approvalOf(v)] = true
-		}
-	}
 	for _, v := range o.book.Settle(open) {
-		task, _ := r.find(v.Holding.Task).(*taskNode)
-		if task != nil && task.mayRun() && task.Spec.Prune && len(v.Doubts) == 0 && !shown[approvalOf(v)] {
-			s.warn(task.At(), shownKey(s, v)+" has turned out not to be declared any more", "the next apply shows its removal")
+		if o.judged[v.Holding] && len(v.Doubts) == 0 && !o.noticed[approvalOf(v)] {
+			warnOfUnshown(s, v)
 		}
 	}
 	for _, h := range o.book.ForgetUnreachable() {
@@ -394,4 +397,8 @@ func settleOwnership(w *walk) {
 			s.report.Warn(&diag.Diagnostic{Address: resource.String(), Summary: fmt.Sprintf("what %s made on %s stays, since that is forgotten", h.Task, l.Address)})
 		}
 	}
+}
+
+func warnOfUnshown(s *session, v *owned.Verdict) {
+	s.warn(&graph.Place{Address: v.Holding.Task}, shownKey(s, v)+" has turned out not to be declared any more", "the next plan shows its removal")
 }

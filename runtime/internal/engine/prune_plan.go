@@ -81,6 +81,26 @@ func planPruning(ctx context.Context, w *walk) {
 			o.prunes = append(o.prunes, n)
 		}
 	}
+	if !r.isFollowUp {
+		warnOfIdlePrune(r, nodes)
+	}
+}
+
+// warnOfIdlePrune warns of each new task whose prune can own nothing.
+func warnOfIdlePrune(r *round, holding []*pruneNode) {
+	hasHolding := map[*taskNode]bool{}
+	for _, n := range holding {
+		hasHolding[n.task] = true
+	}
+	for _, resource := range r.resources {
+		for _, n := range resource.tasks {
+			isNew := n.mayRun() && n.planned.record == nil && len(n.planned.steps) > 0
+			if isNew && n.Spec.Prune && len(r.ownership.sources[n]) == 0 && !hasHolding[n] {
+				r.session.warn(n.At(), "prune has no effect on "+n.Address.String()+": only files and operations make things that a task can own",
+					"to have what a command makes removed, run it in an operation that calls host.own")
+			}
+		}
+	}
 }
 
 type prunePlanner struct {
@@ -94,7 +114,7 @@ func (p *prunePlanner) takesUp(h *owned.Holding) bool {
 	r, book := p.round, p.ownership.book
 	task, _ := r.find(h.Task).(*taskNode)
 	isChosen := p.isChosen(h, task)
-	if !isChosen || p.ownership.unread[task] || !r.session.options.Destroy && hiderOf(r, h) != nil {
+	if !isChosen || p.ownership.unread[task] || !r.session.options.Destroy && hiderOf(r, h.Task, h.Module) != nil {
 		book.Freeze(h)
 	}
 	if !isChosen {
@@ -107,12 +127,12 @@ func (p *prunePlanner) takesUp(h *owned.Holding) bool {
 	return !book.InDoubt(h) && !slices.ContainsFunc(h.Machine.Lives, func(id string) bool { return p.takesItsThings(id, h) })
 }
 
-// hiderOf returns the late module, not expanded, that may declare a holding's task; or nil.
-func hiderOf(r *round, h *owned.Holding) *moduleNode {
-	if r.find(h.Task) != nil {
+// hiderOf returns the late module, not expanded, that may declare a task that was in module; or nil.
+func hiderOf(r *round, task, module address.Address) *moduleNode {
+	if r.find(task) != nil {
 		return nil
 	}
-	return r.lateModuleAround(h.Module)
+	return r.lateModuleAround(module)
 }
 
 func (p *prunePlanner) isChosen(h *owned.Holding, task *taskNode) bool {
@@ -122,8 +142,8 @@ func (p *prunePlanner) isChosen(h *owned.Holding, task *taskNode) bool {
 	switch {
 	case task != nil && !s.options.Destroy:
 		return task.isChosen()
-	case hiderOf(r, h) != nil && !s.options.Destroy:
-		return hiderOf(r, h).isChosen()
+	case hiderOf(r, h.Task, h.Module) != nil && !s.options.Destroy:
+		return hiderOf(r, h.Task, h.Module).isChosen()
 	case l != nil && (s.options.Destroy || r.declared(resource) == nil):
 		return p.endings[l] != nil
 	}
@@ -173,11 +193,18 @@ func (p *prunePlanner) decide(n *pruneNode) {
 		if !h.Prunes {
 			continue
 		}
+		p.ownership.judged[h] = true
 		hasMoved := p.hasMoved(n, h)
 		for _, v := range p.ownership.book.Judge(h) {
+			if v.Presumed || p.round.isForeseen(v) || v.Heir != nil && v.Heir.Task.Address == h.Task {
+				continue
+			}
+			if v.Heir != nil && v.Thing.Made != 0 && v.Heir.Step == nil && p.isCalledLater(v.Heir.Task) {
+				v.Heir = nil // only the call says whether it still declares it
+			}
+			p.ownership.noticed[approvalOf(v)] = v.Heir == nil
 			reason := whyItStays(v, hasMoved)
 			switch {
-			case v.Presumed, p.round.isForeseen(v), v.Heir != nil && v.Heir.Task.Address == h.Task:
 			case v.Thing.Made == 0 && slices.ContainsFunc(v.Doubts, v.IsLikeItsStep):
 			case reason != "":
 				n.stays = append(n.stays, staying{v, reason})
@@ -194,6 +221,12 @@ func (p *prunePlanner) decide(n *pruneNode) {
 		s.warn(n.At(), fmt.Sprintf("what %s no longer declares is kept for now, since it may be declared by %s", n.Address, values.ListPaths(slices.Compact(leftOut))),
 			"an apply that leaves that in removes it")
 	}
+}
+
+// isCalledLater reports whether a task was in a late module that this apply is still to call.
+func (p *prunePlanner) isCalledLater(task owned.Task) bool {
+	late := hiderOf(p.round, task.Address, task.Module)
+	return late != nil && late.isChosen() && !p.round.session.options.Destroy
 }
 
 func whyItStays(v *owned.Verdict, hasMoved bool) string {

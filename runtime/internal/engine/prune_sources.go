@@ -27,6 +27,9 @@ type ownership struct {
 	// lives holds, by id, those that state had when the round began.
 	lives  map[string]*record.Life
 	prunes []*pruneNode
+	// judged holds the holdings that the plan looked into, and noticed the things there that it found undeclared.
+	judged  map[*owned.Holding]bool
+	noticed map[string]bool
 }
 
 func usesPrune(r *round) bool {
@@ -43,6 +46,7 @@ func openOwnership(ctx context.Context, w *walk) *ownership {
 	o := &ownership{
 		sources: map[*taskNode]map[int]*owned.Source{}, taskOf: map[*owned.Source]*taskNode{},
 		unread: map[*taskNode]bool{}, lives: map[string]*record.Life{},
+		judged: map[*owned.Holding]bool{}, noticed: map[string]bool{},
 	}
 	for _, l := range s.records.Filter(nil) {
 		o.lives[l.Life] = l

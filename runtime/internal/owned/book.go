@@ -189,8 +189,19 @@ func disown(thing *record.Thing) {
 	*thing = record.Thing{Key: thing.Key, Steps: thing.Steps, By: thing.By, ByItself: thing.ByItself, Call: thing.Call, Secrets: thing.Secrets}
 }
 
-func (h *Holding) drop(things map[*record.Thing]bool) {
-	h.Things = slices.DeleteFunc(h.Things, func(thing *record.Thing) bool { return things[thing] })
+// drop takes things out of the holding, which then no longer has all that their steps declare.
+func (h *Holding) drop(isDropped func(*record.Thing) bool) {
+	unheard := map[string]bool{}
+	h.Things = slices.DeleteFunc(h.Things, func(thing *record.Thing) bool {
+		if !isDropped(thing) {
+			return false
+		}
+		for _, digest := range thing.Steps {
+			unheard[digest] = true
+		}
+		return true
+	})
+	h.Heard = slices.DeleteFunc(h.Heard, func(digest string) bool { return unheard[digest] })
 }
 
 func addOnce(list []string, item string) []string {

@@ -101,7 +101,9 @@ func (k *keeper) declare(st *steps.Step, on steps.Login, things []steps.Thing) (
 			return false, err
 		}
 	}
-	b.dropAll(all, func(n name) bool { return removed[n.id] })
+	if len(removed) > 0 {
+		b.dropAll(all, func(n name) bool { return removed[n.id] })
+	}
 	b.save(own)
 	return hasMade, nil
 }
@@ -172,7 +174,7 @@ func (b *Book) noteReactions(h *Holding, st *steps.Step) (keys []string) {
 func (b *Book) dropAll(holdings []*Holding, matches func(name) bool) {
 	for _, h := range holdings {
 		before := len(h.Things)
-		h.Things = slices.DeleteFunc(h.Things, func(thing *record.Thing) bool { return matches(b.nameOf(h, thing)) })
+		h.drop(func(thing *record.Thing) bool { return matches(b.nameOf(h, thing)) })
 		if len(h.Things) < before {
 			b.save(h)
 		}

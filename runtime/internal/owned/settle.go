@@ -44,7 +44,7 @@ func (b *Book) Settle(list []*Holding) (orphans []*Verdict) {
 	for _, s := range settlements {
 		h := s.holding
 		isGone := func(digest string) bool { return !s.steps[digest] }
-		h.drop(s.dropped)
+		h.drop(func(thing *record.Thing) bool { return s.dropped[thing] })
 		h.Heard = slices.DeleteFunc(h.Heard, isGone)
 		for _, thing := range h.Things {
 			thing.Steps = slices.DeleteFunc(thing.Steps, isGone)
@@ -182,7 +182,7 @@ func (b *Book) Forget(h *Holding, verdicts ...*Verdict) {
 	for _, v := range verdicts {
 		dropped[v.Thing] = true
 	}
-	h.drop(dropped)
+	h.drop(func(thing *record.Thing) bool { return dropped[thing] })
 	b.save(h)
 }
 
@@ -194,6 +194,7 @@ func (b *Book) Advance(h *Holding, verdicts ...*Verdict) {
 	for _, v := range verdicts {
 		v.Thing.Undo = v.Thing.Undo[min(1, len(v.Thing.Undo)):]
 		v.Thing.Undone = len(v.Thing.Undo) == 0
+		h.Heard = slices.DeleteFunc(h.Heard, func(digest string) bool { return slices.Contains(v.Thing.Steps, digest) })
 		v.Thing.Steps = nil
 	}
 	b.dropFinished(h)
