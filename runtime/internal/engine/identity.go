@@ -106,7 +106,7 @@ func (r *round) presentAddress(ctx context.Context, l *record.Life) []trigger.Tr
 		isSame := func(t trigger.Trigger) bool {
 			return t.Path == record.IdentityPath && (l.Identity() == "" || t.Digest == l.Identity())
 		}
-		if err == nil && trigger.AllKnown(declared) && slices.ContainsFunc(declared, isSame) {
+		if trigger.AllKnown(declared) && slices.ContainsFunc(declared, isSame) {
 			return declared
 		}
 	}
@@ -114,6 +114,18 @@ func (r *round) presentAddress(ctx context.Context, l *record.Life) []trigger.Tr
 		return nil
 	}
 	return stored
+}
+
+// declaredAddress returns an instance's triggers as the round has planned them, or else as the script has them
+// from state. That is read once, since acting changes it.
+func (r *round) declaredAddress(ctx context.Context, n *resourceNode) []trigger.Trigger {
+	if n.planned != nil && n.planned.triggers != nil {
+		return n.planned.triggers
+	}
+	n.observeOnce.Do(func() {
+		n.observed, _ = identityTriggers(ctx, r.session, r.observer.values, n.Spec) // state's address then stands
+	})
+	return n.observed
 }
 
 // follow points a recorded endpoint, and its bastions, at where their machines are now. An address that

@@ -59,12 +59,20 @@ func ownRouteTo(ctx context.Context, r *round, h *owned.Holding) *connect.Endpoi
 	return route.Endpoint
 }
 
-// findRoutes must be called again once the machines may have changed.
 func (n *pruneNode) findRoutes(ctx context.Context, r *round) {
 	n.ownRoutes = map[*owned.Holding]*connect.Endpoint{}
 	for _, h := range n.holdings {
 		n.ownRoutes[h] = ownRouteTo(ctx, r, h)
 	}
+}
+
+// mayHaveMoved reports whether the round has changed a holding's machine, and no step there says where it is now.
+func mayHaveMoved(r *round, h *owned.Holding) bool {
+	l := r.session.records.Find(h.Machine.Life)
+	if l == nil || r.declared(l.Address) == nil {
+		return false
+	}
+	return r.declared(l.Address).change != nil && r.ownership.book.PresentRoute(h) == nil
 }
 
 // visit judges the things again, now that the tasks before it have run, and removes those that the plan showed.
@@ -73,8 +81,10 @@ func (n *pruneNode) visit(ctx context.Context, w *walk, m *mark) error {
 	if err := w.permit(n, n.change.Action); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(n.holdings, func(h *owned.Holding) bool { return mayHaveMoved(w.round, h) }) {
+		return errPostponed // the next round finds the way from state
+	}
 	defer s.pool.Release(n.holder())
-	n.findRoutes(ctx, w.round)
 	if err := n.survey(ctx, w.round); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/starprov/starprov/runtime/internal/address"
@@ -35,6 +36,9 @@ type resourceNode struct {
 	needs, uses []address.Address
 	// hasForcedOut says that a reader was planned to go first, because this resource is deleted first.
 	hasForcedOut atomic.Bool
+	// observed holds the triggers of an instance that is not planned, once they have been asked for.
+	observed    []trigger.Trigger
+	observeOnce sync.Once
 	// members lists its tasks that are in rollouts.
 	members []*taskNode
 	// turn is the rollout's turn that the resource holds now, if any.

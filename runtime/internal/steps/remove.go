@@ -55,29 +55,33 @@ var reasonsToStay = map[string]string{
 	"named": "it is still declared, under another path",
 }
 
-const removeOnUnix = `remove() {
+// removeOnUnix removes a folder at once. For a file or a link it succeeds, and leaves that to one rm for many.
+const removeOnUnix = `take() {
   index=$1 kind=$2 at=$3
   shift 3
   for folder; do
-    if [ "${at%/*}/" -ef "$folder" ]; then echo "named $index"; return; fi
+    if [ "${at%/*}/" -ef "$folder" ]; then echo "named $index"; return 1; fi
   done
   if [ -L "$at" ]; then now=link
   elif [ -d "$at" ]; then now=folder
   elif [ -e "$at" ]; then now=file
   else
-    while [ -n "$at" ] && [ "$at" != "${at%/*}" ]; do
+    while [ "$at" != "${at%/*}" ]; do
       at=${at%/*}
       if [ -d "$at" ] && [ ! -x "$at" ]; then echo "$at is closed to this user" >&2; exit 1; fi
     done
-    return 0
+    return 1
   fi
-  if [ "$now" != "$kind" ]; then echo "other $index"
-  elif [ "$kind" != folder ]; then rm -f -- "$at"; echo "removed $index"
-  elif [ -n "$(ls -A -- "$at")" ]; then echo "full $index"
-  else rmdir -- "$at"; echo "removed $index"
-  fi
+  if [ "$now" != "$kind" ]; then echo "other $index"; return 1; fi
+  if [ "$kind" = folder ] && [ -n "$(ls -A -- "$at")" ]; then echo "full $index"; return 1; fi
+  if [ "$kind" = folder ]; then rmdir -- "$at" || exit; fi
+  echo "removed $index"
+  [ "$kind" != folder ]
 }
+set --
 `
+
+const removeTaken = `[ $# = 0 ] || rm -f -- "$@" || exit; set --` + "\n"
 
 const removeOnWindows = `function Remove-Owned($index, $kind, $encoded) {
   $at = [Text.Encoding]::UTF8.GetString([Convert]::FromBase64String($encoded))
@@ -103,22 +107,25 @@ func (a *removeAction) script(platform comm.Platform) string {
 	var script strings.Builder
 	if platform == comm.Windows {
 		script.WriteString(removeOnWindows)
-	} else {
-		script.WriteString(removeOnUnix)
+		for i, p := range a.paths {
+			kind, name, _ := CutPath(p.Key.AsString())
+			fmt.Fprintf(&script, "Remove-Owned %d '%s' '%s'\n", i, kind, base64.StdEncoding.EncodeToString([]byte(name)))
+		}
+		return script.String()
 	}
+	script.WriteString(removeOnUnix)
 	for i, p := range a.paths {
 		kind, name, _ := CutPath(p.Key.AsString())
-		if platform == comm.Windows {
-			fmt.Fprintf(&script, "Remove-Owned %d '%s' '%s'\n", i, kind, base64.StdEncoding.EncodeToString([]byte(name)))
-			continue
+		if kind == FolderThing {
+			script.WriteString(removeTaken)
 		}
-		fmt.Fprintf(&script, "remove %d %s %s", i, kind, shellquote.Word(name))
+		fmt.Fprintf(&script, "if take %d %s %s", i, kind, shellquote.Word(name))
 		for _, other := range p.Namesakes {
 			script.WriteString(" " + shellquote.Word(path.Dir(other)))
 		}
-		script.WriteByte('\n')
+		fmt.Fprintf(&script, `; then set -- "$@" %s; fi`+"\n", shellquote.Word(name))
 	}
-	return script.String()
+	return script.String() + removeTaken
 }
 
 func (a *removeAction) attempt(ctx context.Context, r *runner) (changed bool, err error) {
