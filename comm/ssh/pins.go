@@ -39,7 +39,7 @@ func (v *verifier) verifyPin(ctx context.Context, key ssh.PublicKey, listed bool
 			return comm.WithHint(fmt.Errorf("the host key of %s, %s, is not known, and checking is strict", v.hop, describeKey(key)),
 				`check it, then add it to known_hosts or give it as host_key; or set host_key_policy = "accept-new"`)
 		}
-		if err := v.pins.Pin(ctx, v.hop.endpoint(), keyLine(key)); err != nil {
+		if err := v.pins.Pin(ctx, v.hop.endpoint(), pinLine(key)); err != nil {
 			return fmt.Errorf("cannot record the host key of %s: %w", v.hop, err)
 		}
 		pinned, err = v.pinned() // another connection may have come first
@@ -48,12 +48,12 @@ func (v *verifier) verifyPin(ctx context.Context, key ssh.PublicKey, listed bool
 		return v.keyChanged(v.changed(key, pinned, "the one pinned earlier is"), v.forgetHint())
 	}
 	if machine := v.machinePins(); machine != nil && err == nil {
-		machine.Accepted(keyLine(key))
+		machine.Accepted(pinLine(key))
 	}
 	return err
 }
 
-func keyLine(key ssh.PublicKey) string {
+func pinLine(key ssh.PublicKey) string {
 	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))
 }
 

@@ -64,7 +64,7 @@ func TestRecordedEndpointFindsItsFilesInAnotherCheckout(t *testing.T) {
 
 func TestAKeyIsPinnedForOneLifeUntilItIsForgotten(t *testing.T) {
 	records, _ := record.Load(&state.Snapshot{})
-	life, nextLife := hostKeys{records.Table, []string{"1"}}, hostKeys{records.Table, []string{"2"}}
+	life, nextLife := hostKeys{table: records.Table, machines: []string{"1"}}, hostKeys{table: records.Table, machines: []string{"2"}}
 	const web = "web:22 via bastion:22"
 	if err := errors.Join(life.Pin(t.Context(), web, "first"), life.Pin(t.Context(), web, "second")); err != nil {
 		t.Fatal(err)

@@ -99,10 +99,7 @@ func (r *round) presentAddress(ctx context.Context, l *record.Life) []trigger.Tr
 	s, n := r.session, r.declared(l.Address)
 	stored := s.lives.Triggers.FromRecords(l.Triggers)
 	if n != nil && n.Spec.Identity != nil && l == s.records.Current(l.Address) {
-		declared, err := identityTriggers(ctx, s, r.stateReader.values, n.Spec)
-		if n.planned != nil && n.planned.triggers != nil {
-			declared = n.planned.triggers
-		}
+		declared := r.declaredAddress(ctx, n)
 		isSame := func(t trigger.Trigger) bool {
 			return t.Path == record.IdentityPath && (l.Identity() == "" || t.Digest == l.Identity())
 		}
@@ -123,7 +120,7 @@ func (r *round) declaredAddress(ctx context.Context, n *resourceNode) []trigger.
 		return n.planned.triggers
 	}
 	n.observeOnce.Do(func() {
-		n.observed, _ = identityTriggers(ctx, r.session, r.observer.values, n.Spec) // state's address then stands
+		n.observed, _ = identityTriggers(ctx, r.session, r.stateReader.values, n.Spec) // state's address then stands
 	})
 	return n.observed
 }
