@@ -36,9 +36,7 @@ type upload struct {
 	written map[string]bool
 	// suffix ends the names of backups, if any are kept.
 	suffix string
-	// adjusts says that the host was told to correct access that may be right already.
-	adjusts bool
-	result  comm.Transfer
+	result comm.Transfer
 }
 
 // Upload implements [comm.Conn]. A mode that gives nothing to group and others makes a file
@@ -58,14 +56,14 @@ func (s Shell) UploadWithBackups(ctx context.Context, up comm.Upload, suffix str
 		if err := u.survey(); err != nil {
 			return err
 		}
-		d.answerPipe.Close() // orders have no answers, but mklink prints a line
 		if err := u.clearWay(); err != nil {
 			return err
 		}
-		if err := u.sendEntries(ctx); err != nil {
+		if err := u.adjustAccess(); err != nil {
 			return err
 		}
-		return u.countAdjusted()
+		d.answerPipe.Close() // the other orders have no answers, but mklink prints a line
+		return u.sendEntries(ctx)
 	})
 	if u.dialogue != nil && u.stdout.marks < 2 { // it was killed, perhaps with a file half written
 		s.tidy(ctx, u.mark, "", slices.Sorted(maps.Keys(u.written))...)
@@ -214,10 +212,6 @@ func (u *upload) sendEntry(ctx context.Context, entry comm.Entry, meter io.Write
 	unchanged := u.found[entry.Path] == same
 	switch size, content := describe(entry); {
 	case unchanged:
-		if protect := entry.Mode.IsRegular() && u.private(); protect || u.Owner != "" {
-			u.adjusts = true
-			u.fields("adjust", entry.Path, flag(protect))
-		}
 	case entry.Mode.IsRegular():
 		if u.suffix != "" && u.found[entry.Path] == "file" {
 			u.result.BackedUp++
@@ -249,9 +243,17 @@ func (u *upload) sendEntry(ctx context.Context, entry comm.Entry, meter io.Write
 	return nil
 }
 
-// countAdjusted asks how many of the corrections of access changed anything.
-func (u *upload) countAdjusted() error {
-	if !u.adjusts {
+// adjustAccess corrects the access to the entries whose content is right, and counts those that needed it.
+func (u *upload) adjustAccess() error {
+	ordered := false
+	for _, entry := range u.Entries {
+		protect := entry.Mode.IsRegular() && u.private()
+		if u.found[entry.Path] == same && (protect || u.Owner != "") {
+			u.fields("adjust", entry.Path, flag(protect))
+			ordered = true
+		}
+	}
+	if !ordered {
 		return nil
 	}
 	u.fields("count", ".")
