@@ -82,12 +82,14 @@ const (
 	RoleAlways   = plan.Always
 )
 
-// The types of a live plan, from package plan.
-type (
-	Forecast   = plan.Forecast
-	Answer     = plan.Answer
-	Difference = plan.Difference
-)
+// Forecast is [plan.Forecast].
+type Forecast = plan.Forecast
+
+// Answer is [plan.Answer].
+type Answer = plan.Answer
+
+// Difference is [plan.Difference].
+type Difference = plan.Difference
 
 // The answers of a live plan.
 const (

@@ -150,7 +150,7 @@ func (d *liveDraw) editByHand(tree liveTree) (string, error) {
 		return "point " + name + " at e", replaceLink(full, "e")
 	case d.IntN(4) == 0:
 		return "remove " + name, os.Remove(full)
-	case d.IntN(4) == 0:
+	case d.IntN(3) == 0:
 		return "chmod " + name, os.Chmod(full, pick[fs.FileMode](d.Rand, 0o664, 0o755, 0o640))
 	case d.IntN(6) == 0:
 		_ = os.Remove(filepath.Join(d.disk, "twin"))

@@ -154,7 +154,7 @@ func (l *layout) attribute(a runtime.AttributeChange) {
 		strings.Contains(strings.TrimSuffix(a.After.AsString(), "\n"), "\n"):
 		if a.Before.IsNull() {
 			l.add(1, '+', a.Path+":"+note)
-			l.text(' ', a.After.AsString())
+			l.text(a.After.AsString())
 		} else {
 			l.add(1, '~', a.Path+":"+note)
 			l.diff(a.Before.AsString(), a.After.AsString())
@@ -225,14 +225,14 @@ func (l *layout) stepText(step runtime.StepChange, address string) {
 	lines := strings.Count(strings.TrimSuffix(step.Text, "\n"), "\n") + 1
 	switch {
 	case l.shownTexts == nil || lines < routineLines:
-		l.text(' ', step.Text)
+		l.text(step.Text)
 	case !step.Changed && !step.Removed && !step.OnDestroy && step.Role == "":
 		l.add(2, ' ', fmt.Sprintf("(%d lines, as last time)", lines))
 	case l.shownTexts[step.Text] != "":
 		l.add(2, ' ', fmt.Sprintf("(%d lines, as in %s)", lines, l.shownTexts[step.Text]))
 	default:
 		l.shownTexts[step.Text] = address
-		l.text(' ', step.Text)
+		l.text(step.Text)
 	}
 }
 
@@ -286,8 +286,8 @@ func (l *layout) options(step runtime.StepChange, compare bool) {
 
 // text adds a command's or a file's lines. The bar keeps them apart from the plan's own, also for
 // a CI runner that reads commands from its log.
-func (l *layout) text(mark byte, text string) {
-	l.quote(text, func(content string) (byte, string) { return mark, "| " + content })
+func (l *layout) text(text string) {
+	l.quote(text, func(content string) (byte, string) { return ' ', "| " + content })
 }
 
 // diff adds the lines that differ, with those around them.
