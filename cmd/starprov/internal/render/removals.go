@@ -62,7 +62,7 @@ func (l *layout) undoStep(step runtime.StepChange) {
 	l.add(2, ' ', strings.TrimSpace("by "+string(step.Kind)+" "+step.Title))
 	l.options(step, false)
 	if step.Text != step.Title {
-		l.text(' ', step.Text)
+		l.text(step.Text)
 	}
 }
 
