@@ -17,9 +17,9 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// TestLanguage runs testdata/*_test.star, which test the language in the language.
+// TestLanguage runs testdata/*_test.star, which test the language in the language, and the tests of @std.
 func TestLanguage(t *testing.T) {
-	for _, file := range globbed(t, "testdata/*_test.star") {
+	for _, file := range append(globbed(t, "testdata/*_test.star"), globbed(t, "std/tests/*_test.star")...) {
 		tests, err := starlarkapi.LoadTests(t.Context(), file, starlarkapi.Options{})
 		if err != nil || len(tests) == 0 {
 			t.Errorf("%s has %d tests: %v", file, len(tests), err)
