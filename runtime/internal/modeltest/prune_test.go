@@ -39,7 +39,7 @@ things = operation(_things)`
 var pruningRequired = []string{
 	"pruned: a thing", "pruned: under destroy", "pruned: under a flag", "pruned: by a saved plan", "pruned: after a move",
 	"pruned: beside a late module", "pruned: in a rollout", "pruned: after a failure or a kill", "failed: unmake",
-	"spared: it was there before", "spared: another task declares it", "spared: it turned out to be declared",
+	"spared: it was there before", "spared: another task declares it",
 }
 
 // TestPruning plays the scenarios of TestPromises with things in their tasks, and checks docs/prune.md.

@@ -18,7 +18,6 @@ func TestCommandsSuitWindowsPowerShell(t *testing.T) {
 		"remove":     dialect.removeMatching("", "", 1, "").Lines,
 		"bootID":     dialect.bootID().Lines,
 		"restart":    dialect.restart().Lines,
-		"remove":     {removeOnWindows},
 	} {
 		scripts[name] = strings.Join(lines, "\n")
 	}
