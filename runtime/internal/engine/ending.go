@@ -147,6 +147,7 @@ func addEndings(r *round, unwanted, kept []*record.Life) {
 		isKept[l] = true
 		r.leavesOut = true
 		if n := r.declared(l.Address); n != nil && n.isChosen() {
+			r.session.ledger.Drop(lifeKey(l)) // only a later round may see that it must stay
 			r.session.warn(n.At(), "the earlier life of "+l.Address.String()+" is kept for now, because the new one's tasks or readers are left out",
 				"an apply that includes them deletes it")
 		}

@@ -40,6 +40,7 @@ func orderRollouts(ctx context.Context, r *round) error {
 		return nil
 	}
 	p.addDependents()
+	p.addEarlierLives()
 	conflict := rollout.Order(&r.graph.Graph, p.turns)
 	if conflict == nil {
 		p.warnOfStops()
@@ -213,6 +214,28 @@ func (p *turnPlanner) addDependents() {
 	for _, v := range slices.Sorted(maps.Keys(owners)) {
 		if turn := owners[v][0]; len(owners[v]) == 1 && !slices.Contains(turn.Replacement, v) {
 			turn.Replacement = append(turn.Replacement, v)
+		}
+	}
+}
+
+// addEarlierLives extends a member's first turn to the destroy steps of its earlier lives that must run
+// before its tasks. Such a life was kept by an earlier apply, and may still be the one that serves.
+func (p *turnPlanner) addEarlierLives() {
+	first := map[address.Address]*rollout.Turn{}
+	for _, turn := range slices.Backward(p.turns) {
+		first[turn.Member] = turn
+	}
+	for _, e := range p.round.endings {
+		turn := first[e.Address]
+		if turn == nil || e.order == nil || e.fate != removal.Superseded {
+			continue
+		}
+		switch {
+		case !slices.ContainsFunc(e.order.Steps, func(steps removal.Steps) bool { return len(steps.Before) > 0 }):
+		case len(turn.Replacement) > 0:
+			turn.Replacement = append(turn.Replacement, e.order.Start)
+		default:
+			turn.Earlier = slices.Insert(turn.Earlier, 0, e.order.Start)
 		}
 	}
 }

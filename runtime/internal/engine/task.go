@@ -96,8 +96,8 @@ func (n *taskNode) plan(ctx context.Context, w *walk, m *mark) error {
 	return nil
 }
 
-// resume takes a task that an earlier round settled as it is. It reports false if a late module now
-// reads a result that was not kept, so that the task must be decided after all.
+// resume takes a task that an earlier round settled as it is. It reports false if the task must be decided
+// after all: its resource is still to be replaced, or a late module now reads a result that was not kept.
 func (n *taskNode) resume(w *walk) bool {
 	s := w.session
 	d := &taskDecision{life: s.records.Current(n.resource.Address)}
@@ -107,7 +107,7 @@ func (n *taskNode) resume(w *walk) bool {
 		results = held.(evaluate.Results)
 	}
 	_, ended := s.ledger.Ended(n.key())
-	if !ended && (d.record == nil || n.unkeptResult(results) != "") {
+	if !ended && (d.record == nil || n.resource.isReplaced() || n.unkeptResult(results) != "") {
 		return false
 	}
 	n.planned, n.results = d, results

@@ -103,7 +103,8 @@ func (n *taskNode) checkAsShown(s *session, d *taskDecision) error {
 // of its destroy steps may be known only now, and the recorded ones may lead to another machine.
 func (n *taskNode) keepUnchanged(ctx context.Context, w *walk, m *mark) error {
 	d := n.planned
-	if d.record == nil {
+	// A watcher has nothing to do for a new life, and its record has gone with the old one.
+	if d.record == nil || d.life != w.session.records.Current(n.resource.Address) {
 		return nil
 	}
 	if len(d.destroySteps) == len(d.record.Destroy) && !anyUnknown(d.destroySteps) {

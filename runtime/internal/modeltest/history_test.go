@@ -15,6 +15,8 @@ type history struct {
 	everDeferrable set
 	// troubled holds what has failed, or was under way at a kill, since the last whole apply.
 	troubled set
+	// nearKill holds the tasks that state may have as under way after a kill, until they succeed.
+	nearKill set
 	// everMoved holds the items that have not always been in the same modules.
 	everMoved set
 	// everUnread holds the tasks whose stdout some script did not read, so that state may lack it.
@@ -67,7 +69,9 @@ func (h *history) begin(o *outcome) {
 func (h *history) end(o *outcome) {
 	h.wasWhole = o.isWhole()
 	h.troubled |= o.reportedAs(runtime.Failed)
+	h.nearKill &^= o.reportedAs(runtime.Finished)
 	if o.killed {
+		h.nearKill |= o.nearTheKill()
 		h.troubled |= o.reportedAs(runtime.Started) &^ o.reportedAs(runtime.Finished)
 		if o.command.destroy {
 			h.troubled |= itemsIn(o.approved) // state may have one as going before its start is reported
@@ -88,4 +92,16 @@ func (h *history) end(o *outcome) {
 		}
 	}
 	h.guarded, h.unguarded = guarded, unguarded
+}
+
+// nearTheKill returns the last work that began, and the planned work that was free to begin.
+func (o *outcome) nearTheKill() set {
+	var last set
+	for _, e := range o.journal {
+		if e.event == runtime.Started {
+			last = setOf(e.item)
+		}
+	}
+	open := itemsIn(o.approved) &^ o.reportedAs(runtime.Finished, runtime.Unchanged)
+	return last | open&^o.waits.must.leadingTo(open)
 }

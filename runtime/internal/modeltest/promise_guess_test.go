@@ -112,6 +112,18 @@ func (o *outcome) cannotPrecede(i id, old *life) bool {
 		return o.excused("a successor's input waits for the successor")
 	}
 	for _, other := range o.before.lives {
+		if other == old || !upstream.has(other.item) || !o.deletesFirst().has(other.item) {
+			continue
+		}
+		if o.waits.may.of(o.layout.covered(other.item)).has(old.item) {
+			return o.excused("the successors of two lives wait for each other")
+		}
+		readers := o.deferred() & o.history.everWaited.leadingTo(setOf(other.item))
+		if o.waits.may.of(readers).has(old.item) {
+			return o.excused("a successor's input waits for a reader whose fate only the successor can tell")
+		}
+	}
+	for _, other := range o.before.lives {
 		if other == old || !o.history.everWaited[old.item].has(other.item) {
 			continue
 		}

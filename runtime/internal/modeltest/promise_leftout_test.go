@@ -14,7 +14,9 @@ func (o *outcome) excluded() set {
 	if o.command.destroy {
 		return matched
 	}
-	return matched | o.waits.must.leadingTo(matched)
+	// A plain module is only its members, so an empty one leaves nothing out.
+	work := matched &^ o.layout.where(func(it *item) bool { return it.kind == module && !it.late })
+	return matched | o.waits.must.leadingTo(work)
 }
 
 // chosen returns all that --target may take in.
@@ -117,7 +119,7 @@ func (o *outcome) checkLeftOutCount() {
 	if stated != o.command.selects() {
 		o.fail("left out/count", "the plan has a count of what is left out: %v", stated)
 	}
-	if !stated || o.fullPlan == nil {
+	if !stated || o.fullPlan == nil || o.command.tamper != 0 { // the full plan was made before that edit
 		return
 	}
 	missing := only(o.fullPlan.Changes, func(change *runtime.Change) bool {

@@ -49,6 +49,8 @@ func (o *outcome) checkRunsAreNeeded() {
 		switch {
 		case !before.ok || !same || triggered || it.policy == "always" || o.forced().has(it.id):
 		case isWatcher(it), (o.history.notified.perhaps | o.history.watching.perhaps).has(it.id): // checkReactions judges these
+		case slices.ContainsFunc(it.after, o.hasLostItsRun):
+			o.excused("a task runs again for a watcher whose last run went with its resource")
 		case (o.history.everUnread & o.layout.tasksReadBy(everything)).has(it.id):
 			o.excused("a task runs again for a result that state may not have kept")
 		case it.source == it.id && it.downloads && (o.reviewedFiles[it.id] != before.upload || o.command.tamper == it.id):
@@ -57,4 +59,9 @@ func (o *outcome) checkRunsAreNeeded() {
 			o.fail("once/needless run", "t%d ran again on %s, with nothing changed", e.item, e.life)
 		}
 	}
+}
+
+func (o *outcome) hasLostItsRun(i id) bool {
+	t, _ := o.after.task(o.layout.byID[i])
+	return isWatcher(o.layout.byID[i]) && !t.ok
 }

@@ -14,7 +14,7 @@ type member struct {
 	turn set
 	// pending holds those of its tasks up to the rolled one that some round plans, and that have not ended.
 	pending set
-	// broken holds its failed tasks, if they all lie outside its turn. Their success alone puts it back up.
+	// broken holds its failed tasks, if they all lie outside its turn. Their success alone ends its being out.
 	broken  set
 	up, out bool
 	// wasOut is set while it is out since an earlier command.
@@ -62,19 +62,31 @@ func (o *outcome) membersOf(rollout int) map[id]*member {
 		}
 		l := o.before.current(owner)
 		t, _ := o.before.task(m.rolled)
-		m.up = l != nil && !l.gone && failed == 0 && (t.ok || t.retired || isWatcher(m.rolled) && !o.history.troubled.has(owner))
+		needsNoRun := isWatcher(m.rolled) && !o.history.troubled.has(owner) && !o.awaitsWatcher(m)
+		m.up = l != nil && !l.gone && failed == 0 && (t.ok || t.retired || needsNoRun)
 		m.out = !m.up && (failed != 0 || o.history.wasUp.has(m.rolled.id))
 		if m.out && failed == 0 && o.onlySeemsOut(l, m.rolled) {
 			m.out = false
 		}
 		// A member whose replacement has failed goes first, although its old life may still be up.
-		m.up = m.up && !o.history.troubled.has(owner)
+		m.up = m.up && !o.history.troubled.has(owner) && !o.isInDoubt(tasks)
 		m.wasOut = m.out
-		if failed&m.turn == 0 && t.ok && l != nil && !l.gone && !o.history.troubled.has(owner) {
+		if (failed&m.turn == 0 && t.ok || !o.history.wasUp.has(m.rolled.id)) && l != nil && !l.gone && !o.history.troubled.has(owner) {
 			m.broken = failed
 		}
 	}
 	return members
+}
+
+// awaitsWatcher reports whether a member has served, and its rolled task is a watcher that is owed a run.
+func (o *outcome) awaitsWatcher(m *member) bool {
+	return isWatcher(m.rolled) && (o.history.wasUp & o.history.watching.perhaps).has(m.rolled.id)
+}
+
+// isInDoubt reports whether a kill may have left state with one of tasks as under way, although it had
+// not started or had just ended. Its member then goes first, as one that is down.
+func (o *outcome) isInDoubt(tasks set) bool {
+	return tasks&o.history.nearKill != 0 && o.excused("a kill leaves a member in doubt")
 }
 
 // onlySeemsOut reports whether a member whose current life is not up does not count as out.
@@ -123,9 +135,11 @@ func (o *outcome) checkRollout(rollout int, limits rollout) {
 			m.pending &^= setOf(e.item)
 			// Each of a member's tasks in the rollout has a turn of its own, unless the machine is new.
 			turnEnds := m.pending == 0 || o.layout.byID[e.item].rollout == rollout && !m.renewed
-			isRepaired := m.broken == setOf(e.item) && !m.renewed
+			if m.broken == setOf(e.item) && !m.renewed {
+				m.out = false // it may still go first, as one that was down
+			}
 			m.broken &^= setOf(e.item)
-			if (turnEnds || isRepaired) && e.action != runtime.Update {
+			if turnEnds && e.action != runtime.Update {
 				m.up, m.out, m.wasOut = true, false, false
 			}
 		case runtime.HeldBack:
@@ -187,8 +201,7 @@ func (o *outcome) rolloutIsStopped() bool {
 	for n, limits := range o.layout.rollouts {
 		down := 0
 		for owner, m := range o.membersOf(n + 1) {
-			awaitsWatcher := isWatcher(m.rolled) && o.history.wasUp.has(m.rolled.id) && o.history.watching.perhaps.has(m.rolled.id)
-			if !m.up || awaitsWatcher || o.layout.covered(owner)&(failed|o.history.troubled) != 0 {
+			if !m.up || o.awaitsWatcher(m) || o.layout.covered(owner)&(failed|o.history.troubled) != 0 {
 				down++
 			}
 		}

@@ -35,7 +35,9 @@ func (o *orderer) inputsFirst() {
 		if l.Start != l.End {
 			starts = append(starts, wish{l.Start, l.Confirm})
 		}
-		if len(l.Successor.Tasks) > 0 {
+		// A machine that is gone has nothing to lose, and its waiting could keep another from doing so.
+		hasAnythingToLose := l.Real || slices.ContainsFunc(l.Steps, func(steps Steps) bool { return len(steps.Places) > 0 })
+		if len(l.Successor.Tasks) > 0 && hasAnythingToLose {
 			provisions = append(provisions, wish{l.Start, o.taskInputs(l.Successor)})
 		}
 	}
