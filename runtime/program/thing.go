@@ -6,6 +6,8 @@ import "github.com/starprov/starprov/runtime/value"
 type Thing struct {
 	// Key is a string that names it among all that is on the machine, such as "user bob". It may be secret.
 	Key value.Value
+	// Path is the file or folder that it is, or is a part of. It is null if there is none.
+	Path value.Value
 	// Undo removes it, and succeeds if it is not there. Its steps are no operations, since state keeps them.
 	Undo   []*Step
 	Origin Origin

@@ -83,8 +83,8 @@ def _ensure_line(host, path, line, match, state, mode, validate):
     matching = _matching(host, old.lines, match)
     _own_file(host, path, old, state)
     if line:
-        undo = _plain_line(path, line, None, "absent", None, validate) if state == "present" else None
-        host.own("line %s: %s" % (path, line), undo, made = old.lines != None and not matching and line not in old.lines)
+        undo = _plain_line(old.path, line, None, "absent", None, validate) if state == "present" else None
+        host.own("line %s: %s" % (old.path, line), undo, made = old.lines != None and not matching and line not in old.lines, path = old.path)
     step = lambda **options: _plain_line(path, line, match, state, mode, validate, **options)
     edit(host, old, step, permissions(mode) or "0644", _with_line, (line, matching, state))
 
@@ -138,8 +138,8 @@ def _ensure_block(host, path, content, marker, comment, state, mode, validate):
     if fault:
         fail("%s was left as it is: %s" % (path, fault))
     _own_file(host, path, old, state)
-    undo = _plain_block(path, None, marker, comment, "absent", None, validate) if state == "present" else None
-    host.own("block %s: %s" % (path, marker), undo, made = old.lines != None and first not in old.lines)
+    undo = _plain_block(old.path, None, marker, comment, "absent", None, validate) if state == "present" else None
+    host.own("block %s: %s" % (old.path, marker), undo, made = old.lines != None and first not in old.lines, path = old.path)
     step = lambda **options: _plain_block(path, content, marker, comment, state, mode, validate, **options)
     edit(host, old, step, permissions(mode) or "0644", _with_block, (first, last, body, state))
 

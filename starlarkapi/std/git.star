@@ -28,7 +28,7 @@ def _plain(destination, url, ref, force, **options):
 def _ensure(host, destination, url, ref, force):
     folder = location("destination", destination)
     found = answer(host, _LOOK, URL = url, PATH = folder, REF = ref, FORCE = flag("force", force))
-    host.own("checkout " + destination, run(_REMOVE, "remove checkout " + destination, {"PATH": folder}, {}), made = found == "none")
+    host.own("checkout " + folder, run(_REMOVE, "remove checkout " + destination, {"PATH": folder}, {}), made = found == "none", path = folder)
     if found == "current":
         print("unchanged")
     else:

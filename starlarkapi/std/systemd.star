@@ -50,7 +50,7 @@ def _plain_file(unit_file, content, **options):
 def _write(host, unit_file, content):
     name = unit_file.removeprefix(_FOLDER)
     is_new = not host.stat(unit_file) and not any([host.stat(folder + name) for folder in _VENDOR_FOLDERS])
-    host.own("unit " + name, run(_REMOVE, "remove unit " + name, {"NAME": name, "UNIT_FILE": unit_file}, {}), made = is_new)
+    host.own("unit " + name, run(_REMOVE, "remove unit " + name, {"NAME": name, "UNIT_FILE": unit_file}, {}), made = is_new, path = unit_file)
     host.do(_plain_file(unit_file, content))
 
 _install = operation(_write, plain = _plain_file)

@@ -164,7 +164,8 @@ def _ensure_keys(host, user, keys, exclusive, state):
     old = look(host, folder + "/authorized_keys") if entry else None
     for key in keys.split("\n"):
         is_new = old and compute(lambda lines, key: _blob(key) not in [_blob(line) for line in lines or []], old.lines, key)
-        host.own("key %s: %s" % (user, compute(_blob, key)), _remove_key(user, key, login) if state == "present" else None, made = bool(is_new))
+        undo = _remove_key(user, key, login) if state == "present" else None
+        host.own("key %s: %s" % (user, compute(_blob, key)), undo, made = bool(is_new), path = old.path if old else None)
     if not entry:
         print("unchanged")
         return

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -43,6 +44,38 @@ func identityTriggers(ctx context.Context, s *session, from *evaluate.Evaluator,
 		return nil, problem.New(instance.Pos, "identity must be a string that is not empty").WithHint("give a name that no other machine has")
 	}
 	return append(triggers, s.lives.Triggers.New(record.IdentityPath, identity)), nil
+}
+
+// checkIdentities refuses one identity at two addresses. What was made at one would be removed at the other.
+func checkIdentities(resources []*resourceNode) error {
+	first := map[[2]string]*resourceNode{}
+	var errs []error
+	for _, n := range resources {
+		if n.Spec.Identity == nil || n.planned == nil {
+			continue
+		}
+		at := slices.IndexFunc(n.planned.triggers, func(t trigger.Trigger) bool { return t.Path == record.IdentityPath })
+		if at < 0 || !trigger.AllKnown(n.planned.triggers[:at+1]) {
+			continue
+		}
+		key := [2]string{string(n.Spec.Connection.Kind), n.planned.triggers[at].Digest}
+		other := cmp.Or(first[key], n)
+		first[key] = other
+		if !slices.Equal(addressDigests(n), addressDigests(other)) {
+			errs = append(errs, problem.New(n.Pos, "%s and %s have the same identity, and different addresses", other.Address, n.Address).
+				WithNote(other.Pos, other.Address.String()+" is declared here").WithHint("give each machine an identity of its own, and one address"))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func addressDigests(n *resourceNode) (digests []string) {
+	for _, t := range n.planned.triggers {
+		if isAddress(t.Path) {
+			digests = append(digests, t.Digest)
+		}
+	}
+	return digests
 }
 
 // isAddress reports whether an instance's trigger is its host or its port.

@@ -22,6 +22,14 @@ type pruneRun struct {
 	round      *round
 	done, left int
 	lastLines  []string
+	// missed holds the notified steps that were given up.
+	missed map[removalReaction]bool
+}
+
+// removalReaction is a step that removals on one machine notify.
+type removalReaction struct {
+	holding *owned.Holding
+	key     string
 }
 
 // removalStep is one step of a run, and the things that it takes a step further.
@@ -31,6 +39,8 @@ type removalStep struct {
 	// paths has one for each verdict, if they are a file step's. reaction is the key of a notified step.
 	paths    []*steps.Path
 	reaction string
+	// follows has the keys of the steps before that one in its notify list.
+	follows []string
 }
 
 func (p *pruneRun) removeAll(ctx context.Context, verdicts []*owned.Verdict) error {
@@ -45,6 +55,7 @@ func (p *pruneRun) removeAll(ctx context.Context, verdicts []*owned.Verdict) err
 		}
 	}
 	p.left = len(list)
+	p.missed = map[removalReaction]bool{}
 	for _, one := range list {
 		if err := s.records.Commit(ctx); err != nil {
 			return fmt.Errorf("not started: %w", err)
@@ -62,14 +73,19 @@ func (p *pruneRun) run(ctx context.Context, one removalStep) error {
 	h := one.verdicts[0].Holding
 	p.left--
 	var err error
-	if one.step == nil {
+	isMissed := true
+	switch {
+	case one.step == nil:
 		s.warn(n.At(), h.Reactions[one.reaction].Heading+" is notified by what was removed, and the script no longer has it", "if it is still needed, run it by hand")
-	} else {
+	case slices.ContainsFunc(one.follows, func(key string) bool { return p.missed[removalReaction{h, key}] }):
+		s.warn(n.At(), h.Reactions[one.reaction].Heading+" is not run, since a step before it in its notify list did not succeed", "if it is still needed, run it by hand")
+	default:
 		task := taskrun.Task{Address: n.Address, Action: plan.Prune, Steps: []*steps.Step{one.step}, Before: p.done, After: p.left, Holder: n.holder()}
 		n.wrote = max(n.wrote, one.step.Rank())
 		var result taskrun.Result
 		result, err = p.round.runSteps(ctx, task)
 		p.lastLines = result.LastLines
+		isMissed = err != nil
 	}
 	p.done++
 	switch {
@@ -80,6 +96,7 @@ func (p *pruneRun) run(ctx context.Context, one removalStep) error {
 		return err
 	}
 	if one.reaction != "" {
+		p.missed[removalReaction{h, one.reaction}] = isMissed
 		book.Reacted(h, one.reaction)
 		return nil
 	}
@@ -92,13 +109,14 @@ func (p *pruneRun) run(ctx context.Context, one removalStep) error {
 	return nil
 }
 
-// removalSteps returns the steps that remove things in their order. A notified step follows the last of those that notify it.
+// removalSteps returns the steps that remove things in their order. A notified step follows the last of those
+// that notify it, and comes sooner as well if it is listed before a step that does.
 func (n *pruneNode) removalSteps(ctx context.Context, r *round, verdicts []*owned.Verdict) ([]removalStep, error) {
 	s := r.session
-	last := map[[2]string]*owned.Verdict{}
+	last := map[removalReaction]*owned.Verdict{}
 	for _, v := range verdicts {
 		for _, key := range v.Reactions() {
-			last[[2]string{v.Holding.ID, key}] = v
+			last[removalReaction{v.Holding, key}] = v
 		}
 	}
 	var list []removalStep
@@ -125,10 +143,12 @@ func (n *pruneNode) removalSteps(ctx context.Context, r *round, verdicts []*owne
 		if len(undo) == 0 && !v.Thing.Undone {
 			list = withPath(list, v, route)
 		}
-		for _, key := range v.Reactions() {
-			if last[[2]string{h.ID, key}] == v {
-				list = append(list, removalStep{step: n.reactionStep(ctx, r, h, key), verdicts: []*owned.Verdict{v}, reaction: key})
-			}
+		keys := v.Reactions()
+		for len(keys) > 0 && last[removalReaction{h, keys[len(keys)-1]}] != v {
+			keys = keys[:len(keys)-1]
+		}
+		for i, key := range keys {
+			list = append(list, removalStep{step: n.reactionStep(ctx, r, h, key), verdicts: []*owned.Verdict{v}, reaction: key, follows: keys[:i]})
 		}
 	}
 	return list, nil

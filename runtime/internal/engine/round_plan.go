@@ -54,7 +54,7 @@ func (s *session) decideNodes(ctx context.Context) (*walk, error) {
 		}
 		r.createFirst = createFirst
 		w := newWalk(r, s.mode)
-		err = errors.Join(w.run(ctx), r.claims.checkAll(r.resources))
+		err = errors.Join(w.run(ctx), r.claims.checkAll(r.resources), checkIdentities(r.resources))
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}

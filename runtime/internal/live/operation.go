@@ -189,6 +189,9 @@ func (h *host) Own(_ context.Context, thing program.Thing) error {
 	if thing.Origin != program.Removed {
 		h.declare(thing.Key)
 	}
+	if thing.Origin != program.Removed && thing.Path.AsString() != "" {
+		h.declare(value.String(steps.FileThing + " " + thing.Path.AsString()))
+	}
 	return nil
 }
 

@@ -61,6 +61,8 @@ type name struct {
 	key value.Value
 	// id is the same for all the spellings of a path. path is empty for any other thing.
 	id, path string
+	// within is the path that another kind of thing is at, or is a part of.
+	within string
 	// stale says that its record needs an earlier value of a secret.
 	stale bool
 }
@@ -128,11 +130,21 @@ func (b *Book) nameOf(h *Holding, thing *record.Thing) name {
 	if err == nil && b.store.Secrets.HasVariables(thing.Secrets) {
 		b.store.Secrets.Hide(key)
 		n = nameOf(key, h.Windows)
+		n.within = b.pathOf(thing)
 	} else {
 		n = name{key: key, id: "\x01" + string(thing.Key) + string(record.Encode(thing.Secrets)), stale: true}
 	}
 	b.names[thing] = n
 	return n
+}
+
+// pathOf returns the path that a thing is within, or "" if it has none that can be read.
+func (b *Book) pathOf(thing *record.Thing) string {
+	if len(thing.Path) == 0 {
+		return ""
+	}
+	path, _ := b.store.Codec.Decode(thing.Path)
+	return path.AsString()
 }
 
 // byID indexes a holding's things.
@@ -186,7 +198,7 @@ type Task struct {
 }
 
 func disown(thing *record.Thing) {
-	*thing = record.Thing{Key: thing.Key, Steps: thing.Steps, By: thing.By, ByItself: thing.ByItself, Call: thing.Call, Secrets: thing.Secrets}
+	*thing = record.Thing{Key: thing.Key, Path: thing.Path, Steps: thing.Steps, By: thing.By, ByItself: thing.ByItself, Call: thing.Call, Secrets: thing.Secrets}
 }
 
 // drop takes things out of the holding, which then no longer has all that their steps declare.

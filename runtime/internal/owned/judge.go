@@ -107,6 +107,8 @@ type Verdict struct {
 	// Key is as a step gave it, and ID the same for all its spellings. Path is empty unless it is one.
 	Key      value.Value
 	ID, Path string
+	// within is as in [name].
+	within string
 	// Stale says that it cannot be removed, since its record needs an earlier value of a secret.
 	Stale bool
 	// Heir is another task's step that declares it, if any.
@@ -127,7 +129,8 @@ func (v *Verdict) IsLikeItsStep(source *Source) bool {
 // IsAmong reports whether one of keys, whose paths may be relative, names the thing or a path in it.
 func (v *Verdict) IsAmong(keys map[string]bool) bool {
 	if v.Path == "" {
-		return keys[v.ID]
+		fromHome := "./" + strings.TrimPrefix(v.within, v.Holding.Login().Absolute(".")+"/")
+		return keys[v.ID] || keys[steps.Respell(v.ID, v.within, fromHome)]
 	}
 	for key := range keys {
 		_, name, isPath := steps.CutPath(key)
@@ -167,6 +170,8 @@ type census struct {
 	sources map[string][]*Source
 	heard   map[*Source]bool
 	unheard []*Source
+	// unwritten lists the file steps that have not run as they are now.
+	unwritten []*Source
 	// byBase has the declared paths by their last names, and relative those whose start is not known.
 	byBase   map[string][]string
 	relative map[string]*Source
@@ -241,14 +246,20 @@ func (c *census) count(source *Source, of *Holding, holdings []*Holding, byStep 
 			}
 		}
 		complete = complete || isWhole
+		if !c.heard[source] {
+			c.unwritten = append(c.unwritten, source)
+		}
 	}
 	if !complete {
 		c.unheard = append(c.unheard, source)
 	}
 }
 
-// declare notes that a source declares a thing and, if that is a path, the folders above it.
+// declare notes that a source declares a thing, the path that it is within, and the folders above a path.
 func (c *census) declare(n name, source *Source, windows bool) {
+	if n.within != "" {
+		c.declare(name{id: pathID(n.within, windows), path: n.within}, source, windows)
+	}
 	if n.path != "" && len(c.sources[n.id]) == 0 {
 		c.byBase[path.Base(n.path)] = append(c.byBase[path.Base(n.path)], n.path)
 	}
@@ -286,8 +297,14 @@ func (c *census) declarers(h *Holding, n name) []*Source {
 	return found
 }
 
-// doubt adds to a verdict the steps that have not been heard, and may declare its thing.
+// doubt adds to a verdict the steps that have not been heard, and may declare its thing or take it over.
 func (c *census) doubt(v *Verdict) {
+	on := v.Holding.Login()
+	for _, source := range c.unwritten {
+		if v.within != "" && strings.HasPrefix(pathID(v.within, on.Windows)+"/", rootOf(source.Step, on)+"/") {
+			v.Doubts = append(v.Doubts, source)
+		}
+	}
 	for _, source := range c.unheard {
 		st := source.Step
 		switch {
@@ -312,14 +329,17 @@ func mayWrite(st *steps.Step, v *Verdict) bool {
 	if v.Path == "" || !st.Destination().IsKnown() {
 		return v.Path != ""
 	}
-	on := v.Holding.Login()
-	root := pathID(on.Absolute(st.Destination().AsString()), on.Windows)
+	root := rootOf(st, v.Holding.Login())
 	return strings.HasPrefix(v.ID+"/", root+"/") || strings.HasPrefix(root, v.ID+"/")
 }
 
 func isWithin(st *steps.Step, v *Verdict) bool {
-	on := v.Holding.Login()
-	return st.Destination().IsKnown() && v.ID == pathID(on.Absolute(st.Destination().AsString()), on.Windows)
+	return st.Destination().IsKnown() && v.ID == rootOf(st, v.Holding.Login())
+}
+
+// rootOf returns the id of a file step's destination.
+func rootOf(st *steps.Step, on steps.Login) string {
+	return pathID(on.Absolute(st.Destination().AsString()), on.Windows)
 }
 
 // Judge returns a verdict on each of a holding's things that its task is not known to declare, the latest
@@ -361,7 +381,7 @@ func sortForRemoval(verdicts []*Verdict) {
 // judge also returns the step of the thing's own task that declares it, if one does.
 func (c *census) judge(h *Holding, thing *record.Thing) (v *Verdict, own *Source) {
 	n := c.book.nameOf(h, thing)
-	v = &Verdict{Holding: h, Thing: thing, Key: n.key, ID: n.id, Path: n.path, Stale: n.stale}
+	v = &Verdict{Holding: h, Thing: thing, Key: n.key, ID: n.id, Path: n.path, within: n.within, Stale: n.stale}
 	declarers := c.declarers(h, n)
 	switch {
 	case thing.Undone:

@@ -83,6 +83,10 @@ func (k *keeper) declare(st *steps.Step, on steps.Login, things []steps.Thing) (
 			continue
 		}
 		rec := k.note(own, known, n, st)
+		if !thing.Path.IsNull() {
+			rec.Path = b.store.Codec.Encode(thing.Path)
+			delete(b.names, rec)
+		}
 		rec.By, rec.ByItself, rec.Call = operationOf(st.Top()), st.Outer == nil || st.Top().Standard != "", nil
 		if thing.Origin == program.JustMade {
 			rec.Call = b.callOf(st, thing.Key.AsString())
@@ -102,7 +106,7 @@ func (k *keeper) declare(st *steps.Step, on steps.Login, things []steps.Thing) (
 		}
 	}
 	if len(removed) > 0 {
-		b.dropAll(all, func(n name) bool { return removed[n.id] })
+		b.dropAll(all, func(_ *record.Thing, n name) bool { return removed[n.id] })
 	}
 	b.save(own)
 	return hasMade, nil
@@ -134,10 +138,11 @@ func (b *Book) noteRemoval(h *Holding, rec *record.Thing, thing steps.Thing, st 
 	if thing.Origin == program.Found && (len(thing.Undo) == 0) != (len(rec.Undo) == 0) {
 		return nil
 	}
-	rec.Key, b.names[rec] = b.store.Codec.Encode(thing.Key), nameOf(thing.Key, h.Windows)
+	rec.Key = b.store.Codec.Encode(thing.Key)
+	delete(b.names, rec)
 	rec.Undone, rec.Sudo, rec.NestedNotify = false, st.Sudo(), nil
 	rec.Undo, err = b.store.DestroyRecords(thing.Undo, b.script)
-	mentioned := []value.Value{thing.Key}
+	mentioned := []value.Value{thing.Key, thing.Path}
 	for i, undo := range thing.Undo {
 		mentioned = append(mentioned, b.store.Secrets.ClassifyAll(undo.Arguments))
 		if i < len(rec.Undo) {
@@ -171,10 +176,10 @@ func (b *Book) noteReactions(h *Holding, st *steps.Step) (keys []string) {
 	return keys
 }
 
-func (b *Book) dropAll(holdings []*Holding, matches func(name) bool) {
+func (b *Book) dropAll(holdings []*Holding, matches func(*record.Thing, name) bool) {
 	for _, h := range holdings {
 		before := len(h.Things)
-		h.drop(func(thing *record.Thing) bool { return matches(b.nameOf(h, thing)) })
+		h.drop(func(thing *record.Thing) bool { return matches(thing, b.nameOf(h, thing)) })
 		if len(h.Things) < before {
 			b.save(h)
 		}
@@ -230,19 +235,18 @@ func (k *keeper) Mention(st *steps.Step, text string) {
 	})
 }
 
-// Wrote forgets the lines and blocks of a file, whose keys are a kind, its path and a colon. To remove
-// one now would spoil what the step wrote.
-func (k *keeper) Wrote(st *steps.Step, path string) {
-	if st.Outer != nil && st.Outer.Standard != "" {
-		return // it is how a line is written
-	}
+// Wrote forgets what other steps have put within the paths. To remove that now would spoil what the step wrote.
+func (k *keeper) Wrote(st *steps.Step, paths []steps.Thing) {
 	b := k.book
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	own, all := k.open(st)
-	b.dropAll(all, func(n name) bool {
-		file, _, isPart := strings.Cut(subjectOf(n.id), ": ")
-		return n.path == "" && isPart && own.Login().Absolute(file) == path
+	written := make(map[string]bool, len(paths))
+	for _, path := range paths {
+		written[nameOf(path.Key, own.Windows).id] = true
+	}
+	b.dropAll(all, func(thing *record.Thing, n name) bool {
+		return n.within != "" && written[pathID(n.within, own.Windows)] && !slices.Contains(thing.Steps, st.Top().Digest)
 	})
 }
 

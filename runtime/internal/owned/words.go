@@ -128,18 +128,19 @@ func spells(st *steps.Step, key string) bool {
 		break
 	}
 	return !slices.ContainsFunc(wordsOf(subjectOf(key)), func(word string) bool {
-		return !slices.Contains(given, word) && (first == "" || stemOf(word) != first)
+		isGiven := func(text string) bool { return word == text || path.IsAbs(word) && strings.HasSuffix(word, "/"+text) }
+		return !slices.ContainsFunc(given, isGiven) && (first == "" || stemOf(word) != first)
 	})
 }
 
 // mayDeclare reports whether an operation that has not been heard could declare a key. The built-in library
-// makes its keys of its arguments.
+// makes its keys of its arguments, and a file may be named as the function is.
 func mayDeclare(st *steps.Step, key string) bool {
 	if st.Standard == "" || !st.Arguments.IsKnown() {
 		return true
 	}
-	given := strings.ToLower(strings.Join(textsOf(st, true), " "))
+	given := strings.ToLower(strings.Join(append(textsOf(st, true), st.Arguments.Get("cwd").AsString()), " "))
 	return slices.ContainsFunc(wordsOf(strings.ToLower(subjectOf(key))), func(word string) bool {
-		return strings.Contains(given, stemOf(path.Base(word)))
+		return strings.Contains(given, stemOf(path.Base(word))) || strings.HasSuffix(st.Standard, ":"+path.Base(word))
 	})
 }

@@ -52,6 +52,8 @@ type RemovalReaction struct {
 // Thing is something on a machine that a step declares, or did.
 type Thing struct {
 	Key Value `json:"key"`
+	// Path is the file or folder that it is, or is a part of, if its operation has said so.
+	Path Value `json:"path,omitempty"`
 	// Steps lists the fingerprints of the task's steps that declare it. By names the last one's operation, if
 	// it is one, and ByItself says that this declared it, and no step that it did.
 	Steps    []string `json:"steps,omitempty"`
@@ -71,7 +73,7 @@ type Thing struct {
 	NestedNotify []string `json:"nested_notify,omitempty"`
 	// Undone says that it is removed, and that only those are left to run.
 	Undone bool `json:"undone,omitempty"`
-	// Secrets holds the fingerprint of each secret variable that Key and Undo name.
+	// Secrets holds the fingerprint of each secret variable that Key, Path and Undo name.
 	Secrets map[string]string `json:"secrets,omitempty"`
 }
 

@@ -22,7 +22,9 @@ const (
 
 // Thing is something on a machine that a step declares.
 type Thing struct {
-	Key    value.Value
+	Key value.Value
+	// Path is as in [program.Thing], and absolute.
+	Path   value.Value
 	Origin program.Origin
 	// Undo is empty for what a file step declares.
 	Undo []*Step
@@ -39,8 +41,8 @@ type Keeper interface {
 	// Mention is told the text of what an operation reads or asks. It may be about to make a path there
 	// only if that is missing.
 	Mention(st *Step, text string)
-	// Wrote is told of a file whose whole content the step has set.
-	Wrote(st *Step, name string)
+	// Wrote is told of the paths whose whole content a file step has set.
+	Wrote(st *Step, paths []Thing)
 	// End says whether the step has declared all that it stands for.
 	End(st *Step, complete bool)
 }
@@ -128,6 +130,16 @@ func CutPath(key string) (kind, name string, isPath bool) {
 	return kind, name, name != "" && (kind == FileThing || kind == FolderThing || kind == LinkThing)
 }
 
+// Respell returns a key with another spelling of the path that follows its kind, if name does.
+func Respell(key, name, spelling string) string {
+	kind, subject, _ := strings.Cut(key, " ")
+	rest, isNamed := strings.CutPrefix(subject, name)
+	if name == "" || !isNamed || rest != "" && !strings.HasPrefix(rest, ": ") {
+		return key
+	}
+	return kind + " " + spelling + rest
+}
+
 // attemptAndDeclare is one attempt of a step whose things are kept. skip says that a guard holds.
 func (r *runner) attemptAndDeclare(ctx context.Context, skip bool) (changed bool, err error) {
 	st, keeper := r.step, r.step.Keeper
@@ -153,7 +165,8 @@ func (r *runner) attemptAndDeclare(ctx context.Context, skip bool) (changed bool
 	}
 	changed, err = r.action.attempt(ctx, r)
 	if err == nil {
-		keeper.Wrote(st, on.Absolute(st.Destination().AsString()))
+		paths, _ := st.Paths(on)
+		keeper.Wrote(st, paths)
 	} else if len(missing) > 0 {
 		err = errors.Join(err, r.disownMissing(ctx, on, missing))
 	}
@@ -259,19 +272,29 @@ func (h *realHost) Own(ctx context.Context, declared program.Thing) error {
 		return err
 	}
 	on := Login{Windows: conn.Platform() == comm.Windows}
-	thing := Thing{Key: declared.Key, Origin: declared.Origin}
-	if kind, name, isPath := CutPath(thing.Key.AsString()); isPath {
-		name = on.Absolute(st.fromWorkingFolder(name))
-		if !on.IsAbsolute(name) {
-			sight, err := h.runner.lookAt(ctx, nil)
-			if err != nil {
-				return err
-			}
-			on.Home = sight.Home
-		}
-		thing.Key = pathThing(kind, on.Absolute(name), thing.Key).Key
+	given := declared.Path.AsString()
+	if _, name, isPath := CutPath(declared.Key.AsString()); isPath {
+		given = name
 	}
-	thing.Undo, err = st.AllNested(ctx, declared.Undo)
+	name := on.Absolute(st.fromWorkingFolder(given))
+	undoer := *st
+	if given != "" && !on.IsAbsolute(name) {
+		sight, err := h.runner.lookAt(ctx, nil)
+		if err != nil {
+			return err
+		}
+		on.Home = sight.Home
+		name = on.Absolute(name)
+		// The removal may log in as another user, who starts elsewhere.
+		cwd := st.Arguments.Get("cwd")
+		undoer.Arguments = value.With(st.Arguments, "cwd", value.String(on.Absolute(cwd.AsString())).SecretLike(cwd))
+	}
+	thing := Thing{Origin: declared.Origin}
+	thing.Key = value.String(Respell(declared.Key.AsString(), given, name)).SecretLike(declared.Key)
+	if declared.Path.AsString() != "" {
+		thing.Path = value.String(name).SecretLike(declared.Path)
+	}
+	thing.Undo, err = undoer.AllNested(ctx, declared.Undo)
 	if err != nil {
 		return err
 	}

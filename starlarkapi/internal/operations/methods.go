@@ -71,6 +71,7 @@ func hostBuiltins() []eval.Builtin {
 			param.Required("key", param.String, "Tells it from all else on the machine, such as `\"user bob\"`."),
 			{Name: "undo", Required: true, Doc: "Steps that remove it, and succeed if it is gone. `None` says that the operation itself removes it."},
 			param.Option("made", param.Bool, "For an operation that names it in every run, before making it: `True` if it is not there yet. Left out, it has just been made."),
+			param.Option("path", param.String, "The file or folder that it is, or is a part of. That stays while the thing is declared, and a `file` step that writes it takes the thing over."),
 		},
 		Example: exampleInOperation(`host.own("folder cache", remote_exec("rm -rf cache"), made = not host.stat("cache"))`),
 	}}
@@ -215,17 +216,18 @@ func own(c *eval.Call) (starlark.Value, error) {
 }
 
 func thingOf(c *eval.Call) (runtime.Thing, error) {
-	key, err := c.Constant("key", true)
+	key, err := keptText(c, "key")
 	if err != nil {
 		return runtime.Thing{}, err
 	}
 	if key.AsString() == "" {
 		return runtime.Thing{}, c.Errorf("key", "key is empty").Hint(`write its kind and its name, as in "user bob"`)
 	}
-	if _, isSecret := c.Argument("key").(*deferred.Value); isSecret {
-		key = key.Secret()
+	path, err := keptText(c, "path")
+	if err != nil {
+		return runtime.Thing{}, err
 	}
-	thing := runtime.Thing{Key: key, Origin: runtime.JustMade}
+	thing := runtime.Thing{Key: key, Path: path, Origin: runtime.JustMade}
 	switch made := c.Argument("made"); {
 	case c.Argument("undo") == starlark.None:
 		thing.Origin = runtime.Removed
