@@ -9,10 +9,12 @@ import (
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/dag"
+	"github.com/starprov/starprov/runtime/internal/evaluate"
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/ledger"
 	"github.com/starprov/starprov/runtime/internal/owned"
 	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/trigger"
 	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/plan"
 )
@@ -62,7 +64,7 @@ func planPruning(ctx context.Context, w *walk) {
 	}
 	var nodes []*pruneNode
 	for _, h := range o.book.Holdings() {
-		if !p.takesUp(h) {
+		if !p.takesUp(ctx, h) {
 			continue
 		}
 		if len(nodes) == 0 || nodes[len(nodes)-1].Address != h.Task {
@@ -110,7 +112,7 @@ type prunePlanner struct {
 }
 
 // takesUp reports whether the round may remove things of a holding. It freezes one that must count as it is recorded.
-func (p *prunePlanner) takesUp(h *owned.Holding) bool {
+func (p *prunePlanner) takesUp(ctx context.Context, h *owned.Holding) bool {
 	r, book := p.round, p.ownership.book
 	task, _ := r.find(h.Task).(*taskNode)
 	isChosen := p.isChosen(h, task)
@@ -124,7 +126,37 @@ func (p *prunePlanner) takesUp(h *owned.Holding) bool {
 	if r.session.ledger.IsWithheld(ledger.Key{Address: h.Task, Life: pruneWork}) {
 		return false
 	}
+	if p.isDisplaced(ctx, h) {
+		book.Freeze(h)
+		return false
+	}
 	return !book.InDoubt(h) && !slices.ContainsFunc(h.Machine.Lives, func(id string) bool { return p.takesItsThings(id, h) })
+}
+
+// isDisplaced reports whether a holding's instance has left the script, and one with another identity has
+// its address. Whether that is a new machine or a new name, a removal there could take what it declares.
+func (p *prunePlanner) isDisplaced(ctx context.Context, h *owned.Holding) bool {
+	r := p.round
+	e := p.endings[r.session.records.Find(h.Machine.Life)]
+	if e == nil || e.successor != nil || h.Machine.Identity == "" || r.session.options.Destroy {
+		return false
+	}
+	isIt := func(t trigger.Trigger) bool { return t.Path == record.IdentityPath && t.Digest == h.Machine.Identity }
+	for _, n := range r.resources {
+		if n.Spec.Identity == nil {
+			continue
+		}
+		declared := r.declaredAddress(ctx, n)
+		if slices.ContainsFunc(declared, isIt) || !trigger.AllKnown(declared) || !evaluate.IsAt(h.Route, declared) {
+			continue
+		}
+		note := "; " + n.Address.String() + " has its address now, so what its tasks made stays"
+		if h.Owns() && e.change != nil && !strings.Contains(e.change.Reason, note) {
+			e.change.Reason += note
+		}
+		return true
+	}
+	return false
 }
 
 // hiderOf returns the late module, not expanded, that may declare a task that was in module; or nil.
