@@ -97,7 +97,7 @@ func (o *outcome) onlySeemsOut(current *life, rolled *item) bool {
 	if current.gone {
 		return o.spared().has(current.item) && o.excused("a lost member is left out, and so not looked at")
 	}
-	serving := slices.ContainsFunc(o.before.lives, func(l *life) bool { return l.item == current.item && l.isReal() && l.tasks[rolled.id].ok })
+	serving := slices.ContainsFunc(o.before.lives, func(l *life) bool { return l.item == current.item && l.tasks[rolled.id].ok })
 	return serving && !current.halfMade && o.excused("a member's earlier life is kept, and is up")
 }
 
