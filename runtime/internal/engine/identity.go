@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -43,6 +44,38 @@ func identityTriggers(ctx context.Context, s *session, from *evaluate.Evaluator,
 		return nil, problem.New(instance.Pos, "identity must be a string that is not empty").WithHint("give a name that no other machine has")
 	}
 	return append(triggers, s.lives.Triggers.New(record.IdentityPath, identity)), nil
+}
+
+// checkIdentities refuses one identity at two addresses. What was made at one would be removed at the other.
+func checkIdentities(resources []*resourceNode) error {
+	first := map[[2]string]*resourceNode{}
+	var errs []error
+	for _, n := range resources {
+		if n.Spec.Identity == nil || n.planned == nil {
+			continue
+		}
+		at := slices.IndexFunc(n.planned.triggers, func(t trigger.Trigger) bool { return t.Path == record.IdentityPath })
+		if at < 0 || !trigger.AllKnown(n.planned.triggers[:at+1]) {
+			continue
+		}
+		key := [2]string{string(n.Spec.Connection.Kind), n.planned.triggers[at].Digest}
+		other := cmp.Or(first[key], n)
+		first[key] = other
+		if !slices.Equal(addressDigests(n), addressDigests(other)) {
+			errs = append(errs, problem.New(n.Pos, "%s and %s have the same identity, and different addresses", other.Address, n.Address).
+				WithNote(other.Pos, other.Address.String()+" is declared here").WithHint("give each machine an identity of its own, and one address"))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func addressDigests(n *resourceNode) (digests []string) {
+	for _, t := range n.planned.triggers {
+		if isAddress(t.Path) {
+			digests = append(digests, t.Digest)
+		}
+	}
+	return digests
 }
 
 // isAddress reports whether an instance's trigger is its host or its port.
@@ -99,14 +132,11 @@ func (r *round) presentAddress(ctx context.Context, l *record.Life) []trigger.Tr
 	s, n := r.session, r.declared(l.Address)
 	stored := s.lives.Triggers.FromRecords(l.Triggers)
 	if n != nil && n.Spec.Identity != nil && l == s.records.Current(l.Address) {
-		declared, err := identityTriggers(ctx, s, r.stateReader.values, n.Spec)
-		if n.planned != nil && n.planned.triggers != nil {
-			declared = n.planned.triggers
-		}
+		declared := r.declaredAddress(ctx, n)
 		isSame := func(t trigger.Trigger) bool {
 			return t.Path == record.IdentityPath && (l.Identity() == "" || t.Digest == l.Identity())
 		}
-		if err == nil && trigger.AllKnown(declared) && slices.ContainsFunc(declared, isSame) {
+		if trigger.AllKnown(declared) && slices.ContainsFunc(declared, isSame) {
 			return declared
 		}
 	}
@@ -114,6 +144,18 @@ func (r *round) presentAddress(ctx context.Context, l *record.Life) []trigger.Tr
 		return nil
 	}
 	return stored
+}
+
+// declaredAddress returns an instance's triggers as the round has planned them, or else as the script has them
+// from state. That is read once, since acting changes it.
+func (r *round) declaredAddress(ctx context.Context, n *resourceNode) []trigger.Trigger {
+	if n.planned != nil && n.planned.triggers != nil {
+		return n.planned.triggers
+	}
+	n.observeOnce.Do(func() {
+		n.observed, _ = identityTriggers(ctx, r.session, r.stateReader.values, n.Spec) // state's address then stands
+	})
+	return n.observed
 }
 
 // follow points a recorded endpoint, and its bastions, at where their machines are now. An address that

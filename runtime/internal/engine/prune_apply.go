@@ -10,17 +10,14 @@ import (
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/event"
 	"github.com/starprov/starprov/runtime/internal/connect"
+	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/ledger"
 	"github.com/starprov/starprov/runtime/internal/owned"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/steps"
-	"github.com/starprov/starprov/runtime/internal/taskrun"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
 )
-
-// maxPathsInStep keeps the script of one removal small.
-const maxPathsInStep = 500
 
 func ledgerEntryOf(n *pruneNode) ledger.Entry {
 	entry := ledger.Entry{Key: n.key(), Action: n.change.Action, Module: n.module, Change: n.change}
@@ -47,7 +44,7 @@ func ownRouteTo(ctx context.Context, r *round, h *owned.Holding) *connect.Endpoi
 		return nil
 	}
 	machine := r.declared(l.Address).Spec
-	route, err := newStateReader(r.session).values.Resolve(ctx, machine.Connection, machine)
+	route, err := r.stateReader.values.Resolve(ctx, machine.Connection, machine)
 	if err != nil || !route.Endpoint.Known() {
 		return nil
 	}
@@ -58,12 +55,20 @@ func ownRouteTo(ctx context.Context, r *round, h *owned.Holding) *connect.Endpoi
 	return route.Endpoint
 }
 
-// findRoutes must be called again once the machines may have changed.
 func (n *pruneNode) findRoutes(ctx context.Context, r *round) {
 	n.ownRoutes = map[*owned.Holding]*connect.Endpoint{}
 	for _, h := range n.holdings {
 		n.ownRoutes[h] = ownRouteTo(ctx, r, h)
 	}
+}
+
+// mayHaveMoved reports whether the round has changed a holding's machine, and no step there says where it is now.
+func mayHaveMoved(r *round, h *owned.Holding) bool {
+	l := r.session.records.Find(h.Machine.Life)
+	if l == nil || r.declared(l.Address) == nil {
+		return false
+	}
+	return r.declared(l.Address).change != nil && r.ownership.book.PresentRoute(h) == nil
 }
 
 // visit judges the things again, now that the tasks before it have run, and removes those that the plan showed.
@@ -72,12 +77,17 @@ func (n *pruneNode) visit(ctx context.Context, w *walk, m *mark) error {
 	if err := w.permit(n, n.change.Action); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(n.holdings, func(h *owned.Holding) bool { return mayHaveMoved(w.round, h) }) {
+		return errPostponed // the next round finds the way from state
+	}
 	defer s.pool.Release(n.holder())
-	n.findRoutes(ctx, w.round)
 	if err := n.survey(ctx, w.round); err != nil {
 		return err
 	}
-	verdicts := n.approvedVerdicts(w.round)
+	verdicts, unshown := n.judge(w.round)
+	for _, v := range unshown {
+		warnOfUnshown(s, v)
+	}
 	for _, v := range n.stays {
 		if v.Heir == nil {
 			book.Forget(v.Holding, v.Verdict)
@@ -107,8 +117,9 @@ func (n *pruneNode) visit(ctx context.Context, w *walk, m *mark) error {
 	return nil
 }
 
-// approvedVerdicts returns those of the things in the approved plan that nothing has declared since.
-func (n *pruneNode) approvedVerdicts(r *round) []*owned.Verdict {
+// judge returns those of the round's things that nothing has declared since it was planned. unshown has
+// the ones that only a later round came to, and that no approved plan has.
+func (n *pruneNode) judge(r *round) (verdicts, unshown []*owned.Verdict) {
 	entry, _ := r.session.ledger.Approved(n.key())
 	approved, planned := map[string]bool{}, map[string]bool{}
 	for _, id := range entry.Steps {
@@ -117,24 +128,28 @@ func (n *pruneNode) approvedVerdicts(r *round) []*owned.Verdict {
 	for _, v := range n.goes {
 		planned[approvalOf(v)] = true
 	}
-	var verdicts []*owned.Verdict
 	for _, h := range n.holdings {
 		if r.ownership.book.InDoubt(h) {
 			continue
 		}
 		for _, v := range r.ownership.book.Judge(h) {
-			if id := approvalOf(v); approved[id] && planned[id] && v.Heir == nil && v.Thing.Made != 0 && !v.Presumed {
+			switch id := approvalOf(v); {
+			case !planned[id] || v.Heir != nil || v.Thing.Made == 0 || v.Presumed:
+			case approved[id]:
 				verdicts = append(verdicts, v)
+			case len(v.Doubts) == 0:
+				unshown = append(unshown, v)
 			}
 		}
 	}
-	return verdicts
+	return verdicts, unshown
 }
 
 // survey asks the steps that have not said what they declare, and may declare one of the things.
 func (n *pruneNode) survey(ctx context.Context, r *round) error {
 	s, asked := r.session, map[*owned.Source]bool{}
-	for _, v := range n.approvedVerdicts(r) {
+	verdicts, _ := n.judge(r)
+	for _, v := range verdicts {
 		for _, source := range v.Doubts {
 			if asked[source] {
 				continue
@@ -154,7 +169,8 @@ func (n *pruneNode) survey(ctx context.Context, r *round) error {
 			}
 		}
 	}
-	for _, v := range n.approvedVerdicts(r) {
+	verdicts, _ = n.judge(r)
+	for _, v := range verdicts {
 		if len(v.Doubts) > 0 {
 			return cannotTell(s, v, v.Doubts[0], r.ownership.book.StepOf(v.Doubts[0]), program.ErrUnforeseen)
 		}
@@ -172,196 +188,6 @@ func cannotTell(s *session, v *owned.Verdict, source *owned.Source, st *steps.St
 	return refusal.WithNote(d.Pos, d.Summary).WithHint(d.Hint)
 }
 
-// pruneRun is one node's removals as they run. Each step is committed as it ends, so that none runs twice.
-type pruneRun struct {
-	node       *pruneNode
-	round      *round
-	done, left int
-	lastLines  []string
-}
-
-// removal is one step of a run, and the things that it takes a step further.
-type removalStep struct {
-	step     *steps.Step
-	verdicts []*owned.Verdict
-	// paths has one for each verdict, if they are a file step's. reaction is the key of a notified step.
-	paths    []*steps.Path
-	reaction string
-}
-
-func (p *pruneRun) removeAll(ctx context.Context, verdicts []*owned.Verdict) error {
-	r, s := p.round, p.round.session
-	list, err := p.node.removalSteps(r, verdicts)
-	if err != nil || len(list) == 0 {
-		return err
-	}
-	if task := p.node.task; task != nil {
-		for _, watcher := range r.watchersOf(task) {
-			s.records.AddCause(watcher, task.Address)
-		}
-	}
-	p.left = len(list)
-	for _, one := range list {
-		if err := s.records.Commit(ctx); err != nil {
-			return fmt.Errorf("not started: %w", err)
-		}
-		if err := p.run(ctx, one); err != nil {
-			return err
-		}
-	}
-	_ = s.records.Commit(ctx) // if this fails, nothing more starts
-	return nil
-}
-
-func (p *pruneRun) run(ctx context.Context, one removalStep) error {
-	n, s, book := p.node, p.round.session, p.round.ownership.book
-	h := one.verdicts[0].Holding
-	p.left--
-	var err error
-	if one.step == nil {
-		s.warn(n.At(), h.Reactions[one.reaction].Heading+" is notified by what was removed, and the script no longer has it", "if it is still needed, run it by hand")
-	} else {
-		task := taskrun.Task{Address: n.Address, Action: plan.Prune, Steps: []*steps.Step{one.step}, Before: p.done, After: p.left, Holder: n.holder()}
-		n.wrote = max(n.wrote, one.step.Rank())
-		var result taskrun.Result
-		result, err = p.round.runSteps(ctx, task)
-		p.lastLines = result.LastLines
-	}
-	p.done++
-	switch {
-	case err != nil && one.reaction != "" && ctx.Err() == nil && n.declaredReaction(s, one.reaction) == nil:
-		// What it acted on has most likely left the script with it.
-		s.warn(n.At(), "after a removal, "+diag.Diagnostics(err)[0].Summary, "it is not tried again, since the script no longer has that step")
-	case err != nil:
-		return err
-	}
-	if one.reaction != "" {
-		book.Reacted(h, one.reaction)
-		return nil
-	}
-	for i, path := range one.paths {
-		if path.Stays != "" {
-			s.warn(n.At(), shownKey(s, one.verdicts[i])+" stays: "+path.Stays, "")
-		}
-	}
-	book.Advance(h, one.verdicts...)
-	return nil
-}
-
-// removalSteps returns the steps that remove things in their order. A notified step follows the last of those that notify it.
-func (n *pruneNode) removalSteps(r *round, verdicts []*owned.Verdict) ([]removalStep, error) {
-	s := r.session
-	last := map[[2]string]*owned.Verdict{}
-	for _, v := range verdicts {
-		for _, key := range v.Reactions() {
-			last[[2]string{v.Holding.ID, key}] = v
-		}
-	}
-	var list []removalStep
-	routes := map[*owned.Holding]*connect.Endpoint{}
-	for _, v := range verdicts {
-		h := v.Holding
-		if routes[h] == nil {
-			routes[h] = n.routeTo(r, h)
-		}
-		route := routes[h]
-		if route == nil {
-			return nil, h.Err
-		}
-		undo, err := v.Undo(s.lives, s.script())
-		if err != nil {
-			return nil, err
-		}
-		for _, st := range undo {
-			if !st.Kind.Local {
-				st.Endpoint = route
-			}
-			list = append(list, removalStep{step: st, verdicts: []*owned.Verdict{v}})
-		}
-		if len(undo) == 0 && !v.Thing.Undone {
-			list = withPath(list, v, route)
-		}
-		for _, key := range v.Reactions() {
-			if last[[2]string{h.ID, key}] == v {
-				list = append(list, removalStep{step: n.reactionStep(r, h, key), verdicts: []*owned.Verdict{v}, reaction: key})
-			}
-		}
-	}
-	return list, nil
-}
-
-// withPath adds the removal of a path to the last of list, if that can take it, or else as a step of its own.
-func withPath(list []removalStep, v *owned.Verdict, route *connect.Endpoint) []removalStep {
-	canJoin := func(one removalStep) bool {
-		return len(one.paths) > 0 && len(one.paths) < maxPathsInStep && one.verdicts[0].Holding == v.Holding && one.verdicts[0].Thing.Sudo == v.Thing.Sudo
-	}
-	if len(list) == 0 || !canJoin(list[len(list)-1]) {
-		list = append(list, removalStep{})
-	}
-	one := &list[len(list)-1]
-	one.verdicts = append(one.verdicts, v)
-	one.paths = append(one.paths, &steps.Path{Key: v.Key, Namesakes: v.Namesakes})
-	one.step = steps.ForRemoval(one.paths, v.Thing.Sudo, route)
-	return list
-}
-
-// declaredReaction returns the step with that key that the task still notifies, or nil.
-func (n *pruneNode) declaredReaction(s *session, key string) *steps.Step {
-	if n.task == nil || n.task.planned == nil {
-		return nil
-	}
-	for _, st := range n.task.planned.notified {
-		if st.Known() && st.Key(s.secrets) == key {
-			return st
-		}
-	}
-	return nil
-}
-
-// reactionStep returns a step that a removal notifies, or nil if neither the script nor state can give it.
-func (n *pruneNode) reactionStep(r *round, h *owned.Holding, key string) *steps.Step {
-	s := r.session
-	if st := n.declaredReaction(s, key); st != nil {
-		return st
-	}
-	rec := h.Reactions[key].Step
-	if rec == nil {
-		return nil
-	}
-	st, err := s.lives.NotifiedStep(rec, s.script(), r.ownership.book.StepsOn(h))
-	if err != nil || st == nil || s.machineIsGone(st.Endpoint) && !h.Reactions[key].IsHere {
-		return nil
-	}
-	if h.Reactions[key].IsHere {
-		st.Endpoint = n.routeTo(r, h)
-	}
-	return st
-}
-
-// reactionChanges describes the steps that the node's removals notify.
-func (n *pruneNode) reactionChanges(r *round) []plan.StepChange {
-	var changes []plan.StepChange
-	var listed []string
-	for _, v := range n.goes {
-		for _, key := range v.Reactions() {
-			if slices.Contains(listed, key) {
-				continue
-			}
-			listed = append(listed, key)
-			change := lostChange(taskrun.Reaction{Heading: r.session.secrets.Masker.Text(v.Holding.Reactions[key].Heading)})
-			if st := n.reactionStep(r, v.Holding, key); st != nil {
-				change = r.session.describer.Change(st)
-				if st.Standard != "" {
-					change.Options = nil
-				}
-			}
-			change.Role, change.Owed = plan.Notified, v.Thing.Undone
-			changes = append(changes, change)
-		}
-	}
-	return changes
-}
-
 // settleOwnership brings what tasks own up to date, once a round has acted.
 func settleOwnership(w *walk) {
 	r, s, o := w.round, w.session, w.round.ownership
@@ -376,16 +202,9 @@ func settleOwnership(w *walk) {
 			open = append(open, h)
 		}
 	}
-	shown := map[string]bool{}
-	for _, n := range o.prunes {
-		for _, v := range n.goes {
-			shown[approvalOf(v)] = true
-		}
-	}
 	for _, v := range o.book.Settle(open) {
-		task, _ := r.find(v.Holding.Task).(*taskNode)
-		if task != nil && task.mayRun() && task.Spec.Prune && len(v.Doubts) == 0 && !shown[approvalOf(v)] {
-			s.warn(task.At(), shownKey(s, v)+" has turned out not to be declared any more", "the next apply shows its removal")
+		if o.judged[v.Holding] && len(v.Doubts) == 0 && !o.noticed[approvalOf(v)] {
+			warnOfUnshown(s, v)
 		}
 	}
 	for _, h := range o.book.ForgetUnreachable() {
@@ -394,4 +213,8 @@ func settleOwnership(w *walk) {
 			s.report.Warn(&diag.Diagnostic{Address: resource.String(), Summary: fmt.Sprintf("what %s made on %s stays, since that is forgotten", h.Task, l.Address)})
 		}
 	}
+}
+
+func warnOfUnshown(s *session, v *owned.Verdict) {
+	s.warn(&graph.Place{Address: v.Holding.Task}, shownKey(s, v)+" has turned out not to be declared any more", "the next plan shows its removal")
 }

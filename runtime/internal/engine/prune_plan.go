@@ -9,10 +9,12 @@ import (
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/dag"
+	"github.com/starprov/starprov/runtime/internal/evaluate"
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/ledger"
 	"github.com/starprov/starprov/runtime/internal/owned"
 	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/trigger"
 	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/plan"
 )
@@ -62,7 +64,7 @@ func planPruning(ctx context.Context, w *walk) {
 	}
 	var nodes []*pruneNode
 	for _, h := range o.book.Holdings() {
-		if !p.takesUp(h) {
+		if !p.takesUp(ctx, h) {
 			continue
 		}
 		if len(nodes) == 0 || nodes[len(nodes)-1].Address != h.Task {
@@ -76,9 +78,29 @@ func planPruning(ctx context.Context, w *walk) {
 		if len(n.goes) > 0 {
 			n.findRoutes(ctx, r)
 		}
-		p.describe(n)
+		p.describe(ctx, n)
 		if n.change != nil {
 			o.prunes = append(o.prunes, n)
+		}
+	}
+	if !r.isFollowUp {
+		warnOfIdlePrune(r, nodes)
+	}
+}
+
+// warnOfIdlePrune warns of each new task whose prune can own nothing.
+func warnOfIdlePrune(r *round, holding []*pruneNode) {
+	hasHolding := map[*taskNode]bool{}
+	for _, n := range holding {
+		hasHolding[n.task] = true
+	}
+	for _, resource := range r.resources {
+		for _, n := range resource.tasks {
+			isNew := n.mayRun() && n.planned.record == nil && len(n.planned.steps) > 0
+			if isNew && n.Spec.Prune && len(r.ownership.sources[n]) == 0 && !hasHolding[n] {
+				r.session.warn(n.At(), "prune has no effect on "+n.Address.String()+": only files and operations make things that a task can own",
+					"to have what a command makes removed, run it in an operation that calls host.own")
+			}
 		}
 	}
 }
@@ -90,26 +112,59 @@ type prunePlanner struct {
 }
 
 // takesUp reports whether the round may remove things of a holding. It freezes one that must count as it is recorded.
-func (p *prunePlanner) takesUp(h *owned.Holding) bool {
+func (p *prunePlanner) takesUp(ctx context.Context, h *owned.Holding) bool {
 	r, book := p.round, p.ownership.book
 	task, _ := r.find(h.Task).(*taskNode)
 	isChosen := p.isChosen(h, task)
-	if !isChosen || p.ownership.unread[task] || !r.session.options.Destroy && hiderOf(r, h) != nil {
+	if !isChosen || p.ownership.unread[task] || !r.session.options.Destroy && hiderOf(r, h.Task, h.Module) != nil {
 		book.Freeze(h)
 	}
 	if !isChosen {
 		r.leavesOut = r.leavesOut || h.Owns()
 		return false
 	}
+	if r.session.ledger.IsWithheld(ledger.Key{Address: h.Task, Life: pruneWork}) {
+		return false
+	}
+	if p.isDisplaced(ctx, h) {
+		book.Freeze(h)
+		return false
+	}
 	return !book.InDoubt(h) && !slices.ContainsFunc(h.Machine.Lives, func(id string) bool { return p.takesItsThings(id, h) })
 }
 
-// hiderOf returns the late module, not expanded, that may declare a holding's task; or nil.
-func hiderOf(r *round, h *owned.Holding) *moduleNode {
-	if r.find(h.Task) != nil {
+// isDisplaced reports whether a holding's instance has left the script, and one with another identity has
+// its address. Whether that is a new machine or a new name, a removal there could take what it declares.
+func (p *prunePlanner) isDisplaced(ctx context.Context, h *owned.Holding) bool {
+	r := p.round
+	e := p.endings[r.session.records.Find(h.Machine.Life)]
+	if e == nil || e.successor != nil || h.Machine.Identity == "" || r.session.options.Destroy {
+		return false
+	}
+	isIt := func(t trigger.Trigger) bool { return t.Path == record.IdentityPath && t.Digest == h.Machine.Identity }
+	for _, n := range r.resources {
+		if n.Spec.Identity == nil {
+			continue
+		}
+		declared := r.declaredAddress(ctx, n)
+		if slices.ContainsFunc(declared, isIt) || !trigger.AllKnown(declared) || !evaluate.IsAt(h.Route, declared) {
+			continue
+		}
+		note := "; " + n.Address.String() + " has its address now, so what its tasks made stays"
+		if h.Owns() && e.change != nil && !strings.Contains(e.change.Reason, note) {
+			e.change.Reason += note
+		}
+		return true
+	}
+	return false
+}
+
+// hiderOf returns the late module, not expanded, that may declare a task that was in module; or nil.
+func hiderOf(r *round, task, module address.Address) *moduleNode {
+	if r.find(task) != nil {
 		return nil
 	}
-	return r.lateModuleAround(h.Module)
+	return r.lateModuleAround(module)
 }
 
 func (p *prunePlanner) isChosen(h *owned.Holding, task *taskNode) bool {
@@ -117,12 +172,10 @@ func (p *prunePlanner) isChosen(h *owned.Holding, task *taskNode) bool {
 	resource, _, _ := h.Task.CutTask()
 	l := s.records.Current(resource)
 	switch {
-	case s.ledger.IsWithheld(ledger.Key{Address: h.Task, Life: pruneWork}):
-		return false
 	case task != nil && !s.options.Destroy:
 		return task.isChosen()
-	case hiderOf(r, h) != nil && !s.options.Destroy:
-		return hiderOf(r, h).isChosen()
+	case hiderOf(r, h.Task, h.Module) != nil && !s.options.Destroy:
+		return hiderOf(r, h.Task, h.Module).isChosen()
 	case l != nil && (s.options.Destroy || r.declared(resource) == nil):
 		return p.endings[l] != nil
 	}
@@ -172,11 +225,18 @@ func (p *prunePlanner) decide(n *pruneNode) {
 		if !h.Prunes {
 			continue
 		}
+		p.ownership.judged[h] = true
 		hasMoved := p.hasMoved(n, h)
 		for _, v := range p.ownership.book.Judge(h) {
+			if v.Presumed || p.round.isForeseen(v) || v.Heir != nil && v.Heir.Task.Address == h.Task {
+				continue
+			}
+			if v.Heir != nil && v.Thing.Made != 0 && v.Heir.Step == nil && p.isCalledLater(v.Heir.Task) {
+				v.Heir = nil // only the call says whether it still declares it
+			}
+			p.ownership.noticed[approvalOf(v)] = v.Heir == nil
 			reason := whyItStays(v, hasMoved)
 			switch {
-			case v.Presumed, v.Heir != nil && v.Heir.Task.Address == h.Task:
 			case v.Thing.Made == 0 && slices.ContainsFunc(v.Doubts, v.IsLikeItsStep):
 			case reason != "":
 				n.stays = append(n.stays, staying{v, reason})
@@ -193,6 +253,12 @@ func (p *prunePlanner) decide(n *pruneNode) {
 		s.warn(n.At(), fmt.Sprintf("what %s no longer declares is kept for now, since it may be declared by %s", n.Address, values.ListPaths(slices.Compact(leftOut))),
 			"an apply that leaves that in removes it")
 	}
+}
+
+// isCalledLater reports whether a task was in a late module that this apply is still to call.
+func (p *prunePlanner) isCalledLater(task owned.Task) bool {
+	late := hiderOf(p.round, task.Address, task.Module)
+	return late != nil && late.isChosen() && !p.round.session.options.Destroy
 }
 
 func whyItStays(v *owned.Verdict, hasMoved bool) string {
@@ -237,138 +303,4 @@ func (p *prunePlanner) leftOutDoubt(v *owned.Verdict) address.Address {
 		}
 	}
 	return ""
-}
-
-// describe gives a node that has work its change. What only stays is told under the change that drops it.
-func (p *prunePlanner) describe(n *pruneNode) {
-	r := p.round
-	change := &plan.Change{Address: n.Address.String(), Action: plan.Prune, Pos: n.Pos, Uncertain: true}
-	for _, v := range n.goes {
-		removal := p.describeRemoval(n, v)
-		change.Uncertain = change.Uncertain && removal.Uncertain
-		change.Removals = append(change.Removals, removal)
-	}
-	for _, v := range n.stays {
-		change.Removals = append(change.Removals, plan.Removal{Key: shownKey(r.session, v.Verdict), Host: v.Holding.Route.Label(), Stays: true, Reason: v.reason})
-	}
-	dropping := p.droppingChange(n)
-	switch {
-	case n.releases && slices.ContainsFunc(n.holdings, (*owned.Holding).Owns):
-		change.Action, change.Uncertain, change.Reason = plan.Forget, false, "it no longer has prune, so what it made stays, and is owned no more"
-	case len(n.goes) > 0:
-		change.Reason = "the script no longer declares what it made"
-		if change.Uncertain {
-			change.Reason = "the script may no longer declare what it made"
-		}
-		change.Steps = n.reactionChanges(r)
-		if dropping != nil {
-			dropping.Reason = strings.Replace(dropping.Reason, madeStays, "; what it owns is pruned, and nothing else runs", 1)
-		}
-	case slices.ContainsFunc(n.stays, func(v staying) bool { return v.Heir == nil && v.Thing.Made != 0 }):
-		change.Action, change.Uncertain, change.Reason = plan.Forget, false, "what it made cannot be removed, and is owned no more"
-	default:
-		if dropping != nil {
-			dropping.Removals = append(dropping.Removals, change.Removals...)
-		}
-		return
-	}
-	n.change = change
-}
-
-// droppingChange returns the plan's entry in which a task's steps leave the script, or nil.
-func (p *prunePlanner) droppingChange(n *pruneNode) *plan.Change {
-	if n.task != nil {
-		return n.task.change
-	}
-	resource, name, _ := n.Address.CutTask()
-	if e := p.endings[p.round.session.records.Current(resource)]; e != nil && e.change != nil {
-		return e.change
-	}
-	if declared := p.round.declared(resource); declared != nil {
-		if at := slices.IndexFunc(declared.dropped, func(t droppedTask) bool { return t.name == name }); at >= 0 {
-			return declared.dropped[at].change
-		}
-	}
-	return nil
-}
-
-func shownKey(s *session, v *owned.Verdict) string {
-	if v.Key.IsNull() {
-		return "(secret)"
-	}
-	if masked := s.secrets.Masker.Text(v.Key.AsString()); masked != v.Key.AsString() || !v.Key.IsSecret() {
-		if !v.Stale {
-			return masked
-		}
-	}
-	kind, _, hasKind := strings.Cut(v.Key.AsString(), " ")
-	if !hasKind || v.Stale {
-		return "(secret)"
-	}
-	return s.secrets.Masker.Text(kind) + " (secret)"
-}
-
-// describeRemoval also notes what the node must wait for.
-func (p *prunePlanner) describeRemoval(n *pruneNode, v *owned.Verdict) plan.Removal {
-	r, s := p.round, p.round.session
-	removal := plan.Removal{Key: shownKey(s, v), Host: n.routeTo(r, v.Holding).Label()}
-	undo, _ := v.Undo(s.lives, s.script()) // apply says why it cannot be read
-	for _, st := range undo {
-		change := s.describer.Change(st)
-		change.OnDestroy = false
-		if st.Standard != "" {
-			change.Options = nil // they are the library's own business
-		}
-		removal.Steps = append(removal.Steps, change)
-	}
-	var unless []string
-	for _, source := range v.Doubts {
-		task := p.ownership.taskOf[source]
-		unless = append(unless, task.Address.String())
-		if task.change != nil || task.heldBack {
-			n.await(task)
-		}
-	}
-	for _, late := range r.late {
-		if !s.options.Destroy {
-			unless = append(unless, late.Address.String())
-		}
-	}
-	switch kind, _, _ := strings.Cut(v.Key.AsString(), " "); {
-	case v.Thing.Undone:
-		removal.Reason = "it is removed, and what that notified is still owed"
-	case len(unless) > 0:
-		slices.Sort(unless)
-		removal.Uncertain, removal.Reason = true, "unless it is still declared by "+values.ListPaths(slices.Compact(unless))
-	case kind == "folder" && len(undo) == 0:
-		removal.Reason = "unless it holds others' files"
-	}
-	for _, id := range v.Holding.Machine.Lives {
-		if e := p.endings[s.records.Find(id)]; e != nil && e.successor != nil {
-			removal.Uncertain, removal.Reason = true, "unless "+e.Address.String()+" is replaced"
-		}
-		if l := s.records.Find(id); l != nil && r.declared(l.Address) != nil && r.declared(l.Address).isChosen() {
-			n.await(r.declared(l.Address))
-		}
-	}
-	return removal
-}
-
-func (n *pruneNode) await(other node) {
-	if !slices.Contains(n.awaits, other) {
-		n.awaits = append(n.awaits, other)
-	}
-}
-
-// markPruned tells a plan's reader which of a task's dropped steps have their things listed.
-func (n *taskNode) markPruned(r *round, changes []plan.StepChange) {
-	if r.ownership == nil || !n.Spec.Prune || n.planned.record == nil {
-		return
-	}
-	declaring := r.ownership.book.StepsWithThings(n.Address)
-	for i, change := range changes {
-		changes[i].Pruned = change.Removed && slices.ContainsFunc(n.planned.record.Steps, func(old record.Step) bool {
-			return declaring[old.Digest] && r.session.secrets.Masker.Text(old.Title) == change.Title
-		})
-	}
 }

@@ -103,7 +103,8 @@ func (n *taskNode) checkAsShown(s *session, d *taskDecision) error {
 // of its destroy steps may be known only now, and the recorded ones may lead to another machine.
 func (n *taskNode) keepUnchanged(ctx context.Context, w *walk, m *mark) error {
 	d := n.planned
-	if d.record == nil {
+	// A watcher has nothing to do for a new life, and its record has gone with the old one.
+	if d.record == nil || d.life != w.session.records.Current(n.resource.Address) {
 		return nil
 	}
 	if len(d.destroySteps) == len(d.record.Destroy) && !anyUnknown(d.destroySteps) {
@@ -147,7 +148,12 @@ func (n *taskNode) updatedRecord(w *walk, d *taskDecision) (*record.Task, error)
 	if d.record != nil {
 		rec = *d.record
 	}
-	rec.Index, rec.Module, rec.Depth = n.Index, n.module(), w.round.depths[n.Task]
+	rec.Index = n.Index
+	rec.Module = n.module()
+	// A graph that lacks a late module's tasks cannot say where this one stands among them.
+	if len(w.round.late) == 0 || rec.Depth == 0 {
+		rec.Depth = w.round.depths[n.Task]
+	}
 	rec.Peer = ""
 	if isLate(n.Spec.Module) {
 		rec.Peer = n.peer

@@ -14,6 +14,8 @@ type member struct {
 	turn set
 	// pending holds those of its tasks up to the rolled one that some round plans, and that have not ended.
 	pending set
+	// broken holds its failed tasks, if they all lie outside its turn. Their success alone ends its being out.
+	broken  set
 	up, out bool
 	// wasOut is set while it is out since an earlier command.
 	wasOut bool
@@ -60,16 +62,31 @@ func (o *outcome) membersOf(rollout int) map[id]*member {
 		}
 		l := o.before.current(owner)
 		t, _ := o.before.task(m.rolled)
-		m.up = l != nil && !l.gone && failed == 0 && (t.ok || t.retired || isWatcher(m.rolled) && !o.history.troubled.has(owner))
+		needsNoRun := isWatcher(m.rolled) && !o.history.troubled.has(owner) && !o.awaitsWatcher(m)
+		m.up = l != nil && !l.gone && failed == 0 && (t.ok || t.retired || needsNoRun)
 		m.out = !m.up && (failed != 0 || o.history.wasUp.has(m.rolled.id))
 		if m.out && failed == 0 && o.onlySeemsOut(l, m.rolled) {
 			m.out = false
 		}
 		// A member whose replacement has failed goes first, although its old life may still be up.
-		m.up = m.up && !o.history.troubled.has(owner)
+		m.up = m.up && !o.history.troubled.has(owner) && !o.isInDoubt(tasks)
 		m.wasOut = m.out
+		if (failed&m.turn == 0 && t.ok || !o.history.wasUp.has(m.rolled.id)) && l != nil && !l.gone && !o.history.troubled.has(owner) {
+			m.broken = failed
+		}
 	}
 	return members
+}
+
+// awaitsWatcher reports whether a member has served, and its rolled task is a watcher that is owed a run.
+func (o *outcome) awaitsWatcher(m *member) bool {
+	return isWatcher(m.rolled) && (o.history.wasUp & o.history.watching.perhaps).has(m.rolled.id)
+}
+
+// isInDoubt reports whether a kill may have left state with one of tasks as under way, although it had
+// not started or had just ended. Its member then goes first, as one that is down.
+func (o *outcome) isInDoubt(tasks set) bool {
+	return tasks&o.history.nearKill != 0 && o.excused("a kill leaves a member in doubt")
 }
 
 // onlySeemsOut reports whether a member whose current life is not up does not count as out.
@@ -80,7 +97,7 @@ func (o *outcome) onlySeemsOut(current *life, rolled *item) bool {
 	if current.gone {
 		return o.spared().has(current.item) && o.excused("a lost member is left out, and so not looked at")
 	}
-	serving := slices.ContainsFunc(o.before.lives, func(l *life) bool { return l.item == current.item && l.isReal() && l.tasks[rolled.id].ok })
+	serving := slices.ContainsFunc(o.before.lives, func(l *life) bool { return l.item == current.item && l.tasks[rolled.id].ok })
 	return serving && !current.halfMade && o.excused("a member's earlier life is kept, and is up")
 }
 
@@ -118,6 +135,10 @@ func (o *outcome) checkRollout(rollout int, limits rollout) {
 			m.pending &^= setOf(e.item)
 			// Each of a member's tasks in the rollout has a turn of its own, unless the machine is new.
 			turnEnds := m.pending == 0 || o.layout.byID[e.item].rollout == rollout && !m.renewed
+			if m.broken == setOf(e.item) && !m.renewed {
+				m.out = false // it may still go first, as one that was down
+			}
+			m.broken &^= setOf(e.item)
 			if turnEnds && e.action != runtime.Update {
 				m.up, m.out, m.wasOut = true, false, false
 			}
@@ -180,7 +201,7 @@ func (o *outcome) rolloutIsStopped() bool {
 	for n, limits := range o.layout.rollouts {
 		down := 0
 		for owner, m := range o.membersOf(n + 1) {
-			if !m.up || o.layout.covered(owner)&(failed|o.history.troubled) != 0 {
+			if !m.up || o.awaitsWatcher(m) || o.layout.covered(owner)&(failed|o.history.troubled) != 0 {
 				down++
 			}
 		}
@@ -188,5 +209,7 @@ func (o *outcome) rolloutIsStopped() bool {
 			return o.excused("a rollout stops for members that are down and cannot go first")
 		}
 	}
-	return false
+	// State has a member as down, and only calling a late module would show that it is no longer one.
+	mayHideMember := o.deferred()&o.layout.ofKind(module) != 0 && !o.history.wasWhole
+	return mayHideMember && o.excused("a rollout stops for a member that a late module no longer declares")
 }

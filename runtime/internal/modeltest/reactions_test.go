@@ -109,7 +109,7 @@ func (o *outcome) followNotified(it *item, e entry) {
 func (o *outcome) followWatchers(it *item, e entry) {
 	owed := &o.history.watching
 	watchers := o.layout.where(func(other *item) bool { return slices.Contains(other.watch, it.id) })
-	mayChange := e.op != reported && e.op != undo && e.op != cleanUp && !e.needless && !(e.op == run && it.readOnly)
+	mayChange := e.op != reported && e.op != undo && e.op != cleanUp && !e.needless && (e.op != run || !it.readOnly)
 	if mayChange && !e.failed {
 		owed.add(watchers)
 	} else if mayChange || e.event == runtime.Started && o.killed {
@@ -118,6 +118,8 @@ func (o *outcome) followWatchers(it *item, e entry) {
 	switch {
 	case e.event == runtime.Unchanged && isWatcher(it):
 		o.saw("checked: a watcher that is spared")
+	case e.op == run && !e.failed && o.killed:
+		owed.pay(it.id, true) // the commit that the kill fell in may have landed
 	case e.action != runtime.Run:
 	case e.event == runtime.Started && isWatcher(it) && !o.watcherHasCause(it):
 		o.fail("reactions/groundless watcher", "t%d ran, and nothing that it watches had changed", it.id)

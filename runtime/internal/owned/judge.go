@@ -107,6 +107,8 @@ type Verdict struct {
 	// Key is as a step gave it, and ID the same for all its spellings. Path is empty unless it is one.
 	Key      value.Value
 	ID, Path string
+	// within is as in [name].
+	within string
 	// Stale says that it cannot be removed, since its record needs an earlier value of a secret.
 	Stale bool
 	// Heir is another task's step that declares it, if any.
@@ -122,6 +124,21 @@ type Verdict struct {
 // IsLikeItsStep reports whether a source may be what the step that declared the thing was edited into.
 func (v *Verdict) IsLikeItsStep(source *Source) bool {
 	return source.Step.Operation == nil && v.Thing.By == "" || source.Step.Operation != nil && source.Step.Operation.Name == v.Thing.By
+}
+
+// IsAmong reports whether one of keys, whose paths may be relative, names the thing or a path in it.
+func (v *Verdict) IsAmong(keys map[string]bool) bool {
+	if v.Path == "" {
+		fromHome := "./" + strings.TrimPrefix(v.within, v.Holding.Login().Absolute(".")+"/")
+		return keys[v.ID] || keys[steps.Respell(v.ID, v.within, fromHome)]
+	}
+	for key := range keys {
+		_, name, isPath := steps.CutPath(key)
+		if isPath && strings.HasPrefix(pathID(v.Holding.Login().Absolute(name), v.Holding.Windows)+"/", v.ID+"/") {
+			return true
+		}
+	}
+	return false
 }
 
 // Undo returns the steps of the thing's removal that have not run, without their connection.
@@ -153,6 +170,8 @@ type census struct {
 	sources map[string][]*Source
 	heard   map[*Source]bool
 	unheard []*Source
+	// unwritten lists the file steps that have not run as they are now.
+	unwritten []*Source
 	// byBase has the declared paths by their last names, and relative those whose start is not known.
 	byBase   map[string][]string
 	relative map[string]*Source
@@ -227,14 +246,20 @@ func (c *census) count(source *Source, of *Holding, holdings []*Holding, byStep 
 			}
 		}
 		complete = complete || isWhole
+		if !c.heard[source] {
+			c.unwritten = append(c.unwritten, source)
+		}
 	}
 	if !complete {
 		c.unheard = append(c.unheard, source)
 	}
 }
 
-// declare notes that a source declares a thing and, if that is a path, the folders above it.
+// declare notes that a source declares a thing, the path that it is within, and the folders above a path.
 func (c *census) declare(n name, source *Source, windows bool) {
+	if n.within != "" {
+		c.declare(name{id: pathID(n.within, windows), path: n.within}, source, windows)
+	}
 	if n.path != "" && len(c.sources[n.id]) == 0 {
 		c.byBase[path.Base(n.path)] = append(c.byBase[path.Base(n.path)], n.path)
 	}
@@ -272,8 +297,14 @@ func (c *census) declarers(h *Holding, n name) []*Source {
 	return found
 }
 
-// doubt adds to a verdict the steps that have not been heard, and may declare its thing.
+// doubt adds to a verdict the steps that have not been heard, and may declare its thing or take it over.
 func (c *census) doubt(v *Verdict) {
+	on := v.Holding.Login()
+	for _, source := range c.unwritten {
+		if v.within != "" && strings.HasPrefix(pathID(v.within, on.Windows)+"/", rootOf(source.Step, on)+"/") {
+			v.Doubts = append(v.Doubts, source)
+		}
+	}
 	for _, source := range c.unheard {
 		st := source.Step
 		switch {
@@ -298,14 +329,17 @@ func mayWrite(st *steps.Step, v *Verdict) bool {
 	if v.Path == "" || !st.Destination().IsKnown() {
 		return v.Path != ""
 	}
-	on := v.Holding.Login()
-	root := pathID(on.Absolute(st.Destination().AsString()), on.Windows)
+	root := rootOf(st, v.Holding.Login())
 	return strings.HasPrefix(v.ID+"/", root+"/") || strings.HasPrefix(root, v.ID+"/")
 }
 
 func isWithin(st *steps.Step, v *Verdict) bool {
-	on := v.Holding.Login()
-	return st.Destination().IsKnown() && v.ID == pathID(on.Absolute(st.Destination().AsString()), on.Windows)
+	return st.Destination().IsKnown() && v.ID == rootOf(st, v.Holding.Login())
+}
+
+// rootOf returns the id of a file step's destination.
+func rootOf(st *steps.Step, on steps.Login) string {
+	return pathID(on.Absolute(st.Destination().AsString()), on.Windows)
 }
 
 // Judge returns a verdict on each of a holding's things that its task is not known to declare, the latest
@@ -321,14 +355,33 @@ func (b *Book) Judge(h *Holding) []*Verdict {
 			verdicts = append(verdicts, v)
 		}
 	}
-	slices.SortStableFunc(verdicts, func(x, y *Verdict) int { return cmp.Compare(y.Thing.Made, x.Thing.Made) })
+	sortForRemoval(verdicts)
 	return verdicts
+}
+
+// sortForRemoval puts the latest made first, but a folder after all that it holds.
+func sortForRemoval(verdicts []*Verdict) {
+	made := make(map[string]int64, len(verdicts))
+	for _, v := range verdicts {
+		made[v.ID] = v.Thing.Made
+	}
+	for _, v := range verdicts {
+		for id := v.ID; v.Path != "" && v.Thing.Made != 0 && strings.Contains(id, "/"); {
+			id = id[:strings.LastIndexByte(id, '/')]
+			if around, isListed := made[id]; isListed {
+				made[id] = min(around, v.Thing.Made)
+			}
+		}
+	}
+	slices.SortStableFunc(verdicts, func(x, y *Verdict) int {
+		return cmp.Or(cmp.Compare(made[y.ID], made[x.ID]), cmp.Compare(len(y.Path), len(x.Path)))
+	})
 }
 
 // judge also returns the step of the thing's own task that declares it, if one does.
 func (c *census) judge(h *Holding, thing *record.Thing) (v *Verdict, own *Source) {
 	n := c.book.nameOf(h, thing)
-	v = &Verdict{Holding: h, Thing: thing, Key: n.key, ID: n.id, Path: n.path, Stale: n.stale}
+	v = &Verdict{Holding: h, Thing: thing, Key: n.key, ID: n.id, Path: n.path, within: n.within, Stale: n.stale}
 	declarers := c.declarers(h, n)
 	switch {
 	case thing.Undone:

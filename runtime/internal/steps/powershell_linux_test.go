@@ -15,6 +15,8 @@ func TestCommandsSuitWindowsPowerShell(t *testing.T) {
 		"pathExists": dialect.pathExists("", "").Lines,
 		"connects":   dialect.connects("h", 1).Lines,
 		"portOpen":   dialect.portOpen(1).Lines,
+		"withPath":   dialect.withPath("", "$true").Lines,
+		"remove":     dialect.removeMatching("", "", 1, "").Lines,
 		"bootID":     dialect.bootID().Lines,
 		"restart":    dialect.restart().Lines,
 	} {
