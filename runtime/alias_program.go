@@ -50,6 +50,8 @@ const (
 	Download   = program.Download
 	WaitFor    = program.WaitFor
 	Reboot     = program.Reboot
+
+	AnsibleModule = program.AnsibleModule
 )
 
 // Step is one step. See [program.Step].

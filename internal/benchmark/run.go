@@ -17,6 +17,8 @@ type work struct {
 	// reset, if not nil, undoes the last run.
 	reset func() error
 	close func()
+	// countsHosts adds the CPU time of the hosts to that of the tool.
+	countsHosts bool
 }
 
 // entrant is one tool's way to do a work.
@@ -30,6 +32,8 @@ type entrant struct {
 type phase struct {
 	name, command string
 	before        func() error
+	// further, if not zero, makes its sample a share of what it costs more than the phase before.
+	further int
 	// check, if not nil, says whether the command did its job.
 	check func(dir, output string) error
 }
@@ -56,11 +60,23 @@ func (w *work) run(e entrant, workDir string, limit time.Duration, record func(p
 	if err := call(w.reset); err != nil {
 		return err
 	}
+	var previous sample
 	for _, p := range e.phases {
 		if err := call(p.before); err != nil {
 			return err
 		}
+		var cpuBefore time.Duration
+		if w.countsHosts {
+			cpuBefore = allCPU()
+		}
 		s, output, err := measure(dir, p.command, limit)
+		if w.countsHosts {
+			s.cpu = allCPU() - cpuBefore
+		}
+		if p.further > 0 && !s.timedOut {
+			s = s.perFurther(previous, p.further)
+		}
+		previous = s
 		if err == nil && p.check != nil && !s.timedOut {
 			err = p.check(dir, output)
 		}

@@ -32,6 +32,10 @@ var targets = func() []target {
 		besideTofu("peers:1000", "apply", 30), besideTofu("peers:1000", "plan again", 30),
 		under("peers:1000", "apply", 100, "MiB", mebibytes), under("peers:1000", "plan again", 100, "MiB", mebibytes),
 		under("stream:2048", "apply", 200, "MiB", mebibytes), under("fanout:200", "apply", 200, "MiB", mebibytes),
+		{
+			name:   "modules:50: a further call costs a twentieth of Ansible's CPU time",
+			figure: cpuSeconds, of: row{"modules:50", furtherCall, "ansible"}, over: row{"modules:50", furtherCall, us}, least: 20,
+		},
 		under("check:3", "check", 0.03, "s", seconds),
 	}
 	linear := func(large, small, phase string) {

@@ -167,6 +167,8 @@ const (
 	Download   StepKind = "download"
 	WaitFor    StepKind = "wait_for"
 	Reboot     StepKind = "reboot"
+	// AnsibleModule runs a module of the installation that `ansible` on PATH belongs to.
+	AnsibleModule StepKind = "ansible_module"
 )
 
 // Step is one step. Tasks may share it.

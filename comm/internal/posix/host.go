@@ -75,6 +75,7 @@ type Host struct {
 	transport Transport
 	options   Options
 	pool      pool
+	residents residents
 
 	// life ends at Close, and with it all work in progress.
 	life    context.Context
@@ -102,6 +103,7 @@ func (h *Host) Close() error {
 	h.ending.Unlock()
 	h.working.Wait()
 	h.pool.closeIdle()
+	h.residents.closeIdle()
 	return nil
 }
 

@@ -56,6 +56,7 @@ func (h *Host) takeLogin(ctx context.Context, plain, terminal bool) (*shell, err
 		if !errors.Is(err, ErrBusy) {
 			return sh, err
 		}
+		h.residents.closeIdle()
 		if terminal || plain {
 			h.pool.closeIdle()
 		}

@@ -146,12 +146,16 @@ func (n *taskNode) resultsAfter(w *walk, d *taskDecision) evaluate.Results {
 	return results
 }
 
-// hidesResults reports whether a task's last command has secret = True. Adding that runs nothing
+// hidesResults reports whether a task's last command, or a module after that, has secret = True. Adding that runs nothing
 // again, and must hide what was kept all the same.
 func (s *session) hidesResults(t *program.Task) bool {
 	for _, st := range slices.Backward(t.Steps) {
-		if !st.OnDestroy && s.stepKinds.Traits(st.Kind).GivesResults {
-			secret, _ := program.FieldOf(st.Arguments, "secret").Constant()
+		traits := s.stepKinds.Traits(st.Kind)
+		if st.OnDestroy || !traits.GivesResults && !traits.Returns {
+			continue
+		}
+		secret, _ := program.FieldOf(st.Arguments, "secret").Constant()
+		if secret.AsBool() || traits.GivesResults {
 			return secret.AsBool()
 		}
 	}

@@ -38,7 +38,12 @@ func (l *Login) Run(ctx context.Context, command comm.Command, limit time.Durati
 
 // Gather returns what gather, which changes nothing, makes of the connection. It is called once for each name.
 func (l *Login) Gather(ctx context.Context, name string, gather func(context.Context, comm.Conn) (value.Value, error)) (value.Value, error) {
-	j, err := l.job(ctx, name, &job{gather: gather}, &l.others)
+	return l.GatherWithin(ctx, name, 0, gather)
+}
+
+// GatherWithin is [Login.Gather] with a time limit. Zero stands for the usual one.
+func (l *Login) GatherWithin(ctx context.Context, name string, limit time.Duration, gather func(context.Context, comm.Conn) (value.Value, error)) (value.Value, error) {
+	j, err := l.job(ctx, name, &job{gather: gather, limit: limit}, &l.others)
 	return j.value, err
 }
 

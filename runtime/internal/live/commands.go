@@ -116,7 +116,7 @@ func (r *taskRun) resultsAt(index int) map[program.TaskField]value.Value {
 		return nil
 	}
 	st, later := r.task.Steps[index], r.task.Steps[index+1:]
-	isOperation := func(st *steps.Step) bool { return st.Operation != nil }
+	isOperation := (*steps.Step).Returns
 	givesResults := func(st *steps.Step) bool { return st.Kind.GivesResults }
 	results := map[program.TaskField]value.Value{}
 	for field, recorded := range r.task.Results {

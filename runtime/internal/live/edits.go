@@ -26,12 +26,17 @@ func (s *stepRun) excuseEdits(ctx context.Context, command comm.Command) {
 		return
 	}
 	for _, e := range editsOf(command) {
-		isExcused, err := m.view.As(&s.login.Login, command.Sudo, &hostview.Trace{}).Excuse(ctx, e.path, e.onlyAttributes)
-		s.play.isPending = s.play.isPending || hostview.IsPending(err)
-		if isExcused && !e.onlyAttributes && !e.isRemoval && !s.at.noCommands {
-			s.warnings = append(s.warnings, problem.New(s.at.listed.Pos, "%s is not checked for drift, since this command edits it after a step has written it", e.path).
-				WithHint("write it in one step, or edit it with an operation such as line_in_file; live = False on the command says that this is meant").Diagnostic())
-		}
+		s.excuse(ctx, command.Sudo, "command", e)
+	}
+}
+
+// excuse leaves an edited path out of drift. by says what edits it.
+func (s *stepRun) excuse(ctx context.Context, sudo, by string, e edit) {
+	isExcused, err := s.play.machine(s.login.machine).view.As(&s.login.Login, sudo, &hostview.Trace{}).Excuse(ctx, e.path, e.onlyAttributes)
+	s.play.isPending = s.play.isPending || hostview.IsPending(err)
+	if isExcused && !e.onlyAttributes && !e.isRemoval && !s.at.noCommands {
+		s.warnings = append(s.warnings, problem.New(s.at.listed.Pos, "%s is not checked for drift, since this %s edits it after a step has written it", e.path, by).
+			WithHint("write it in one step, or edit it with an operation such as line_in_file; live = False on the "+by+" says that this is meant").Diagnostic())
 	}
 }
 

@@ -114,15 +114,20 @@ func (g *group) describe(task *Task, o *outcome) *plan.Forecast {
 		Cause:  o.doubt,
 	}
 	changes, commands := o.changes, o.commands
+	moduleDiffs := o.moduleDiffs
 	switch {
 	case o.likelihood() == No:
 		forecast.Cause = o.skipped
 	case o.sure != nil && o.doubt != "" && !o.isCutShort:
 		changes, commands = changes[:o.sure.changes], commands[:o.sure.commands]
+		moduleDiffs = moduleDiffs[:o.sure.moduleDiffs]
 		forecast.Cause = "it may do more: " + o.doubt
 	}
 	forecast.Cause = masker.Text(strings.ReplaceAll(forecast.Cause, " of "+task.Address.String()+" (", " ("))
 	forecast.Differences = g.differences(changes)
+	for _, diff := range moduleDiffs {
+		forecast.Differences = append(forecast.Differences, g.moduleDifference(diff))
+	}
 	forecast.Commands = commands
 	return forecast
 }
@@ -135,6 +140,10 @@ func (g *group) basisOf(o *outcome) value.Value {
 	for _, c := range o.changes {
 		fmt.Fprintf(&text, " %q %s %s", c.Key, c.Before.Summary(), c.After.Summary())
 		isSecret = isSecret || g.secretPaths[c.pathKey] || isClosed(c.Before)
+	}
+	for _, diff := range o.moduleDiffs { // not its new text, which may hold a time or a salt
+		fmt.Fprintf(&text, " %q %q", diff.name, diff.before)
+		isSecret = isSecret || diff.isPrivate || g.secretPaths[diff.pathKey]
 	}
 	if isSecret {
 		return value.String(text.String()).Secret()

@@ -156,14 +156,16 @@ func (h *host) takeUp(st *steps.Step, nested *outcome, done *program.Done) {
 	h.hasLooked = h.hasLooked || nested.isReadOnly || len(nested.changes) > 0
 	o.changes = append(o.changes, nested.changes...)
 	o.commands = append(o.commands, nested.commands...)
+	o.moduleDiffs = append(o.moduleDiffs, nested.moduleDiffs...)
 	o.drift = cmp.Or(o.drift, nested.drift)
 	o.isChanged = o.isChanged || nested.isChanged
 	o.isPartial = o.isPartial || nested.isPartial
 	if o.doubt == "" && nested.likelihood() == Surely {
-		sure := progress{len(o.changes), len(o.commands)}
+		sure := progress{len(o.changes), len(o.commands), len(o.moduleDiffs)}
 		if nested.doubt != "" && nested.sure != nil {
 			sure.changes -= len(nested.changes) - nested.sure.changes
 			sure.commands -= len(nested.commands) - nested.sure.commands
+			sure.moduleDiffs -= len(nested.moduleDiffs) - nested.sure.moduleDiffs
 		}
 		o.sure = &sure
 	}
@@ -180,7 +182,7 @@ func (h *host) takeUp(st *steps.Step, nested *outcome, done *program.Done) {
 	} else if st.IsCommand() {
 		done.CommandResult = program.CommandResult{}
 	}
-	if st.Operation != nil {
+	if st.Returns() {
 		done.Result = nested.returned
 	}
 }

@@ -21,8 +21,9 @@ type outcome struct {
 	sure    *progress
 	skipped string
 
-	changes  []change
-	commands []string
+	changes     []change
+	commands    []string
+	moduleDiffs []moduleDiff
 	// drift says how the host differs, other than by changes.
 	drift string
 	// result is what its last command gives, if it has one, and returned what an operation does.
@@ -36,7 +37,7 @@ type outcome struct {
 	isPartial bool
 }
 
-type progress struct{ changes, commands int }
+type progress struct{ changes, commands, moduleDiffs int }
 
 // change is a foreseen change of one path.
 type change struct {

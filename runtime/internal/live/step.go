@@ -67,7 +67,10 @@ func (r *taskRun) playStep(ctx context.Context, st *steps.Step, at position) *ou
 	s.noteError(s.foresee(ctx))
 	o := s.outcome
 	if o.isUnknown && st.Kind.GivesResults {
-		o.result, o.returned = unknownResult(), value.Unknown()
+		o.result = unknownResult()
+	}
+	if o.isUnknown && st.Returns() {
+		o.returned = value.Unknown()
 	}
 	if name, isKnown := s.machineName(); isKnown && o.doubt != "" && !o.isReadOnly && !s.isContained {
 		r.cloud(name, at)
@@ -116,7 +119,10 @@ func (s *stepRun) foresee(ctx context.Context) error {
 	}
 	upload, isFile := st.Upload()
 	download, isDownload := st.Download()
+	request, isModule := st.ModuleRequest()
 	switch {
+	case isModule:
+		return s.module(ctx, request)
 	case isFile:
 		return s.upload(ctx, upload)
 	case isDownload:

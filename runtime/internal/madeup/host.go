@@ -10,6 +10,7 @@ import (
 
 	"github.com/starprov/starprov/runtime/internal/argument"
 	"github.com/starprov/starprov/runtime/internal/facts"
+	"github.com/starprov/starprov/runtime/internal/modulerun"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/internal/taskrun"
@@ -58,7 +59,7 @@ func Apply(ctx context.Context, given *plan.MadeUpHost, list []*steps.Step, secr
 		if err != nil {
 			return nil, err
 		}
-		if st.Operation != nil {
+		if st.Returns() {
 			h.applied.Result = ended.returned
 		}
 	}
@@ -119,7 +120,7 @@ func (h *host) run(ctx context.Context, st *steps.Step, isListed bool) (outcome,
 }
 
 func (h *host) list(st *steps.Step) {
-	if st.Standard != "" {
+	if st.Standard != "" || st.Kind.Returns {
 		h.applied.Commands = append(h.applied.Commands, st.Title(h.secrets))
 	} else if st.Kind.GivesResults {
 		h.applied.Commands = append(h.applied.Commands, commandText(st))
@@ -148,6 +149,8 @@ func (h *host) attempt(ctx context.Context, st *steps.Step) (outcome, error) {
 	switch {
 	case st.Operation != nil:
 		return h.operate(ctx, st)
+	case st.Kind.Returns:
+		return h.runModule(st)
 	case st.Kind.Name == program.File:
 		changed, err := h.files.write(st)
 		return outcome{changed: changed}, err
@@ -180,6 +183,19 @@ func (h *host) execute(ctx context.Context, st *steps.Step, command string) (out
 var followedFunctions = []string{
 	"@std//files.star:line_in_file", "@std//files.star:block_in_file", "@std//files.star:replace_in_file", "@std//files.star:ini_value",
 	"@std//systemd.star:unit", "@std//systemd.star:timer", "@std//users.star:sudoers",
+}
+
+// runModule takes one of Ansible's modules to change something, unless its title has the answer "unchanged" or a result in JSON.
+func (h *host) runModule(st *steps.Step) (outcome, error) {
+	given, _ := h.answerTo(st.Title(h.secrets))
+	var result value.Value
+	if result.UnmarshalJSON([]byte(given.stdout)) != nil || result.Kind() != value.KindMap {
+		result = value.Map(value.Field{Key: "changed", Value: value.Bool(given.stdout != "unchanged")})
+	}
+	result = value.With(result, "changed", value.Bool(result.Get("changed").AsBool()))
+	result = value.With(result, "failed", value.Bool(given.exitCode != 0 || result.Get("failed").AsBool()))
+	report := &modulerun.Report{Result: result}
+	return outcome{changed: report.Changed(), returned: st.ModuleResult(report)}, report.Err(st.SecretOutput)
 }
 
 func (h *host) operate(ctx context.Context, st *steps.Step) (outcome, error) {
@@ -250,7 +266,7 @@ func (o *operationHost) Do(ctx context.Context, list []*program.Step, check bool
 		if !ended.command.ExitCode.IsNull() {
 			o.ended.command, done.CommandResult = ended.command, ended.command
 		}
-		if st.Operation != nil {
+		if st.Returns() {
 			done.Result = ended.returned
 		}
 		if err == nil {

@@ -71,6 +71,8 @@ func TestFingerprintsAreThoseOfTheFirstRelease(t *testing.T) {
 		{"a8700e152a0a26f93ba3f928d677e11b", "download", `{"source": "a", "destination": "~/a"}`},
 		{"59ceef869cf1322ca21ee06e95bbf18a", "wait_for", `{"port": 80}`},
 		{"e795aba523c50d87b6362879cf083996", "wait_for", `{"command": "true", "sudo": true}`},
+		{"e53876045092e02d08c16828a8ef50bf", "ansible_module", `{"module": "ansible.builtin.file", "arguments": {"state": "absent", "path": "/x", "force": false, "mode": null}, "sudo": true}`},
+		{"e53876045092e02d08c16828a8ef50bf", "ansible_module", `{"module": "file", "arguments": {"force": false, "path": "/x", "state": "absent"}, "sudo": "root"}`},
 		{"ff0ea65fb69c851e4fc63b55c2582bab", "reboot", `{}`},
 		{"53ce29663601c79fc8288f873eb9bad4", "reboot", `{"command": "kexec -e"}`},
 	} {

@@ -26,6 +26,7 @@ var builtIn = []*Kind{
 	downloadKind,
 	waitForKind,
 	rebootKind,
+	ansibleModuleKind,
 }
 
 // Kind is all that the runtime knows of one kind of step.
@@ -53,6 +54,8 @@ type Traits struct {
 	// GivesResults says that the step has a stdout, a stderr and an exit_code. A task's are those of
 	// its last such step.
 	GivesResults bool
+	// Returns says that the step has a result, as an operation has.
+	Returns bool
 	// Restarts says that the step restarts its machine.
 	Restarts bool
 	// OnlyLooks says that the step never changes anything.

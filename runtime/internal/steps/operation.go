@@ -56,10 +56,11 @@ func (s *Scope) Decode(declared *program.Step, arguments value.Value, paths fold
 		return nil, err
 	}
 	st.OnDestroy, st.Standard = declared.OnDestroy, declared.Standard
+	st.scope = s
 	if declared.Operation == nil {
 		return st, nil
 	}
-	st.Operation, st.scope = declared.Operation, s
+	st.Operation = declared.Operation
 	for _, name := range st.Operation.Files {
 		st.Reached = append(st.Reached, Reached{Source: localfs.Source{Path: name, Name: paths.Portable(name)}})
 	}

@@ -143,13 +143,14 @@ func (h *realHost) Do(ctx context.Context, list []*program.Step, check bool) (pr
 		}
 		result, err := h.runner.observer.Do(ctx, st)
 		isHandled := err != nil && ctx.Err() == nil && (!check || st.ContinueOnFailure)
-		if result.Changed && !(isHandled && result.Exited) { // a status that the operation expects is an answer
+		isAnswer := result.Exited || st.Kind.Returns && result.Returned.Get("changed").Equal(value.Bool(false))
+		if result.Changed && (!isHandled || !isAnswer) { // a failure that the operation expects is an answer
 			h.changed, done.Changed = true, value.Bool(true)
 		}
 		if st.Kind.GivesResults && (st.Operation == nil || result.Exited) {
 			h.last, done.CommandResult = result, operation.commandResult(result)
 		}
-		if st.Operation != nil {
+		if st.Returns() {
 			done.Result = result.Returned
 		}
 		if err == nil {

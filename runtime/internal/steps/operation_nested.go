@@ -67,7 +67,7 @@ func (st *Step) passOn(declared *program.Step, arguments value.Value) value.Valu
 		arguments = value.With(arguments, "sudo", sudo)
 	}
 	pathArgument := hostPaths[declared.Kind]
-	if declared.Kind == program.RemoteExec || declared.Operation != nil {
+	if declared.Kind == program.RemoteExec || declared.Kind == program.AnsibleModule || declared.Operation != nil {
 		pathArgument = "cwd"
 		env := values.OrEmptyMap(st.Arguments.Get("env"))
 		for name, v := range arguments.Get("env").Fields() {

@@ -62,6 +62,9 @@ func (o *observer) stepEnded(result steps.Result, heading string, depth int) {
 		o.emit(event.Event{Kind: event.Transferred, Text: describeTransfer(*t, result.BackupSuffix), Done: t.Bytes, Total: t.Bytes, Depth: depth})
 	}
 	o.emit(event.Event{Kind: event.StepEnded, Text: heading, Outcome: result.Outcome, Depth: depth})
+	if o.step.Kind.Returns && o.at.role == "" && depth == 0 {
+		o.results.returned = result.Returned
+	}
 	if !o.givesResults {
 		return
 	}

@@ -126,7 +126,7 @@ func StepBuiltins() []eval.Builtin {
 		Doc:     "Restarts the machine, sees that it really booted again, and reconnects.",
 		Params:  stepParams(`"10m"`, param.Param{Name: "command", Type: param.String, Doc: "What restarts it, instead of the system's usual command."}, sudoParam().WithDefault("")),
 		Example: eval.ExampleInTask(`reboot(unless = "test ! -e /var/run/reboot-required")`),
-	}}
+	}, ansibleModuleBuiltin()}
 	for i := range steps {
 		steps[i].Returns = "a step"
 		if steps[i].StandIn == nil {

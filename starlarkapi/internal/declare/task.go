@@ -38,7 +38,7 @@ func taskBuiltins() []eval.Builtin {
 			{Name: string(runtime.Stdout), Type: param.String, Doc: "The output of its last command step, less the final line end."},
 			{Name: string(runtime.Stderr), Type: param.String, Doc: "The same for the standard error."},
 			{Name: string(runtime.ExitCode), Type: param.Int, Doc: "The exit status of its last command step."},
-			{Name: string(runtime.Returned), Doc: "What its last operation returned."},
+			{Name: string(runtime.Returned), Doc: "What its last operation or `ansible_module` returned."},
 		},
 		Example: "web = loopback.instance(\"web\")\nconfig = web.provision(\"config\", [file(\"app.conf\", content = \"port = 80\\n\")])\n" +
 			`web.provision("restart", [remote_exec("echo restarting")], triggers = {"config": config})`,
@@ -149,7 +149,7 @@ func (h *taskHandle) Field(engine *deferred.Engine, name string) (starlark.Value
 	case runtime.ExitCode:
 		return h.result(engine, field, "int"), nil
 	case runtime.Returned:
-		if !slices.ContainsFunc(h.task.Steps, func(step *runtime.Step) bool { return step.Operation != nil }) {
+		if !slices.ContainsFunc(h.task.Steps, func(step *runtime.Step) bool { return step.Operation != nil || step.Kind == runtime.AnsibleModule }) {
 			return nil, deferred.Errorf("%s has no result, since none of its steps is an operation", h).Hint("a command's output is .stdout")
 		}
 		return h.result(engine, field, ""), nil
