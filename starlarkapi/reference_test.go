@@ -1,6 +1,7 @@
 package starlarkapi_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -53,6 +54,7 @@ func TestReference(t *testing.T) {
 }
 
 func TestEachBuiltinIsDescribedAndItsExampleRuns(t *testing.T) {
+	t.Setenv("PATH", filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "ansible", "bin")) // for ansible_module
 	dir := t.TempDir()
 	for _, builtin := range starlarkapi.Builtins() {
 		script := filepath.Join(dir, "main.star")

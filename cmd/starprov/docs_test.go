@@ -66,6 +66,10 @@ func TestDocs(t *testing.T) {
 			t.Parallel()
 			page, dir := readFile(t, path), t.TempDir()
 			env := append(hermeticEnv(t.TempDir()), "STARPROV_PLUGIN_DIR="+mirror, "STARPROV_CACHE_DIR="+cache)
+			if strings.Contains(page, "ansible_module(") {
+				ansible := filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "ansible", "bin")
+				env = append(env, "PATH="+os.Getenv("PATH")+string(filepath.ListSeparator)+ansible)
+			}
 			for _, b := range blocksOf(page) {
 				t.Run(fmt.Sprint("line", b.line), func(t *testing.T) { b.try(t, dir, env, strings.Contains(page, runsCommands)) })
 			}
