@@ -112,6 +112,7 @@ func TestOversizedScriptsAreRefused(t *testing.T) {
 		{name: "converted data", script: "output('x', [list(range(999999)), list(range(999998))])", want: "384 MiB of memory", slow: true},
 		{name: "deferred chain", script: "x = len(null_resource('a').id)\nfor _ in range(1 << 30): x += 1", want: "deferred operations in a row", slow: true},
 		{name: "resources", script: "for i in range(1 << 30): null_resource(str(i))", want: "more than 200000 resources", slow: true},
+		{name: "tasks", script: "r = null_resource('r')\nfor i in range(1 << 30): r.provision(str(i), [])", want: "more than 500000 tasks", slow: true},
 		{name: "late resources", script: "def f():\n  for i in range(150000): null_resource(str(i))\nfor i in range(100): module(str(i), f, late = True)", want: "more than 200000 resources", slow: true},
 		{name: "late modules", script: "def f():\n  for i in range(1000): module(str(i), f, late = True)\nf()", want: "more than 200000 modules", slow: true},
 	} {

@@ -41,6 +41,8 @@ type Declarations struct {
 	NearbyPaths []string
 	// Groups names sets of resources, for a limit. Those of one name are one group.
 	Groups []HostGroup
+	// Warnings are shown by each check and plan.
+	Warnings []*diag.Diagnostic
 }
 
 // HostGroup is a name for machines.

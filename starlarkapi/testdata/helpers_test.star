@@ -11,6 +11,7 @@ def test_glob():
     assert.eq(glob("nowhere/*"), [])
 
 def test_template():
+    assert.eq(template("files/optional.tmpl", size = 4096 * 1024 / 2, site = {"name": "a"}), "2097152 2097152.0 2097152 true false true 80 a\n")
     assert.eq(template("files/motd.tmpl", owner = "ops", users = [struct(name = "a"), {"name": "b"}]), "Owner: ops\n- a\n- b\n")
     values = dict(items = [1, "<a>", None], text = "it's", nothing = None, map = {"k": 1.5})
     assert.eq(template("files/functions.tmpl", key = "k", **values), """1,<a>, [1,"<a>",null] 'it'\\''s' [] 1.5\n""")

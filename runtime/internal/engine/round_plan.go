@@ -21,6 +21,7 @@ func (s *session) planRound(ctx context.Context) (*round, error) {
 	}
 	if !s.hasActed {
 		warnOfIgnored(r)
+		s.warnOfScript(&s.program.Declarations)
 	}
 	planPruning(ctx, w)
 	order := newOrdering(w)

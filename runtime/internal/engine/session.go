@@ -195,6 +195,18 @@ func (s *session) script() lives.Script {
 	return lives.Script{Dir: s.program.Dir, Folders: s.folders, Kinds: s.stepKinds}
 }
 
+// warnOfScript reports the warnings of evaluation, also those of the late modules that have been expanded.
+func (s *session) warnOfScript(declared *program.Declarations) {
+	for _, warning := range declared.Warnings {
+		s.report.Warn(warning)
+	}
+	for _, m := range declared.Modules {
+		if expansion := s.expansions[m]; expansion != nil {
+			s.warnOfScript(&expansion.Declarations)
+		}
+	}
+}
+
 // warn reports a warning about a node.
 func (s *session) warn(at *graph.Place, summary, hint string) {
 	s.report.Warn(&diag.Diagnostic{Pos: at.Pos, Address: at.Address.String(), Summary: summary, Hint: hint})

@@ -99,7 +99,10 @@ func declareTask(c *eval.Call, task *runtime.Task, steps string) (starlark.Value
 	task.Module = c.Eval.Module
 	noteTask(c.Eval, task)
 	c.Eval.Declared.Tasks = append(c.Eval.Declared.Tasks, task)
-	return h, c.ReportAndGoOn(AddSteps(c, task, steps))
+	if err := c.ReportAndGoOn(AddSteps(c, task, steps)); err != nil {
+		return h, err
+	}
+	return h, c.Eval.CountTask(task)
 }
 
 // AddSteps gives task the steps of the named argument.

@@ -21,6 +21,8 @@ import (
 const (
 	maxLoadDepth = 100
 	maxDeclared  = 200_000 // of resources, and of modules
+	maxTasks     = 500_000
+	maxSteps     = 1_000_000
 )
 
 const evaluationKey = "evaluation"
@@ -36,6 +38,7 @@ type Project struct {
 	scripts  map[string]*scriptFile // by their names in positions
 	// These add up the script and its late modules.
 	results, resourceCounts, moduleCounts deferred.Tally
+	taskCounts, stepCounts                deferred.Tally
 
 	expanding sync.Mutex // held while a late module runs
 	printing  sync.Mutex
@@ -75,6 +78,8 @@ type Evaluation struct {
 	lastWaits []runtime.Declaration
 	// otherResources and otherModules count what the rest of the program declares.
 	otherResources, otherModules int
+	// otherTasks and otherSteps do the same, and steps counts those of its own tasks.
+	otherTasks, otherSteps, steps int
 
 	// unopened is for Program.Unopened. It is complete once finished is set.
 	unopened []*runtime.Diagnostic
@@ -197,23 +202,35 @@ func (e *Evaluation) countDeclarations(scope string) {
 	modules := len(e.Declared.Modules)
 	e.otherResources = e.Project.resourceCounts.Set(scope, 0, resources) - resources
 	e.otherModules = e.Project.moduleCounts.Set(scope, 0, modules) - modules
+	tasks := len(e.Declared.Tasks)
+	e.otherTasks = e.Project.taskCounts.Set(scope, 0, tasks) - tasks
+	e.otherSteps = e.Project.stepCounts.Set(scope, 0, e.steps) - e.steps
 }
 
 // CheckRoomForResource refuses one more resource if the program has as many as it may.
 func (e *Evaluation) CheckRoomForResource() error {
-	return checkRoom("resources", e.otherResources+len(e.Declared.Resources))
+	return checkRoom("resources", e.otherResources+len(e.Declared.Resources), maxDeclared)
 }
 
 // CheckRoomForModule does the same for a module.
 func (e *Evaluation) CheckRoomForModule() error {
-	return checkRoom("modules", e.otherModules+len(e.Declared.Modules))
+	return checkRoom("modules", e.otherModules+len(e.Declared.Modules), maxDeclared)
 }
 
-func checkRoom(what string, declared int) error {
-	if declared < maxDeclared {
+// CountTask counts the steps of a task that has just been declared, and refuses it if the program has too many of either.
+func (e *Evaluation) CountTask(task *runtime.Task) error {
+	e.steps += len(task.AllSteps())
+	if err := checkRoom("tasks", e.otherTasks+len(e.Declared.Tasks)-1, maxTasks); err != nil {
+		return err
+	}
+	return checkRoom("steps", e.otherSteps+e.steps-1, maxSteps)
+}
+
+func checkRoom(what string, declared, limit int) error {
+	if declared < limit {
 		return nil
 	}
-	return deferred.Errorf("the script declares more than %d %s, which is the limit", maxDeclared, what).Hint("split it into several scripts").Fatal()
+	return deferred.Errorf("the script declares more than %d %s, which is the limit", limit, what).Hint("split it into several scripts").Fatal()
 }
 
 // Claim takes a name, and refuses one that is taken.

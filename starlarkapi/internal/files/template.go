@@ -20,7 +20,7 @@ import (
 func templateBuiltins() []eval.Builtin {
 	return []eval.Builtin{{
 		Name: "template", Returns: "a string, deferred if any value is", Run: renderTemplate,
-		Doc: "Renders a file written as a Go `text/template`. A missing value is an error, and `None` is empty. Beside Go's functions it has `join SEPARATOR LIST`, `json VALUE` and `shell_quote VALUE`.",
+		Doc: "Renders a file written as a Go `text/template`. A missing value is an error, and `None` is empty. Beside Go's functions it has `join SEPARATOR LIST`, `json VALUE` and `shell_quote VALUE`, and for a key that may be missing `has DICT KEY` and `get DICT KEY DEFAULT`.",
 		Params: []param.Param{
 			{Name: "path", Type: param.String, Passing: param.Positional, Required: true, Immediate: true, Doc: "The template."},
 			{Name: "values", Passing: param.RestKeywords, Doc: "What the template reads, as `{{.name}}`."},

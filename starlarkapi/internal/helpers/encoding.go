@@ -34,7 +34,7 @@ func encodingBuiltins() []eval.Builtin {
 		}, "string", encodeJSON),
 		eval.Helper(eval.Builtin{Name: "json.decode", Doc: "Reads JSON.", Returns: "data", Params: []param.Param{text}, Example: `json.decode('{"port": 80}')["port"]`}, "", decodeJSON),
 		eval.Helper(eval.Builtin{Name: "yaml.encode", Doc: "Writes data as YAML, with keys in their order.", Returns: "a string", Params: []param.Param{value}, Example: `yaml.encode({"ports": [80, 443]})`}, "string", encodeYAML),
-		eval.Helper(eval.Builtin{Name: "yaml.decode", Doc: "Reads one YAML document. Dates stay strings.", Returns: "data", Params: []param.Param{text}, Example: `yaml.decode("ports: [80, 443]")["ports"]`}, "", decodeYAML),
+		eval.Helper(eval.Builtin{Name: "yaml.decode", Doc: "Reads one YAML document. Dates stay strings. It warns of an unquoted value that may be misread, such as `089`, `12e34` or `no`.", Returns: "data", Params: []param.Param{text}, Example: `yaml.decode("ports: [80, 443]")["ports"]`}, "", decodeYAML),
 		eval.Helper(eval.Builtin{Name: "base64.encode", Doc: "Writes a string in Base64.", Returns: "a string", Params: []param.Param{text}, Example: `base64.encode("hello")`}, "string", encodeBase64),
 		eval.Helper(eval.Builtin{Name: "base64.decode", Doc: "Reads Base64, with or without padding and line ends.", Returns: "a string", Params: []param.Param{text}, Example: `base64.decode("aGVsbG8=")`}, "string", decodeBase64),
 	}

@@ -150,6 +150,9 @@ func decodeYAML(c *eval.Call) (starlark.Value, error) {
 	if !errors.Is(err, io.EOF) {
 		return nil, c.Errorf("text", "the text has more than one document").Hint(`decode each part of text.split("\n---\n")`).Safe()
 	}
+	if c.Eval != nil {
+		warnOfAmbiguity(c, &document)
+	}
 	converter := yamlConverter{call: c}
 	return converter.fromNode(document.Content[0], 0)
 }

@@ -26,6 +26,8 @@ func functions(meter Meter) template.FuncMap {
 		"html": bounded(template.HTMLEscaper), "js": bounded(template.JSEscaper), "urlquery": bounded(template.URLQueryEscaper),
 		"shell_quote": bounded(shellWords),
 		"index":       index,
+		"has":         has,
+		"get":         get,
 		"printf":      func(format string, args ...any) (string, error) { return printf(meter, format, args) },
 		"json":        func(value any) (string, error) { return encodeJSON(meter, value) },
 		"join": func(separator string, items []any) (string, error) {
@@ -131,6 +133,19 @@ func index(value any, keys ...any) (any, error) {
 		}
 	}
 	return value, nil
+}
+
+// has reports whether a dict has a key, or a list an index.
+func has(container, key any) bool {
+	_, err := index(container, key)
+	return err == nil
+}
+
+func get(container, key, otherwise any) any {
+	if value, err := index(container, key); err == nil {
+		return value
+	}
+	return otherwise
 }
 
 // shellWords gives one word for each value, and for each item of a list.

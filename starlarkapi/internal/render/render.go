@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"text/template"
 	"text/template/parse"
@@ -204,7 +206,7 @@ func plain(v runtime.Value) any {
 		}
 		return json.Number(v.AsInt().String())
 	case runtime.KindFloat:
-		return v.AsFloat()
+		return number(v.AsFloat())
 	case runtime.KindList:
 		items := make([]any, v.Len())
 		for i := range items {
@@ -221,6 +223,16 @@ func plain(v runtime.Value) any {
 		return none(nil)
 	}
 	return v.AsString()
+}
+
+// number is a float that is written without an exponent however large it is, as a configuration file wants it.
+type number float64
+
+func (n number) String() string {
+	if size := math.Abs(float64(n)); size >= 1 && size < 1e21 {
+		return strconv.FormatFloat(float64(n), 'f', -1, 64)
+	}
+	return fmt.Sprint(float64(n))
 }
 
 // none is None: false, without items, empty when written and null in JSON.

@@ -51,3 +51,7 @@ for _ in range(100):
     x = ssh("h", jump = x) ### more than 20 jumps
 ---
 template("files/doubling.tmpl") ### larger than the limit
+---
+steps = [local_exec("true")] * 3000
+for i in range(1000):
+    null_resource(str(i), provision = steps) ### more than 1000000 steps

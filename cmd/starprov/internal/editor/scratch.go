@@ -13,7 +13,7 @@ import (
 
 const (
 	scratchPattern = "starprov-edit-*"
-	lockName = ".starprov-in-use"
+	lockName       = ".starprov-in-use"
 )
 
 // scratch is a private folder, which also catches the editor's swap and backup files.

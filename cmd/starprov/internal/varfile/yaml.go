@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/starprov/starprov/internal/encrypted"
+	"github.com/starprov/starprov/internal/yamlword"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi"
 )
@@ -178,13 +178,6 @@ func (r *yamlReader) value(node *yaml.Node, depth int) (runtime.Value, error) {
 	return runtime.List(items...), nil
 }
 
-var (
-	// A plain number prints again as it was written, so nothing is lost if it was meant as text.
-	plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.(0|\d*[1-9]))?$`)
-	otherNumber = regexp.MustCompile(`^[-+]?(\d[\d_]*\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
-	oldBooleans = []string{"yes", "no", "on", "off"}
-)
-
 func (r *yamlReader) scalar(node *yaml.Node) (runtime.Value, error) {
 	text, word := node.Value, strings.ToLower(node.Value)
 	switch {
@@ -194,12 +187,12 @@ func (r *yamlReader) scalar(node *yaml.Node) (runtime.Value, error) {
 		return runtime.Value{}, nil
 	case word == "true" || word == "false":
 		return runtime.Bool(word == "true"), nil
-	case slices.Contains(oldBooleans, word):
+	case yamlword.IsOldBoolean(word):
 		return runtime.Value{}, r.file.fail(r.pos(node), text+" is a boolean in YAML 1.1 and text in YAML 1.2",
 			fmt.Sprintf("write %t for the boolean, or %q for the text", word == "yes" || word == "on", text))
-	case plainNumber.MatchString(text):
+	case yamlword.IsPlainNumber(text):
 		return r.file.decimal(r.pos(node), text)
-	case node.Tag == "!!int" || node.Tag == "!!float" || otherNumber.MatchString(text):
+	case yamlword.IsOtherNumber(node):
 		// The value is not shown: it may be a password.
 		return runtime.Value{}, r.file.fail(r.pos(node), "this could be text or a number, and as a number it would not stay as it is written",
 			"put text in quotes; write a number in decimal, with no sign +, exponent or needless zero")
