@@ -41,6 +41,8 @@ type Declarations struct {
 	NearbyPaths []string
 	// Groups names sets of resources, for a limit. Those of one name are one group.
 	Groups []HostGroup
+	// Warnings are shown by each check and plan.
+	Warnings []*diag.Diagnostic
 }
 
 // HostGroup is a name for machines.
@@ -167,6 +169,8 @@ const (
 	Download   StepKind = "download"
 	WaitFor    StepKind = "wait_for"
 	Reboot     StepKind = "reboot"
+	// AnsibleModule runs a module of the installation that `ansible` on PATH belongs to.
+	AnsibleModule StepKind = "ansible_module"
 )
 
 // Step is one step. Tasks may share it.

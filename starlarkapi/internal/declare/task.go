@@ -38,7 +38,7 @@ func taskBuiltins() []eval.Builtin {
 			{Name: string(runtime.Stdout), Type: param.String, Doc: "The output of its last command step, less the final line end."},
 			{Name: string(runtime.Stderr), Type: param.String, Doc: "The same for the standard error."},
 			{Name: string(runtime.ExitCode), Type: param.Int, Doc: "The exit status of its last command step."},
-			{Name: string(runtime.Returned), Doc: "What its last operation returned."},
+			{Name: string(runtime.Returned), Doc: "What its last operation or `ansible_module` returned."},
 		},
 		Example: "web = loopback.instance(\"web\")\nconfig = web.provision(\"config\", [file(\"app.conf\", content = \"port = 80\\n\")])\n" +
 			`web.provision("restart", [remote_exec("echo restarting")], triggers = {"config": config})`,
@@ -99,7 +99,10 @@ func declareTask(c *eval.Call, task *runtime.Task, steps string) (starlark.Value
 	task.Module = c.Eval.Module
 	noteTask(c.Eval, task)
 	c.Eval.Declared.Tasks = append(c.Eval.Declared.Tasks, task)
-	return h, c.ReportAndGoOn(AddSteps(c, task, steps))
+	if err := c.ReportAndGoOn(AddSteps(c, task, steps)); err != nil {
+		return h, err
+	}
+	return h, c.Eval.CountTask(task)
 }
 
 // AddSteps gives task the steps of the named argument.
@@ -149,7 +152,7 @@ func (h *taskHandle) Field(engine *deferred.Engine, name string) (starlark.Value
 	case runtime.ExitCode:
 		return h.result(engine, field, "int"), nil
 	case runtime.Returned:
-		if !slices.ContainsFunc(h.task.Steps, func(step *runtime.Step) bool { return step.Operation != nil }) {
+		if !slices.ContainsFunc(h.task.Steps, func(step *runtime.Step) bool { return step.Operation != nil || step.Kind == runtime.AnsibleModule }) {
 			return nil, deferred.Errorf("%s has no result, since none of its steps is an operation", h).Hint("a command's output is .stdout")
 		}
 		return h.result(engine, field, ""), nil
