@@ -10,7 +10,7 @@ import (
 
 func TestAProgramKeepsANameThatOperationsBrought(t *testing.T) {
 	var builtins []starlarkapi.Builtin
-	for _, name := range []string{"operation", "regex_search.all", "apply"} {
+	for _, name := range []string{"operation", "regex_search.all", "regex_replace", "apply"} {
 		builtins = append(builtins, starlarkapi.Builtin{Name: name, Run: func(*starlarkapi.Call) (starlark.Value, error) { return starlark.String(name), nil }})
 	}
 	program, err := evaluate(t, `load("@std//files.star", "line_in_file")

@@ -18,8 +18,7 @@ func init() { scriptCommands["machine"] = machineCommand }
 // TestFullScript runs the scripts that cost too much for every run.
 func TestFullScript(t *testing.T) {
 	if os.Getenv("STARPROV_TEST_FULL") == "" {
-		t.Log("testdata/full runs with STARPROV_TEST_FULL=1")
-		return
+		t.Skip("set STARPROV_TEST_FULL=1")
 	}
 	t.Parallel()
 	testscript.Run(t, scriptParams(filepath.Join("testdata", "full")))
@@ -33,7 +32,7 @@ func machineCommand(ts *testscript.TestScript, negated bool, args []string) {
 	ts.Check(err)
 	ctx, cancel := context.WithCancel(context.Background())
 	qemu := exec.CommandContext(ctx, "qemu-system-x86_64", "-nodefaults", "-display", "none", "-accel", "tcg", "-m", "512", "-snapshot",
-		"-kernel", "kernel", "-initrd", "initrd", "-append", "root=/dev/vda rw console=ttyS0 quiet mitigations=off",
+		"-kernel", "kernel", "-initrd", "initrd", "-append", "root=/dev/vda rw console=ttyS0 quiet mitigations=off systemd.default_timeout_start_sec=15min",
 		"-drive", "file=disk,format=raw,if=virtio", "-serial", "file:"+ts.MkAbs("console.log"),
 		"-nic", "user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:"+ports[0]+"-10.0.2.15:22")
 	qemu.Dir = filepath.Join(ts.Getenv("STARPROV_TEST_TOOLS"), "machine")

@@ -114,8 +114,7 @@ def _ensure_unpacked(host, destination, archive_name, archive, bring, settings):
     variables = settings | {"PATH": destination, "RECORD": record, "ARCHIVE": archive}
     is_new = not host.stat(record + "/unpacked")
     host.do(directory(destination) if host.stat(destination) else directory(destination, None, settings["OWNER"] or None, settings["GROUP"] or None))
-    make_folders(host, destination + "/.unarchived", "700")
-    make_folders(host, record)
+    host.do([directory(destination + "/.unarchived", "0700"), directory(record)])
     host.own("archive " + record, run(_UNPACK_REMOVE, "remove what %s made" % archive_name, {"PATH": destination, "RECORD": record}, {}), made = is_new)
     if host.do(bring or []).changed or is_new or answer(host, _UNPACK_LOOK, **variables) != "same":
         host.do(run(_UNPACK, "unpack %s into %s" % (archive_name, destination), variables, {}))

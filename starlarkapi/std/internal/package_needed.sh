@@ -4,7 +4,8 @@ dependents() {
   apt)
     others=$(LC_ALL=C apt-get -s -o APT::Cmd::Pattern-Only=true remove "$1" | awk -v name="$1" '$1 == "Remv" && $2 != name { print $2 }')
     [ -z "$others" ] || apt-mark showmanual $others ;;
-  dnf) LC_ALL=C rpm -e --test "$1" 2>&1 | sed -n 's/.* is needed by (installed) //p' | sort -u ;;
+  pacman) LC_ALL=C pacman -Qi "$1" | sed -n 's/^Required By *: //p' | grep -vx None || true ;;
+  dnf | zypper) LC_ALL=C rpm -e --test "$1" 2>&1 | sed -n 's/.* is needed by (installed) //p' | sort -u ;;
   apk) apk info -qr "$1" ;;
   esac
 }

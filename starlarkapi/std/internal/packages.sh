@@ -39,26 +39,23 @@ apt_update() {
 }
 # patiently COMMAND...: for the managers that fail at once if another holds their lock.
 patiently() {
+  notes=${notes:-$(mktemp -d)}
+  trap 'rm -rf "$notes"' EXIT
   for _ in $(seq 150); do
-    if said=$(LC_ALL=C "$@" 2>&1); then
-      [ -z "$said" ] || printf '%s\n' "$said"
-      return
-    else
-      # From 100 to 103, zypper has succeeded, and advises an update or a restart.
-      case $1:$? in zypper:10[0-3]) printf '%s\n' "$said"; return ;; esac
-    fi
-    case $said in
+    { LC_ALL=C "$@" 2>&1 && echo 0 >"$notes/status" || echo $? >"$notes/status"; } | tee "$notes/said"
+    case $1:$(cat "$notes/status") in *:0 | zypper:10[0-3]) return ;; esac # those of zypper advise a restart or an update
+    case $(cat "$notes/said") in
     *[Uu]"nable to lock database"*"Permission denied"*) break ;;
     *[Uu]"nable to lock database"* | *"management is locked"* | *"transaction lock"*) sleep 2 ;;
     *) break ;;
     esac
   done
-  die "$said"
+  die "$1 has failed"
 }
 inventory() {
   case $manager in
   apt) dpkg-query -Wf '${binary:Package} ${db:Status-Status} ${Version}\n' ;;
-  dnf | zypper) rpm -qa ;;
+  dnf | zypper) rpm -qa; case $STD_NAMES in *@*) installed_groups ;; esac ;;
   pacman) pacman -Q ;;
   apk) apk info -v ;;
   esac 2>/dev/null | sort
