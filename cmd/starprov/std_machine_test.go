@@ -24,6 +24,10 @@ func TestFullScript(t *testing.T) {
 	testscript.Run(t, scriptParams(filepath.Join("testdata", "full")))
 }
 
+// bootOptions keep systemd from giving up on its services when the emulator is slow.
+const bootOptions = "root=/dev/vda rw console=ttyS0 quiet mitigations=off systemd.getty_auto=0 " +
+	"systemd.default_timeout_start_sec=15min systemd.service_watchdogs=0"
+
 // machineCommand boots the virtual machine of .ci/setup.d/std.sh, and writes its connection to machine.star.
 // Its disk is thrown away, and it can reach nothing.
 func machineCommand(ts *testscript.TestScript, negated bool, args []string) {
@@ -32,7 +36,7 @@ func machineCommand(ts *testscript.TestScript, negated bool, args []string) {
 	ts.Check(err)
 	ctx, cancel := context.WithCancel(context.Background())
 	qemu := exec.CommandContext(ctx, "qemu-system-x86_64", "-nodefaults", "-display", "none", "-accel", "tcg", "-m", "512", "-snapshot",
-		"-kernel", "kernel", "-initrd", "initrd", "-append", "root=/dev/vda rw console=ttyS0 quiet mitigations=off systemd.default_timeout_start_sec=15min",
+		"-kernel", "kernel", "-initrd", "initrd", "-append", bootOptions,
 		"-drive", "file=disk,format=raw,if=virtio", "-serial", "file:"+ts.MkAbs("console.log"),
 		"-nic", "user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:"+ports[0]+"-10.0.2.15:22")
 	qemu.Dir = filepath.Join(ts.Getenv("STARPROV_TEST_TOOLS"), "machine")

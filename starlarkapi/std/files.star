@@ -4,7 +4,7 @@ load("http.star", "fetch")
 load("internal/edit.star", "edit", "follow", "look", "rewrite")
 load("internal/ini.star", "has_section", "values_of", "with_value")
 load("internal/paths.star", "make_folders", "removable", "set_access", "set_access_below", "tidy")
-load("internal/step.star", "account", "answer", "checksum", "choice", "command", "flag", "location", "number", "permissions", "run", "scalar", "script", "text")
+load("internal/step.star", "account", "answer", "checksum", "choice", "command", "flag", "location", "number", "permissions", "run", "scalar", "script", "text", "web_address")
 
 _LINE = script("report.sh", "replace.sh", "edit.sh", "line.sh")
 _BLOCK = script("report.sh", "replace.sh", "edit.sh", "block.sh")
@@ -97,26 +97,29 @@ def unarchive(destination, source = None, url = None, archive = None, sha256 = N
       strip: how many folders to leave out that wrap all the rest, such as app-1.2/.
       owner: for all that is unpacked, as is group; by default, the user who unpacks.
     """
-    given = [value for value in (source, url, archive) if value != None]
-    if len(given) != 1:
+    if len([value for value in (source, url, archive) if value != None]) != 1:
         fail("give one of source, url and archive")
-    destination, name = tidy("destination", destination), compute(_archive_name, text("the archive", given[0]))
-    kept = destination + "/.unarchived/" + name + "/archive"
-    bring = file(kept, source = source) if source != None else fetch(url, kept, sha256) if url != None else None
-    settings = {"SHA256": checksum(sha256), "STRIP": number("strip", strip), "OWNER": account("owner", owner), "GROUP": account("group", group)}
-    return _unarchive(destination, name, kept if bring else location("archive", archive), bring, settings, **options)
+    origin = {"source": source, "url": None if url == None else web_address(url), "archive": None if archive == None else location("archive", archive)}
+    settings = {"sha256": checksum(sha256), "strip": number("strip", strip), "owner": account("owner", owner), "group": account("group", group)}
+
+    # This step never runs. As an argument, it puts the local file in the fingerprint.
+    upload = None if source == None else file("archive", source = source)
+    return _unarchive(tidy("destination", destination), origin, settings, upload, **options)
 
 def _archive_name(location):
-    return regex_replace(r"[^\w.+-]|^\.|^$", "_", location.partition("?")[0].rpartition("/")[2])
+    return regex_replace(r"[^\w.+-]|^\.|^$", "_", regex_replace(r".*[/\\]", "", location.partition("?")[0]))
 
-def _ensure_unpacked(host, destination, archive_name, archive, bring, settings):
+def _ensure_unpacked(host, destination, origin, settings, upload):
+    archive_name = compute(_archive_name, origin["url"] or origin["archive"] or "%s" % origin["source"])
     record = destination + "/.unarchived/" + archive_name
-    variables = settings | {"PATH": destination, "RECORD": record, "ARCHIVE": archive}
+    archive = origin["archive"] or record + "/archive"
+    bring = file(archive, source = origin["source"]) if upload else fetch(origin["url"], archive, settings["sha256"] or None) if origin["url"] else []
+    variables = {key.upper(): value for key, value in settings.items()} | {"PATH": destination, "RECORD": record, "ARCHIVE": archive}
     is_new = not host.stat(record + "/unpacked")
-    host.do(directory(destination) if host.stat(destination) else directory(destination, None, settings["OWNER"] or None, settings["GROUP"] or None))
+    host.do(directory(destination) if host.stat(destination) else directory(destination, None, settings["owner"] or None, settings["group"] or None))
     host.do([directory(destination + "/.unarchived", "0700"), directory(record)])
     host.own("archive " + record, run(_UNPACK_REMOVE, "remove what %s made" % archive_name, {"PATH": destination, "RECORD": record}, {}), made = is_new)
-    if host.do(bring or []).changed or is_new or answer(host, _UNPACK_LOOK, **variables) != "same":
+    if host.do(bring).changed or is_new or answer(host, _UNPACK_LOOK, **variables) != "same":
         host.do(run(_UNPACK, "unpack %s into %s" % (archive_name, destination), variables, {}))
 
 _unarchive = operation(_ensure_unpacked)
@@ -138,6 +141,8 @@ def line_in_file(path, line = None, match = None, state = "present", mode = None
         return _line(path, line, match, state, mode, validate, **options)
     compute(_check_placing, match != None, before != None, after != None, backrefs, state)
     patterns = [compute(_pattern, pattern) for pattern in (match, before, after)]
+    if backrefs:
+        compute(_expanded, [""], match, text("line", line))  # finds a mistake in either before any host is contacted
     return _placed_line(location("path", path), text("line", line), patterns[0], patterns[1], patterns[2], backrefs, permissions(mode), _validator(validate), **options)
 
 def _validator(validate):

@@ -1,6 +1,6 @@
 """Downloads and requests that the host makes itself."""
 
-load("internal/step.star", "answer", "checksum", "flatten", "location", "permissions", "run", "script", "text", "word")
+load("internal/step.star", "answer", "checksum", "flatten", "location", "permissions", "run", "script", "text", "web_address", "word")
 
 _LOOK = script("report.sh", "fetch_look.sh")
 _SCRIPT = script("report.sh", "download.sh", "fetch.sh")
@@ -8,12 +8,9 @@ _CHECKSUM = script("report.sh", "download.sh", "download_aside.sh") + 'checksum 
 _REQUEST = script("report.sh", "download.sh", "request.sh")
 _ONLY_READ = ("GET", "HEAD", "OPTIONS")
 
-def _url(url):
-    if not text("url", url).startswith(("https://", "http://")):
-        fail("url must start with https:// or http://")
-    return url
-
 def _headers(headers):
+    if headers and type(headers) != "dict":
+        fail("headers must be a dict, not " + type(headers))
     return "\n".join([text("a header", "%s: %s" % pair) for pair in (headers or {}).items()])
 
 def fetch(url, destination, sha256 = None, mode = "0644", owner = None, group = None, headers = None, **options):
@@ -28,7 +25,7 @@ def fetch(url, destination, sha256 = None, mode = "0644", owner = None, group = 
 
 def _plain(destination, url, sha256, mode, owner, group, headers, **options):
     return run(_SCRIPT, "fetch " + text("destination", destination), {
-        "URL": compute(_url, url),
+        "URL": web_address(url),
         "PATH": location("destination", destination),
         "SHA256": checksum(sha256),
         "MODE": permissions(mode),
@@ -85,7 +82,7 @@ def _title(method, url):
     return method + " " + regex_replace(r"//[^/]*@", "//", url).partition("?")[0]
 
 def _plain_request(url, method, body, headers, statuses, **options):
-    return run(_REQUEST, compute(_title, method, compute(_url, url)), {
+    return run(_REQUEST, compute(_title, method, web_address(url)), {
         "URL": url,
         "METHOD": method,
         "HAS_BODY": compute(lambda body: "" if body == None else "yes", body),

@@ -33,7 +33,7 @@ def sysctl(name, value = None, state = "present", now = True, **options):
       now: with False, it only writes the file for the next boot, as for an image or a container.
     """
     flag("now", now)
-    value = compute(lambda value, state: _spaced(scalar("value", value)) if state == "present" else None, value, _state(state))
+    value = compute(lambda value, state: text("value", _spaced(scalar("value", value))) if state == "present" else None, value, _state(state))
     return _sysctl(compute(_parameter_name, name), value, now, **as_root(options))
 
 def _parameter_name(name):
@@ -168,15 +168,19 @@ def mount(path, source = None, fstype = None, flags = "defaults", fsck = 0, stat
       state: "mounted"; "listed" only writes /etc/fstab; "absent" unmounts it and removes its line.
     """
     path, state = compute(_absolute, "path", path), choice("state", state, "mounted", "listed", "absent")
-    return _mount(path, compute(_mount_settings, source, fstype, flags, fsck, state), state, **as_root(options))
+    return _mount(path, compute(_mount_settings, path, source, fstype, flags, fsck, state), state, **as_root(options))
 
-def _mount_settings(source, fstype, flags, fsck, state):
+def _mount_settings(path, source, fstype, flags, fsck, state):
+    if state == "absent" and path == "/":
+        fail("the root file system cannot be absent")
     if state == "absent":
         return None
     if text("source", source)[0] in "#-":
         fail("source cannot start with # or -")
     flags = ",".join(flags) if type(flags) in ("list", "tuple") else flags
-    return {"source": source, "fstype": word("fstype", fstype, "._,"), "flags": text("flags", flags), "fsck": number("fsck", fsck) or "0"}
+    if len(text("flags", flags).split(" ")) > 1:
+        fail("flags are parted by commas, and cannot hold spaces")
+    return {"source": source, "fstype": word("fstype", fstype, "._,"), "flags": flags, "fsck": number("fsck", fsck) or "0"}
 
 def _is_mounted_from(host, path, settings):
     if set(settings["flags"].split(",")) & set(["bind", "rbind"]):

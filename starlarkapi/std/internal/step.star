@@ -164,3 +164,12 @@ def _checksum(sha256):
 def checksum(value):
     """Returns an optional SHA-256 in lower case."""
     return compute(_checksum, value)
+
+def _url(url):
+    if not text("url", url).startswith(("https://", "http://")):
+        fail("url must start with https:// or http://")
+    return url
+
+def web_address(url):
+    """Returns a URL for curl or wget."""
+    return compute(_url, url)
