@@ -1,14 +1,13 @@
 # newest_match NAME PATTERN prints NAME=VERSION, for the managers that take no pattern.
 newest_match() {
   case $manager in
-  zypper) zypper -n -x search -sx -t package "$1" | sed -n 's/.* edition="\([^"]*\)".*/\1/p' ;;
-  pacman) LC_ALL=C pacman -Si "$1" | sed -n 's/^Version *: //p' ;;
-  esac | sort -rV | {
-    while read -r version; do
-      case $version in $2) echo "$1=$version"; exit ;; esac
-    done
-    die "no repository has a version of $1 that matches $2"
-  }
+  zypper) listed=$(ZYPP_LOCK_TIMEOUT=300 zypper -n -x search -sx -t package "$1") ;;
+  pacman) listed=$(LC_ALL=C pacman -Si "$1") ;;
+  esac || die "$manager could not list the versions of $1: $listed"
+  for version in $(printf '%s\n' "$listed" | sed -n 's/.* edition="\([^"]*\)".*/\1/p; s/^Version *: //p' | sort -rV); do
+    case $version in $2) echo "$1=$version"; return ;; esac
+  done
+  die "no repository has a version of $1 that matches $2"
 }
 set --
 for name in $STD_NAMES; do
