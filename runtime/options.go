@@ -40,7 +40,7 @@ type Options struct {
 	// approves the first plan and declines the others.
 	Approve func(ctx context.Context, plan *Plan) error
 	// Saved, if not nil, makes Apply do exactly that plan or refuse. Its own Targets, Excludes,
-	// Replace, Destroy, NoRefresh and Live are used.
+	// Replace, Destroy, NoRefresh, Live, Limit, Only and Skip are used.
 	Saved       *SavedPlan
 	LockTimeout time.Duration
 	// Undeclared, if not nil, gives the value of a secret variable that state refers to and the
@@ -55,6 +55,12 @@ type Options struct {
 	Live bool
 	// ConnectTimeout is how long that waits for a host; zero stands for DefaultConnectTimeout.
 	ConnectTimeout time.Duration
+
+	// Limit chooses resources by their names and groups, with a pattern such as "web:!web3". Only and
+	// Skip choose tasks, with globs of their names. What is not chosen counts as state has it, and no
+	// resource that has left the script is removed. None of them goes with Destroy.
+	Limit      string
+	Only, Skip []string
 }
 
 var (

@@ -12,7 +12,7 @@ import (
 var works = map[string]func(dir string, size int) (*work, error){
 	"graph": scriptOnly(graphWork), "peers": scriptOnly(peersWork), "cluster": scriptOnly(clusterWork), "check": scriptOnly(checkWork),
 	"steps": stepsWork, "file": fileWork, "tree": treeWork, "stream": streamWork, "fanout": fanoutWork,
-	"ceiling": ceilingWork, "crowd": crowdWork, "modules": modulesWork,
+	"ceiling": ceilingWork, "crowd": crowdWork, "modules": modulesWork, "inventory": inventoryWork,
 }
 
 // scriptOnly is for work that needs no files or servers.

@@ -52,7 +52,11 @@ var targets = func() []target {
 		linear("graph:100000", "graph:10000", phase)
 	}
 	linear("cluster:5000", "cluster:500", "plan")
-	return list
+	linear("inventory:50000", "inventory:5000", "check")
+	listed, checked := row{"inventory:5000", "check", "ansible"}, row{"inventory:5000", "check", us}
+	return append(list,
+		target{name: "inventory:5000, check: 5 x faster than ansible-inventory --list", figure: seconds, of: listed, over: checked, least: 5},
+		target{name: "inventory:5000, check: 5 x less CPU time", figure: cpuSeconds, of: listed, over: checked, least: 5})
 }()
 
 // print writes the target's line, if the results hold what it needs.

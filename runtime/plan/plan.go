@@ -42,7 +42,7 @@ type Plan struct {
 	Warnings []*diag.Diagnostic
 	// FollowUp is set on a plan made in the middle of an apply, for work that was deferred.
 	FollowUp bool
-	// LeftOut is nil unless targets or excludes were given.
+	// LeftOut is nil unless targets, excludes or a limit were given.
 	LeftOut *LeftOut
 	// Live says that the hosts were looked at. Errors then names those that could not be, and the steps
 	// that would fail; their tasks are not started.
@@ -54,7 +54,7 @@ type Plan struct {
 	binding func() saved.Binding
 }
 
-// LeftOut counts the changes that a plan would also have without its targets and excludes.
+// LeftOut counts the changes that a plan would also have without its targets, excludes and limit.
 type LeftOut struct {
 	Changes int
 	// AtLeast says that some of what is left out could not be planned, so there may be more.

@@ -47,7 +47,7 @@ func ParseSavedPlan(data []byte) (*SavedPlan, error) {
 	if err := json.Unmarshal(data, &version); err != nil || version.Format < 1 {
 		return nil, &diag.Diagnostic{Summary: "this is not a saved plan, or it is damaged", Hint: again}
 	}
-	if version.Format > saved.LiveFormat {
+	if version.Format > saved.LimitFormat {
 		summary := fmt.Sprintf("this plan has format %d, and was saved by a newer starprov", version.Format)
 		return nil, &diag.Diagnostic{Summary: summary, Hint: "upgrade starprov, or " + again}
 	}

@@ -213,6 +213,8 @@ type Rollout struct {
 	Pos         diag.Pos
 	Batch       int
 	MaxFailures int
+	// Sizes, if not nil, takes the place of Batch.
+	Sizes *BatchSize
 }
 
 // Module groups declarations under one address.

@@ -98,7 +98,7 @@ func (f *applyFlags) validate(env *environment) error {
 	case f.asks() && !terminal.IsInput(env.stdin):
 		return &runtime.Diagnostic{Summary: "there is no terminal to ask for approval on", Hint: hint}
 	}
-	return cmp.Or(refuseTogether(f.set, "plan", "target", "exclude", "replace", "no-refresh", "live"), checkLiveFlags(f.set, f.options))
+	return cmp.Or(refuseTogether(f.set, "plan", "target", "exclude", "replace", "no-refresh", "live", "limit", "only", "skip"), checkLiveFlags(f.set, f.options))
 }
 
 // loadPlan reads the plan of --plan, if any, and returns the inputs that it was made with.

@@ -241,6 +241,9 @@ func explainFlagError(err error, flags *pflag.FlagSet, args []string, help strin
 
 func (c command) checkOperands(given []string) error {
 	words := slices.DeleteFunc(strings.Fields(c.operands), func(word string) bool { return word == "--" })
+	if strings.Contains(c.operands, "] -- ") && len(given) < len(words) {
+		words = words[1:]
+	}
 	named := given
 	if strings.Contains(c.operands, " -- ") { // the arguments of a user's command may be empty
 		named = given[:min(len(given), len(words))]

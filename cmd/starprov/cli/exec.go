@@ -12,10 +12,11 @@ import (
 func execCommand() command {
 	return command{
 		name:     "exec",
-		operands: "ADDRESS -- COMMAND...",
+		operands: "[ADDRESS] -- COMMAND...",
 		summary:  "Run a command on the machines that match a glob",
 		details: `One word after -- is a line for the machine's shell. Several words are a program
-and its arguments, which no shell reads.`,
+and its arguments, which no shell reads. With --limit, --only or --skip,
+ADDRESS may be left out.`,
 		define: defineExec,
 	}
 }
@@ -24,6 +25,7 @@ func defineExec(flags *pflag.FlagSet) action {
 	var options runtime.Options
 	sudo := flags.Bool("sudo", false, "run it as root")
 	asJSON := flags.Bool("json", false, "print one JSON event a line")
+	addLimitFlags(flags, &options)
 	addParallelismFlag(flags, &options)
 	source := addScriptFlags(flags).withPath(flags)
 	store := addStoreFlags(flags)
@@ -50,6 +52,10 @@ func defineExec(flags *pflag.FlagSet) action {
 		return runtime.Exec(ctx, program, db, pattern, remote, s.runtimeOptions(options))
 	}
 	return func(ctx context.Context, env *environment, operands []string) error {
+		isLimited := flags.Changed("limit") || flags.Changed("only") || flags.Changed("skip")
+		if isLimited && flags.ArgsLenAtDash() == 0 {
+			operands = append([]string{"*"}, operands...)
+		}
 		// An unquoted glob that the shell expanded must not turn into the command.
 		if flags.ArgsLenAtDash() != 1 {
 			return &runtime.Diagnostic{Summary: "`starprov exec` takes one address, then --, then the command", Hint: "write starprov exec 'instance.web*' -- uptime"}

@@ -18,9 +18,17 @@ func addSelectionFlags(flags *pflag.FlagSet, options *runtime.Options) {
 	flags.StringArrayVar(&options.Excludes, "exclude", nil, "leave out `ADDRESS`, a glob, and what waits for it")
 	if !options.Destroy {
 		flags.StringArrayVar(&options.Replace, "replace", nil, "replace the resource, or run the task, at `ADDRESS`, a glob")
+		addLimitFlags(flags, options)
 	}
 	flags.BoolVar(&options.NoRefresh, "no-refresh", false, "trust state instead of reading each resource anew")
 	addParallelismFlag(flags, options)
+}
+
+// addLimitFlags adds the flags that choose machines and tasks, and take the rest as state has it.
+func addLimitFlags(flags *pflag.FlagSet, options *runtime.Options) {
+	flags.Var((*hostPattern)(&options.Limit), "limit", "only the hosts and groups of `PATTERN`, such as 'web:!web3'")
+	flags.StringArrayVar(&options.Only, "only", nil, "only the tasks whose name matches `GLOB`")
+	flags.StringArrayVar(&options.Skip, "skip", nil, "not the tasks whose name matches `GLOB`")
 }
 
 func addLiveFlags(flags *pflag.FlagSet, options *runtime.Options) {
@@ -80,6 +88,20 @@ func refuseMissingValues(flags *pflag.FlagSet) (err error) {
 		}
 	})
 	return err
+}
+
+// hostPattern is the value of --limit. A second one is refused, since it could mean either, both or the last.
+type hostPattern string
+
+func (p *hostPattern) Type() string   { return "pattern" }
+func (p *hostPattern) String() string { return string(*p) }
+
+func (p *hostPattern) Set(text string) error {
+	if *p != "" {
+		return errors.New("one pattern, such as 'web:db' or 'web:!web3', and is given once")
+	}
+	*p = hostPattern(text)
+	return nil
 }
 
 // positive is a flag's value of 1 or more.

@@ -48,7 +48,7 @@ func (f *planFlags) run(ctx context.Context, env *environment, operands []string
 	if err := refuseTogether(f.set, "markdown", "json", "full"); err != nil {
 		return err
 	}
-	if err := refuseTogether(f.set, "destroy", "replace", "live"); err != nil {
+	if err := refuseTogether(f.set, "destroy", "replace", "live", "limit", "only", "skip"); err != nil {
 		return err
 	}
 	if err := checkLiveFlags(f.set, f.options); err != nil {

@@ -116,7 +116,7 @@ func (s *session) applyRounds(ctx context.Context, r *round, p *plan.Plan) (decl
 		}
 		isStuck := p.FollowUp && before == s.ledger.Progress()
 		if isStuck || len(s.ledger.Open()) == 0 || s.records.Failure() != nil {
-			return declined, nil
+			return append(declined, heldForLacks(r)...), nil
 		}
 		settle(r)
 		s.files.Touched()
@@ -133,6 +133,7 @@ func act(ctx context.Context, r *round, p *plan.Plan) error {
 	s := r.session
 	s.report.Emit(event.Event{Kind: event.Planned, Plan: p})
 	approve(r)
+	dropHeldForLacks(r)
 	s.hasActed = true
 	for _, crash := range s.crashes {
 		s.report.Start(address.Address(crash.Address), plan.Read).Fail(crash, nil)

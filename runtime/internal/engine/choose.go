@@ -20,9 +20,11 @@ const (
 	untargeted
 	// excluded is what an exclude matches or an apply withholds, and what waits for that.
 	excluded
+	// passedOver is what a limit does not choose. It counts as state has it, so what waits for it goes on.
+	passedOver
 )
 
-func (o Options) filters() bool { return len(o.Targets)+len(o.Excludes) > 0 }
+func (o Options) filters() bool { return len(o.Targets)+len(o.Excludes) > 0 || o.limits() }
 
 // chooses reports whether the targets and excludes take in an address that was declared in module.
 func (o Options) chooses(addr, module address.Address) bool {
@@ -101,8 +103,11 @@ func choiceOfRecorded(r *round, l *record.Life, name string) choice {
 	if n := r.find(addr); n != nil {
 		return n.state().choice
 	}
-	if late := r.lateModuleAround(module); late != nil {
+	if late := r.lateModuleAround(module); late != nil && !late.isChosen() {
 		return late.choice
+	}
+	if limit := r.session.limit; limit != nil && !limit.chooses(addr) {
+		return passedOver
 	}
 	return chosen
 }

@@ -35,7 +35,7 @@ func planDroppedTasks(r *round) {
 			addr, rec := n.Address.Task(name), l.Tasks[name]
 			switch {
 			case r.graph.Find(addr) != nil, r.lateModuleAround(rec.Module) != nil:
-			case anyLateLeftOut, !s.options.chooses(addr, rec.Module), s.ledger.IsWithheld(ledger.Key{Address: addr}):
+			case anyLateLeftOut, !s.chooses(addr, rec.Module), s.ledger.IsWithheld(ledger.Key{Address: addr}):
 				r.leavesOut = true
 			default:
 				n.dropped = append(n.dropped, dropTask(n, name, len(r.late) > 0))

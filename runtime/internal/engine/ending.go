@@ -127,7 +127,8 @@ func chooseEnding(r *round, unwanted []*record.Life, protected *protection) (goi
 		late := r.lateModuleAround(l.Address)
 		isLateLeftOut := late != nil && !late.isChosen() && !s.options.Destroy
 		isStillRead := read[l.Address] && r.declared(l.Address) != nil
-		if protected.keeps(l) || isLateLeftOut || isStillRead || wanted != nil && !wanted[l.Address] {
+		isBeyondLimit := s.limit != nil && (r.declared(l.Address) == nil || !r.declared(l.Address).isChosen())
+		if protected.keeps(l) || isBeyondLimit || isLateLeftOut || isStillRead || wanted != nil && !wanted[l.Address] {
 			kept = append(kept, l)
 		} else {
 			going = append(going, l)

@@ -24,6 +24,7 @@ func Exec(ctx context.Context, prog *program.Program, store state.Store, pattern
 	s, err := openSession(ctx, prog, store, Options{
 		Providers: options.Providers, Plugins: options.Plugins, Communicators: options.Communicators,
 		Parallelism: options.Parallelism, Events: options.Events, Undeclared: options.Undeclared, Excludes: options.Excludes,
+		Limit: options.Limit, Only: options.Only, Skip: options.Skip,
 	})
 	if err != nil {
 		return nil, err
@@ -41,7 +42,7 @@ func execOnAll(ctx context.Context, s *session, pattern string, command comm.Com
 	var machines []*resourceNode
 	var addresses []address.Address
 	for _, n := range r.resources {
-		if n.usualConnection() == nil || n.Address.MatchesAny(s.options.Excludes) {
+		if n.usualConnection() == nil || n.Address.MatchesAny(s.options.Excludes) || !s.limit.choosesMachine(n) {
 			continue
 		}
 		addresses = append(addresses, n.Address)

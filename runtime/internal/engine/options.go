@@ -35,6 +35,9 @@ type Options struct {
 
 	Live           bool
 	ConnectTimeout time.Duration
+
+	Limit      string
+	Only, Skip []string
 }
 
 var (

@@ -60,6 +60,7 @@ func (s *session) plan(ctx context.Context) (*round, *plan.Plan, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	warnOfLacks(r)
 	p := describePlan(ctx, r)
 	if s.options.Live {
 		describeLive(r, p)

@@ -179,7 +179,7 @@ func (p *prunePlanner) isChosen(h *owned.Holding, task *taskNode) bool {
 	case l != nil && (s.options.Destroy || r.declared(resource) == nil):
 		return p.endings[l] != nil
 	}
-	return s.options.chooses(h.Task, h.Module)
+	return s.chooses(h.Task, h.Module)
 }
 
 // takesItsThings reports whether a life that a holding's machine rests on is sure to be deleted or replaced.

@@ -38,7 +38,7 @@ func (n *turnNode) visit(ctx context.Context, w *walk, m *mark) error {
 			continue
 		}
 		for _, entered := range n.gates[:i] {
-			entered.Leave(n.resource.Address, n.wasDown, false)
+			entered.Leave(n.resource.Address, rollout.Ending{IsDown: n.wasDown})
 		}
 		n.refuse(s, refusal, m)
 		return nil //nolint:nilerr // the turn's work reports that it did not start
@@ -134,15 +134,23 @@ func (n *turnNode) end(s *session, m *mark) {
 		countFailure(s, n.members, m.failure)
 	case m.failure != nil || isUnfinished:
 	case last.isChosen():
-		isDown = false
+		isDown = last.followsUnrepaired(s)
 	case !n.wasDown:
 		// Its rolled task is left out, and all else went well.
 		isDown = false
 		s.records.CloseTurn(last.Address)
 	}
 	for _, gate := range n.gates {
-		gate.Leave(n.resource.Address, isDown, isUnfinished && n.hasBegun)
+		gate.Leave(n.resource.Address, rollout.Ending{HasWorked: n.hasBegun, IsDown: isDown, Pauses: isUnfinished && n.hasBegun})
 	}
+}
+
+// followsUnrepaired reports whether an earlier task of the resource has failed, and is passed over.
+func (n *taskNode) followsUnrepaired(s *session) bool {
+	l := s.records.Current(n.resource.Address)
+	return slices.ContainsFunc(n.resource.tasks[:n.Index+1], func(task *taskNode) bool {
+		return task.choice == passedOver && l.Task(task.Spec.Name) != nil && !l.Task(task.Spec.Name).Succeeded()
+	})
 }
 
 // closeStaleTurns drops the turns of tasks that are no longer in a rollout.
@@ -154,7 +162,7 @@ func closeStaleTurns(r *round) {
 		isMember := isHidden || isDeclared && task.Spec.Rollout != nil
 		resource, _, _ := addr.CutTask()
 		isDestroyed := s.options.Destroy && s.records.Current(resource) == nil
-		if (!isMember || isDestroyed) && s.options.chooses(addr, "") {
+		if (!isMember || isDestroyed) && s.chooses(addr, "") {
 			s.records.CloseTurn(addr)
 		}
 	}

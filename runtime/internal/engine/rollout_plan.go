@@ -69,8 +69,15 @@ type turnPlanner struct {
 
 func (p *turnPlanner) openGate(spec *program.Rollout, members []*taskNode) {
 	s := p.round.session
+	chosen := map[address.Address]bool{}
+	for _, task := range members {
+		if task.isChosen() && (!task.isHidden || task.resource.isChosen()) {
+			chosen[task.resource.Address] = true
+		}
+	}
+	sizes := program.BatchSizes(spec, len(chosen))
 	if s.gates[spec] == nil {
-		s.gates[spec] = rollout.NewGate(spec.Batch, spec.MaxFailures)
+		s.gates[spec] = rollout.NewGate(sizes, spec.MaxFailures)
 	}
 	s.gates[spec].BeginRound(slices.Collect(maps.Keys(p.down[spec])))
 	working := map[address.Address]bool{}
@@ -80,13 +87,13 @@ func (p *turnPlanner) openGate(spec *program.Rollout, members []*taskNode) {
 		}
 	}
 	othersDown := slices.DeleteFunc(slices.Sorted(maps.Keys(p.down[spec])), func(member address.Address) bool { return working[member] })
-	p.together[spec] = len(working) <= spec.Batch && len(othersDown) == 0
+	p.together[spec] = len(working) <= sizes[0] && len(othersDown) == 0
 	p.leftDown[spec] = slices.DeleteFunc(othersDown, func(member address.Address) bool { return !p.isLeftOut(member) })
 }
 
 func (p *turnPlanner) isLeftOut(member address.Address) bool {
 	n := p.round.declared(member)
-	return n != nil && (!n.isChosen() || slices.ContainsFunc(n.tasks, func(task *taskNode) bool { return !task.isChosen() }))
+	return n != nil && !n.isWhollyChosen()
 }
 
 // warnOfStops warns of each rollout that is sure to stop, since too many of its members are down and
@@ -125,7 +132,7 @@ func areDown(members []address.Address) string {
 // addTurns gives a resource one turn for all its rollouts if it is replaced, and else one for each rolled task.
 func (p *turnPlanner) addTurns(n *resourceNode) {
 	members := n.members
-	if len(members) == 0 || !n.isChosen() {
+	if len(members) == 0 || !n.isChosen() && !n.hasChosenTask() {
 		return
 	}
 	isReplacedNow := n.ending != nil && n.ending.undecidedBy == nil && !n.ending.life.Gone

@@ -33,6 +33,8 @@ type round struct {
 	isFollowUp bool
 	// leavesOut says that a flag has left out some node or life.
 	leavesOut bool
+	// lacks lists why a limit holds chosen work back.
+	lacks []*lack
 
 	// ownership is nil unless some task has prune, or had.
 	ownership *ownership
@@ -90,7 +92,8 @@ func (s *session) newRound(ctx context.Context) (*round, error) {
 	if err := applyMoves(s, g); err != nil {
 		return nil, err
 	}
-	err = checkPatterns(s, g)
+	s.limit, err = findLimit(s, g)
+	err = errors.Join(err, checkPatterns(s, g))
 	if !s.hasActed {
 		err = errors.Join(err, r.recoverUnanswered(ctx))
 	}
@@ -98,6 +101,7 @@ func (s *session) newRound(ctx context.Context) (*round, error) {
 		return nil, err
 	}
 	chooseNodes(r)
+	applyLimit(r)
 	return r, nil
 }
 
@@ -193,7 +197,7 @@ func (r *round) listWaits() {
 	r.hasWaits = true
 	lister := graph.NewWaitLister(r.graph, r.session.records.ShareWaits)
 	for _, n := range r.resources {
-		if !n.Spec.Data && n.isChosen() && !n.postponed {
+		if !n.Spec.Data && (n.isChosen() || n.hasChosenTask()) && !n.postponed {
 			n.needs = lister.Needs(n.Resource)
 			n.uses = lister.Uses(n.Resource)
 		}

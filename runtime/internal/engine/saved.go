@@ -96,9 +96,15 @@ func bindInputs(s *session) saved.Binding {
 		Destroy:   s.options.Destroy,
 		NoRefresh: s.options.NoRefresh,
 		Live:      s.options.Live,
+		Limit:     s.options.Limit,
+		Only:      s.options.Only,
+		Skip:      s.options.Skip,
 	}
 	if bound.Live {
 		bound.Format = saved.LiveFormat
+	}
+	if s.options.limits() {
+		bound.Format = saved.LimitFormat
 	}
 	for name, source := range s.program.Sources {
 		// A source may be a secret's file, or hold a secret literal, so its hash is salted too.
@@ -154,6 +160,8 @@ func adjustToSaved(options Options) Options {
 		b := plan.BindingOf(options.Saved)
 		options.Targets, options.Excludes, options.Replace = b.Targets, b.Excludes, b.Replace
 		options.Destroy, options.NoRefresh, options.Live = b.Destroy, b.NoRefresh, b.Live
+		options.Limit = b.Limit
+		options.Only, options.Skip = b.Only, b.Skip
 	}
 	return options
 }

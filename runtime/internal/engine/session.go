@@ -56,6 +56,8 @@ type session struct {
 	mocks *plan.Mocks
 	// hasActed is set once the first round starts to act. From then on the ledger holds the approved plan.
 	hasActed bool
+	// limit is that of the latest round, or nil.
+	limit *limit
 
 	records   *record.Records
 	secrets   *vault.Vault

@@ -11,11 +11,11 @@ import (
 	"github.com/starprov/starprov/runtime/internal/removal"
 )
 
-// checkTargetsStandAlone refuses targets whose deletions would harm what they leave out. A resource
+// checkTargetsStandAlone refuses targets, or a limit, whose deletions would harm what they leave out. A resource
 // that only reads a target is no obstacle: a full apply too would update it afterwards.
 func checkTargetsStandAlone(ctx context.Context, r *round) error {
 	s := r.session
-	if len(s.options.Targets) == 0 {
+	if len(s.options.Targets) == 0 && s.limit == nil {
 		return nil
 	}
 	going, goingAt := map[*record.Life]*ending{}, map[address.Address]*ending{}
@@ -37,16 +37,16 @@ func checkTargetsStandAlone(ctx context.Context, r *round) error {
 			}
 			for _, machine := range s.records.MachinesOfTask(l.Tasks[name]) {
 				if e := going[machine]; e != nil && !machine.Gone {
-					errs = append(errs, harmsUntargeted(e, l.Address, "the destroy steps of "+l.Address.Task(name).String()+" run on it"))
+					errs = append(errs, harmsUntargeted(s, e, l.Address, "the destroy steps of "+l.Address.Task(name).String()+" run on it"))
 				}
 			}
 		}
-		if n == nil || n.isChosen() || !isReal(l) {
+		if n == nil && s.limit == nil || n != nil && n.isChosen() || !isReal(l) {
 			continue
 		}
 		for _, item := range directNeeds(s.records, l) {
-			if e := goingAt[item]; e != nil && (e.fate == removal.Deleted || s.unfilteredPlan(ctx).mayRemove(l.Address)) {
-				errs = append(errs, harmsUntargeted(e, l.Address, l.Address.String()+" still needs it"))
+			if e := goingAt[item]; e != nil && (n == nil || e.fate == removal.Deleted || s.unfilteredPlan(ctx).mayRemove(l.Address)) {
+				errs = append(errs, harmsUntargeted(s, e, l.Address, l.Address.String()+" still needs it"))
 			}
 		}
 	}
@@ -60,17 +60,22 @@ func checkOwnTasksChosen(r *round, e *ending) error {
 	}
 	for _, name := range e.life.TaskNames() {
 		addr := e.Address.Task(name)
-		if choiceOfRecorded(r, e.life, name) == untargeted && (!e.life.Gone || len(e.life.Tasks[name].Destroy) > 0) {
-			return harmsUntargeted(e, addr, addr.String()+" would be lost with it")
+		choice := choiceOfRecorded(r, e.life, name)
+		if (choice == untargeted || choice == passedOver) && (!e.life.Gone || len(e.life.Tasks[name].Destroy) > 0) {
+			return harmsUntargeted(r.session, e, addr, addr.String()+" would be lost with it")
 		}
 	}
 	return nil
 }
 
-func harmsUntargeted(e *ending, harmed address.Address, how string) error {
+func harmsUntargeted(s *session, e *ending, harmed address.Address, how string) error {
 	verb := "deleted"
 	if e.successor != nil {
 		verb = "replaced"
+	}
+	if s.limit != nil {
+		return problem.New(e.Pos, "%s would be %s, and %s, which %s leaves out", e.Address, verb, how, s.options.limitFlags()).
+			WithHint("choose " + harmed.String() + " too, or leave " + e.Address.String() + " out of --limit; to replace only that, use --target instead")
 	}
 	return problem.New(e.Pos, "%s would be %s, and %s, which --target leaves out", e.Address, verb, how).
 		WithHint("add --target " + harmed.String())

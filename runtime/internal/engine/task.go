@@ -68,7 +68,7 @@ func (n *taskNode) visit(ctx context.Context, w *walk, m *mark) error {
 	} else {
 		err = n.apply(ctx, w, m)
 	}
-	if err == nil && m.failure == nil && n.Vertex == n.resource.Settled() {
+	if err == nil && m.failure == nil && n.Vertex == n.resource.Settled() && n.resource.isWhollyChosen() {
 		n.resource.noteTasksApplied(w.session)
 	}
 	return err

@@ -168,7 +168,7 @@ func staleDebtors(r *round) []address.Address {
 	}
 	return slices.DeleteFunc(s.records.Debtors(), func(debtor address.Address) bool {
 		resource, name, _ := debtor.CutTask()
-		return r.graph.Find(debtor) != nil || !s.options.chooses(debtor, recordedModule(s.records.Current(resource).Task(name)))
+		return r.graph.Find(debtor) != nil || !s.chooses(debtor, recordedModule(s.records.Current(resource).Task(name)))
 	})
 }
 
@@ -200,7 +200,7 @@ func recordedModule(task *record.Task) address.Address {
 func forgetDestroyedDebts(s *session) {
 	for _, debtor := range s.records.Debtors() {
 		resource, _, _ := debtor.CutTask()
-		if s.records.Current(resource) == nil && s.options.chooses(debtor, "") {
+		if s.records.Current(resource) == nil && s.chooses(debtor, "") {
 			s.records.ForgetDebts(debtor)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 // unfilteredLimit bounds the planning of what flags leave out, which may be left out because it hangs.
 const unfilteredLimit = 10 * time.Second
 
-// unfilteredPlan is what would change without targets and excludes.
+// unfilteredPlan is what would change without the flags that leave work out.
 type unfilteredPlan struct {
 	changes map[ledger.Key]*plan.Change
 	// lost holds the resources whose objects are gone.
@@ -30,6 +30,8 @@ func (s *session) unfilteredPlan(ctx context.Context) *unfilteredPlan {
 	s.unfiltered = &unfilteredPlan{isPartial: true}
 	options := s.options
 	options.Targets, options.Excludes, options.Saved, options.Events = nil, nil, nil, nil
+	options.Limit = ""
+	options.Only, options.Skip = nil, nil
 	other, err := newSession(s.program, s.snapshot, options, planning)
 	if err != nil {
 		return s.unfiltered
@@ -83,7 +85,9 @@ func countLeftOut(ctx context.Context, r *round) *plan.LeftOut {
 	all, own := r.session.unfilteredPlan(ctx), changesByKey(r)
 	leftOut := &plan.LeftOut{AtLeast: all.isPartial}
 	for key, change := range all.changes {
-		if own[key] == nil || own[key].Action == plan.Rename && change.Action != plan.Rename {
+		// Under a limit, a resource may be only updated where what is passed over would have replaced it.
+		isSpared := r.session.limit != nil && change.Action == plan.Replace && own[key] != nil && own[key].Action != plan.Replace
+		if own[key] == nil || isSpared || own[key].Action == plan.Rename && change.Action != plan.Rename {
 			leftOut.Changes++
 		}
 	}

@@ -111,6 +111,10 @@ func (w *walk) visit(ctx context.Context, v dag.Vertex) {
 	switch {
 	case n == nil:
 		return
+	case n.state().choice == passedOver:
+		if resource, ok := n.(*resourceNode); ok && w.mode == acting {
+			resource.addUses(w.session)
+		}
 	case !n.state().isChosen():
 		m.leftOut = true
 	case w.mode == acting:

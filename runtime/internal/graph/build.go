@@ -21,6 +21,7 @@ func Build(prog *program.Program, expansions Expansions, stepKinds steps.Table) 
 	g := &Graph{
 		Providers:     map[string]*Provider{},
 		Moves:         all.Moves,
+		HostGroups:    all.Groups,
 		Resources:     make([]*Resource, 0, len(all.Resources)),
 		nodes:         make([]Node, 0, size),
 		labels:        make([]waitLabel, 1, size+1),

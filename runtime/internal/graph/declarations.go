@@ -23,6 +23,7 @@ func gather(prog *program.Program, expansions Expansions) declarations {
 	all.Modules = slices.Clip(all.Modules)
 	all.Outputs = slices.Clip(all.Outputs)
 	all.Moves = slices.Clip(all.Moves)
+	all.Groups = slices.Clip(all.Groups)
 	for i := 0; i < len(all.Modules); i++ {
 		more := expansions[all.Modules[i]]
 		if more == nil {
@@ -33,6 +34,7 @@ func gather(prog *program.Program, expansions Expansions) declarations {
 		all.Modules = append(all.Modules, more.Modules...)
 		all.Outputs = append(all.Outputs, more.Outputs...)
 		all.Moves = append(all.Moves, more.Moves...)
+		all.Groups = append(all.Groups, more.Groups...)
 	}
 	all.Tasks = make([]*program.Task, 0, len(prog.Tasks))
 	all.addTasks(&prog.Declarations, expansions)

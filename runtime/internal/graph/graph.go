@@ -27,8 +27,9 @@ type Graph struct {
 	// Late lists the late modules that are not expanded.
 	Late []*Module
 	// Groups holds the waves of each group.
-	Groups [][][]*Task
-	Moves  []program.Move
+	Groups     [][][]*Task
+	Moves      []program.Move
+	HostGroups []program.HostGroup
 
 	nodes         []Node
 	labels        []waitLabel

@@ -171,6 +171,7 @@ func (p *player) apply(ctx context.Context, o *outcome) error {
 		o.fullPlan, _ = runtime.MakePlan(ctx, p.program, p.store, options)
 	}
 	options.Targets, options.Excludes = targets, excludes
+	c.limit.addTo(&options, o.layout)
 	o.flags = options
 	var reviewed *runtime.Plan
 	if c.saved {

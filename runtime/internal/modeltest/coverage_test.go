@@ -64,6 +64,9 @@ func isLate(it *item) bool { return it.late }
 var commandFeatures = map[string]func(*outcome) bool{
 	"--target":               func(o *outcome) bool { return o.command.target != 0 && !o.command.destroy },
 	"--exclude":              func(o *outcome) bool { return o.command.exclude != 0 && !o.command.destroy },
+	"--limit":                func(o *outcome) bool { return o.flags.Limit != "" },
+	"--only":                 func(o *outcome) bool { return o.command.limit.only != 0 },
+	"--skip":                 func(o *outcome) bool { return o.command.limit.skip != 0 },
 	"--replace":              func(o *outcome) bool { return o.command.replace != 0 },
 	"destroy --target":       func(o *outcome) bool { return o.command.target != 0 && o.command.destroy },
 	"destroy --exclude":      func(o *outcome) bool { return o.command.exclude != 0 && o.command.destroy },
@@ -99,6 +102,8 @@ var required = []string{
 	"checked: a removal beside what is left out",
 	"checked: a replacement for a value that it reads",
 	"checked: a rollout takes a member out",
+	"checked: what waits for something that a limit passes over is done",
+	"result: a limit holds back what needs an unrecorded value",
 	"checked: a run under a deferred entry",
 	"checked: a successor's input is made first",
 	"checked: destroy steps in reverse order",

@@ -19,7 +19,7 @@ type outcome struct {
 	reviewedFiles map[id]string
 	before, after *ledger
 
-	// fullPlan is the plan without --target and --exclude, if there are such flags and it can be made.
+	// fullPlan is the plan without the flags that leave work out, if there are any and it can be made.
 	fullPlan           *runtime.Plan
 	approved, declined []*runtime.Plan
 	result             *runtime.Result
@@ -62,6 +62,7 @@ func (o *outcome) check(prunes bool) {
 	o.checkNoGuess()
 	o.checkDataSources()
 	o.checkLeftOut()
+	o.checkLimit()
 	o.checkDone()
 	o.checkRollouts()
 	o.checkOnce()

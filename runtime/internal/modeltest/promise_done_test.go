@@ -102,6 +102,9 @@ func (o *outcome) checkLeftOver() {
 	}
 	for _, change := range o.result.LeftOver {
 		i := idAt(change.Address)
+		if o.heldForRecords().has(i) {
+			continue // checkLimit wants grounds for it
+		}
 		if o.deferred() != 0 && o.layout.may[i]&o.layout.covered(o.command.exclude) != 0 {
 			o.excused("work turns out to wait for what is excluded, and is left over")
 		} else {

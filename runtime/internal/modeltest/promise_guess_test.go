@@ -87,7 +87,7 @@ func (o *outcome) readsWhatIsDeletedFirst(refs []ref) bool {
 // checkSuccessorCanBeMade wants all that a successor needs done before the old life goes.
 func (o *outcome) checkSuccessorCanBeMade(l ending) {
 	own := o.layout.covered(l.item)
-	needed := o.waits.must.of(own&^o.hidden&o.chosen()&^o.excluded()) &^ own &^ o.unforeseenRuns()
+	needed := o.waits.must.of(own&^o.hidden&o.chosen()&^o.excluded()&^o.passedOver()) &^ own &^ o.unforeseenRuns()
 	for n, e := range o.journal {
 		late := e.event == runtime.Started && n > l.at || e.event == runtime.Failed
 		if !e.builds() || !needed.has(e.item) {

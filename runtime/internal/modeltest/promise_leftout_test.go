@@ -39,7 +39,7 @@ func (o *outcome) chosen() set {
 }
 
 // spared returns all that the flags are sure to leave out.
-func (o *outcome) spared() set { return o.excluded() | ^o.chosen() }
+func (o *outcome) spared() set { return o.excluded() | ^o.chosen() | o.passedOver() }
 
 // perhapsUncalled returns the late modules that the flags may leave out.
 func (o *outcome) perhapsUncalled() set {
@@ -47,6 +47,7 @@ func (o *outcome) perhapsUncalled() set {
 	if target := o.command.target; target != 0 {
 		return late &^ o.layout.must[target] &^ o.layout.covered(target)
 	}
+	matched |= o.passedOver()
 	return late & (matched | o.layout.may.leadingTo(matched))
 }
 
@@ -123,7 +124,11 @@ func (o *outcome) checkLeftOutCount() {
 		return
 	}
 	missing := only(o.fullPlan.Changes, func(change *runtime.Change) bool {
-		return !slices.ContainsFunc(plan.Changes, func(kept *runtime.Change) bool { return kept.Address == change.Address && kept.Action == change.Action })
+		return !slices.ContainsFunc(plan.Changes, func(kept *runtime.Change) bool {
+			// What is passed over counts as recorded, which can make a chosen change more certain.
+			isSurer := o.command.limits() && kept.Action != runtime.Rename && slices.Contains([]runtime.Action{runtime.Run, runtime.MayRun, runtime.Deferred}, change.Action)
+			return kept.Address == change.Address && (kept.Action == change.Action || isSurer)
+		})
 	})
 	if count != len(missing) && (!atLeast || count > len(missing)) {
 		o.fail("left out/count", "the plan counts %d changes as left out, and there are %d", count, len(missing))

@@ -13,8 +13,8 @@ func (o *outcome) checkWaits() {
 	var started, running, failed set
 	unforeseen := o.unforeseenRuns()
 	for _, e := range o.journal {
-		if e.hostIsGone && e.op == undo && o.isLostAndLeftOut(e.host) {
-			o.excused("a lost machine is left out, so a destroy step is tried on it")
+		if e.hostIsGone && (e.op == undo || o.command.limits()) && o.isLostAndLeftOut(e.host) {
+			o.excused("a lost machine is left out, so a step is tried on it")
 		} else if e.hostIsGone {
 			o.fail("waits/host is gone", "the %s of item %d went to a box that does not exist", e.op, e.item)
 		}

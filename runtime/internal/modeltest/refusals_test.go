@@ -24,6 +24,10 @@ var refusals = []refusal{
 		return setOf(o.command.target, o.command.exclude, o.command.replace)&^o.layout.declared != 0 || o.command.destroy
 	}},
 	{"a target that takes too much away", "--target", func(o *outcome) bool { return o.command.target != 0 }},
+	{"a limit that takes too much away", "leaves out", func(o *outcome) bool { return o.command.limits() }},
+	{"a limit that matches nothing", "matches no", func(o *outcome) bool {
+		return o.command.limits() && o.layout.where(func(it *item) bool { return it.kind.hasLives() })&^o.passedOver() == 0
+	}},
 }
 
 func (o *outcome) hasDoubleClaim() bool {

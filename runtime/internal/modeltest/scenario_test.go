@@ -19,6 +19,7 @@ type command struct {
 
 	destroy                  bool
 	target, exclude, replace id
+	limit                    limit
 	// saved makes a plan first and applies that; tamper edits a local file between the two.
 	saved  bool
 	tamper id
@@ -32,7 +33,7 @@ type command struct {
 	killsInChange bool
 }
 
-func (c *command) selects() bool { return c.target != 0 || c.exclude != 0 }
+func (c *command) selects() bool { return c.target != 0 || c.exclude != 0 || c.limits() }
 
 // A scenario is a sequence of commands. Playing it adds those that mend everything and then remove it.
 type scenario struct {
@@ -67,6 +68,7 @@ func newScenario(seed uint64) scenario {
 		s.commands = append(s.commands, next)
 	}
 	s.last = g.script
+	s.addLimits(seed)
 	return s
 }
 

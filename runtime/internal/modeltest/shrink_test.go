@@ -78,6 +78,7 @@ var commandSimplifications = []func(*command){
 	func(c *command) { c.touch = 0 },
 	func(c *command) { c.destroy = false },
 	func(c *command) { c.target, c.exclude = 0, 0 },
+	func(c *command) { c.limit = limit{} },
 	func(c *command) { c.replace = 0 },
 	func(c *command) { c.saved, c.tamper = false, 0 },
 	func(c *command) { c.tamper = 0 },

@@ -48,6 +48,9 @@ func (o *outcome) commandLine() string {
 	}
 	add(c.target != 0, "--target %s", o.flags.Targets)
 	add(c.exclude != 0, "--exclude %s", o.flags.Excludes)
+	add(o.flags.Limit != "", "--limit %s", o.flags.Limit)
+	add(c.limit.only != 0, "--only %s", o.flags.Only)
+	add(c.limit.skip != 0, "--skip %s", o.flags.Skip)
 	add(c.replace != 0, "--replace %s", o.flags.Replace)
 	add(c.saved, "--plan")
 	add(o.yields, "(concurrent)")

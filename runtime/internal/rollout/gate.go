@@ -24,20 +24,29 @@ type Gate struct {
 	failures []*event.Failure
 	// paused is set once a turn has ended with its task still to run. The others wait for the next round.
 	paused bool
+	// sizes holds that of the present batch and of the later ones, and finished counts the turns of the present one that have ended.
+	sizes    []int
+	finished int
 }
 
-// NewGate returns a gate whose members are all up.
-func NewGate(batch, maxFailures int) *Gate {
+// NewGate returns a gate whose members are all up. Each of sizes but the last is a batch that ends before
+// the next begins. The last is how many of the rest go at once.
+func NewGate(sizes []int, maxFailures int) *Gate {
 	g := &Gate{
 		maxFailures: maxFailures,
-		free:        make(chan struct{}, max(1, batch)),
+		free:        make(chan struct{}, slices.Max(sizes)),
+		sizes:       sizes,
 		down:        map[address.Address]bool{},
 		failed:      map[address.Address]bool{},
 	}
-	for range cap(g.free) {
+	g.release(sizes[0])
+	return g
+}
+
+func (g *Gate) release(turns int) {
+	for range turns {
 		g.free <- struct{}{}
 	}
-	return g
 }
 
 // BeginRound says which members state has as down. Those that failed in this apply stay so.
@@ -100,15 +109,32 @@ func (g *Gate) refusal(member address.Address) *Refusal {
 	return nil
 }
 
-// Leave ends a member's turn. With pause, no member that is up gets one before the next round.
-func (g *Gate) Leave(member address.Address, isDown, pause bool) {
+// Ending says how a turn has ended.
+type Ending struct {
+	// HasWorked says that something was done in it. A turn that was needless is no part of a batch.
+	HasWorked bool
+	IsDown    bool
+	// Pauses lets no member that is up have a turn before the next round.
+	Pauses bool
+}
+
+// Leave ends a member's turn.
+func (g *Gate) Leave(member address.Address, ending Ending) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if isDown {
+	if ending.IsDown {
 		g.down[member] = true
 	}
-	g.paused = g.paused || pause
-	g.free <- struct{}{}
+	g.paused = g.paused || ending.Pauses
+	if len(g.sizes) == 1 || !ending.HasWorked {
+		g.release(1)
+		return
+	}
+	g.finished++
+	if g.finished == g.sizes[0] {
+		g.sizes, g.finished = g.sizes[1:], 0
+		g.release(g.sizes[0])
+	}
 }
 
 // Fail counts a member's failure, within its turn or outside it.

@@ -10,7 +10,7 @@ import (
 )
 
 func TestMemberThatIsUpWaitsWhileTooManyAreDown(t *testing.T) {
-	g := NewGate(2, 0)
+	g := NewGate([]int{2}, 0)
 	g.BeginRound([]address.Address{"x.a"})
 	enter := func(member address.Address) *Refusal {
 		refusal, err := g.Enter(t.Context(), member)
@@ -25,13 +25,13 @@ func TestMemberThatIsUpWaitsWhileTooManyAreDown(t *testing.T) {
 	if enter("x.a") != nil {
 		t.Fatal("the member that is down got no turn")
 	}
-	g.Leave("x.a", false, false)
+	g.Leave("x.a", Ending{})
 	if enter("x.b") != nil {
 		t.Fatal("a member got no turn once all were up")
 	}
 	failure := &event.Failure{Address: "x.b:task"}
 	g.Fail("x.b", failure)
-	g.Leave("x.b", true, false)
+	g.Leave("x.b", Ending{IsDown: true})
 	g.BeginRound(nil)
 	if refusal := enter("x.c"); refusal == nil || refusal.Failure != failure {
 		t.Fatalf("after a failure in an earlier round, a member got %+v", refusal)
@@ -46,7 +46,7 @@ type fleet struct {
 }
 
 func newFleet() *fleet {
-	f, gate := &fleet{}, NewGate(1, 0)
+	f, gate := &fleet{}, NewGate([]int{1}, 0)
 	for i, member := range []address.Address{"x.a", "x.b"} {
 		f.resource[i] = f.graph.Add()
 		earlier, rolled := f.graph.Add(), f.graph.Add()
@@ -87,5 +87,27 @@ func TestReplacementsThatNeedEachOtherConflict(t *testing.T) {
 	}
 	if Order(&f.graph, f.turns) == nil {
 		t.Fatal("no conflict")
+	}
+}
+
+func TestABatchEndsBeforeTheNextBegins(t *testing.T) {
+	g := NewGate([]int{1, 2, 3}, 0)
+	enterAll := func() (entered int) {
+		for ; !g.IsFull(); entered++ {
+			if refusal, err := g.Enter(t.Context(), "x.a"); refusal != nil || err != nil {
+				t.Fatal(refusal, err)
+			}
+		}
+		return entered
+	}
+	worked := Ending{HasWorked: true}
+	for i, step := range []struct {
+		enter int
+		leave Ending
+	}{{1, Ending{}}, {1, worked}, {2, worked}, {0, worked}, {3, worked}, {1, worked}} {
+		if entered := enterAll(); entered != step.enter {
+			t.Fatalf("step %d: %d got a turn, want %d", i, entered, step.enter)
+		}
+		g.Leave("x.a", step.leave)
 	}
 }

@@ -10,6 +10,8 @@ const (
 	Format = 2
 	// LiveFormat is that of a live plan, which a release that cannot look at hosts must refuse.
 	LiveFormat = 3
+	// LimitFormat is that of a plan with a limit, which a release that has none must refuse.
+	LimitFormat = 4
 )
 
 // Binding is all that a saved plan is bound to, as its file has it.
@@ -28,6 +30,9 @@ type Binding struct {
 	Destroy   bool              `json:"destroy,omitempty"`
 	NoRefresh bool              `json:"no_refresh,omitempty"`
 	Live      bool              `json:"live,omitempty"`
+	Limit     string            `json:"limit,omitempty"`
+	Only      []string          `json:"only,omitempty"`
+	Skip      []string          `json:"skip,omitempty"`
 	// Changes maps each address to its action and the digest of all that it does.
 	Changes map[string]string `json:"changes"`
 	// Files is the local files that the plan saw. Format 1 has none.

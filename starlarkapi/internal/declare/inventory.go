@@ -241,8 +241,19 @@ func declareHostGroup(c *eval.Call) (starlark.Value, error) {
 	if stray != nil {
 		return nil, c.Errorf("machines", "machines has %s in it, which is no machine", describeStray(stray)).Hint("name the resources themselves, not their names or addresses")
 	}
+	if c.Eval.Late && !declaresAll(c.Eval, group.Members) {
+		return nil, c.Errorf("machines", "a late module can group only its own resources").Hint("--limit must know a machine's groups before it is touched; call host_group outside")
+	}
 	c.Eval.Declared.Groups = append(c.Eval.Declared.Groups, group)
 	return starlark.NewList(members), nil
+}
+
+func declaresAll(e *eval.Evaluation, resources []*runtime.Resource) bool {
+	own := map[*runtime.Resource]bool{}
+	for _, resource := range e.Declared.Resources {
+		own[resource] = true
+	}
+	return !slices.ContainsFunc(resources, func(resource *runtime.Resource) bool { return !own[resource] })
 }
 
 func describeStray(v starlark.Value) string {

@@ -46,7 +46,7 @@ func taskBuiltins() []eval.Builtin {
 		Name: "rollout", Returns: "a value for the `rollout` of tasks", Run: newRollout,
 		Doc: "Makes tasks take turns. Those whose members are down go first, then the others as declared.",
 		Params: []param.Param{
-			{Name: "batch", Type: param.Count, Immediate: true, Default: "1", Doc: "How many of the tasks may run at once."},
+			{Name: "batch", Type: param.Count | param.String | param.List, Immediate: true, Default: "1", Doc: "How many of the tasks may run at once: a count, a share such as `\"25%\"`, or a list such as `[1, \"25%\"]`, whose last holds for the rest."},
 			{Name: "max_failures", Type: param.Count, Immediate: true, Default: "0", Doc: "No member is taken down while more than this many have failed, in this apply or an earlier one."},
 		},
 		Example: "one_by_one = rollout(batch = 1)\nfor i in range(3):\n" +
@@ -59,8 +59,16 @@ type rolloutHandle struct {
 	rollout *runtime.Rollout
 }
 
-func newRollout(c *eval.Call) (starlark.Value, error) {
-	rollout := &runtime.Rollout{Pos: c.Pos, Batch: c.Number("batch", 1), MaxFailures: c.Number("max_failures", 0)}
+func newRollout(c *eval.Call) (_ starlark.Value, err error) {
+	rollout := &runtime.Rollout{Pos: c.Pos, Batch: 1, MaxFailures: c.Number("max_failures", 0)}
+	if batch := c.Argument("batch"); batch == nil || batch.Type() == "int" {
+		rollout.Batch = c.Number("batch", 1)
+	} else {
+		rollout.Sizes, err = readBatchSizes(c)
+	}
+	if err != nil {
+		return nil, err
+	}
 	if rollout.Batch == 0 {
 		return nil, c.Errorf("batch", "batch must be at least 1").Hint("if it is computed, use max(1, n)")
 	}

@@ -1,0 +1,2 @@
+greeting: Hello
+max_connections: 200

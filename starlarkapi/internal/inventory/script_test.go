@@ -1,0 +1,183 @@
+package inventory_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/starlarkapi"
+)
+
+const firstHost = "inv = inventory('hosts')\nweb = inv.hosts[0]\n"
+
+func TestVariablesActAsADict(t *testing.T) {
+	t.Parallel()
+	dir := writeFiles(t, map[string]string{
+		"hosts": "[web]\nweb1 a=1 b='{{ a + 1 }}'\n[db]\ndb1 fact='{{ ansible_os_family }}' n=5\n",
+		"t.j2":  "{{ n }} {{ more }} {{ hostvars.web1.b }}",
+	})
+	for expression, want := range map[string]string{
+		"web.name, web.groups":                                `web1 ["web"]`,
+		"web.vars.b, web.vars['b'], web.vars.get('c', 3)":     "2 2 3",
+		"type(web.vars), len(web.vars), list(web.vars)":       `dict 2 ["a", "b"]`,
+		"web.vars, web.vars.items(), web.vars.values()":       `{"a": 1, "b": 2} [("a", 1), ("b", 2)] [1, 2]`,
+		"web.vars == {'a': 1, 'b': 2}, {'a': 1} == web.vars":  "True False",
+		"web.vars | {'a': 0}, dict(web.vars, c = 3)":          `{"a": 0, "b": 2} {"a": 1, "b": 2, "c": 3}`,
+		"(lambda **all: all)(**web.vars), '%(b)d' % web.vars": `{"a": 1, "b": 2} 2`,
+		"json.encode([web.vars]), yaml.encode(web.vars)":      "[{\"a\":1,\"b\":2}] a: 1\nb: 2\n",
+		// A variable that cannot be resolved harms nothing until it is read.
+		"'fact' in inv.hosts[1].vars, inv.hosts[1].vars.keys()":    `True ["fact", "n"]`,
+		"jinja('t.j2', more = 'x', **inv.hosts[1].vars)":           "5 x 2",
+		"jinja('t.j2', n = 6, more = 'x', **inv.hosts[1].vars)":    "6 x 2",
+		"jinja('t.j2', more = secret('xyz'), **inv.hosts[1].vars)": "(secret)",
+	} {
+		got, err := printed(t, dir, firstHost+"print("+expression+")")
+		if got != want || err != nil {
+			t.Errorf("%s\n got %q, %v\nwant %q", expression, got, err, want)
+		}
+	}
+}
+
+func TestFilesAsPeopleSaveThemGiveTheSame(t *testing.T) {
+	t.Parallel()
+	utf16 := func(text string) string { return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00" }
+	for name, save := range map[string]func(string) string{
+		"clean":            func(text string) string { return text },
+		"CRLF":             strings.NewReplacer("\n", "\r\n").Replace,
+		"CR":               strings.NewReplacer("\n", "\r").Replace,
+		"trailing spaces":  strings.NewReplacer("\n", "  \n\n").Replace,
+		"byte order mark":  func(text string) string { return "\ufeff" + text },
+		"UTF-16":           utf16,
+		"no last line end": strings.TrimSpace,
+	} {
+		for _, hosts := range []string{"# hosts\n[web]\nweb1 a=1\n[web:vars]\nb=x\n", "# hosts\nweb:\n  hosts:\n    web1:\n      a: 1\n  vars:\n    b: x\n"} {
+			dir := writeFiles(t, map[string]string{"hosts": save(hosts), "group_vars/web.yml": save("---\nc: '{{ b }}'\nd: on\n")})
+			got, err := printed(t, dir, firstHost+"print(web.name, web.vars)")
+			if want := `web1 {"b": "x", "c": "x", "d": True, "a": 1}`; got != want || err != nil {
+				t.Errorf("%s, %q: got %s, %v", name, hosts, got, err)
+			}
+		}
+	}
+}
+
+func TestMistakesNameTheirPlaceAndCause(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ hosts, variables, read, want string }{
+		{hosts: "[web\nweb1", want: "hosts:1: this section's name has no ]"},
+		{hosts: "[web:var]\n", want: "did you mean vars?"},
+		{hosts: "[web]\nweb1\n[wbe:vars]\na=1", want: "hosts:3: there is no group wbe"},
+		{hosts: "web1\n[prod:children]\nweb", want: "hosts:3: there is no group web"},
+		{hosts: "web1\n[a:children]\nb\n[b:children]\na", want: "is a child of itself"},
+		{hosts: "web1\n[a:children]\nall", want: "is a child of itself"},
+		{hosts: "web1 password = hunter2", want: "hosts:1: what follows the host web1 is not name=value"},
+		{hosts: "web1 password='hunter2", want: "hosts:1: a quote on this line is not closed"},
+		{hosts: "[web]\npassword=hunter2", want: "hosts:2: a variable stands where a host's name should"},
+		{hosts: "web1\n[all:vars]\npassword: hunter2", want: "hosts:3: a line under [all:vars] is name=value"},
+		{hosts: "web1 motd=“hello”", want: "curly quote"},
+		{hosts: "web1\u00a0a", want: `"web1\u00a0a" is not a host's name`},
+		{hosts: "deploy@web1", want: "give the user with ansible_user"},
+		{hosts: "web[1-3]", want: "[1-3] is not a range"},
+		{hosts: "web[3:1]", want: "it ends before it starts"},
+		{hosts: "web[0:999][0:999]", want: "more than 200000 hosts"},
+		{hosts: "web1:99999", want: "ports go from 1 to 65535"},
+		{hosts: "web1\n<<<<<<< HEAD\n", want: "hosts:2: a merge conflict starts here"},
+		{hosts: "# nothing\n", want: "has no hosts"},
+		{hosts: "caf\xe9", want: "hosts:1: this is not UTF-8"},
+		{hosts: "#!/bin/sh\n", want: "ansible-inventory -i hosts --list"},
+		{hosts: "plugin: amazon.aws.aws_ec2\n", want: "for an inventory plugin"},
+		{hosts: "web:\n  hosts:\n    - web1\n", want: "hosts:3: hosts must be a mapping"},
+		{hosts: "web:\n  host:\n    web1:\n", want: "did you mean hosts?"},
+		{hosts: "web:\n  hosts:\n    010:\n", want: "hosts:3: YAML takes this name for the int 8"},
+		{hosts: "web:\n\thosts: web1\n", want: "never tabs"},
+		{hosts: "\nweb1 ansible_port=ssh", want: "hosts:2: the connection of web1: port must be a port number"},
+		{hosts: "web1 ansible_connection=network_cli", want: "hosts:1: ansible_connection is network_cli"},
+		{hosts: "web1 ansible_ssh_common_args='-o HostName=other'", want: "has the option HostName, which is not supported"},
+		{variables: "\nansible_host: root@web1", want: "all.yml:2: the connection of web1: host must be only a name"},
+		{variables: "a: {{ b }}", want: "in quotes"},
+		{variables: "a: {{ b }}/c", want: "starts with {{ in quotes"},
+		{variables: "password=hunter2", want: "all.yml:1: variables must be a mapping"},
+		{variables: "password: !hunter2", want: "all.yml:1: this value has a tag"},
+		{variables: "password: *hunter2", want: "an alias has no anchor"},
+		{variables: "a: &a [*a]", want: "contains itself"},
+		{variables: "a: 1\n---\nb: 2", want: "all.yml:2: a second YAML document"},
+		{variables: "a: !vault damaged", want: "all.yml:1: cannot open this value"},
+		{variables: "a: '{{ b }}'\nb: '{{ a | default(1) }}'", read: "web.vars.a", want: "all.yml:1: the variable a of web1 refers to itself: a -> b -> a"},
+		{variables: "a: 1\nb: |\n  x\n  {{ a | shout }}", read: "web.vars.b", want: "all.yml:4: "},
+		{variables: "port: 1\na: '{{ prot }}'", read: "web.vars.a", want: "did you mean port?"},
+		{variables: "port: 1\na: '{{ prot }}'", read: "json.encode(web.vars)", want: "all.yml:2: prot is undefined"},
+		{variables: "port: 1\na: '{{ prot }}'", read: "jinja('a.j2', **web.vars)", want: "all.yml:2: prot is undefined"},
+		{variables: "port: 1", read: "web.vars['prot']", want: "web1 has no variable prot"},
+		{variables: "a: []", read: "web.vars.a.append(1)", want: "frozen"},
+		{read: "inv.select('all:!wbe1')", want: "did you mean web1?"},
+		{read: "inv.select('!all')", want: "!all matches no host"},
+		{read: "inventory('hosts')", want: "instance.web1 is declared twice"},
+		{read: "inventory('host')", want: "did you mean hosts?"},
+		{read: "host_group('web', ['web1'])", want: "which is no machine"},
+	} {
+		if c.hosts == "" {
+			c.hosts = "web1"
+		}
+		dir := writeFiles(t, map[string]string{"hosts": c.hosts, "group_vars/all.yml": c.variables, "a.j2": "{{ a }}"})
+		_, err := printed(t, dir, firstHost+c.read)
+		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%+v gave: %v", c, err)
+		}
+	}
+}
+
+// describe writes a connection as a script would.
+func describe(c *runtime.Connection) string {
+	arguments, _ := c.Arguments.Constant()
+	text := c.Kind
+	for name, value := range arguments.Fields() {
+		text += fmt.Sprintf(" %s=%s", name, value.Reveal())
+	}
+	if c.Jump != nil {
+		text += " through " + describe(c.Jump)
+	}
+	return strings.ReplaceAll(text, `"`, "")
+}
+
+func TestConnectionsComeFromVariables(t *testing.T) {
+	t.Parallel()
+	for line, want := range map[string]string{
+		"web1:2222":   "ssh host=web1 port=2222",
+		"2001:db8::1": "ssh host=2001:db8::1",
+		"web1 ansible_host=a ansible_ssh_host=b ansible_user={{inventory_hostname}} ansible_password=1234 ansible_become_pass=x": "ssh host=b user=web1 password=1234 sudo_password=x",
+		`web1 ansible_ssh_common_args="-o ProxyJump=me@one:22,two -oStrictHostKeyChecking=no -C -o 'ControlPersist 60s'"`:        "ssh host=web1 host_key_policy=off through ssh host=two through ssh host=one port=22 user=me",
+		`web1 ansible_ssh_extra_args='-o ProxyCommand="ssh -W %h:%p gate" -i key'`:                                               "ssh host=web1 private_key_file=key proxy_command=ssh -W %h:%p gate",
+		"win ansible_connection=winrm ansible_port=5985 ansible_winrm_transport=ntlm":                                            "winrm host=win port=5985 https=False auth=ntlm",
+		"win ansible_connection=winrm ansible_winrm_server_cert_validation=ignore":                                               "winrm host=win https=True insecure=True",
+	} {
+		main := filepath.Join(writeFiles(t, map[string]string{"hosts": line, "main.star": firstHost}), "main.star")
+		program, err := starlarkapi.Evaluate(t.Context(), main, starlarkapi.Options{})
+		if err != nil {
+			t.Fatalf("%s: %v", line, err)
+		}
+		if got := describe(program.Resources[0].Connection); !strings.EqualFold(got, want) {
+			t.Errorf("%s\n got %s\nwant %s", line, got, want)
+		}
+	}
+}
+
+func TestANewVariableFileChangesTheSources(t *testing.T) {
+	t.Parallel()
+	dir := writeFiles(t, map[string]string{"hosts": "web1", "main.star": firstHost})
+	sources := func() string {
+		program, err := starlarkapi.Evaluate(t.Context(), filepath.Join(dir, "main.star"), starlarkapi.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return fmt.Sprint(program.Sources["what matches host_vars/*"])
+	}
+	before := sources()
+	if err := os.MkdirAll(filepath.Join(dir, "host_vars", "web1"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if sources() == before {
+		t.Error("a saved plan would not notice the new folder")
+	}
+}
