@@ -37,8 +37,8 @@ for balancer in inv.select("balancers"):
             content = jinja("templates/haproxy.cfg.j2", **balancer.vars),
             validate = 'haproxy -c -f "$1"',
             sudo = True,
-            notify = remote_exec("service haproxy restart", sudo = True),
         ),
+        remote_exec("service haproxy restart", sudo = True),
         wait_for(command = "curl -fsS http://%s/health" % balancer.vars.ansible_host, timeout = "1m"),
         remote_exec("service haproxy stop", sudo = True, when = "destroy"),
     ])

@@ -35,7 +35,7 @@ type use struct {
 func (inv *Inventory) readINI(from origin, text string) error {
 	r := &iniReader{inventory: inv, origin: from, group: inv.groupByName[ungrouped], kind: "hosts", useOf: map[string]*use{}}
 	r.pos.File = from.name
-	for line := range strings.Lines(strings.ReplaceAll(text, "\r", "\n")) {
+	for line := range strings.Lines(text) {
 		r.pos.Line++
 		if err := r.readLine(strings.TrimSpace(line)); err != nil {
 			return err

@@ -136,7 +136,7 @@ func (r *reader) open(at source.Location) (origin, string, *deferred.Problem) {
 	if fault, ok := errors.AsType[*runtime.Diagnostic](err); ok {
 		return from, "", deferred.Errorf("%s", fault.Summary).At(runtime.Pos{File: from.name, Line: fault.Pos.Line}).Hint(fault.Hint)
 	}
-	return from, text, nil
+	return from, strings.ReplaceAll(text, "\r", "\n"), nil
 }
 
 func dynamicError(name, what string) *deferred.Problem {
