@@ -57,7 +57,7 @@ func defineExec(flags *pflag.FlagSet) action {
 			operands = append([]string{"*"}, operands...)
 		}
 		// An unquoted glob that the shell expanded must not turn into the command.
-		if flags.ArgsLenAtDash() != 1 {
+		if flags.ArgsLenAtDash() != 1 && (!isLimited || flags.ArgsLenAtDash() != 0) {
 			return &runtime.Diagnostic{Summary: "`starprov exec` takes one address, then --, then the command", Hint: "write starprov exec 'instance.web*' -- uptime"}
 		}
 		w := &watcher{env: env, asJSON: *asJSON, outputOnly: true}
