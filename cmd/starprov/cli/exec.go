@@ -53,11 +53,12 @@ func defineExec(flags *pflag.FlagSet) action {
 	}
 	return func(ctx context.Context, env *environment, operands []string) error {
 		isLimited := flags.Changed("limit") || flags.Changed("only") || flags.Changed("skip")
-		if isLimited && flags.ArgsLenAtDash() == 0 {
-			operands = append([]string{"*"}, operands...)
+		addresses := flags.ArgsLenAtDash()
+		if isLimited && addresses == 0 {
+			operands, addresses = append([]string{"*"}, operands...), 1
 		}
 		// An unquoted glob that the shell expanded must not turn into the command.
-		if flags.ArgsLenAtDash() != 1 && (!isLimited || flags.ArgsLenAtDash() != 0) {
+		if addresses != 1 {
 			return &runtime.Diagnostic{Summary: "`starprov exec` takes one address, then --, then the command", Hint: "write starprov exec 'instance.web*' -- uptime"}
 		}
 		w := &watcher{env: env, asJSON: *asJSON, outputOnly: true}

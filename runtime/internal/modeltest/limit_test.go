@@ -105,7 +105,9 @@ func (o *outcome) checkLimit() {
 	if o.err != nil || warns(o.rounds, "is held back") || warns(o.rounds, "is left out too") {
 		return
 	}
-	behind := o.waits.may.leadingTo(o.unforeseenRuns())
+	// What is passed over is not looked at, so a lost box is read as it was.
+	lost := o.layout.where(func(it *item) bool { return o.before.current(it.id) != nil && o.before.current(it.id).gone })
+	behind := o.waits.may.leadingTo(o.unforeseenRuns() | lost&passed)
 	for _, it := range o.layout.order {
 		if passed.has(it.id) || behind.has(it.id) {
 			continue

@@ -16,8 +16,9 @@ const firstHost = "inv = inventory('hosts')\nweb = inv.hosts[0]\n"
 func TestVariablesActAsADict(t *testing.T) {
 	t.Parallel()
 	dir := writeFiles(t, map[string]string{
-		"hosts": "[web]\nweb1 a=1 b='{{ a + 1 }}'\n[db]\ndb1 fact='{{ ansible_os_family }}' n=5\n",
-		"t.j2":  "{{ n }} {{ more }} {{ hostvars.web1.b }}",
+		"hosts":    "[web]\nweb1 a=1 b='{{ a + 1 }}'\n[db]\ndb1 fact='{{ ansible_os_family }}' n=5\n",
+		"other.j2": "{{ other.b }}",
+		"t.j2":     "{{ n }} {{ more }} {{ hostvars.web1.b }}",
 	})
 	for expression, want := range map[string]string{
 		"web.name, web.groups":                                `web1 ["web"]`,
@@ -31,6 +32,7 @@ func TestVariablesActAsADict(t *testing.T) {
 		// A variable that cannot be resolved harms nothing until it is read.
 		"'fact' in inv.hosts[1].vars, inv.hosts[1].vars.keys()":    `True ["fact", "n"]`,
 		"jinja('t.j2', more = 'x', **inv.hosts[1].vars)":           "5 x 2",
+		"jinja('other.j2', other = web.vars, **inv.hosts[1].vars)": "2",
 		"jinja('t.j2', n = 6, more = 'x', **inv.hosts[1].vars)":    "6 x 2",
 		"jinja('t.j2', more = secret('xyz'), **inv.hosts[1].vars)": "(secret)",
 	} {

@@ -188,6 +188,9 @@ func (v *Variables) Has(key starlark.Value) (bool, error) {
 
 // Get implements [starlark.Mapping].
 func (v *Variables) Get(key starlark.Value) (starlark.Value, bool, error) {
+	if v.whole != nil { // as for a template's named value, which is read while the mutex is held
+		return v.whole.Get(key)
+	}
 	name, _ := starlark.AsString(key)
 	value, err := v.host.read(v.engine, name)
 	return value, value != nil, err
