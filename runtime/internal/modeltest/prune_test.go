@@ -205,11 +205,12 @@ func (o *outcome) checkRemoval(e entry) {
 func (o *outcome) noteSpared() {
 	for at, state := range o.things {
 		for _, change := range o.removalsOf(at, true) {
-			if at.name == foreignThing {
+			switch {
+			case at.name == foreignThing:
 				o.saw("spared: it was there before")
-			} else if len(o.declarers(at)) > 0 {
+			case len(o.declarers(at)) > 0:
 				o.saw("spared: another task declares it")
-			} else if slices.ContainsFunc(change.Removals, func(r runtime.Removal) bool { return strings.Contains(r.Reason, "another address") }) {
+			case slices.ContainsFunc(change.Removals, func(r runtime.Removal) bool { return strings.Contains(r.Reason, "another address") }):
 				state.owed = !o.excused("a task has moved to another address") && state.owed
 			}
 		}

@@ -51,7 +51,8 @@ func holdsWord(text, word string, continues func(rune) bool) bool {
 		after, _ := utf8.DecodeRuneInString(text[from+len(word):])
 		first, _ := utf8.DecodeRuneInString(word)
 		last, _ := utf8.DecodeLastRuneInString(word)
-		if !(continues(before) && continues(first)) && !(continues(after) && continues(last)) {
+		runsOn := continues(before) && continues(first) || continues(after) && continues(last)
+		if !runsOn {
 			return true
 		}
 	}

@@ -18,6 +18,7 @@ func TestCommandsSuitWindowsPowerShell(t *testing.T) {
 		"remove":     dialect.removeMatching("", "", 1, "").Lines,
 		"bootID":     dialect.bootID().Lines,
 		"restart":    dialect.restart().Lines,
+		"prune":      {removeOnWindows},
 	} {
 		scripts[name] = strings.Join(lines, "\n")
 	}

@@ -219,7 +219,9 @@ func foldersAbove(on Login, destination value.Value) []Thing {
 	var folders []Thing
 	name := on.Absolute(destination.AsString())
 	for i, c := range name {
-		if above := name[:i]; c == '/' && strings.Trim(above, "/") != "" && path.Base(above) != ".." && !(on.Windows && len(above) == 2 && hasDrive(above)) {
+		above := name[:i]
+		isRoot := strings.Trim(above, "/") == "" || on.Windows && len(above) == 2 && hasDrive(above)
+		if c == '/' && !isRoot && path.Base(above) != ".." {
 			folders = append(folders, pathThing(FolderThing, above, destination))
 		}
 	}
