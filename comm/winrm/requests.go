@@ -57,7 +57,7 @@ func (s shell) commandRequest(line string) request {
 	_ = xml.EscapeText(&escaped, []byte(line)) // the library's CDATA cannot hold "]]>"
 	return newRequest("Command", 3*pollTime/2,
 		func(p *wsman.Parameters) *soap.SoapMessage {
-			return wsman.NewExecuteCommandRequest(s.client.url, s.id, "", nil, p)
+			return wsman.NewExecuteCommandRequest(s.conn.client.url, s.id, "", nil, p)
 		},
 		"<![CDATA[]]>", escaped.String(),
 		// The input must be a pipe, which passes bytes as they are.
@@ -66,25 +66,25 @@ func (s shell) commandRequest(line string) request {
 
 func (s shell) sendRequest(data []byte, end bool) request {
 	return newRequest("Send", workTime, func(p *wsman.Parameters) *soap.SoapMessage {
-		return wsman.NewSendInputRequest(s.client.url, s.id, s.command, data, end, p)
+		return wsman.NewSendInputRequest(s.conn.client.url, s.id, s.command, data, end, p)
 	})
 }
 
 func (s shell) receiveRequest() request {
 	return newRequest("Receive", pollTime, func(p *wsman.Parameters) *soap.SoapMessage {
-		return wsman.NewGetOutputRequest(s.client.url, s.id, s.command, "stdout stderr", p)
+		return wsman.NewGetOutputRequest(s.conn.client.url, s.id, s.command, "stdout stderr", p)
 	})
 }
 
 func (s shell) signalRequest() request {
 	return newRequest("Signal", pollTime, func(p *wsman.Parameters) *soap.SoapMessage {
-		return wsman.NewSignalRequest(s.client.url, s.id, s.command, p)
+		return wsman.NewSignalRequest(s.conn.client.url, s.id, s.command, p)
 	}).once()
 }
 
 func (s shell) deleteRequest() request {
 	return newRequest("Delete", pollTime, func(p *wsman.Parameters) *soap.SoapMessage {
-		return wsman.NewDeleteShellRequest(s.client.url, s.id, p)
+		return wsman.NewDeleteShellRequest(s.conn.client.url, s.id, p)
 	}).once()
 }
 

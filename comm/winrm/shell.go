@@ -23,13 +23,13 @@ const (
 
 // shell is a remote shell, which runs one command.
 type shell struct {
-	*conn
+	conn        *conn
 	id, command string
 }
 
 func (s shell) call(ctx context.Context, r request) (answer *envelope, err error) {
-	err = s.retryWhileBusy(ctx, nil, func() (err error) {
-		answer, err = s.client.call(ctx, r)
+	err = s.conn.retryWhileBusy(ctx, nil, func() (err error) {
+		answer, err = s.conn.client.call(ctx, r)
 		return err
 	})
 	return answer, err
@@ -93,10 +93,10 @@ func (s shell) drain(ctx context.Context, stdout, stderr io.Writer) (int, error)
 
 // feed sends stdin and then its end. It may be left waiting for stdin, which the caller ends.
 func (s shell) feed(ctx context.Context, stdin io.Reader) error {
-	s.client.addSpare(ctx)
+	s.conn.client.addSpare(ctx)
 	buffer, input := make([]byte, largestSend), &sender{shell: s}
 	for {
-		n, err := stdin.Read(buffer[:s.sendSize.Load()])
+		n, err := stdin.Read(buffer[:s.conn.sendSize.Load()])
 		end := err == io.EOF
 		if ctx.Err() != nil || err != nil && !end {
 			return err
@@ -111,7 +111,7 @@ func (s shell) feed(ctx context.Context, stdin io.Reader) error {
 
 // sender sends one command's input.
 type sender struct {
-	shell
+	shell shell
 	// pending says that the host has kept the data of a Send that timed out, for when the command
 	// reads again. Until then it is busy, which may last as long as the command.
 	pending bool
@@ -119,11 +119,11 @@ type sender struct {
 
 func (s *sender) send(ctx context.Context, data []byte, end bool) error {
 	for {
-		n := min(len(data), int(s.sendSize.Load()))
-		_, err := s.call(ctx, s.sendRequest(data[:n], end && n == len(data)))
+		n := min(len(data), int(s.shell.conn.sendSize.Load()))
+		_, err := s.shell.call(ctx, s.shell.sendRequest(data[:n], end && n == len(data)))
 		switch {
 		case errors.Is(err, errTooLarge) && n > smallestSend:
-			s.sendSize.Store(int32(max(n/3, smallestSend)))
+			s.shell.conn.sendSize.Store(int32(max(n/3, smallestSend)))
 		case isFault(err, faultBusy) && s.pending:
 		case err != nil && !isFault(err, faultTimedOut):
 			return err
@@ -141,7 +141,7 @@ func (s *sender) send(ctx context.Context, data []byte, end bool) error {
 func (s shell) terminate(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTime/2)
 	defer cancel()
-	_, _ = s.client.call(ctx, s.signalRequest())
+	_, _ = s.conn.client.call(ctx, s.signalRequest())
 }
 
 // close closes the shell even if ctx has ended.
@@ -158,5 +158,5 @@ func (s shell) delete(ctx context.Context) {
 			return
 		}
 	}
-	s.dialer.leave(s.id)
+	s.conn.dialer.leave(s.id)
 }

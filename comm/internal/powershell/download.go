@@ -117,15 +117,15 @@ func store(d *dialogue, entries []remoteEntry, sink *transfer.Sink) (err error) 
 // remoteContent reads a file's pieces up to an empty line, and ends well only if the checksum
 // that follows is theirs.
 type remoteContent struct {
-	*dialogue
-	hash  hash.Hash
-	piece []byte
-	end   error
+	dialogue *dialogue
+	hash     hash.Hash
+	piece    []byte
+	end      error
 }
 
 func (r *remoteContent) Read(p []byte) (int, error) {
 	if len(r.piece) == 0 && r.end == nil {
-		r.piece, r.end = r.line()
+		r.piece, r.end = r.dialogue.line()
 		if r.end == nil && len(r.piece) == 0 {
 			r.end = cmp.Or(r.verify(), io.EOF)
 		}
@@ -137,7 +137,7 @@ func (r *remoteContent) Read(p []byte) (int, error) {
 }
 
 func (r *remoteContent) verify() error {
-	answer, err := r.answer(2)
+	answer, err := r.dialogue.answer(2)
 	if err == nil && answer[1] != base64.StdEncoding.EncodeToString(r.hash.Sum(nil)) {
 		return errors.New("it was damaged on its way: its checksum differs")
 	}

@@ -27,7 +27,7 @@ const same = "same"
 
 type upload struct {
 	comm.Upload
-	*dialogue
+	dialogue *dialogue
 	// found is same, or the kind of thing that stands at an entry's path.
 	found map[string]string
 	// extras is what the destination holds beyond the entries, each folder after what it holds.
@@ -65,8 +65,8 @@ func (s Shell) UploadWithBackups(ctx context.Context, up comm.Upload, suffix str
 		d.answerPipe.Close() // the other orders have no answers, but mklink prints a line
 		return u.sendEntries(ctx)
 	})
-	if u.dialogue != nil && u.stdout.marks < 2 { // it was killed, perhaps with a file half written
-		s.tidy(ctx, u.mark, "", slices.Sorted(maps.Keys(u.written))...)
+	if u.dialogue != nil && u.dialogue.stdout.marks < 2 { // it was killed, perhaps with a file half written
+		s.tidy(ctx, u.dialogue.mark, "", slices.Sorted(maps.Keys(u.written))...)
 	}
 	return u.result, err
 }
@@ -132,13 +132,13 @@ func (u *upload) survey() error {
 		size, content := describe(entry)
 		manifest = append(manifest, entry.Path, path.Dir(entry.Path), transfer.Kind(entry.Mode), size, content)
 	}
-	u.fields(u.Destination, flag(u.Delete), flag(u.private()), u.Owner, u.suffix)
-	u.fields(manifest...)
-	if err := u.flush(); err != nil {
+	u.dialogue.fields(u.Destination, flag(u.Delete), flag(u.private()), u.Owner, u.suffix)
+	u.dialogue.fields(manifest...)
+	if err := u.dialogue.flush(); err != nil {
 		return err
 	}
 	for {
-		answer, err := u.answer(2)
+		answer, err := u.dialogue.answer(2)
 		switch {
 		case err != nil || answer[0] == "end":
 			return err
@@ -177,7 +177,7 @@ func (u *upload) clearWay() error {
 		doomed = append(doomed, entry.Path)
 	}
 	for _, name := range doomed {
-		u.fields("remove", name)
+		u.dialogue.fields("remove", name)
 	}
 	u.result.Deleted = len(doomed)
 	return nil
@@ -221,15 +221,15 @@ func (u *upload) sendEntry(ctx context.Context, entry comm.Entry, meter io.Write
 		} else {
 			u.written[u.Destination+"/"+path.Dir(entry.Path)] = true
 		}
-		u.fields("file", entry.Path, size, content)
+		u.dialogue.fields("file", entry.Path, size, content)
 		if err := u.sendContent(ctx, entry, meter, piece); err != nil {
 			return err
 		}
 	default:
-		u.fields(transfer.Kind(entry.Mode), entry.Path, size, content)
+		u.dialogue.fields(transfer.Kind(entry.Mode), entry.Path, size, content)
 	}
 	if u.Owner != "" && !unchanged {
-		u.fields("own", entry.Path)
+		u.dialogue.fields("own", entry.Path)
 	}
 	switch {
 	case entry.Mode.IsDir() && !unchanged:
@@ -249,18 +249,18 @@ func (u *upload) adjustAccess() error {
 	for _, entry := range u.Entries {
 		protect := entry.Mode.IsRegular() && u.private()
 		if u.found[entry.Path] == same && (protect || u.Owner != "") {
-			u.fields("adjust", entry.Path, flag(protect))
+			u.dialogue.fields("adjust", entry.Path, flag(protect))
 			ordered = true
 		}
 	}
 	if !ordered {
 		return nil
 	}
-	u.fields("count", ".")
-	if err := u.flush(); err != nil {
+	u.dialogue.fields("count", ".")
+	if err := u.dialogue.flush(); err != nil {
 		return err
 	}
-	answer, err := u.answer(1)
+	answer, err := u.dialogue.answer(1)
 	if err != nil {
 		return err
 	}
@@ -281,8 +281,8 @@ func (u *upload) sendContent(ctx context.Context, entry comm.Entry, meter io.Wri
 		if err := cmp.Or(err, context.Cause(ctx)); err != nil {
 			return err
 		}
-		u.frame(piece[:n])
-		if _, err := u.input.Write(nil); err != nil { // the writer remembers its first failure
+		u.dialogue.frame(piece[:n])
+		if _, err := u.dialogue.input.Write(nil); err != nil { // the writer remembers its first failure
 			return errHungUp
 		}
 		left -= int64(n)

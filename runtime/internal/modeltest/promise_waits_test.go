@@ -85,11 +85,13 @@ func (o *outcome) checkOnlyDependentsAreHeld(failed set) {
 	ended := o.reportedAs(runtime.Finished, runtime.Unchanged, runtime.Failed)
 	for held := range (itemsIn(o.approved, runtime.Create, runtime.Update, runtime.Run, runtime.MayRun) &^ ended).all() {
 		upstream := o.waits.may[held] | setOf(held)
-		if upstream&(failed|inTurns) == 0 && upstream&o.tasksInReachOfLate() != 0 {
+		hasCause := upstream&(failed|inTurns) != 0
+		switch {
+		case !hasCause && upstream&o.tasksInReachOfLate() != 0:
 			o.excused("a task waits for a late module that could have declared one before it")
-		} else if upstream&(failed|inTurns) == 0 {
+		case !hasCause:
 			o.fail("waits/held back", "item %d was not done, and waits for nothing that failed", held)
-		} else if !listed.has(held) {
+		case !listed.has(held):
 			o.fail("waits/not listed", "item %d was not done, and no failure lists it", held)
 		}
 	}
