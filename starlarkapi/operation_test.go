@@ -39,3 +39,25 @@ func TestCodeThatMeansSomethingElseHasAnotherDigest(t *testing.T) {
 		seen[digest] = body
 	}
 }
+
+func TestArgumentsThatAFunctionCanTellApartHaveAnotherDigest(t *testing.T) {
+	digestOf := func(arguments string) string {
+		program := mustEvaluate(t, "def f(host, a = 1, b = 2, **more):\n    pass\nnull_resource('a', provision = [operation(f)("+arguments+")])")
+		return program.Tasks[0].Steps[0].Operation.Digest
+	}
+	for _, c := range []struct {
+		old, edited string
+		isSame      bool
+	}{
+		{`a = remote_exec("x"), b = local_exec("x")`, `b = remote_exec("x"), a = local_exec("x")`, false},
+		{"a = lambda: 1, b = lambda: 2", "b = lambda: 1, a = lambda: 2", false},
+		{"x = 1, y = 2", "y = 2, x = 1", false},
+		{"[1, 2]", "(1, 2)", false},
+		{"dict(k = 1)", "struct(k = 1)", false},
+		{"dict(k = 1), dict(l = 2)", "b = dict(l = 2), a = dict(k = 1)", true},
+	} {
+		if isSame := digestOf(c.old) == digestOf(c.edited); isSame != c.isSame {
+			t.Errorf("(%s) and (%s) have one digest: %t", c.old, c.edited, isSame)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package declare
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/starprov/starprov/starlarkapi/internal/eval"
 	"github.com/starprov/starprov/starlarkapi/internal/param"
@@ -51,7 +52,7 @@ func declareOutput(c *eval.Call) (starlark.Value, error) {
 }
 
 func compute(c *eval.Call) (starlark.Value, error) {
-	isDeferred, hasHandle, err := c.Engine.Holds(starlark.Tuple{c.Rest, eval.DictOf(c.Keywords)})
+	isDeferred, hasHandle, err := c.Engine.Holds(deferred.PackCall(c.Rest, c.Keywords))
 	switch {
 	case err != nil:
 		return nil, err
@@ -101,10 +102,13 @@ func checkArity(c *eval.Call) error {
 
 // callWithCopies calls args[0] with the other arguments.
 func callWithCopies(engine *deferred.Engine, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
-	copies, err := engine.Copy(starlark.Tuple{args[1:], eval.DictOf(kwargs)})
+	if len(kwargs) == 0 && !slices.ContainsFunc(args[1:], deferred.IsContainer) {
+		return starlark.Call(engine.Thread, args[0], args[1:], nil)
+	}
+	copies, err := engine.Copy(deferred.PackCall(args[1:], kwargs))
 	if err != nil {
 		return nil, err
 	}
-	pair := copies.(starlark.Tuple)
-	return starlark.Call(engine.Thread, args[0], pair[0].(starlark.Tuple), pair[1].(*starlark.Dict).Items())
+	rest, keywords := deferred.UnpackCall(copies)
+	return starlark.Call(engine.Thread, args[0], rest, keywords)
 }

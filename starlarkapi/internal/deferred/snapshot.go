@@ -227,6 +227,9 @@ func (e *Engine) Snapshot(v starlark.Value) (Snapshot, error) {
 		return Snapshot{}, err
 	}
 	n.prepare()
+	if n.flags&hasHole == 0 { // the nodes of its parts are larger than the value, and of no more use
+		n = &node{shape: n.shape, flags: n.flags, digest: n.digest, value: n.value}
+	}
 	return Snapshot{n}, nil
 }
 

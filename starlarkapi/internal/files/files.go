@@ -217,7 +217,11 @@ func glob(c *eval.Call) (starlark.Value, error) {
 	c.Eval.Sources["what matches "+c.Eval.Project.Files.NameOf(listed)] = runtime.Source{SHA256: source.HashText(strings.Join(matches, "\x00"))}
 	items := make([]starlark.Value, len(matches))
 	for i, match := range matches {
-		items[i] = deferred.Path(filepath.Join(start.Path, match))
+		found := source.Location{Path: filepath.Join(start.Path, match), Library: at.Library}
+		if problem := c.Eval.CheckReadable(found); problem != nil {
+			return nil, problem
+		}
+		items[i] = deferred.Path(found.Path)
 		if !filepath.IsAbs(given) && !strings.HasPrefix(given, "~") {
 			items[i] = starlark.String(path.Join(base, match))
 		}

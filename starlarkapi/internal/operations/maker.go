@@ -21,6 +21,8 @@ type maker struct {
 	fn    *starlark.Function
 	plain starlark.Callable // nil if it has none
 	name  string
+	// parameters names those of fn after the host.
+	parameters []string
 
 	mu      sync.Mutex
 	reached *reach // of fn, from the first step on
@@ -28,11 +30,11 @@ type maker struct {
 
 func newMaker(c *eval.Call) (starlark.Value, error) {
 	fn, ok := c.Argument("fn").(*starlark.Function)
-	if !ok || positionalCount(fn) == 0 {
+	if !ok || len(deferred.ParametersOf(fn)) == fn.NumKwonlyParams() {
 		return nil, c.Errorf("fn", "fn must be a function whose first parameter is the host").Hint("write def _name(host, ...):")
 	}
 	plain, _ := c.Argument("plain").(starlark.Callable)
-	return &maker{fn: fn, plain: plain, name: cmp.Or(strings.TrimLeft(fn.Name(), "_"), fn.Name())}, nil
+	return &maker{fn: fn, plain: plain, name: cmp.Or(strings.TrimLeft(fn.Name(), "_"), fn.Name()), parameters: deferred.ParametersOf(fn)[1:]}, nil
 }
 
 func (m *maker) Name() string          { return m.name }
@@ -72,7 +74,7 @@ func (m *maker) sharedStep(engine *deferred.Engine, args starlark.Tuple, kwargs 
 	if e == nil || !deferred.IsStandard(deferred.PosOf(m.fn.Position())) {
 		return m.step(engine, args, kwargs)
 	}
-	key, isData := engine.KeyOf(starlark.Tuple{args, eval.DictOf(kwargs)})
+	key, isData := engine.KeyOf(deferred.PackCall(args, kwargs))
 	if !isData {
 		return m.step(engine, args, kwargs)
 	}
@@ -125,17 +127,16 @@ func (m *maker) step(engine *deferred.Engine, args starlark.Tuple, kwargs []star
 	if c.Text("when") == "destroy" {
 		return nil, c.Errorf("when", "an operation cannot be a destroy step, since state keeps those and cannot keep code").Hint(plainHint)
 	}
-	return m.declare(c, starlark.Tuple{args, eval.DictOf(own)}, named, declare.StepOf(plain))
+	return m.declare(c, args, own, named, declare.StepOf(plain))
 }
 
 const plainHint = "use steps such as remote_exec and file, or give the operation a plain form: operation(fn, plain = ...)"
 
 // sort tells the function's own keywords from the step's options, and from those that are neither.
 func (m *maker) sort(kwargs []starlark.Tuple) (own, options, foreign []starlark.Tuple) {
-	declared := deferred.ParametersOf(m.fn)[1:]
 	for _, pair := range kwargs {
 		switch name := string(pair[0].(starlark.String)); {
-		case slices.Contains(declared, name):
+		case slices.Contains(m.parameters, name):
 			own = append(own, pair)
 		case isOption(name):
 			options = append(options, pair)
@@ -159,17 +160,17 @@ func (m *maker) plainStep(c *eval.Call, args starlark.Tuple, kwargs []starlark.T
 	return plain, nil
 }
 
-// declare makes the step. given holds the function's arguments as a tuple and a dict, and named by their names.
-func (m *maker) declare(c *eval.Call, given starlark.Tuple, named []starlark.Tuple, plain *runtime.Step) (starlark.Value, error) {
+// declare makes the step. named holds the function's args and kwargs by their names.
+func (m *maker) declare(c *eval.Call, args starlark.Tuple, kwargs, named []starlark.Tuple, plain *runtime.Step) (starlark.Value, error) {
 	reached, err := m.reachWith(c, named, plain)
 	if err != nil {
 		return nil, err
 	}
-	inputs, err := c.Engine.Snapshot(given)
+	inputs, err := c.Engine.Snapshot(deferred.PackCall(args, kwargs))
 	if err != nil {
 		return nil, err
 	}
-	shown, err := shownArguments(c, named)
+	shown, isData, err := shownArguments(c, named)
 	if err != nil {
 		return nil, err
 	}
@@ -179,7 +180,10 @@ func (m *maker) declare(c *eval.Call, given starlark.Tuple, named []starlark.Tup
 	}
 	body := &body{fn: m.fn, inputs: inputs, scope: c.Eval, files: reached.files}
 	operation := &runtime.Operation{Name: m.name, Digest: reached.digest, Files: reached.filesOnDisk(), WritesFiles: reached.writesFiles, Plain: plain, Run: body.run}
-	operation.Origin, operation.Remake = m.originFor(c, given), m.remaker(c.Eval, reached)
+	operation.Remake = m.remaker(c.Eval, reached)
+	if isData && len(args) <= m.positionalCount() { // so it can be called again with its arguments by name
+		operation.Origin = m.origin()
+	}
 	if _, callee := c.Engine.StandardCall(); callee != nil && deferred.IsStandard(c.Pos) {
 		operation.Name = callee.Name()
 	}
@@ -201,7 +205,7 @@ func (m *maker) reachWith(c *eval.Call, named []starlark.Tuple, plain *runtime.S
 	}
 	w := newWalker(c)
 	w.include(m.reached)
-	for _, pair := range named {
+	for _, pair := range m.inOrder(named) {
 		w.walkArgument(string(pair[0].(starlark.String)), pair[1])
 	}
 	if plain != nil {
@@ -210,46 +214,68 @@ func (m *maker) reachWith(c *eval.Call, named []starlark.Tuple, plain *runtime.S
 	return w.finish()
 }
 
-// shownArguments returns the arguments as data. A function or a step among them stands as its name.
-func shownArguments(c *eval.Call, named []starlark.Tuple) (*runtime.Expr, error) {
-	data, err := c.Engine.Transform(eval.DictOf(named), func(v starlark.Value) (starlark.Value, error) {
+// positionalCount counts the parameters after the host that can be given without a name.
+func (m *maker) positionalCount() int { return len(m.parameters) - m.fn.NumKwonlyParams() }
+
+// inOrder sorts arguments as the function's parameters are. Only the order of the others can matter to it.
+func (m *maker) inOrder(named []starlark.Tuple) []starlark.Tuple {
+	place := func(pair starlark.Tuple) int { return slices.Index(m.parameters, string(pair[0].(starlark.String))) }
+	sorted := slices.Clone(named)
+	slices.SortStableFunc(sorted, func(a, b starlark.Tuple) int { return place(a) - place(b) })
+	return sorted
+}
+
+// shownArguments returns the arguments as data. A function or a step among them stands as its name, and
+// then isData is false.
+func shownArguments(c *eval.Call, named []starlark.Tuple) (shown *runtime.Expr, isData bool, _ error) {
+	isData = true
+	asData := func(v starlark.Value) (starlark.Value, error) {
 		_, isDeferred := v.(*deferred.Value)
 		_, isFunction := v.(starlark.Callable)
 		if isFunction && !isDeferred || declare.StepOf(v) != nil {
+			isData = false
 			return starlark.String(v.String()), nil
 		}
 		return v, nil
-	})
-	if err != nil {
-		return nil, err
 	}
-	return c.Engine.ToExpr(data)
+	names, values := make([]string, len(named)), make([]*runtime.Expr, len(named))
+	for i, pair := range named {
+		names[i] = string(pair[0].(starlark.String))
+		data, err := c.Engine.Transform(pair[1], asData)
+		if err != nil {
+			return nil, false, err
+		}
+		values[i], err = c.Engine.ToExpr(data)
+		if err != nil {
+			return nil, false, err
+		}
+	}
+	return runtime.MapOf(names, values), isData, nil
 }
 
-func positionalCount(fn *starlark.Function) int {
-	return len(deferred.ParametersOf(fn)) - fn.NumKwonlyParams()
+func (m *maker) takes() string {
+	return "it takes " + cmp.Or(strings.Join(m.parameters, ", "), "no arguments") + ", and the options of a step"
 }
 
 // bind returns the arguments under their parameters' names. It finds a wrong call now, and not in the
 // middle of an apply.
 func (m *maker) bind(c *eval.Call, args starlark.Tuple, own, foreign []starlark.Tuple) ([]starlark.Tuple, error) {
-	names := deferred.ParametersOf(m.fn)[1:]
-	takes := "it takes " + cmp.Or(strings.Join(names, ", "), "no arguments") + ", and the options of a step"
+	names := slices.Clip(m.parameters)
 	if len(foreign) > 0 {
 		wrong := string(foreign[0][0].(starlark.String))
 		for _, option := range optionsBuiltin().Params {
 			names = append(names, option.Name)
 		}
-		return nil, c.Errorf(wrong, "there is no argument %s", wrong).Hint(takes).Hint(runtime.DidYouMean(wrong, names))
+		return nil, c.Errorf(wrong, "there is no argument %s", wrong).Hint(m.takes()).Hint(runtime.DidYouMean(wrong, names))
 	}
-	count := min(len(args), positionalCount(m.fn)-1)
-	var named []starlark.Tuple
+	count := min(len(args), m.positionalCount())
+	named := make([]starlark.Tuple, 0, len(args)+len(own))
 	for i, argument := range args[:count] {
 		named = append(named, starlark.Tuple{starlark.String(names[i]), argument})
 	}
 	if rest := args[count:]; len(rest) > 0 {
 		if !m.fn.HasVarargs() {
-			return nil, c.Errorf("", "got %d arguments without a name, and takes at most %d", len(args), count).Hint(takes)
+			return nil, c.Errorf("", "got %d arguments without a name, and takes at most %d", len(args), count).Hint(m.takes())
 		}
 		name, _ := m.fn.Param(len(names) + 1)
 		named = append(named, starlark.Tuple{starlark.String(name), rest})
@@ -266,7 +292,7 @@ func (m *maker) bind(c *eval.Call, args starlark.Tuple, own, foreign []starlark.
 		if given > 1 {
 			problems = append(problems, c.Errorf(name, "%s is given twice", name).Hint("remove one of them"))
 		} else if given == 0 && m.fn.ParamDefault(i+1) == nil {
-			problems = append(problems, c.Errorf(name, "%s is missing", name).Hint(takes))
+			problems = append(problems, c.Errorf(name, "%s is missing", name).Hint(m.takes()))
 		}
 	}
 	return named, errors.Join(problems...)

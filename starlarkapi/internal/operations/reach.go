@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"hash"
 	"slices"
 	"strconv"
@@ -50,6 +49,7 @@ type walker struct {
 	reach
 	call *eval.Call
 	hash hash.Hash
+	text []byte // the buffer of write
 	// seen numbers the functions, which may refer to each other.
 	seen map[*starlark.Function]int
 	err  error
@@ -59,7 +59,9 @@ func newWalker(c *eval.Call) *walker { return &walker{call: c, hash: sha256.New(
 
 func (w *walker) write(words ...string) {
 	for _, word := range words {
-		fmt.Fprintf(w.hash, "%d:%s", len(word), word)
+		w.text = append(strconv.AppendInt(w.text[:0], int64(len(word)), 10), ':')
+		w.text = append(w.text, word...)
+		w.hash.Write(w.text)
 	}
 }
 
@@ -82,8 +84,10 @@ func (w *walker) finish() (*reach, error) {
 	return new(w.reach), w.err
 }
 
-// walkArgument is walk for an argument, whose data the runtime fingerprints. That ignores the order of keys.
+// walkArgument is walk for an argument, whose data the runtime fingerprints. That ignores the order of keys,
+// the types of containers, and all but the names of functions and steps.
 func (w *walker) walkArgument(name string, argument starlark.Value) {
+	w.write(name)
 	w.walkParts(argument, func(v starlark.Value) {
 		switch v := v.(type) {
 		case *deferred.Value:
@@ -92,17 +96,17 @@ func (w *walker) walkArgument(name string, argument starlark.Value) {
 		case starlark.Callable, deferred.Object:
 			w.walkLeaf(name, v)
 		}
-	}, false)
+	})
 }
 
 // walk adds a value, which a variable of that name holds.
 func (w *walker) walk(name string, v starlark.Value) {
 	if v != nil {
-		w.walkParts(v, func(leaf starlark.Value) { w.walkLeaf(name, leaf) }, true)
+		w.walkParts(v, func(leaf starlark.Value) { w.walkLeaf(name, leaf) })
 	}
 }
 
-func (w *walker) walkParts(root starlark.Value, leaf func(starlark.Value), withShape bool) {
+func (w *walker) walkParts(root starlark.Value, leaf func(starlark.Value)) {
 	_, _, err := w.call.Engine.Holds(root) // this bounds the walk
 	w.fail(err)
 	var visit func(starlark.Value)
@@ -111,9 +115,7 @@ func (w *walker) walkParts(root starlark.Value, leaf func(starlark.Value), withS
 			leaf(v)
 			return
 		}
-		if withShape {
-			w.write(v.Type(), strconv.Itoa(starlark.Len(v)))
-		}
+		w.write(v.Type(), strconv.Itoa(starlark.Len(v)))
 		for key, item := range deferred.Entries(v) {
 			if key != nil {
 				w.write(key.String())

@@ -6,7 +6,6 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/starprov/starprov/runtime"
-	"github.com/starprov/starprov/starlarkapi/internal/declare"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 	"github.com/starprov/starprov/starlarkapi/internal/eval"
 )
@@ -18,21 +17,6 @@ func (m *maker) origin() string {
 		return ""
 	}
 	return deferred.PosOf(m.fn.Position()).File + ":" + m.fn.Name()
-}
-
-// originFor returns the origin of a step, or "" unless it can be called again with its arguments as data, by name.
-func (m *maker) originFor(c *eval.Call, given starlark.Tuple) string {
-	isData := starlark.Len(given[0]) < positionalCount(m.fn)
-	_, err := c.Engine.Transform(given, func(v starlark.Value) (starlark.Value, error) {
-		_, isDeferred := v.(*deferred.Value)
-		_, isFunction := v.(starlark.Callable)
-		isData = isData && (isDeferred || !isFunction) && declare.StepOf(v) == nil
-		return v, nil
-	})
-	if err != nil || !isData {
-		return ""
-	}
-	return m.origin()
 }
 
 // remaker returns the Remake of an operation of m's that has this reach.
@@ -52,7 +36,7 @@ func (m *maker) remaker(scope *eval.Evaluation, reached *reach) func(string) *ru
 	}
 }
 
-// given returns a tuple of the arguments without a name, and a dict of the others.
+// given returns the function's arguments, as [deferred.PackCall] has them.
 func (b *body) given(arguments runtime.Value) starlark.Value {
 	if !b.byName {
 		return b.inputs.Fill(arguments.Get("inputs"))
@@ -61,5 +45,5 @@ func (b *body) given(arguments runtime.Value) starlark.Value {
 	for name, v := range arguments.Get("arguments").Fields() {
 		named = append(named, starlark.Tuple{starlark.String(name), deferred.FromValueKeepingSecrets(v)})
 	}
-	return starlark.Tuple{starlark.Tuple{}, eval.DictOf(named)}
+	return deferred.PackCall(nil, named)
 }

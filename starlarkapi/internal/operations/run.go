@@ -23,7 +23,7 @@ const (
 // body is an operation's function with the arguments of one step.
 type body struct {
 	fn *starlark.Function
-	// inputs is a tuple of the arguments without a name, and a dict of the others.
+	// inputs holds the arguments, as [deferred.PackCall] has them.
 	inputs deferred.Snapshot
 	// byName has it take the step's "arguments" instead, which state can keep.
 	byName bool
@@ -83,8 +83,8 @@ func (b *body) call(engine *deferred.Engine, host *hostHandle, inputs starlark.V
 	if err != nil {
 		return nil, err
 	}
-	given := copies.(starlark.Tuple)
-	result, err := starlark.Call(engine.Thread, b.fn, append(starlark.Tuple{host}, given[0].(starlark.Tuple)...), given[1].(*starlark.Dict).Items())
+	args, kwargs := deferred.UnpackCall(copies)
+	result, err := starlark.Call(engine.Thread, b.fn, append(starlark.Tuple{host}, args...), kwargs)
 	if err != nil {
 		return nil, err
 	}
