@@ -72,11 +72,18 @@ type Host interface {
 // It is for starprov's own use, and may change.
 type Printer interface{ Print(text string) }
 
-// Actor is a [Host] that may be the machine itself. Any other is given, where an operation has them, steps
-// with the same effect that it can follow.
+// EffectHost is a [Host] that is given both the steps to do and others with the same effect, where an operation
+// has those. Any other host is given the effect alone.
 //
 // It is for starprov's own use, and may change.
-type Actor interface{ Acts() bool }
+type EffectHost interface {
+	DoWithEffect(ctx context.Context, steps, effect []*Step, check bool) (Done, error)
+}
+
+// SecretHider is a [Host] that masks a secret which an operation has computed, wherever it shows.
+//
+// It is for starprov's own use, and may change.
+type SecretHider interface{ HideSecret(text string) }
 
 // ErrUnforeseen is wrapped by the error that ends an operation in a live plan, where it needs the result
 // of a step that has not run. A [Host] returns it, or gives an unknown value, which ends the operation

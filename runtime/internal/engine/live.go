@@ -152,7 +152,11 @@ func liveWork(ctx context.Context, r *round) (live.Work, []*taskNode) {
 	}
 	addRemovals(r, work.Tasks, nodes)
 	work.Others = otherWork(r)
-	work.OldSecrets = r.session.oldSecrets
+	resources := map[address.Address]*resourceNode{}
+	for _, n := range nodes {
+		resources[n.resource.Address] = n.resource
+	}
+	work.OldSecrets = func(resource address.Address) (string, bool) { return r.session.oldSecrets(resources[resource]) }
 	return work, nodes
 }
 
@@ -234,16 +238,33 @@ func (s *session) compareWithLastRun(task *live.Task, lastRun []record.Step) {
 }
 
 // oldSecrets returns the descriptions of the steps that have run on a resource with a secret, also in tasks that are gone.
-func (s *session) oldSecrets(resource address.Address) string {
+// An operation's does not name its files, so anywhere is set if the script no longer has it to show them.
+func (s *session) oldSecrets(resource *resourceNode) (described string, anywhere bool) {
+	life := s.records.Current(resource.Address)
+	if life == nil {
+		return "", false
+	}
 	var texts strings.Builder
-	if l := s.records.Current(resource); l != nil {
-		for _, task := range l.Tasks {
-			for _, old := range task.Steps {
-				texts.WriteString(s.describer.HiddenIn(old))
+	for name, task := range life.Tasks {
+		for _, old := range task.Steps {
+			text := s.describer.HiddenIn(old)
+			texts.WriteString(text)
+			if text != "" && old.Kind == program.Operate && !s.stillHas(resource, name, old) {
+				anywhere = true
 			}
 		}
 	}
-	return texts.String()
+	return texts.String(), anywhere
+}
+
+// stillHas reports whether a task has a step that ran as old, edited or not.
+func (s *session) stillHas(resource *resourceNode, task string, old record.Step) bool {
+	isSame := func(st *steps.Step) bool {
+		return st.Digest == old.Digest || s.describer.Describe(st).Title == old.Title
+	}
+	return slices.ContainsFunc(resource.tasks, func(n *taskNode) bool {
+		return n.Spec.Name == task && n.planned != nil && slices.ContainsFunc(n.planned.steps, isSame)
+	})
 }
 
 // describeLive gives a plan what the look at the hosts has found wrong.

@@ -71,6 +71,22 @@ func (s *stepRun) uploadUnknown(ctx context.Context, upload comm.Upload, cause s
 	return unknown
 }
 
+// awaitPath foresees a wait for a path. If that is missing, something else is still to change the machine.
+func (s *stepRun) awaitPath(ctx context.Context, path string) error {
+	exists := false
+	err := s.look(func(a hostview.Access) (err error) {
+		exists, err = a.Exists(ctx, path)
+		return err
+	})
+	if hostview.IsPending(err) {
+		return err
+	}
+	if !exists {
+		s.cloud(s.login.machine, s.at)
+	}
+	return nil
+}
+
 // download compares a file with its copy on this machine.
 func (s *stepRun) download(ctx context.Context, download comm.Download) error {
 	if s.play.isIdeal { // it is no drift, and changes no host

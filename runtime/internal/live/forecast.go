@@ -56,16 +56,19 @@ func (g *group) findOldSecrets(p *play) {
 		return
 	}
 	var texts strings.Builder
+	isAnywhere := false
 	isListed := map[address.Address]bool{}
 	for _, task := range g.tasks {
 		if !isListed[task.Resource] {
 			isListed[task.Resource] = true
-			texts.WriteString(strings.ToUpper(g.work.OldSecrets(task.Resource)))
+			described, anywhere := g.work.OldSecrets(task.Resource)
+			texts.WriteString(strings.ToUpper(described))
+			isAnywhere = isAnywhere || anywhere
 		}
 	}
 	for _, run := range p.runs {
 		for changed := range run.changed {
-			if strings.Contains(texts.String(), strings.ToUpper(path.Base(changed.key))) {
+			if isAnywhere || strings.Contains(texts.String(), strings.ToUpper(path.Base(changed.key))) {
 				g.secretPaths[changed] = true
 			}
 		}

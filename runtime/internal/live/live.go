@@ -66,8 +66,8 @@ type Work struct {
 	// Others lists the steps that run outside tasks, such as destroy steps.
 	Others []OtherWork
 	// OldSecrets, if not nil, describes the steps that have run on a resource with a secret. A file that they
-	// name may still hold it.
-	OldSecrets func(resource address.Address) string
+	// name may still hold it. With anywhere, one was an operation that is gone, so that any file may.
+	OldSecrets func(resource address.Address) (described string, anywhere bool)
 }
 
 // OtherWork is work on a machine whose effect and time are not foreseen.

@@ -20,6 +20,8 @@ type host struct {
 	hasLooked, isUsed bool
 	// halt is why it cannot go on, if that is no failure.
 	halt error
+	// printed is nil until it prints.
+	printed *steps.Capture
 }
 
 func (s *stepRun) operate(ctx context.Context) error {
@@ -43,6 +45,9 @@ func (s *stepRun) operate(ctx context.Context) error {
 	case err == nil:
 		// Each of its steps has carried its own effects forward, unless a doubt may have led it another way.
 		s.isContained = o.doubt == ""
+		if o.result == nil && h.printed != nil && s.at.operation != nil {
+			o.result = new(s.at.operation.ResultOf(st, 0, *h.printed, steps.Capture{}))
+		}
 		if !o.isChanged {
 			s.compareResults(map[program.TaskField]value.Value{program.Returned: returned})
 		}
@@ -66,6 +71,14 @@ func (h *host) check(err error) error {
 		return program.ErrUnforeseen
 	}
 	return err
+}
+
+// Print implements [program.Printer]. What an operation prints is its output, unless a command of it has any.
+func (h *host) Print(text string) {
+	if h.printed == nil {
+		h.printed = &steps.Capture{}
+	}
+	_, _ = h.printed.Write([]byte(text + "\n")) // it cannot fail
 }
 
 func (h *host) Facts(ctx context.Context) (value.Value, error) {
@@ -129,10 +142,7 @@ func (h *host) Do(ctx context.Context, list []*program.Step, check bool) (progra
 		}
 		st.Built = h.step.Built
 		isHandled := !check || st.ContinueOnFailure
-		at := h.at
-		at.operation, at.isNested, at.hasLooked, at.results = h.step, true, h.hasLooked, nil
-		at.doubt, at.mayFail = h.outcome.doubt, isHandled || at.mayFail
-		nested := h.playStep(ctx, st, at)
+		nested := h.playStep(ctx, st, h.inner(isHandled))
 		h.takeUp(st, nested, &done)
 		switch {
 		case nested.err == nil && isHandled && (nested.isUnknown || nested.isChanged):
@@ -148,6 +158,18 @@ func (h *host) Do(ctx context.Context, list []*program.Step, check bool) (progra
 		}
 	}
 	return done, nil
+}
+
+// inner returns the position of a step that the operation does next.
+func (h *host) inner(mayFail bool) position {
+	at := h.at
+	at.operation = h.step
+	at.isNested = true
+	at.hasLooked = h.hasLooked
+	at.results = nil
+	at.doubt = h.outcome.doubt
+	at.mayFail = mayFail || at.mayFail
+	return at
 }
 
 // takeUp makes the outcome of one of the operation's steps a part of its own.
@@ -178,7 +200,7 @@ func (h *host) takeUp(st *steps.Step, nested *outcome, done *program.Done) {
 	if nested.result != nil {
 		o.result, done.CommandResult = nested.result, *nested.result
 	} else if st.IsCommand() {
-		done.CommandResult = program.CommandResult{}
+		o.result, done.CommandResult = nil, program.CommandResult{}
 	}
 	if st.Operation != nil {
 		done.Result = nested.returned

@@ -131,6 +131,10 @@ func (s *stepRun) foresee(ctx context.Context) error {
 		return s.operate(ctx)
 	case st.ReadOnly && st.IsCommand():
 		return s.probe(ctx)
+	case st.ReadOnly && s.at.operation != nil && s.at.mayFail:
+		return &hostview.UnknownError{Cause: "a step of it that only apply runs may fail"}
+	case st.Kind.Name == program.WaitFor && st.Arguments.Get("path").AsString() != "":
+		return s.awaitPath(ctx, st.Arguments.Get("path").AsString())
 	case st.ReadOnly:
 		return nil
 	case st.IsCommand() || st.Kind.Restarts:

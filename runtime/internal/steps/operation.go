@@ -123,6 +123,9 @@ func (*operationAction) text(st *Step, essentials value.Value, d *Describer) val
 	if st.Plain == nil && st.Operation.Digest != "" {
 		lines = append(lines, "(code "+st.Operation.Digest[:min(12, len(st.Operation.Digest))]+")")
 	}
+	if st.Plain == nil && (st.SecretOutput || essentials.Get("reaches").HasSecret()) { // a later live plan must know, to hide what it wrote
+		lines = append(lines, "it uses a "+value.String("").Secret().String())
+	}
 	for _, reached := range st.Reached {
 		lines = append(lines, reached.describe())
 	}
@@ -167,10 +170,17 @@ func (h operationHost) Print(text string) {
 	}
 }
 
-// Acts implements [program.Actor].
-func (h operationHost) Acts() bool {
-	actor, ok := h.Host.(program.Actor)
-	return ok && actor.Acts()
+// DoWithEffect implements [program.EffectHost].
+func (h operationHost) DoWithEffect(ctx context.Context, list, effect []*program.Step, check bool) (program.Done, error) {
+	if host, ok := h.Host.(program.EffectHost); ok {
+		return host.DoWithEffect(ctx, list, effect, check)
+	}
+	return h.Do(ctx, effect, check)
+}
+
+// HideSecret implements [program.SecretHider].
+func (h operationHost) HideSecret(text string) {
+	h.step.scope.Secrets.Hide(value.String(text).Secret())
 }
 
 // fromWorkingFolder makes a relative path on the host start at the operation's cwd.

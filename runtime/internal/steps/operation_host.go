@@ -62,8 +62,10 @@ type realHost struct {
 	hasPrinted bool
 }
 
-// Acts implements [program.Actor].
-func (*realHost) Acts() bool { return true }
+// DoWithEffect implements [program.EffectHost].
+func (h *realHost) DoWithEffect(ctx context.Context, list, _ []*program.Step, check bool) (program.Done, error) {
+	return h.Do(ctx, list, check)
+}
 
 // Print implements [program.Printer].
 func (h *realHost) Print(text string) {

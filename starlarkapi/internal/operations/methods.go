@@ -81,9 +81,13 @@ func hostBuiltins() []eval.Builtin {
 	return methods
 }
 
-// pathOf returns the argument path. If that is secret, the runtime masks it.
-func pathOf(c *eval.Call) (string, error) {
+// pathOf returns the argument path. If that is secret, it has the host mask it.
+func (h *hostHandle) pathOf(c *eval.Call) (string, error) {
 	path, err := c.Constant("path", true)
+	_, isSecret := c.Argument("path").(*deferred.Value)
+	if hider, canHide := h.host.(program.SecretHider); isSecret && canHide {
+		hider.HideSecret(path.AsString())
+	}
 	if err == nil && (path.AsString() == "" || strings.Contains(path.AsString(), "\x00")) {
 		err = c.Errorf("path", "path must not be empty, nor hold a NUL")
 	}
@@ -92,7 +96,7 @@ func pathOf(c *eval.Call) (string, error) {
 
 func read(c *eval.Call) (starlark.Value, error) {
 	h := c.Receiver.(*hostHandle)
-	path, err := pathOf(c)
+	path, err := h.pathOf(c)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +116,7 @@ func read(c *eval.Call) (starlark.Value, error) {
 
 func stat(c *eval.Call) (starlark.Value, error) {
 	h := c.Receiver.(*hostHandle)
-	path, err := pathOf(c)
+	path, err := h.pathOf(c)
 	if err != nil {
 		return nil, err
 	}
@@ -175,13 +179,17 @@ func do(c *eval.Call) (starlark.Value, error) {
 	if err := errors.Join(stepsErr, effectErr); err != nil {
 		return nil, err
 	}
-	if actor, ok := h.host.(program.Actor); c.Argument("effect") != nil && (!ok || !actor.Acts()) {
-		steps = effect
-	}
 	check := c.Argument("check") == nil || bool(c.Argument("check").Truth())
 	var done program.Done
 	err := h.use(func(ctx context.Context) (err error) {
-		done, err = h.host.Do(ctx, steps, check)
+		switch host, takesBoth := h.host.(program.EffectHost); {
+		case c.Argument("effect") == nil:
+			done, err = h.host.Do(ctx, steps, check)
+		case takesBoth:
+			done, err = host.DoWithEffect(ctx, steps, effect, check)
+		default:
+			done, err = h.host.Do(ctx, effect, check)
+		}
 		return err
 	})
 	if err != nil {
