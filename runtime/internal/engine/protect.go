@@ -189,6 +189,10 @@ func stillRead(r *round) map[address.Address]bool {
 	for _, n := range r.resources {
 		l := records.Current(n.Address)
 		hasTaskLeftOut := slices.ContainsFunc(n.tasks, func(task *taskNode) bool { return !task.isChosen() })
+		if l != nil && len(r.late) > 0 {
+			isLeftOut := func(name string) bool { return choiceOfRecorded(r, l, name) != chosen }
+			hasTaskLeftOut = hasTaskLeftOut || slices.ContainsFunc(l.TaskNames(), isLeftOut)
+		}
 		if l != nil && !n.isChosen() {
 			read[n.Address] = true
 			note(l.Needs)

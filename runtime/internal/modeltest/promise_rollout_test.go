@@ -54,15 +54,17 @@ func (o *outcome) membersOf(rollout int) map[id]*member {
 		m.turn = tasks&^outside | setOf(m.rolled.id)
 		m.pending = tasks & itemsIn(o.rounds, runtime.Run, runtime.MayRun)
 		var failed set
+		isNew := false
 		for i := range tasks.all() {
 			t, ran := o.before.task(o.layout.byID[i])
+			isNew = isNew || !ran && !isWatcher(o.layout.byID[i])
 			if ran && !t.ok && (!t.retired || o.layout.byID[i].policy != "once") {
 				failed |= setOf(i)
 			}
 		}
 		l := o.before.current(owner)
 		t, _ := o.before.task(m.rolled)
-		needsNoRun := isWatcher(m.rolled) && !o.history.troubled.has(owner) && !o.awaitsWatcher(m)
+		needsNoRun := isWatcher(m.rolled) && !isNew && !o.history.troubled.has(owner) && !o.awaitsWatcher(m)
 		m.up = l != nil && !l.gone && failed == 0 && (t.ok || t.retired || needsNoRun)
 		m.out = !m.up && (failed != 0 || o.history.wasUp.has(m.rolled.id))
 		if m.out && failed == 0 && o.onlySeemsOut(l, m.rolled) {
@@ -134,7 +136,7 @@ func (o *outcome) checkRollout(rollout int, limits rollout) {
 			running &^= setOf(e.item)
 			m.pending &^= setOf(e.item)
 			// Each of a member's tasks in the rollout has a turn of its own, unless the machine is new.
-			turnEnds := m.pending == 0 || o.layout.byID[e.item].rollout == rollout && !m.renewed
+			turnEnds := m.pending == 0 || !m.renewed && o.endsATurn(m, e.item)
 			if m.broken == setOf(e.item) && !m.renewed {
 				m.out = false // it may still go first, as one that was down
 			}
@@ -148,6 +150,20 @@ func (o *outcome) checkRollout(rollout int, limits rollout) {
 			}
 		}
 	}
+}
+
+// endsATurn reports whether nothing is pending between a member's task and its next one in the rollout.
+func (o *outcome) endsATurn(m *member, done id) bool {
+	for _, it := range o.layout.order[slices.Index(o.layout.order, o.layout.byID[done]):] {
+		switch {
+		case it.owner != m.rolled.owner:
+		case m.pending.has(it.id):
+			return false
+		case it.rollout == m.rolled.rollout:
+			return true
+		}
+	}
+	return false
 }
 
 // memberAt returns the member that an entry is about, and whether it begins work that takes that out.
@@ -201,7 +217,8 @@ func (o *outcome) rolloutIsStopped() bool {
 	for n, limits := range o.layout.rollouts {
 		down := 0
 		for owner, m := range o.membersOf(n + 1) {
-			if !m.up || o.awaitsWatcher(m) || o.layout.covered(owner)&(failed|o.history.troubled) != 0 {
+			isOwed := isWatcher(m.rolled) && o.history.watching.perhaps.has(m.rolled.id)
+			if !m.up || isOwed || o.layout.covered(owner)&(failed|o.history.troubled) != 0 {
 				down++
 			}
 		}
