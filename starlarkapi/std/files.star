@@ -88,6 +88,10 @@ def _ensure_line(host, path, line, match, state, mode, validate):
     step = lambda **options: _plain_line(path, line, match, state, mode, validate, **options)
     edit(host, old, step, permissions(mode) or "0644", _with_line, (line, matching, state))
 
+    # To remove a line again that has been replaced would notify for nothing.
+    for replaced in compute(lambda lines, matching, line: [lines[i] for i in matching if lines[i] != line], old.lines, matching, line):
+        host.own("line %s: %s" % (old.path, replaced), None, path = old.path)
+
 _line = operation(_ensure_line, plain = _plain_line)
 
 def block_in_file(path, content = None, marker = "starprov", comment = "#", state = "present", mode = None, validate = None, **options):
