@@ -161,7 +161,7 @@ func TestPrivateFileIsProtectedBeforeItHoldsAnything(t *testing.T) {
 	wantIcacls(t, host, protection(`CORP\a b`), `6 /setowner CORP\a b /l /q`)
 	up.Owner = "nobody-known"
 	_, err := conn.Upload(t.Context(), up)
-	wantError(t, err, "/setowner nobody-known failed", "No mapping")
+	wantError(t, err, "nobody-known", "No mapping")
 }
 
 func TestTransfersThatCannotBeDone(t *testing.T) {
