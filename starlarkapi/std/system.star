@@ -251,7 +251,7 @@ def _ensure_hostname(host, name):
     rewrite(host, "/etc/hostname", lambda old: [name])
     rewrite(host, "/etc/hosts", lambda old: [_renamed(line, running, name) for line in old.lines])
     if running != name:
-        host.do(_set_parameter("kernel.hostname", name))
+        host.do(command("hostname", name))
 
 _hostname = operation(_ensure_hostname)
 
