@@ -238,7 +238,7 @@ def _ensure_placed_line(host, path, line, match, before, after, backrefs, mode, 
         matching = _matching(host, old.lines, match)
         is_new = not matching and line not in old.lines
         _own_file(host, path, old, "present")
-        host.own("line %s: %s" % (path.removeprefix("./"), line), _plain_line(path, line, None, "absent", None, validate), made = is_new)
+        host.own("line %s: %s" % (old.path, line), _plain_line(old.path, line, None, "absent", None, validate), made = is_new, path = old.path)
         anchors = _matching(host, old.lines, before or after) if is_new else []
         if not anchors:
             return compute(_with_line, old.lines, line, matching, "present")
@@ -305,15 +305,15 @@ def _ini_values(value, state):
     return [scalar("value", item).strip() for item in (value if type(value) in ("list", "tuple") else [value])]
 
 def _ensure_ini_value(host, path, section, key, values, separator, mode, validate):
-    def remove(key):
+    def remove(path, key):
         variables = {"PATH": path, "SECTION": section, "KEY": key, "STATE": "absent", "VALIDATE": validate}
         return run(_INI_REMOVE, "remove [%s] %s from %s" % (section, key, path), variables, {}) if values else None
 
     def change(old):
         _own_file(host, path, old, "present" if values else "absent")
         if section and values:
-            host.own("section %s: [%s]" % (path, section), remove(""), made = not compute(has_section, old.lines, section))
-        host.own("setting %s: [%s] %s" % (path, section, key), remove(key), made = not compute(values_of, old.lines, section, key))
+            host.own("section %s: [%s]" % (old.path, section), remove(old.path, ""), made = not compute(has_section, old.lines, section), path = old.path)
+        host.own("setting %s: [%s] %s" % (old.path, section, key), remove(old.path, key), made = not compute(values_of, old.lines, section, key), path = old.path)
         return compute(with_value, old.lines, section, key, values, separator)
 
     rewrite(host, path, change, mode, validate)

@@ -217,7 +217,7 @@ def _ensure_mount(host, path, settings, state):
         unmount = run('! findmnt --mountpoint "$STD_PATH" >/dev/null || umount -- "$STD_PATH"', "unmount " + path, {"PATH": path}, {})
         host.own("mount " + path, unmount, made = not mounted)
     unlist = run(_FSTAB_REMOVE, "remove %s from /etc/fstab" % path, {"POINT": escaped(path), "STATE": "absent"}, {})
-    host.own("fstab " + path, unlist if entry else None, made = not listed)
+    host.own("entry /etc/fstab: " + path, unlist if entry else None, made = not listed, path = "/etc/fstab")
 
     # It is mounted first, since a line that does not work can stop the next boot.
     if state == "mounted":

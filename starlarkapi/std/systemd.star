@@ -113,7 +113,7 @@ def _ensure_drop_in(host, unit, name, content, restart):
     variables = {"NAME": unit, "RESTART": flag("restart", restart)}
     is_stale = host.read(path) != content or host.read(stamp) != content
     undo = run(_RELOAD, "remove drop-in " + relative, variables | {"REMOVE": path}, {})
-    host.own("drop-in " + relative, undo if content else None, made = not host.stat(path))
+    host.own("drop-in " + relative, undo if content else None, made = not host.stat(path), path = path)
     host.do(file(path, content = content) if content else absent(path))
     if is_stale:
         host.do(run(_RELOAD, "reload systemd for " + unit, variables, {}))
