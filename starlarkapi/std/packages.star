@@ -19,7 +19,6 @@ def package(*names, state = "present", manager = None, recommends = True, **opti
 
     Args:
       names: packages, or lists of them; "name=version" asks for one version, and "name=1.2*" for any that matches.
-        "@id" is a group of dnf's.
       state: "present", "latest" or "absent".
       manager: "apt", "dnf", "zypper", "pacman" or "apk"; by default, the one that the host has.
       recommends: with False, packages that these only recommend are left out.
@@ -29,7 +28,7 @@ def package(*names, state = "present", manager = None, recommends = True, **opti
     return _package(compute(_names, list(names)), state, manager, **(more | as_root(options)))
 
 def _names(names):
-    joined = words("package name", names, "._+-:=~*@", required = True)
+    joined = words("package name", names, "._+-:=~*", required = True)
     for name in joined.split():
         if "*" in name.partition("=")[0]:
             fail("%r is not a valid package name; * is only for a version, as in nginx=1.22*" % name)

@@ -33,7 +33,6 @@ installed() {
   case $manager:$1 in
   apt:*=*) dpkg-query -Wf '${db:Status-Status} ${Version}\n' "${1%%=*}" | any_matches "installed ${1#*=}" ;;
   apt:*) dpkg-query -Wf '${db:Status-Status}\n' "$1" | grep -x installed || { provided "$1" && ! in_repository "$1"; } ;;
-  dnf:@*) installed_groups | grep -Fx -e "${1#@}" ;;
   dnf:*=*\** | zypper:*=*\**) rpm -q "${1%%=*}" && rpm -q --qf '%{VERSION}-%{RELEASE}\n%{EVR}\n' "${1%%=*}" | any_matches "${1#*=}" ;;
   dnf:*=* | zypper:*=*) rpm -q "${1%%=*}-${1#*=}" ;;
   dnf:* | zypper:*) rpm -q "$1" || provided "$1" ;;
@@ -41,14 +40,6 @@ installed() {
   pacman:*) pacman -Qq "$1" | grep -Fx "$1" || provided "$1" ;;
   apk:*) apk info -e "$(for_apk "$1")" ;;
   esac >/dev/null 2>&1
-}
-# dnf 4 prints "Name (id)", and only with --ids. dnf 5 has no such option, and prints the id first.
-installed_groups() {
-  for options in '-C --ids' -C --ids ''; do
-    listed=$(dnf -q group list --installed --hidden $options) || continue
-    case $options in *ids) printf '%s\n' "$listed" | sed -n 's/.*(\(.*\)).*/\1/p' ;; *) printf '%s\n' "$listed" | cut -d' ' -f1 ;; esac
-    return
-  done
 }
 in_repository() { apt-cache -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= show "$1" | grep -Fx "Package: $1"; }
 in_part() {

@@ -54,7 +54,7 @@ patiently() {
 inventory() {
   case $manager in
   apt) dpkg-query -Wf '${binary:Package} ${db:Status-Status} ${Version}\n' ;;
-  dnf | zypper) rpm -qa; case $STD_NAMES in *@*) installed_groups ;; esac ;;
+  dnf | zypper) rpm -qa ;;
   pacman) pacman -Q ;;
   apk) apk info -v ;;
   esac 2>/dev/null | sort
