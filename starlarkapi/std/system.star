@@ -217,7 +217,7 @@ def _ensure_mount(host, path, settings, state):
         unmount = run('! findmnt --mountpoint "$STD_PATH" >/dev/null || umount -- "$STD_PATH"', "unmount " + path, {"PATH": path}, {})
         host.own("mount " + path, unmount, made = not mounted)
     unlist = run(_FSTAB_REMOVE, "remove %s from /etc/fstab" % path, {"POINT": escaped(path), "STATE": "absent"}, {})
-    host.own("fstab " + path, unlist if entry else None, made = not listed)
+    host.own("entry /etc/fstab: " + path, unlist if entry else None, made = not listed, path = "/etc/fstab")
 
     # It is mounted first, since a line that does not work can stop the next boot.
     if state == "mounted":
@@ -251,7 +251,7 @@ def _ensure_hostname(host, name):
     rewrite(host, "/etc/hostname", lambda old: [name])
     rewrite(host, "/etc/hosts", lambda old: [_renamed(line, running, name) for line in old.lines])
     if running != name:
-        host.do(_set_parameter("kernel.hostname", name))
+        host.do(command("hostname", name))
 
 _hostname = operation(_ensure_hostname)
 
