@@ -284,6 +284,8 @@ type Variable struct {
 	Help   string
 	Secret bool
 	Value  value.Value
+	// Unread marks a secret that a source holds and evaluation has not used. It is masked only if it is not short.
+	Unread bool
 }
 
 // Source is a file that evaluation read.

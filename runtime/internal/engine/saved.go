@@ -112,6 +112,9 @@ func bindInputs(s *session) saved.Binding {
 	}
 	var plain []value.Field
 	for _, variable := range s.program.Variables {
+		if variable.Unread {
+			continue // its source is bound, and a fingerprint is slow
+		}
 		if variable.Secret {
 			bound.Secrets[variable.Name] = s.secrets.VariableFingerprint(variable.Value)
 		} else if !variable.Value.HasSecret() && !value.HasPath(variable.Value) {

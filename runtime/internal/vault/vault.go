@@ -30,8 +30,13 @@ type Vault struct {
 func New(t *record.Table, variables []program.Variable) (*Vault, error) {
 	v := &Vault{table: t, variables: map[string]value.Value{}, stretched: map[value.Digest]func() value.Digest{}}
 	for _, variable := range variables {
-		if variable.Secret && variable.Value.IsKnown() {
-			v.variables[variable.Name] = variable.Value.Reveal()
+		if !variable.Secret || !variable.Value.IsKnown() {
+			continue
+		}
+		v.variables[variable.Name] = variable.Value.Reveal()
+		if variable.Unread {
+			v.Hide(variable.Value)
+		} else {
 			v.HideRoot(variable.Value)
 		}
 	}

@@ -56,7 +56,8 @@ func withSecretParts(c *eval.Call, name string, value runtime.Value, missing *ru
 	case value.IsSecret() && !value.IsKnown():
 		return c.Eval.Locked(missing, ""), nil
 	case value.IsSecret():
-		return c.Eval.Decrypted(name, c.Pos, value.Reveal()), nil
+		read := c.Eval.Decrypted(name, c.Pos, value.Reveal())
+		return read(), nil
 	case !value.HasSecret():
 		return deferred.FromValue(value), nil
 	case value.Kind() == runtime.KindList:

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"go.starlark.net/starlark"
-
 	"github.com/starprov/starprov/internal/encrypted"
 	"github.com/starprov/starprov/internal/hint"
 	"github.com/starprov/starprov/runtime"
@@ -17,31 +15,23 @@ func CannotOpen(pos runtime.Pos, what string, err error) *runtime.Diagnostic {
 	return &runtime.Diagnostic{Pos: pos, Summary: "cannot open " + what + ": " + err.Error(), Hint: hint.Of(err), Cause: err}
 }
 
-// Decrypted returns a value that was encrypted, as a secret. State keeps it by name, which must be the
-// same in every checkout and differ from that of any other value.
-func (e *Evaluation) Decrypted(name string, pos runtime.Pos, value runtime.Value) starlark.Value {
-	if value.IsNull() {
-		return starlark.None
-	}
+// Decrypted declares a value that was encrypted. State keeps it by name, which must be the same in every
+// checkout. Until read gives it to the script, it is not masked if it is short enough to stand in any text by chance.
+func (e *Evaluation) Decrypted(name string, pos runtime.Pos, value runtime.Value) (read func() *deferred.Value) {
 	if e.Late { // it can add no variable
-		return e.AddSecret(value.Secret())
+		secret := e.AddSecret(value.Secret())
+		return func() *deferred.Value { return secret }
 	}
-	known := Local[decrypted](e)
-	if known.byName[name] == nil {
-		value = value.SecretVariable(name)
-		e.Variables = append(e.Variables, runtime.Variable{Pos: pos, Name: name, Secret: true, Value: value})
-		known.add(name, e.AddSecret(value))
+	value = value.SecretVariable(name)
+	secret, index := deferred.NewSecret(value), len(e.Variables)
+	e.Variables = append(e.Variables, runtime.Variable{Pos: pos, Name: name, Secret: true, Unread: true, Value: value})
+	return func() *deferred.Value {
+		if !e.finished && e.Variables[index].Unread {
+			e.Variables[index].Unread = false
+			e.AddSecret(value)
+		}
+		return secret
 	}
-	return known.byName[name]
-}
-
-type decrypted struct{ byName map[string]*deferred.Value }
-
-func (d *decrypted) add(name string, v *deferred.Value) {
-	if d.byName == nil {
-		d.byName = map[string]*deferred.Value{}
-	}
-	d.byName[name] = v
 }
 
 // Locked stands in for a secret whose key is missing, as the diagnostic says. `check` takes it to be

@@ -93,6 +93,9 @@ func (c *connector) word(names ...string) string {
 	value := c.read(names...)
 	if later, ok := value.(*deferred.Value); ok {
 		value = later.Peek()
+		if value == nil && c.err == nil { // its key is missing; to go on without it could reach another machine
+			_, c.err = deferred.Known(later, "a connection")
+		}
 	}
 	if value == nil {
 		return ""

@@ -36,9 +36,9 @@ type Inventory struct {
 	// dir is where lookups of files start.
 	dir string
 
-	// mutex is held while variables are resolved.
+	// mutex is held while a variable's template is evaluated. A file's is not, since it may be given other hosts' variables.
 	mutex      sync.Mutex
-	groupNames *starlark.Dict // what templates see as groups
+	groupNames func() *starlark.Dict // what templates see as groups
 }
 
 // Host is one host.
@@ -88,6 +88,7 @@ func (l *layer) set(name string, value *node) {
 
 func newInventory() *Inventory {
 	inv := &Inventory{groupByName: map[string]*group{}, hostByName: map[string]*Host{}}
+	inv.groupNames = sync.OnceValue(inv.groupsForTemplates)
 	inv.group(all, runtime.Pos{}).addChild(inv.group(ungrouped, runtime.Pos{}))
 	return inv
 }

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"regexp"
 	"slices"
 
 	"go.starlark.net/starlark"
@@ -32,8 +33,8 @@ type node struct {
 
 	template *jinja.File
 	isSecret bool
-	// secret is a scalar that is secret and no template, as a script gets it.
-	secret *deferred.Value
+	// secret gives a secret scalar as a script gets it, or the text of a template that may spell out a secret.
+	secret func() *deferred.Value
 	// lock is set for a value that could not be decrypted.
 	lock *lock
 }
@@ -118,13 +119,16 @@ func (o origin) errorf(pos runtime.Pos, format string, quoted ...string) *deferr
 	return deferred.Errorf(format, args...).At(pos)
 }
 
+var onlyReference = regexp.MustCompile(`^\{\{\s*[\w.]+\s*\}\}$`)
+
 // scalar returns the node of a value. A string may be a template if it is trusted.
 func (o origin) scalar(pos runtime.Pos, value starlark.Value, isTrusted bool) *node {
 	n := &node{pos: pos, constant: value, isSecret: o.secret && value != starlark.None}
 	text, isText := value.(starlark.String)
 	if isText && isTrusted && jinja.IsTemplate(string(text)) {
 		n.template = jinja.NewFile(o.name, string(text))
-	} else if n.isSecret {
+	}
+	if n.isSecret && (n.template == nil || !onlyReference.MatchString(string(text))) {
 		n.secret = o.names.declare(pos, value)
 	}
 	return n

@@ -17,7 +17,7 @@ import (
 // maxChain bounds the variables that lead to one value.
 const maxChain = 200
 
-// reading is one look at an inventory's variables, during which its mutex is held.
+// reading is one look at an inventory's variables.
 type reading struct {
 	engine *deferred.Engine
 	// taint is that of what the innermost template has read so far.
@@ -76,6 +76,10 @@ func (h *Host) variableNames() (names []string) {
 func (r *reading) scalar(h *Host, variable string, n *node) (resolution, error) {
 	if n.template == nil {
 		return resolution{n.constant, n.taint()}, nil
+	}
+	if len(r.open) == 0 {
+		h.inventory.mutex.Lock()
+		defer h.inventory.mutex.Unlock()
 	}
 	if known := h.resolved[n]; known != nil {
 		return *known, nil
@@ -187,7 +191,7 @@ func (h *Host) added(name string) starlark.Value {
 	case "group_names":
 		return Strings(h.Groups())
 	case "groups":
-		return h.inventory.groupsForTemplates()
+		return h.inventory.groupNames()
 	}
 	return nil
 }
@@ -204,19 +208,16 @@ func Strings(texts []string) *starlark.List {
 }
 
 func (inv *Inventory) groupsForTemplates() *starlark.Dict {
-	if inv.groupNames != nil {
-		return inv.groupNames
-	}
-	inv.groupNames = starlark.NewDict(len(inv.groups))
+	groups := starlark.NewDict(len(inv.groups))
 	for _, g := range inv.Fleet.Groups {
 		names := make([]string, len(g.Members))
 		for i, member := range g.Members {
 			names[i] = inv.Hosts[member].Name
 		}
-		_ = inv.groupNames.SetKey(starlark.String(g.Name), Strings(names)) // the keys are strings
+		_ = groups.SetKey(starlark.String(g.Name), Strings(names)) // the keys are strings
 	}
-	inv.groupNames.Freeze()
-	return inv.groupNames
+	groups.Freeze()
+	return groups
 }
 
 func (r *reading) hostvars(inv *Inventory) starlark.Value {

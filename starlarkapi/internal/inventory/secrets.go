@@ -36,7 +36,7 @@ func (s *secretNames) enter(key string) (leave func()) {
 	return func() { s.path = s.path[:len(s.path)-1] }
 }
 
-func (s *secretNames) declare(pos runtime.Pos, scalar starlark.Value) *deferred.Value {
+func (s *secretNames) declare(pos runtime.Pos, scalar starlark.Value) func() *deferred.Value {
 	name := pos.File + ":" + strings.Join(s.path, ".")
 	if s.uses == nil {
 		s.uses = map[string]int{}
@@ -46,14 +46,13 @@ func (s *secretNames) declare(pos runtime.Pos, scalar starlark.Value) *deferred.
 		name += "#" + strconv.Itoa(repeat)
 	}
 	value, _ := s.evaluation.Engine.ToValue(scalar) // a scalar is data
-	secret, _ := s.evaluation.Decrypted(name, pos, value).(*deferred.Value)
-	return secret
+	return s.evaluation.Decrypted(name, pos, value)
 }
 
 // taint says what a value was made from.
 type taint struct {
 	isSecret bool
-	// sources holds the secrets among that, less templates.
+	// sources holds the secrets among that.
 	sources []*deferred.Value
 	lock    *lock
 }
@@ -61,7 +60,7 @@ type taint struct {
 func (n *node) taint() taint {
 	t := taint{isSecret: n.isSecret, lock: n.lock}
 	if n.secret != nil {
-		t.sources = []*deferred.Value{n.secret}
+		t.sources = []*deferred.Value{n.secret()}
 	}
 	return t
 }

@@ -38,8 +38,6 @@ func (h *Host) read(engine *deferred.Engine, name string) (starlark.Value, error
 	case n.isPlain():
 		return n.constant, nil
 	}
-	h.inventory.mutex.Lock()
-	defer h.inventory.mutex.Unlock()
 	value, err := (&reading{engine: engine}).forScript(h, name, n)
 	if fault, ok := errors.AsType[*jinja.Error](err); ok {
 		problem, _ := errors.AsType[*deferred.Problem](fault.Cause)
@@ -94,9 +92,6 @@ func (v *Variables) Identity() string { return fmt.Sprintf("%p", v.host) }
 
 // Render implements [files.HostVariables].
 func (v *Variables) Render(engine *deferred.Engine, render func(files.Lookup) (string, error)) (starlark.Value, error) {
-	inv := v.host.inventory
-	inv.mutex.Lock()
-	defer inv.mutex.Unlock()
 	r := &reading{engine: engine}
 	text, err := render(r.lookupFor(v.host))
 	switch {

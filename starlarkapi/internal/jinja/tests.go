@@ -38,8 +38,8 @@ func valueTests() functions {
 		"odd":         {"", func(r *run, c *call) value { return r.leaves(c, starlark.MakeInt(2), 1) }},
 		"divisibleby": {"num", func(r *run, c *call) value { return r.leaves(c, c.get("num"), 0) }},
 		"sameas":      {"other", sameAs},
-		"in":          {"seq", func(r *run, c *call) value { return starlark.Bool(r.contains(c.get("seq"), c.subject)) }},
-		"contains":    {"value", func(r *run, c *call) value { return starlark.Bool(r.contains(c.subject, c.get("value"))) }},
+		"in":          {"seq", membership("seq", subjectName)},
+		"contains":    {"value", membership(subjectName, "value")},
 		"subset":      {"b", func(r *run, c *call) value { return r.isSubset(c.subject, c.get("b")) }},
 		"superset":    {"b", func(r *run, c *call) value { return r.isSubset(c.get("b"), c.subject) }},
 		"any":         {"", func(r *run, c *call) value { return starlark.Bool(slices.ContainsFunc(r.elements(c.subject), truth)) }},
@@ -64,6 +64,13 @@ func valueTests() functions {
 		}
 	}
 	return tests
+}
+
+func membership(whole, part string) func(*run, *call) value {
+	return failingOnUndefined(func(r *run, c *call) value {
+		r.checkDefined(c.get(part))
+		return starlark.Bool(r.contains(c.get(whole), c.get(part)))
+	})
 }
 
 func kindTest(holds func(value) bool) function {

@@ -100,6 +100,9 @@ func (w *yamlWriter) children(v value) []value {
 func isContainer(v value) bool { return is[*list](v) || is[*dict](v) }
 
 func (w *yamlWriter) findRepeats(v value, seen map[value]bool) {
+	if l, ok := v.(*list); ok && l.kind == numberRange {
+		panic(errorf("to_yaml cannot write a range").withHint("put | list after it"))
+	}
 	if l, ok := v.(*list); !isContainer(v) || ok && l.isTuple() && len(l.items) == 0 {
 		return
 	}
@@ -113,9 +116,6 @@ func (w *yamlWriter) findRepeats(v value, seen map[value]bool) {
 	w.run.descend()
 	defer w.run.ascend()
 	for _, child := range w.children(v) {
-		if l, ok := child.(*list); ok && l.kind == numberRange {
-			fail("to_yaml: a range inside a value is not supported")
-		}
 		w.findRepeats(child, seen)
 	}
 }
