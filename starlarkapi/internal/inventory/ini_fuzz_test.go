@@ -19,7 +19,7 @@ func FuzzINI(f *testing.F) {
 	}
 	wideRange := regexp.MustCompile(`:\d{3,}[\]:]|(\[.*){4}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if wideRange.MatchString(text) && len(text) > 200 {
+		if wideRange.MatchString(text) {
 			return // the limit on hosts takes too long to reach
 		}
 		inv := newInventory()

@@ -65,6 +65,10 @@ func explainYAML(from origin, text string, err error) error {
 		switch {
 		case isConflictMarker(line):
 			return conflictError(at)
+		case at.Line == 1 && strings.HasPrefix(line, "```"):
+			pos, advice = at, "remove the ``` lines around the text"
+		case at.Line <= pos.Line+2 && strings.Contains(line, ":\u00a0"):
+			pos, advice = at, "there is a no-break space after the colon; type an ordinary one"
 		case at.Line < pos.Line || at.Line > pos.Line+2:
 		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			pos, advice = at, "YAML is indented with spaces, never tabs"
