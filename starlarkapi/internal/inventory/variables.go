@@ -183,7 +183,7 @@ func (v *Variables) Has(key starlark.Value) (bool, error) {
 
 // Get implements [starlark.Mapping].
 func (v *Variables) Get(key starlark.Value) (starlark.Value, bool, error) {
-	if v.whole != nil { // as for a template's named value, which is read while the mutex is held
+	if v.whole != nil {
 		return v.whole.Get(key)
 	}
 	name, _ := starlark.AsString(key)
