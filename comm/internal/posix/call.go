@@ -120,6 +120,7 @@ func (r *resident) ask(ctx context.Context, call comm.Call) (string, error) {
 			return "", (&reply{sh: r.sh, beforeStart: complaint}).lost()
 		case m.word == "over":
 			open--
+		case m.word != "":
 		case m.stream == stderr:
 			_, _ = complaint.Write(m.data)
 		case len(answer) > maxAnswerSize:

@@ -47,7 +47,9 @@ func (s *stepRun) module(ctx context.Context, request modulerun.Request) error {
 	failure := report.Err(st.SecretOutput)
 	switch {
 	case failure != nil: // some modules fail in check mode alone, so this is not sure to fail
-		o.drift = drift
+		if !s.at.mayFail {
+			o.drift = drift
+		}
 		first, _, _ := strings.Cut(failure.Error(), "\n")
 		return &hostview.UnknownError{Cause: "its check mode fails: " + first}
 	case report.Skipped():

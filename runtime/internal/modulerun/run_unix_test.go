@@ -1,0 +1,47 @@
+//go:build unix
+
+package modulerun
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/comm/local"
+	"github.com/starprov/starprov/runtime/value"
+)
+
+// plainConn is a connection as a program may add it, which keeps nothing running.
+type plainConn struct{ comm.Conn }
+
+func TestCallsShareOnePythonWhereTheConnectionAllows(t *testing.T) {
+	bin := filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "ansible", "bin")
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	conn := local.New(t.TempDir())
+	defer conn.Close()
+	var arguments value.Value
+	if err := arguments.UnmarshalJSON([]byte(`{"argv": ["sh", "-c", "ps -o ppid= -p $PPID"]}`)); err != nil {
+		t.Fatal(err)
+	}
+	python := func(conn comm.Conn) string {
+		report, err := Run(t.Context(), conn, Request{Module: "command", Arguments: arguments})
+		if err != nil || report.Err(false) != nil {
+			t.Fatalf("got %v, %v", report, err)
+		}
+		return report.Result.Get("stdout").AsString()
+	}
+	first := python(conn)
+	if second := python(conn); first == "" || second != first {
+		t.Errorf("the processes %q and %q served two calls", first, second)
+	}
+	if python(plainConn{conn}) == first {
+		t.Error("a connection that keeps nothing running used the same process")
+	}
+	_, err := Run(t.Context(), conn, Request{Module: "ping", Python: "/bin/true"})
+	if err == nil || !strings.HasSuffix(err.Error(), "ended without an answer") {
+		t.Errorf("a program that is no Python gave %v", err)
+	}
+}
