@@ -120,7 +120,9 @@ func uploadOwners(m *machine) {
 	m.upload(up)
 	wantOwners("root:root\n")
 
-	up.Owner, up.Group, up.Mode = m.Sudo, group[:len(group)-1], new(uint32(0o2755))
+	up.Owner = m.Sudo
+	up.Group = group[:len(group)-1]
+	up.Mode = new(uint32(0o2755))
 	m.wantTransfer(m.upload(up), comm.Transfer{Unchanged: 2})
 	wantOwners(m.Sudo + ":" + group)
 	m.wantMode(m.disk("copy/sub/file"), 0o755|fs.ModeSetgid)

@@ -120,7 +120,9 @@ func longOutput(m *machine) {
 func terminal(m *machine) {
 	m.expect(lines("test -t 0 || test -t 1 || test -t 2"), 1, "")
 	cmd := lines("test -t 0 && test -t 1 && test -t 2", `read -r answer </dev/tty; echo "$answer $A"`, "wc -c | tr -d ' ' >&2", "cat", "exit 3")
-	cmd.PTY, cmd.Env, cmd.Stdin = true, map[string]string{"A": "b"}, []byte("typed\n"+strings.Repeat("x", 5000))
+	cmd.PTY = true
+	cmd.Env = map[string]string{"A": "b"}
+	cmd.Stdin = []byte("typed\n" + strings.Repeat("x", 5000))
 	m.expect(cmd, 3, "typed b\n5000\n")
 	if m.Sudo != "" {
 		cmd.Sudo = m.Sudo

@@ -143,7 +143,10 @@ func runShell(channel ssh.Channel, command, home string) uint32 {
 	shells <- struct{}{}
 	defer func() { <-shells }()
 	cmd := exec.Command("sh", "-c", command)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = home, []string{"HOME=" + home, "PATH=/usr/bin:/bin"}, channel, channel.Stderr()
+	cmd.Dir = home
+	cmd.Env = []string{"HOME=" + home, "PATH=/usr/bin:/bin"}
+	cmd.Stdout = channel
+	cmd.Stderr = channel.Stderr()
 	stdin, err := cmd.StdinPipe()
 	if err == nil {
 		go func() {

@@ -27,6 +27,18 @@ func TestNoFirstClauseChangesState(t *testing.T) {
 	}
 }
 
+// In `a, b, c = x, y, z` the reader has to count to see what goes where.
+func TestNoLineAssignsThreeValues(t *testing.T) {
+	files := token.NewFileSet()
+	for _, file := range sourceFiles(t, files) {
+		for node := range ast.Preorder(file) {
+			if assignment, ok := node.(*ast.AssignStmt); ok && assignment.Tok == token.ASSIGN && len(assignment.Rhs) > 2 {
+				t.Errorf("%s: assign one value a line", files.Position(node.Pos()))
+			}
+		}
+	}
+}
+
 func TestImportsRunOneWay(t *testing.T) {
 	for name, file := range sourceFiles(t, token.NewFileSet()) {
 		for _, spec := range file.Imports {

@@ -229,7 +229,10 @@ func (l *look) takeStats(indexes []int, section string) error {
 		case !found || (info.kind == fs.ModeSymlink) != (answer.Target != ""):
 			*answer = comm.Answer{Err: fmt.Errorf("%s changed while it was looked at", l.questions[index].Path)}
 		default:
-			answer.Type, answer.Mode, answer.Size, answer.Links = info.kind, info.permissions, info.size, info.links
+			answer.Type = info.kind
+			answer.Mode = info.permissions
+			answer.Size = info.size
+			answer.Links = info.links
 			answer.Owner, answer.UID = nameOr(info.user, info.uid), info.uid
 			answer.Group, answer.GID = nameOr(info.group, info.gid), info.gid
 		}

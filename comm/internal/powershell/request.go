@@ -63,7 +63,10 @@ func newRequest(cmd comm.Command, file string) (request, error) {
 		if !utf8.ValidString(source) {
 			return r, comm.WithHint(errors.New("the script is neither UTF-8 nor UTF-16"), "save it as UTF-8")
 		}
-		r.kind, r.extension, r.content, r.words = kindLines, ".ps1", []byte(source), cmd.Args
+		r.kind = kindLines
+		r.extension = ".ps1"
+		r.content = []byte(source)
+		r.words = cmd.Args
 		if isScript {
 			r.kind = kindScript
 		}
@@ -73,18 +76,24 @@ func newRequest(cmd comm.Command, file string) (request, error) {
 			r.kind, source = kindBatch, checkedBatch(source)
 		}
 		source = strings.ReplaceAll(strings.ReplaceAll(source, "\r\n", "\n"), "\n", "\r\n")
-		r.extension, r.content, r.words = ".cmd", []byte(source), append([]string{file}, cmd.Args...)
+		r.extension = ".cmd"
+		r.content = []byte(source)
+		r.words = append([]string{file}, cmd.Args...)
 		if extension == ".bat" {
 			r.extension = extension
 		}
 	case "native":
-		r.extension, r.content, r.words = extension, cmd.Script, append([]string{file}, cmd.Args...)
+		r.extension = extension
+		r.content = cmd.Script
+		r.words = append([]string{file}, cmd.Args...)
 	case "other":
 		if matches(`^-\w*[ce]$`, cmd.Interpreter[len(cmd.Interpreter)-1]) { // bash -c, node -e
 			r.words = slices.Concat(cmd.Interpreter, []string{source}, cmd.Args)
 			break
 		}
-		r.extension, r.content, r.words = ".tmp", cmd.Script, slices.Concat(cmd.Interpreter, []string{file}, cmd.Args)
+		r.extension = ".tmp"
+		r.content = cmd.Script
+		r.words = slices.Concat(cmd.Interpreter, []string{file}, cmd.Args)
 		if matches(`^\.\w+$`, extension) {
 			r.extension = extension
 		}

@@ -41,7 +41,9 @@ func problems(t *testing.T, scripts map[string]string) []string {
 	framework := filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "wine/framework")
 	check := exec.CommandContext(t.Context(), winhost.Pwsh(), "-NoProfile", "-NonInteractive", "-File", filepath.Join(filepath.Dir(file), "check.ps1"), framework)
 	var stderr strings.Builder
-	check.Env, check.Stdin, check.Stderr = append([]string{"HOME=" + t.TempDir()}, winhost.Settings...), bytes.NewReader(input), &stderr
+	check.Env = append([]string{"HOME=" + t.TempDir()}, winhost.Settings...)
+	check.Stdin = bytes.NewReader(input)
+	check.Stderr = &stderr
 	output, err := check.Output()
 	if err != nil {
 		t.Fatalf("the check needs what .ci/test installs: %v\n%s", err, stderr.String())

@@ -70,7 +70,9 @@ func (a *acceptor) start() error {
 	if err := process.Start(); err != nil {
 		return err
 	}
-	a.process, a.input, a.answers = process, input, json.NewDecoder(output)
+	a.process = process
+	a.input = input
+	a.answers = json.NewDecoder(output)
 	return nil
 }
 

@@ -131,7 +131,9 @@ func (h *Host) Stats() Stats {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	stats := h.stats
-	stats.Shells, stats.Requests, stats.CommandLines = len(h.shells), maps.Clone(stats.Requests), slices.Clone(stats.CommandLines)
+	stats.Shells = len(h.shells)
+	stats.Requests = maps.Clone(stats.Requests)
+	stats.CommandLines = slices.Clone(stats.CommandLines)
 	return stats
 }
 

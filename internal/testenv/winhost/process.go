@@ -42,7 +42,10 @@ func (h *Host) run(ctx context.Context, line string, pipes [3]*os.File) (status 
 		argv = slices.Concat([]string{source("bin/pwsh")}, flags, []string{"-Command", script})
 	}
 	process := newProcess(ctx, append(environment(h.fleet.dir), h.environment()...), argv...)
-	process.Dir, process.Stdin, process.Stdout, process.Stderr = h.Home, pipes[0], pipes[1], pipes[2]
+	process.Dir = h.Home
+	process.Stdin = pipes[0]
+	process.Stdout = pipes[1]
+	process.Stderr = pipes[2]
 	if err := process.Start(); err != nil {
 		fmt.Fprintln(pipes[2], err)
 		return 1, false

@@ -66,7 +66,9 @@ func (h *Host) serve(ctx context.Context, m message, injected uint32) (status in
 	}
 	status, action := http.StatusOK, m.Action+"Response"
 	if fault != nil {
-		status, action, body = http.StatusInternalServerError, "http://schemas.dmtf.org/wbem/wsman/1/wsman/fault", fault.body()
+		status = http.StatusInternalServerError
+		action = "http://schemas.dmtf.org/wbem/wsman/1/wsman/fault"
+		body = fault.body()
 	}
 	return status, fmt.Appendf(nil, `<s:Envelope xmlns:s="http://www.w3.org/2003/05/soap-envelope" xmlns:a="http://schemas.xmlsoap.org/ws/2004/08/addressing"`+
 		` xmlns:x="http://schemas.xmlsoap.org/ws/2004/09/transfer" xmlns:w="http://schemas.dmtf.org/wbem/wsman/1/wsman.xsd" xmlns:rsp="%s">`+

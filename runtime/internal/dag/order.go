@@ -65,7 +65,8 @@ func (f *frontier) take() Vertex {
 		if f.ready[i] <= f.ready[child] {
 			break
 		}
-		f.ready[i], f.ready[child], i = f.ready[child], f.ready[i], child
+		f.ready[i], f.ready[child] = f.ready[child], f.ready[i]
+		i = child
 	}
 	return Vertex(int32(first))
 }

@@ -211,7 +211,9 @@ func (e *ending) describe(r *round) {
 		e.change.Reason = "everything is destroyed"
 	case late != nil && e.life.LeftOver != "":
 		e.undecidedBy = late
-		e.change.Action, e.change.Reason, e.change.Uncertain = e.life.LeftOver, wasLeftOver, true
+		e.change.Action = e.life.LeftOver
+		e.change.Reason = wasLeftOver
+		e.change.Uncertain = true
 	case late != nil:
 		e.undecidedBy = late
 		e.change.Action = plan.Deferred

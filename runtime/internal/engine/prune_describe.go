@@ -26,7 +26,9 @@ func (p *prunePlanner) describe(ctx context.Context, n *pruneNode) {
 	dropping := p.droppingChange(n)
 	switch {
 	case n.releases && slices.ContainsFunc(n.holdings, (*owned.Holding).Owns):
-		change.Action, change.Uncertain, change.Reason = plan.Forget, false, "it no longer has prune, so what it made stays, and is owned no more"
+		change.Action = plan.Forget
+		change.Uncertain = false
+		change.Reason = "it no longer has prune, so what it made stays, and is owned no more"
 	case len(n.goes) > 0:
 		change.Reason = "the script no longer declares what it made"
 		if change.Uncertain {
@@ -37,7 +39,9 @@ func (p *prunePlanner) describe(ctx context.Context, n *pruneNode) {
 			dropping.Reason = strings.Replace(dropping.Reason, madeStays, "; what it owns is pruned, and nothing else runs", 1)
 		}
 	case slices.ContainsFunc(n.stays, func(v staying) bool { return v.Heir == nil && v.Thing.Made != 0 }):
-		change.Action, change.Uncertain, change.Reason = plan.Forget, false, "what it made cannot be removed, and is owned no more"
+		change.Action = plan.Forget
+		change.Uncertain = false
+		change.Reason = "what it made cannot be removed, and is owned no more"
 	default:
 		if dropping != nil {
 			dropping.Removals = append(dropping.Removals, change.Removals...)

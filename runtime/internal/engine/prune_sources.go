@@ -5,12 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/evaluate"
 	"github.com/starprov/starprov/runtime/internal/owned"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/internal/taskrun"
+	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/value"
 )
@@ -27,6 +29,8 @@ type ownership struct {
 	// lives holds, by id, those that state had when the round began.
 	lives  map[string]*record.Life
 	prunes []*pruneNode
+	// mayStay holds the machines whose replacement is not certain. A step for one may yet run on its present life.
+	mayStay map[address.Address]bool
 	// judged holds the holdings that the plan looked into, and noticed the things there that it found undeclared.
 	judged  map[*owned.Holding]bool
 	noticed map[string]bool
@@ -47,6 +51,12 @@ func openOwnership(ctx context.Context, w *walk) *ownership {
 		sources: map[*taskNode]map[int]*owned.Source{}, taskOf: map[*owned.Source]*taskNode{},
 		unread: map[*taskNode]bool{}, lives: map[string]*record.Life{},
 		judged: map[*owned.Holding]bool{}, noticed: map[string]bool{},
+		mayStay: map[address.Address]bool{},
+	}
+	for _, n := range r.resources {
+		if n.planned != nil && n.planned.life != nil && n.will(plan.Replace, plan.Deferred) && !n.isSurelyNew() {
+			o.mayStay[n.Address] = true
+		}
 	}
 	for _, l := range s.records.Filter(nil) {
 		o.lives[l.Life] = l
@@ -168,7 +178,8 @@ func (o *ownership) addSources(ctx context.Context, w *walk, n *taskNode) {
 
 func (o *ownership) place(source *owned.Source, st *steps.Step) {
 	m := o.book.Locate(st.Endpoint)
-	o.book.Place(source, st, m, m.Life == "" && m.Place == "" && !isOnNewMachine(st))
+	isUnknown := m.Life == "" && m.Place == ""
+	o.book.Place(source, st, m, isUnknown && (!isOnNewMachine(st) || o.mayStay[st.Endpoint.Name]))
 }
 
 // evaluateAside evaluates a step that the plan had no need to, and binds the plan to none of its sources.

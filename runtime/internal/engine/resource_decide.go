@@ -66,7 +66,9 @@ func (r resourceDecider) assumeNew() {
 // be foreseen is shown now, or an apply that asks nobody could never do it.
 func (r resourceDecider) putOff() {
 	n, d := r.node, r.decision
-	d.action, d.reason, d.deferredBy = plan.Deferred, "it waits for work that is deferred", r.mark.deferredBy
+	d.action = plan.Deferred
+	d.reason = "it waits for work that is deferred"
+	d.deferredBy = r.mark.deferredBy
 	if n.provider != nil && n.provider.postponed {
 		d.reason = providerIsDeferred
 	}
@@ -86,7 +88,9 @@ func (r resourceDecider) putOff() {
 	case reason != "":
 		d.action, d.reason = plan.Replace, reason
 	case d.life.LeftOver == plan.Replace:
-		d.action, d.reason, d.uncertain = plan.Replace, wasLeftOver, true
+		d.action = plan.Replace
+		d.reason = wasLeftOver
+		d.uncertain = true
 	default:
 		d.triggerChanges, d.addressChanges = nil, nil
 	}
@@ -248,7 +252,9 @@ func (r resourceDecider) compare(ctx context.Context) error {
 	case d.importID != "":
 		d.action, d.reason = plan.Update, "it is imported"
 	case d.life.LeftOver == plan.Replace && !d.arguments.IsKnown():
-		d.action, d.reason, d.uncertain = plan.Replace, wasLeftOver, true
+		d.action = plan.Replace
+		d.reason = wasLeftOver
+		d.uncertain = true
 		return nil
 	case d.proposal.Changed:
 		d.action, d.reason = plan.Update, "it differs from the script"
@@ -270,7 +276,9 @@ func (r resourceDecider) keepObject() {
 		d.proposal = &provider.Proposal{Object: *d.prior}
 	}
 	if d.life.PreventDestroy != r.node.Spec.Lifecycle.PreventDestroy {
-		d.action, d.reason, d.onlyPreventDestroy = plan.Update, preventDestroyChanged, true
+		d.action = plan.Update
+		d.reason = preventDestroyChanged
+		d.onlyPreventDestroy = true
 	}
 }
 
@@ -331,7 +339,9 @@ func (r resourceDecider) importObject(ctx context.Context) error {
 	case err != nil || id.IsNull():
 		return err
 	case !id.IsKnown():
-		d.action, d.reason, d.deferredBy = plan.Deferred, "its import_id is not known until apply", n
+		d.action = plan.Deferred
+		d.reason = "its import_id is not known until apply"
+		d.deferredBy = n
 		return nil
 	case id.AsString() == "":
 		return problem.New(n.Pos, "import_id must be a string that is not empty")

@@ -161,8 +161,12 @@ func changeValue(r *round, change *plan.Change) value.Value {
 func adjustToSaved(options Options) Options {
 	if options.Saved != nil {
 		b := plan.BindingOf(options.Saved)
-		options.Targets, options.Excludes, options.Replace = b.Targets, b.Excludes, b.Replace
-		options.Destroy, options.NoRefresh, options.Live = b.Destroy, b.NoRefresh, b.Live
+		options.Targets = b.Targets
+		options.Excludes = b.Excludes
+		options.Replace = b.Replace
+		options.Destroy = b.Destroy
+		options.NoRefresh = b.NoRefresh
+		options.Live = b.Live
 		options.Limit = b.Limit
 		options.Only, options.Skip = b.Only, b.Skip
 	}

@@ -29,7 +29,10 @@ func (s *session) unfilteredPlan(ctx context.Context) *unfilteredPlan {
 	}
 	s.unfiltered = &unfilteredPlan{isPartial: true}
 	options := s.options
-	options.Targets, options.Excludes, options.Saved, options.Events = nil, nil, nil, nil
+	options.Targets = nil
+	options.Excludes = nil
+	options.Saved = nil
+	options.Events = nil
 	options.Limit = ""
 	options.Only, options.Skip = nil, nil
 	other, err := newSession(s.program, s.snapshot, options, planning)

@@ -257,7 +257,11 @@ func (a Access) complete(ctx context.Context, at place, want comm.Question) (Nod
 		return node, nil
 	}
 	hosts, err := a.onHost(ctx, at.path, want)
-	node.Sum, node.Text, node.tooLarge, node.names, node.err = hosts.Sum, hosts.Text, hosts.tooLarge, hosts.names, hosts.err
+	node.Sum = hosts.Sum
+	node.Text = hosts.Text
+	node.tooLarge = hosts.tooLarge
+	node.names = hosts.names
+	node.err = hosts.err
 	if node.err != nil && node.isForeseen {
 		a.trace.doubt(at.path + " is closed to this user now")
 	}

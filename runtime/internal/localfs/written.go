@@ -40,7 +40,9 @@ func pathOf(source Source, entry comm.Entry) string {
 // noteBefore remembers a source before the run does anything. tree is nil if it is missing.
 func (h *history) noteBefore(source Source, tree *Tree, unreviewed []comm.Entry) {
 	if h.folders == nil {
-		h.unreviewed, h.folders, h.listed = map[string]version{}, map[string]fs.FileInfo{}, map[string]bool{}
+		h.unreviewed = map[string]version{}
+		h.folders = map[string]fs.FileInfo{}
+		h.listed = map[string]bool{}
 	}
 	for _, entry := range unreviewed {
 		path := pathOf(source, entry)

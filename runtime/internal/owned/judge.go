@@ -36,7 +36,9 @@ func (b *Book) Place(source *Source, st *steps.Step, m Machine, anywhere bool) {
 	if !slices.Equal(source.Machine.keys(), m.keys()) {
 		b.sources.add(m, source)
 	}
-	source.Step, source.Machine, source.Anywhere = st, m, anywhere
+	source.Step = st
+	source.Machine = m
+	source.Anywhere = anywhere
 	b.forgetCensuses()
 }
 

@@ -87,7 +87,9 @@ func (k *keeper) declare(st *steps.Step, on steps.Login, things []steps.Thing) (
 			rec.Path = b.store.Codec.Encode(thing.Path)
 			delete(b.names, rec)
 		}
-		rec.By, rec.ByItself, rec.Call = operationOf(st.Top()), st.Outer == nil || st.Top().Standard != "", nil
+		rec.By = operationOf(st.Top())
+		rec.ByItself = st.Outer == nil || st.Top().Standard != ""
+		rec.Call = nil
 		if thing.Origin == program.JustMade {
 			rec.Call = b.callOf(st, thing.Key.AsString())
 		}
@@ -140,7 +142,9 @@ func (b *Book) noteRemoval(h *Holding, rec *record.Thing, thing steps.Thing, st 
 	}
 	rec.Key = b.store.Codec.Encode(thing.Key)
 	delete(b.names, rec)
-	rec.Undone, rec.Sudo, rec.NestedNotify = false, st.Sudo(), nil
+	rec.Undone = false
+	rec.Sudo = st.Sudo()
+	rec.NestedNotify = nil
 	rec.Undo, err = b.store.DestroyRecords(thing.Undo, b.script)
 	mentioned := []value.Value{thing.Key, thing.Path}
 	for i, undo := range thing.Undo {

@@ -150,7 +150,9 @@ func (b *Book) handOver(v *Verdict) *Holding {
 		return to
 	default:
 		own := to.Things[at]
-		passed.Steps, passed.By, passed.ByItself = own.Steps, own.By, own.ByItself
+		passed.Steps = own.Steps
+		passed.By = own.By
+		passed.ByItself = own.ByItself
 		to.Things[at] = passed
 	}
 	for _, key := range passed.NestedNotify {

@@ -37,7 +37,9 @@ func (*operationAction) attempt(ctx context.Context, r *runner) (bool, error) {
 	if !last.Exited && host.hasPrinted {
 		last = Result{Exited: true, Stdout: host.printed, Secret: r.step.HasSecretResults()}
 	}
-	r.result.Exited, r.result.ExitCode, r.result.Secret = last.Exited, last.ExitCode, last.Secret
+	r.result.Exited = last.Exited
+	r.result.ExitCode = last.ExitCode
+	r.result.Secret = last.Secret
 	r.result.Stdout, r.result.Stderr = last.Stdout, last.Stderr
 	return host.changed, nil
 }
@@ -174,7 +176,9 @@ func (h *realHost) doPlain(ctx context.Context) (err error) {
 	operation := h.runner.step
 	plain := *operation.Plain
 	plain.Endpoint, plain.Machine = operation.Endpoint, operation.Machine
-	plain.Creates, plain.Unless, plain.Retries = "", "", 0
+	plain.Creates = ""
+	plain.Unless = ""
+	plain.Retries = 0
 	h.last, err = h.runner.observer.Do(ctx, &plain)
 	h.changed = h.last.Changed
 	return err

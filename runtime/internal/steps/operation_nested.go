@@ -27,7 +27,9 @@ func (st *Step) Nested(ctx context.Context, declared *program.Step) (*Step, erro
 		return nil, st.RebootRefusal
 	}
 	nested.SecretOutput = nested.SecretOutput || st.SecretOutput
-	nested.RebootRefusal, nested.Writers, nested.Machine = st.RebootRefusal, st.Writers, OwnMachine
+	nested.RebootRefusal = st.RebootRefusal
+	nested.Writers = st.Writers
+	nested.Machine = OwnMachine
 	if !nested.Kind.Local {
 		nested.Endpoint, nested.Machine = st.Endpoint, st.Machine
 	}

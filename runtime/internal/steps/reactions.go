@@ -105,7 +105,9 @@ func Remake(others []*Step, origin string, arguments value.Value) (*Step, error)
 		if err != nil {
 			return nil, err
 		}
-		st.Reached, st.Writers, st.RebootRefusal = other.Reached, other.Writers, other.RebootRefusal
+		st.Reached = other.Reached
+		st.Writers = other.Writers
+		st.RebootRefusal = other.RebootRefusal
 		return st, nil
 	}
 	return nil, nil

@@ -114,7 +114,9 @@ func (e *Engine) snapshotSurveyed(v starlark.Value) (*node, error) {
 			if err != nil {
 				return nil, err
 			}
-			n.keys, n.digest, n.size = append(n.keys, key), n.digest.with(keyNode.digest), n.size+keyNode.size
+			n.keys = append(n.keys, key)
+			n.digest = n.digest.with(keyNode.digest)
+			n.size += keyNode.size
 		}
 		itemNode, err := e.snapshotSurveyed(item)
 		if err != nil {

@@ -66,7 +66,9 @@ func (e *Evaluation) present(problems []*runtime.Diagnostic) error {
 	})
 	var all []error
 	for _, problem := range problems {
-		problem.Summary, problem.Detail, problem.Hint = Shorten(e.secrets.mask(problem.Summary)), e.secrets.mask(problem.Detail), e.secrets.mask(problem.Hint)
+		problem.Summary = Shorten(e.secrets.mask(problem.Summary))
+		problem.Detail = e.secrets.mask(problem.Detail)
+		problem.Hint = e.secrets.mask(problem.Hint)
 		if line := problem.Pos.Line; problem.Source == "" && line > 0 && line <= len(lines[problem.Pos.File]) {
 			problem.Source = source.Quotable(lines[problem.Pos.File][line-1])
 		}

@@ -47,11 +47,17 @@ func comment(r *run, c *call) value {
 	case "c":
 		decoration = "// "
 	case "cblock":
-		beginning, decoration, end = "/*", " * ", " */"
+		beginning = "/*"
+		decoration = " * "
+		end = " */"
 	case "xml":
-		beginning, decoration, end = "<!--", " - ", "-->"
+		beginning = "<!--"
+		decoration = " - "
+		end = "-->"
 	}
-	beginning, decoration, end = c.textOr("beginning", beginning), c.textOr("decoration", decoration), c.textOr("end", end)
+	beginning = c.textOr("beginning", beginning)
+	decoration = c.textOr("decoration", decoration)
+	end = c.textOr("end", end)
 	newline, bare := c.textOr("newline", "\n"), strings.TrimRightFunc(decoration, pyre.IsSpace)
 	out := r.newBuffer()
 	if beginning != "" {
@@ -155,7 +161,9 @@ func (w wrapper) wrap(chunks [][]rune) (lines []value) {
 		var line [][]rune
 		room := w.width
 		for len(chunks) > 0 && len(chunks[0]) <= room {
-			line, room, chunks = append(line, chunks[0]), room-len(chunks[0]), chunks[1:]
+			line = append(line, chunks[0])
+			room -= len(chunks[0])
+			chunks = chunks[1:]
 		}
 		switch {
 		case len(chunks) == 0 || len(chunks[0]) <= w.width:

@@ -91,7 +91,9 @@ func fileSize(_ *run, c *call) value {
 	}
 	base, letters, suffix := 1000.0, strings.Replace(sizeLetters, "K", "k", 1), "B"
 	if c.flag("binary", false) {
-		base, letters, suffix = 1024, sizeLetters, "iB"
+		base = 1024
+		letters = sizeLetters
+		suffix = "iB"
 	}
 	switch {
 	case finite(size) == 1:

@@ -161,7 +161,10 @@ func parseSpec(text string) (s spec, zero bool) {
 	if zero {
 		s.fill = "0"
 	}
-	s.fill, s.width, s.grouping, s.precision = cmp.Or(s.fill, " "), in.number(), in.one(",_"), -1
+	s.fill = cmp.Or(s.fill, " ")
+	s.width = in.number()
+	s.grouping = in.one(",_")
+	s.precision = -1
 	hasPrecision := in.one(".") != ""
 	if hasPrecision {
 		s.precision = in.number()

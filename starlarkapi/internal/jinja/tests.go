@@ -52,7 +52,10 @@ func valueTests() functions {
 		"filter": {"", func(_ *run, c *call) value { return exists(c, builtins().filters) }},
 		"test":   {"", func(_ *run, c *call) value { return exists(c, builtins().tests) }},
 	}
-	tests["isnan"], tests["issubset"], tests["issuperset"], tests["is_abs"] = tests["nan"], tests["subset"], tests["superset"], tests["abs"]
+	tests["isnan"] = tests["nan"]
+	tests["issubset"] = tests["subset"]
+	tests["issuperset"] = tests["superset"]
+	tests["is_abs"] = tests["abs"]
 	for _, names := range []string{"== eq equalto", "!= ne", "< lt lessthan", "<= le", "> gt greaterthan", ">= ge"} {
 		operator, _, _ := strings.Cut(names, " ")
 		for name := range strings.FieldsSeq(names) {

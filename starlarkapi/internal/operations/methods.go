@@ -196,7 +196,9 @@ func do(c *eval.Call) (starlark.Value, error) {
 		return nil, err
 	}
 	fields := commandFields(done.CommandResult)
-	fields["changed"], fields["failed"], fields["result"] = done.Changed, done.Failed, done.Result
+	fields["changed"] = done.Changed
+	fields["failed"] = done.Failed
+	fields["result"] = done.Result
 	return h.record("host.do(...)", fields), nil
 }
 

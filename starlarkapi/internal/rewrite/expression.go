@@ -32,7 +32,9 @@ func (r *rewriter) expression(expression syntax.Expr) syntax.Expr {
 	case *syntax.CallExpr:
 		r.call(e)
 	case *syntax.CondExpr:
-		e.Cond, e.True, e.False = r.condition(e.Cond, "if"), r.expression(e.True), r.expression(e.False)
+		e.Cond = r.condition(e.Cond, "if")
+		e.True = r.expression(e.True)
+		e.False = r.expression(e.False)
 	case *syntax.Comprehension:
 		r.comprehension(e)
 	case *syntax.DictEntry:

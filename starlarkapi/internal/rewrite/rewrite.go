@@ -94,9 +94,13 @@ func (r *rewriter) statements(list []syntax.Stmt) []syntax.Stmt {
 			s.X = r.dropped(s.X)
 		case *syntax.IfStmt:
 			r.statement = s.If
-			s.Cond, s.True, s.False = r.condition(s.Cond, "if"), r.statements(s.True), r.statements(s.False)
+			s.Cond = r.condition(s.Cond, "if")
+			s.True = r.statements(s.True)
+			s.False = r.statements(s.False)
 		case *syntax.ForStmt:
-			s.X, s.Vars, s.Body = r.iterated(s.X, s.Vars), r.target(s.Vars), r.statements(s.Body)
+			s.X = r.iterated(s.X, s.Vars)
+			s.Vars = r.target(s.Vars)
+			s.Body = r.statements(s.Body)
 		case *syntax.WhileStmt:
 			s.Cond, s.Body = r.condition(s.Cond, "while"), r.statements(s.Body)
 		case *syntax.ReturnStmt:

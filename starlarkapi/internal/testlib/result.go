@@ -173,7 +173,9 @@ func (h *planHandle) shownSteps(task runtime.SimulatedTask, list []runtime.Simul
 		if step.Step.OnDestroy {
 			fields["when"] = starlark.String("destroy")
 		}
-		fields["kind"], fields["text"], fields["secrets"] = starlark.String(step.Step.Kind), shown(h.textOf(step)), stringList(secrets)
+		fields["kind"] = starlark.String(step.Step.Kind)
+		fields["text"] = shown(h.textOf(step))
+		fields["secrets"] = stringList(secrets)
 		fields["connection"], fields["host"] = shown(step.Connection), shown(step.Connection.Get("host"))
 		steps = append(steps, newStruct(fields))
 	}

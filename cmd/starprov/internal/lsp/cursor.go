@@ -77,7 +77,9 @@ func (c *cursor) take(previous, token string, last bool) {
 		if c.inString {
 			c.quoted = strings.TrimLeft(token, token[:1])
 		} else {
-			c.chain, inner.item, inner.first = []string{stringLiteral}, true, cmp.Or(inner.first, strings.Trim(token, token[:1]))
+			c.chain = []string{stringLiteral}
+			inner.item = true
+			inner.first = cmp.Or(inner.first, strings.Trim(token, token[:1]))
 		}
 	case strings.ContainsRune("([{", first):
 		inner.item = true

@@ -94,7 +94,9 @@ func mayBeModule(doc *document) bool {
 func (s *server) checkAs(ctx context.Context, doc *document, overlay map[string][]byte, module bool) (found []protocol.Diagnostic, lacksFile bool) {
 	script, name := doc.path, filepath.Base(doc.path)
 	if relative, err := filepath.Rel(doc.root(), doc.path); module && err == nil {
-		script, name, overlay = filepath.Join(doc.root(), loaderName), filepath.ToSlash(relative), maps.Clone(overlay)
+		script = filepath.Join(doc.root(), loaderName)
+		name = filepath.ToSlash(relative)
+		overlay = maps.Clone(overlay)
 		overlay[script] = fmt.Appendf(nil, "load(%q, \"anything\")", "//"+name)
 	}
 	dir := filepath.Dir(script)

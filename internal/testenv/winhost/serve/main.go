@@ -55,7 +55,9 @@ func serve(count int, options winhost.Options, argv []string) error {
 	}
 	list, _ := json.Marshal(addresses) // strings always can be
 	command := exec.Command(argv[0], argv[1:]...)
-	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
+	command.Stdin = os.Stdin
+	command.Stdout = os.Stdout
+	command.Stderr = os.Stderr
 	command.Env = append(os.Environ(), "STARPROV_VAR_hosts="+string(list), "STARPROV_VAR_password="+winhost.Password, "WINHOST_DIR="+filepath.Dir(fleet.CAFile))
 	return command.Run()
 }

@@ -155,7 +155,9 @@ func startWithPipes(cmd *exec.Cmd) ([]*os.File, error) {
 		}
 		ours, theirs = append(ours, our), append(theirs, their)
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[0], theirs[1], theirs[2]
+	cmd.Stdin = theirs[0]
+	cmd.Stdout = theirs[1]
+	cmd.Stderr = theirs[2]
 	if err := cmd.Start(); err != nil {
 		closeAll(ours)
 		return nil, err

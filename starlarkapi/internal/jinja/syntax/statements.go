@@ -243,7 +243,9 @@ func (p *parser) macroBody(tag token, macro *Macro) *Macro {
 	uses := func(name string, before int) bool {
 		return p.reads[name] > before && !slices.Contains(macro.Params, name) && !macro.Body.Hidden[name]
 	}
-	macro.UsesCaller, macro.UsesVarargs, macro.UsesKwargs = uses("caller", caller), uses("varargs", varargs), uses("kwargs", kwargs)
+	macro.UsesCaller = uses("caller", caller)
+	macro.UsesVarargs = uses("varargs", varargs)
+	macro.UsesKwargs = uses("kwargs", kwargs)
 	return macro
 }
 
