@@ -119,6 +119,8 @@ func (o origin) errorf(pos runtime.Pos, format string, quoted ...string) *deferr
 	return deferred.Errorf(format, args...).At(pos)
 }
 
+var templateTag = regexp.MustCompile(`(?s)\{\{.*?\}\}|\{%.*?%\}`)
+
 var onlyReference = regexp.MustCompile(`^\{\{\s*[\w.]+\s*\}\}$`)
 
 // scalar returns the node of a value. A string may be a template if it is trusted.
@@ -130,6 +132,12 @@ func (o origin) scalar(pos runtime.Pos, value starlark.Value, isTrusted bool) *n
 	}
 	if n.isSecret && (n.template == nil || !onlyReference.MatchString(string(text))) {
 		n.secret = o.names.declare(pos, value)
+	}
+	if n.secret != nil && n.template != nil {
+		// What it spells out is masked even in a run that does not evaluate it, as for a destroy step.
+		for _, literal := range templateTag.Split(string(text), -1) {
+			o.names.declare(pos, starlark.String(literal))
+		}
 	}
 	return n
 }
