@@ -80,7 +80,9 @@ func newLanguage(builtins []Builtin) (*language, error) {
 	l.yielded = starlark.StringDict{}
 	for i := range builtins {
 		name := builtins[i].Name
-		takesName := func(other Builtin) bool { return other.Name == name || !other.Method && strings.HasPrefix(other.Name, name+".") }
+		takesName := func(other Builtin) bool {
+			return other.Name == name || !other.Method && strings.HasPrefix(other.Name, name+".")
+		}
 		if builtins[i].Yields && slices.ContainsFunc(builtins[i+1:], takesName) {
 			l.yielded[name] = &function{builtin: &builtins[i], name: name}
 			continue
