@@ -52,14 +52,8 @@ func (h *Host) Connection(engine *deferred.Engine) (Connection, error) {
 		c.winrm()
 	case "psrp":
 		c.psrp()
-	case "local":
-		c.result.Builtin = "local"
-	case "docker", "podman":
-		c.result.Builtin = "container"
-		c.address("name", "ansible_host", "ansible_docker_host", "ansible_podman_host")
-		c.set("runtime", starlark.String(kind[strings.LastIndexByte(kind, '.')+1:]))
 	default:
-		c.fail(deferred.Errorf("ansible_connection is %s, which is not supported", kind).Hint("use ssh, winrm, psrp, local, docker or podman,\n" + OwnConnectionHint))
+		c.fail(deferred.Errorf("ansible_connection is %s, which is not supported", kind).Hint("use ssh, winrm or psrp,\n" + OwnConnectionHint))
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.arguments)) {
 		c.result.Arguments = append(c.result.Arguments, starlark.Tuple{starlark.String(name), c.arguments[name]})
