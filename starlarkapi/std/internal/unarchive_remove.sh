@@ -8,4 +8,4 @@ rm -f "$record/unpacked" "$record/paths" "$record/checksums"
   while IFS= read -r name; do
     if [ -d "$name" ] && [ ! -L "$name" ]; then rmdir "$name" 2>/dev/null || true; else rm -f "$name"; fi
   done
-rm "$record/made"
+rm -f "$record/made" "$record/archive"
