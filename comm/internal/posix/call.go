@@ -110,14 +110,15 @@ func (r *resident) ask(ctx context.Context, call comm.Call) (string, error) {
 	r.sh.send(emit(lines.String()) + " >&9")
 
 	var answer []byte
-	var complaint tail
+	failed := &reply{sh: r.sh}
+	complaint := &failed.beforeStart
 	for open := 2; open > 0; {
 		m, err := r.sh.receive(ctx)
 		switch {
 		case err != nil:
 			return "", err
 		case m.eof:
-			return "", (&reply{sh: r.sh, beforeStart: complaint}).lost()
+			return "", failed.lost()
 		case m.word == "over":
 			open--
 		case m.word != "":

@@ -58,7 +58,7 @@ func checkIdentities(resources []*resourceNode) error {
 		if at < 0 || !trigger.AllKnown(n.planned.triggers[:at+1]) {
 			continue
 		}
-		key := [2]string{string(n.Spec.Connection.Kind), n.planned.triggers[at].Digest}
+		key := [2]string{n.Spec.Connection.Kind, n.planned.triggers[at].Digest}
 		other := cmp.Or(first[key], n)
 		first[key] = other
 		if !slices.Equal(addressDigests(n), addressDigests(other)) {

@@ -3,6 +3,7 @@ package inventory
 import (
 	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -153,7 +154,7 @@ func (p *literalParser) number(sign string) starlark.Value {
 func (p *literalParser) startsString() bool {
 	p.next()
 	quote := strings.IndexAny(p.rest[:min(len(p.rest), 3)], `'"`)
-	return quote >= 0 && strings.Contains("  r u b br rb ", " "+strings.ToLower(p.rest[:quote])+" ")
+	return quote >= 0 && slices.Contains([]string{"", "r", "u", "b", "br", "rb"}, strings.ToLower(p.rest[:quote]))
 }
 
 // strings reads one string, or several that follow each other.
