@@ -66,6 +66,12 @@ func planEndings(ctx context.Context, r *round) error {
 		}
 	})
 	refreshHiddenMachines(ctx, r)
+	// An address may read other lives too, so it is followed only once they are all refreshed.
+	for i, e := range r.endings {
+		if errs[i] == nil && !e.will(plan.Deferred) {
+			e.followMachines(ctx, r)
+		}
+	}
 	return errors.Join(append(errs, checkImportsStay(r), checkTargetsStandAlone(ctx, r))...)
 }
 
@@ -256,7 +262,6 @@ func (e *ending) prepare(ctx context.Context, r *round) (err error) {
 	if err != nil {
 		return err
 	}
-	e.followMachines(ctx, r)
 	switch {
 	case !e.will(plan.Delete):
 	case l.Gone:
