@@ -57,8 +57,9 @@ func (env *environment) printLines(prefix string, names []string) error {
 }
 
 // Main carries out the process's command line, and exits with its status. It takes over the standard
-// streams, the signals that stop a process and, for the flag -C, the working folder.
+// streams, the signals that stop a process, the pace of garbage collection and, for the flag -C, the working folder.
 func Main(options Options) {
+	paceCollector()
 	env := &environment{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, program: options}
 	os.Exit(run(interruptible(env), env, os.Args[1:]))
 }

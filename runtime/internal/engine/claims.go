@@ -104,7 +104,7 @@ func (c *claims) take(n *resourceNode, wanted []claim) error {
 func (c *claims) checkAll(resources []*resourceNode) error {
 	var errs []error
 	for _, n := range resources {
-		if n.planned != nil {
+		if n.planned != nil && len(n.planned.claims) > 0 {
 			errs = append(errs, c.take(n, n.planned.claims))
 		}
 	}

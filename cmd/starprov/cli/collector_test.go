@@ -1,0 +1,11 @@
+package cli
+
+import "testing"
+
+func TestOnlyASmallHeapMayTriple(t *testing.T) {
+	for live, want := range map[uint64]int{0: 200, 128 << 20: 200, 200 << 20: 128, 256 << 20: 100, 8 << 30: 100} {
+		if got := growthFor(live); got != want {
+			t.Errorf("%d bytes: %d%%, want %d%%", live, got, want)
+		}
+	}
+}
