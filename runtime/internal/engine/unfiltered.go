@@ -88,6 +88,9 @@ func countLeftOut(ctx context.Context, r *round) *plan.LeftOut {
 	all, own := r.session.unfilteredPlan(ctx), changesByKey(r)
 	leftOut := &plan.LeftOut{AtLeast: all.isPartial}
 	for key, change := range all.changes {
+		if change.Action == plan.Deferred && key.Life != "" && own[ledger.Key{Address: key.Address}] != nil {
+			continue // it is under a late module that this plan could call, and is planned
+		}
 		// Under a limit, a resource may be only updated where what is passed over would have replaced it.
 		isSpared := r.session.limit != nil && change.Action == plan.Replace && own[key] != nil && own[key].Action != plan.Replace
 		if own[key] == nil || isSpared || own[key].Action == plan.Rename && change.Action != plan.Rename {
