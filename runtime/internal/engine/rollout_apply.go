@@ -8,6 +8,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/ledger"
 	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/removal"
 	"github.com/starprov/starprov/runtime/internal/report"
 	"github.com/starprov/starprov/runtime/internal/rollout"
 )
@@ -135,6 +136,8 @@ func (n *turnNode) end(s *session, m *mark) {
 	case m.failure != nil || isUnfinished:
 	case last.isChosen():
 		isDown = last.followsUnrepaired(s)
+	case n.resource.isReplaced() && fateOf(n.resource.planned) != removal.DeletedLast && n.hasBegun:
+		// Its old life is gone, and the new one does not serve before its rolled task has run.
 	case !n.wasDown:
 		// Its rolled task is left out, and all else went well.
 		isDown = false
