@@ -106,6 +106,13 @@ func choiceOfRecorded(r *round, l *record.Life, name string) choice {
 	if late := r.lateModuleAround(module); late != nil && !late.isChosen() {
 		return late.choice
 	}
+	// The task may have moved into a late module that is no target.
+	isItsResource := func(spec *program.Resource) bool { return spec.Address() == l.Address.String() }
+	for _, late := range r.late {
+		if late.choice == untargeted && slices.ContainsFunc(late.Spec.Provisions, isItsResource) {
+			return untargeted
+		}
+	}
 	if limit := r.session.limit; limit != nil && !limit.chooses(addr) {
 		return passedOver
 	}
