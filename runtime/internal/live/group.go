@@ -11,6 +11,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/dag"
 	"github.com/starprov/starprov/runtime/internal/hostview"
 	"github.com/starprov/starprov/runtime/internal/steps"
+	"github.com/starprov/starprov/runtime/internal/taskrun"
 	"github.com/starprov/starprov/runtime/value"
 )
 
@@ -50,22 +51,7 @@ type login struct {
 
 // allSteps returns the steps of the script that a successful run may come to.
 func (t *Task) allSteps() []*steps.Step {
-	all := slices.Concat(t.Steps, t.Always)
-	for _, reaction := range t.Owed {
-		if reaction.Step != nil {
-			all = append(all, reaction.Step)
-		}
-	}
-	seen := map[*steps.Step]bool{}
-	for i := 0; i < len(all); i++ {
-		for _, notified := range all[i].Notify {
-			if !seen[notified] {
-				seen[notified] = true
-				all = append(all, notified)
-			}
-		}
-	}
-	return all
+	return taskrun.WithReactions(slices.Concat(t.Steps, t.Always), t.Owed)
 }
 
 func (s *Survey) groupsOf(work Work) []*group {

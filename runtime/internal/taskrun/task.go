@@ -54,8 +54,12 @@ type Task struct {
 
 // AllSteps returns every step that the task may come to, but for those that operations do.
 func (t *Task) AllSteps() []*steps.Step {
-	all := slices.Concat(t.Steps, t.Rescue, t.Always)
-	for _, reaction := range t.Owed {
+	return WithReactions(slices.Concat(t.Steps, t.Rescue, t.Always), t.Owed)
+}
+
+// WithReactions appends to all the steps that are owed, and then those that any of them notifies, at any depth.
+func WithReactions(all []*steps.Step, owed []Reaction) []*steps.Step {
+	for _, reaction := range owed {
 		if reaction.Step != nil {
 			all = append(all, reaction.Step)
 		}
