@@ -82,10 +82,13 @@ func refreshHiddenMachines(ctx context.Context, r *round) {
 		return
 	}
 	for _, e := range r.endings {
+		if e.undecidedBy != nil {
+			continue
+		}
 		for _, task := range e.tasks {
 			for _, machine := range r.session.records.MachinesOfTask(e.life.Tasks[task.Name]) {
 				late := r.lateModuleAround(machine.Address)
-				if e.undecidedBy != nil || late == nil || !late.isChosen() || machine.Refreshed || machine.Gone {
+				if late == nil || !late.isChosen() || machine.Refreshed || machine.Gone {
 					continue
 				}
 				if bound, err := r.providerOf(ctx, machine); err == nil {
