@@ -28,6 +28,12 @@ type LeftOut = plan.LeftOut
 // Change is what happens to one resource or task. See [plan.Change].
 type Change = plan.Change
 
+// The types of the changes that are not a resource's.
+const (
+	TypeTask   = plan.TypeTask
+	TypeModule = plan.TypeModule
+)
+
 // AttributeChange is the change of one value. See [plan.AttributeChange].
 type AttributeChange = plan.AttributeChange
 

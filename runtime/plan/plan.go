@@ -64,11 +64,26 @@ type LeftOut struct {
 // Empty reports whether there is nothing to do.
 func (p *Plan) Empty() bool { return len(p.Changes) == 0 && len(p.Outputs) == 0 }
 
+// The types of the changes that are not a resource's.
+const (
+	TypeTask   = "task"
+	TypeModule = "module"
+)
+
 // Change is what happens to one resource or task.
 type Change struct {
 	Address string
 	Action  Action
 	Reason  string
+	// Type is a resource's or a data source's type, such as "aws_vpc" or "instance", or else [TypeTask] or [TypeModule].
+	Type string
+	// Provider is the source of a resource's provider, in lower case and without the default registry and
+	// "hashicorp/": "aws", "cyrilgdn/postgresql". It is empty for the built-in types.
+	Provider string
+	// Before and After are a resource's whole attributes, with "triggers" among them if it has any, or a task's
+	// "triggers". Before is null for what is new, and After for what goes. After is unknown for deferred work,
+	// and holds the arguments of a data source. Secrets in both are marked, and print as a note.
+	Before, After value.Value
 	// Pos is zero for what the script no longer declares.
 	Pos diag.Pos
 	// MovedFrom is the address that state has it under, if that is another.

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/saved"
@@ -39,6 +41,9 @@ func describePlan(ctx context.Context, r *round) *plan.Plan {
 		}
 	}
 	p.Changes = append(p.Changes, deletions...)
+	for _, change := range p.Changes {
+		change.Type = cmp.Or(change.Type, typeAt(address.Address(change.Address)))
+	}
 	for _, n := range r.outputs {
 		if n.planned != nil {
 			p.Outputs = append(p.Outputs, *n.planned)
@@ -70,6 +75,7 @@ func appendChange(changes []*plan.Change, s *session, n node) []*plan.Change {
 	change.Reason = s.secrets.Masker.Text(change.Reason)
 	change.ImportID = s.secrets.Masker.Text(change.ImportID)
 	maskAttributes(s.secrets, change.Attributes)
+	addWholeValues(s, n, change)
 	switch n := n.(type) {
 	case *taskNode:
 		if n.change != nil {

@@ -163,3 +163,23 @@ func CheckKept(planned, now []Trigger) error {
 	}
 	return nil
 }
+
+// AddTo returns a resource's attributes with those that its triggers make.
+func AddTo(attributes value.Value, triggers []Trigger) value.Value {
+	if attributes.Kind() == value.KindUnknown {
+		return attributes
+	}
+	hasKeys := false
+	for _, t := range triggers {
+		if strings.HasPrefix(t.Path, Name+".") {
+			hasKeys = true
+		} else {
+			attributes = value.With(attributes, t.Path, t.Value)
+		}
+	}
+	if hasKeys {
+		keyed, _ := Attribute(triggers, Name)
+		attributes = value.With(attributes, Name, keyed)
+	}
+	return attributes
+}

@@ -2,6 +2,7 @@ package values
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -112,4 +113,25 @@ func appendFlat(items []value.Value, v value.Value) []value.Value {
 func MapItems(v value.Value, replace func(value.Value) value.Value) value.Value {
 	mapped, _ := value.MapItems(v, func(item value.Value) (value.Value, error) { return replace(item), nil })
 	return mapped
+}
+
+// ShareItems is [MapItems], but returns v itself if no element is replaced, so that its holders go on sharing it.
+func ShareItems(v value.Value, replace func(value.Value) value.Value) value.Value {
+	var items []value.Value
+	for i := range v.Len() {
+		item := replace(v.Index(i))
+		if items == nil && item != v.Index(i) {
+			items = slices.Collect(v.Items())
+		}
+		if items != nil {
+			items[i] = item
+		}
+	}
+	switch {
+	case items == nil:
+		return v
+	case v.Kind() == value.KindMap:
+		return value.Marked(value.MapFrom(value.Keys(v), items), value.SecrecyOf(v))
+	}
+	return value.Marked(value.List(items...), value.SecrecyOf(v))
 }

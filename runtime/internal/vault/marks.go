@@ -102,5 +102,5 @@ func (v *Vault) Shown(val value.Value) value.Value {
 	if text := val.AsString(); v.Masker.Text(text) != text {
 		return val.Secret()
 	}
-	return values.MapItems(val, v.Shown)
+	return values.ShareItems(val, v.Shown)
 }

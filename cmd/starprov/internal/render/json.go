@@ -53,6 +53,9 @@ type changeJSON struct {
 	Steps       []stepJSON      `json:"steps,omitempty"`
 	Drift       bool            `json:"drift,omitempty"`
 	Removals    []removalJSON   `json:"removals,omitempty"`
+	Type        string          `json:"type,omitempty"`
+	Provider    string          `json:"provider,omitempty"`
+	wholeValuesJSON
 }
 
 type attributeJSON struct {
@@ -86,6 +89,7 @@ func toChangeJSON(c *runtime.Change) changeJSON {
 	return changeJSON{
 		c.Address, c.Action, c.Uncertain, c.Reason, c.Pos.String(), c.MovedFrom, c.ImportID, c.CreateFirst,
 		convert(c.Attributes, toAttributeJSON), convert(c.Steps, toStepJSON), c.Drift, convert(c.Removals, toRemovalJSON),
+		c.Type, c.Provider, toWholeValuesJSON(c),
 	}
 }
 
