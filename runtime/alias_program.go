@@ -8,7 +8,7 @@ type Program = program.Program
 // Declarations is what a script, or one late module, declares. See [program.Declarations].
 type Declarations = program.Declarations
 
-// Declaration is a *Resource, a *Task or a *Module: something to wait for. See [program.Declaration].
+// Declaration is a *Resource, a *Task, a *Module or a *Requirement: something to wait for. See [program.Declaration].
 type Declaration = program.Declaration
 
 // The resource types that need no provider.

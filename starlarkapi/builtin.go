@@ -20,6 +20,7 @@ func families() []eval.Family {
 		operations.Family{},
 		declare.Connections{},
 		declare.Values{},
+		declare.Rules{},
 		files.Family{},
 		helpers.Family{},
 		testlib.Family{},

@@ -20,7 +20,7 @@ type Graph struct {
 // GraphNode is a declaration, or a join that stands between many readers and the many that they read.
 type GraphNode struct {
 	Address string
-	// Kind is "resource", "data", "task", "module", "provider", "output" or "join".
+	// Kind is "resource", "data", "task", "module", "provider", "output", "requirement" or "join".
 	Kind string
 	Pos  diag.Pos
 }

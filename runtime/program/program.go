@@ -43,6 +43,9 @@ type Declarations struct {
 	Groups []HostGroup
 	// Warnings are shown by each check and plan.
 	Warnings []*diag.Diagnostic
+
+	Requirements []*Requirement
+	Forgotten    []Forgotten
 }
 
 // HostGroup is a name for machines.
@@ -51,7 +54,7 @@ type HostGroup struct {
 	Members []*Resource
 }
 
-// Declaration is a *Resource, a *Task or a *Module: something to wait for.
+// Declaration is a *Resource, a *Task, a *Module or a *Requirement: something to wait for.
 type Declaration interface {
 	Address() string
 	position() diag.Pos

@@ -47,6 +47,11 @@ func (c *causes) toWait(m *mark, arguments *program.Expr, dependsOn []program.De
 		dependsOn = slices.Concat(dependsOn, module.DependsOn)
 	}
 	for _, declaration := range dependsOn {
+		if spec, isRequirement := declaration.(*program.Requirement); isRequirement {
+			if n := c.round.nodes[c.round.graph.Requirement(spec).Vertex].(*requirementNode); !n.isMet {
+				return fmt.Sprintf("it waits for the requirement at %s, which is not known until apply", n.Pos)
+			}
+		}
 		if addr := c.changeIn(declaration); addr != "" {
 			return fmt.Sprintf("it waits for %s, which changes", addr)
 		}

@@ -65,9 +65,9 @@ func chooseNodes(r *round) {
 	}
 	wanted, unwanted := r.graph.Upstream(targets, nil), r.graph.Followers().Downstream(excludes)
 	for v, n := range r.nodes {
-		// An output is kept up to date unless it reads something that is left out.
-		if _, isOutput := n.(*outputNode); n == nil || isOutput {
-			continue
+		switch n.(type) {
+		case nil, *outputNode, *requirementNode:
+			continue // an output is kept up to date unless it reads something that is left out
 		}
 		switch {
 		case unwanted[dag.Vertex(v)]:

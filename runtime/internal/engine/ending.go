@@ -9,6 +9,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/ledger"
 	"github.com/starprov/starprov/runtime/internal/lives"
+	"github.com/starprov/starprov/runtime/internal/owned"
 	"github.com/starprov/starprov/runtime/internal/plugins"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
@@ -34,6 +35,9 @@ type ending struct {
 	successor *resourceNode
 	// undecidedBy, if not nil, is the node for whose sake only a later round can end the life.
 	undecidedBy node
+	// isForgotten says that removed(...) names the life: nothing is deleted or run, and holdings are let go.
+	isForgotten bool
+	holdings    []*owned.Holding
 	// order is set once the ending is in the graph.
 	order *removal.Life
 	work  *report.Attempt
@@ -215,7 +219,14 @@ func newEnding(r *round, l *record.Life, successor *resourceNode) *ending {
 func (e *ending) describe(r *round) {
 	e.change = &plan.Change{Address: e.Address.String(), Action: plan.Delete, Reason: "the script no longer declares it", Pos: e.Pos}
 	late := r.lateModuleAround(e.Address)
-	switch {
+	switch removed := r.removed.Covering(e.Address); {
+	case removed != nil:
+		e.isForgotten = true
+		e.change.Action, e.change.Pos = plan.Forget, removed.Pos
+		e.change.Reason = "the script says that it is removed; it stays as it is, and no destroy step runs"
+		if late != nil && !r.session.options.Destroy {
+			e.undecidedBy = late // which may turn out to declare it
+		}
 	case r.session.options.Destroy:
 		e.change.Reason = "everything is destroyed"
 	case late != nil && e.life.LeftOver != "":
@@ -233,7 +244,7 @@ func (e *ending) describe(r *round) {
 }
 
 func (e *ending) findProvider(ctx context.Context, r *round) (err error) {
-	if e.undecidedBy != nil {
+	if e.undecidedBy != nil || e.isForgotten {
 		return nil
 	}
 	if e.successor != nil {
@@ -251,6 +262,9 @@ func (e *ending) findProvider(ctx context.Context, r *round) (err error) {
 
 func (e *ending) prepare(ctx context.Context, r *round) (err error) {
 	s, l := r.session, e.life
+	if e.isForgotten {
+		return nil
+	}
 	if e.will(plan.Deferred) {
 		e.tasks, _ = s.lives.DestroyTasks(l, s.script()) // only for their order; it may stay
 		return nil
@@ -290,7 +304,7 @@ func (e *ending) checkPreventDestroy(r *round) error {
 		return refusal.WithHint("if that is meant, remove prevent_destroy; to leave it alone, use --exclude " + l.Address.String())
 	case n == nil && l.PreventDestroy:
 		return refusal.WithHint("if that is meant, declare it again without prevent_destroy, apply, and then remove it;\n" +
-			"to forget it and leave it running: starprov state rm " + l.Address.String())
+			"to forget it and leave it running: starprov state rm " + l.Address.String() + ", or removed(...) in the script")
 	}
 	return nil
 }

@@ -179,8 +179,11 @@ func (e *ending) visit(ctx context.Context, w *walk, m *mark) error {
 		return err
 	}
 	var err error
-	if !l.Gone {
+	if !l.Gone && !e.isForgotten {
 		err = e.deleteObject(ctx, s)
+	}
+	for _, h := range e.holdings {
+		w.round.ownership.book.Release(h)
 	}
 	if err == nil {
 		s.records.Forget(l)

@@ -247,7 +247,7 @@ func (o *ordering) place(e *ending, declared *removal.Resource, holds func(addre
 		Address: l.Address,
 		ID:      l.Life,
 		Fate:    e.fate,
-		Real:    isReal(l),
+		Real:    isReal(l) && !e.isForgotten,
 		Dropped: r.declared(l.Address) == nil,
 		Needs:   l.Needs,
 		Uses:    l.Uses,

@@ -19,7 +19,7 @@ func checkImportsStay(r *round) error {
 	var errs []error
 	for _, e := range r.endings {
 		l := e.life
-		if l.Object == nil || l.Gone || l.Home != nil {
+		if l.Object == nil || e.isForgotten || l.Gone || l.Home != nil {
 			continue
 		}
 		id := l.Object.Attributes.Get("id").AsString()

@@ -140,6 +140,8 @@ func (f *recordedFacts) lackOf(n node) *lack {
 		return f.search.In(n.Spec.Inputs)
 	case *outputNode:
 		return f.search.In(n.Spec.Value)
+	case *requirementNode:
+		return f.search.In(n.Spec.Condition)
 	}
 	return nil
 }

@@ -130,7 +130,7 @@ func (p *protection) leaveOut(first node) {
 	})
 	for _, v := range slices.Sorted(maps.Keys(followers)) {
 		switch n := r.nodeAt(v).(type) {
-		case nil:
+		case nil, *requirementNode:
 			continue
 		case *outputNode:
 			n.planned = nil

@@ -126,6 +126,12 @@ func (p *prunePlanner) takesUp(ctx context.Context, h *owned.Holding) bool {
 	if r.session.ledger.IsWithheld(ledger.Key{Address: h.Task, Life: pruneWork}) {
 		return false
 	}
+	if owner, _, _ := h.Task.CutTask(); r.removed.Covering(owner) != nil {
+		if e := p.endings[r.session.records.Current(owner)]; e != nil {
+			e.holdings = append(e.holdings, h)
+		}
+		return false
+	}
 	if p.isDisplaced(ctx, h) {
 		book.Freeze(h)
 		return false
@@ -189,6 +195,8 @@ func (p *prunePlanner) takesItsThings(id string, h *owned.Holding) bool {
 	switch {
 	case e == nil:
 		return false
+	case e.isForgotten:
+		return true
 	case e.successor == nil:
 		return isReal(e.life) && e.undecidedBy == nil
 	case !e.successor.isSurelyNew():

@@ -12,6 +12,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/ledger"
 	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/rules"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
 )
@@ -27,6 +28,7 @@ type round struct {
 	outputs   []*outputNode
 	late      []*moduleNode
 	endings   []*ending
+	removed   rules.Removed
 	// createFirst holds the resources that are created first because one that waits for them is.
 	createFirst map[address.Address]bool
 	// isFollowUp is set on every round of an apply but the first.
@@ -92,6 +94,10 @@ func (s *session) newRound(ctx context.Context) (*round, error) {
 	if err := applyMoves(s, g); err != nil {
 		return nil, err
 	}
+	r.removed, err = rules.FindRemoved(g)
+	if err != nil {
+		return nil, err
+	}
 	s.limit, err = findLimit(s, g)
 	err = errors.Join(err, checkPatterns(s, g))
 	if !s.hasActed {
@@ -134,6 +140,9 @@ func (r *round) addNodes() {
 		n := &outputNode{Output: output}
 		r.nodes[n.Vertex] = n
 		r.outputs = append(r.outputs, n)
+	}
+	for _, requirement := range g.Requirements {
+		r.nodes[requirement.Vertex] = &requirementNode{Requirement: requirement}
 	}
 }
 

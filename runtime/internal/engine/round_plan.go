@@ -41,6 +41,11 @@ func (s *session) decideNodes(ctx context.Context) (*walk, error) {
 		if r == nil {
 			return nil, err
 		}
+		if !s.hasActed {
+			if err := checkBeforeDestroy(ctx, r); err != nil {
+				return nil, err
+			}
+		}
 		return newWalk(r, s.mode), nil // a module that fails does not keep what it made from being destroyed
 	}
 	guesses := newGuesses(s)

@@ -95,7 +95,7 @@ func undoneBy(r *round, l *record.Life, undoing lives.DestroyTask) *taskNode {
 // this round, are still to come. candidates is what firstRuns gave.
 func successorsOf(r *round, l *record.Life, candidates []*taskNode) []*taskNode {
 	s := r.session
-	if !l.HasDestroySteps() || r.lateModuleAround(l.Address) != nil {
+	if !l.HasDestroySteps() || r.lateModuleAround(l.Address) != nil || r.removed.Covering(l.Address) != nil {
 		return nil
 	}
 	tasks, _ := s.lives.DestroyTasks(l, s.script()) // steps that cannot be read never run

@@ -21,7 +21,7 @@ func checkTargetsStandAlone(ctx context.Context, r *round) error {
 	going, goingAt := map[*record.Life]*ending{}, map[address.Address]*ending{}
 	for _, e := range r.endings {
 		going[e.life] = e
-		if isReal(e.life) && (e.fate == removal.Deleted || e.fate == removal.DeletedFirst) && e.life == s.records.Current(e.Address) {
+		if isReal(e.life) && !e.isForgotten && (e.fate == removal.Deleted || e.fate == removal.DeletedFirst) && e.life == s.records.Current(e.Address) {
 			goingAt[e.Address] = e
 		}
 	}

@@ -22,6 +22,7 @@ func Build(prog *program.Program, expansions Expansions, stepKinds steps.Table) 
 		Providers:     map[string]*Provider{},
 		Moves:         all.Moves,
 		HostGroups:    all.Groups,
+		Forgotten:     all.Forgotten,
 		Resources:     make([]*Resource, 0, len(all.Resources)),
 		nodes:         make([]Node, 0, size),
 		labels:        make([]waitLabel, 1, size+1),
@@ -83,6 +84,7 @@ func (b *builder) addNodes(all declarations) {
 			g.Late = append(g.Late, n)
 		}
 	}
+	b.addRequirements(all.Requirements)
 	for i, output := range all.Outputs {
 		n := &Output{Place: Place{Address: address.OfOutput(output.Name), Pos: output.Pos}, Spec: output, Index: i}
 		b.claimAddress(n)

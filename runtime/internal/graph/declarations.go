@@ -24,6 +24,8 @@ func gather(prog *program.Program, expansions Expansions) declarations {
 	all.Outputs = slices.Clip(all.Outputs)
 	all.Moves = slices.Clip(all.Moves)
 	all.Groups = slices.Clip(all.Groups)
+	all.Requirements = slices.Clip(all.Requirements)
+	all.Forgotten = slices.Clip(all.Forgotten)
 	for i := 0; i < len(all.Modules); i++ {
 		more := expansions[all.Modules[i]]
 		if more == nil {
@@ -35,6 +37,8 @@ func gather(prog *program.Program, expansions Expansions) declarations {
 		all.Outputs = append(all.Outputs, more.Outputs...)
 		all.Moves = append(all.Moves, more.Moves...)
 		all.Groups = append(all.Groups, more.Groups...)
+		all.Requirements = append(all.Requirements, more.Requirements...)
+		all.Forgotten = append(all.Forgotten, more.Forgotten...)
 	}
 	all.Tasks = make([]*program.Task, 0, len(prog.Tasks))
 	all.addTasks(&prog.Declarations, expansions)

@@ -68,6 +68,7 @@ func (b *builder) addEdges(all declarations) {
 	for _, n := range g.Outputs {
 		b.wait(n.Vertex, b.reads(n.Spec.Value))
 	}
+	b.addRequirementEdges()
 }
 
 func (b *builder) wait(v dag.Vertex, lists ...[]dag.Edge) {
@@ -193,8 +194,8 @@ func (b *builder) dependsOn(pos diag.Pos, declarations []program.Declaration) []
 		switch n := b.graph.byDeclaration[declaration].(type) {
 		case *Resource:
 			edge.From = n.Settled()
-		case *Task:
-			edge.From = n.Vertex
+		case *Task, *Requirement:
+			edge.From = n.At().Vertex
 		case *Module:
 			edge.From = b.moduleEnd(n, false)
 		}

@@ -74,6 +74,8 @@ func kindOf(n Node) string {
 		return "provider"
 	case *Output:
 		return "output"
+	case *Requirement:
+		return "requirement"
 	}
 	return "join"
 }

@@ -31,6 +31,9 @@ type Graph struct {
 	Moves      []program.Move
 	HostGroups []program.HostGroup
 
+	Requirements []*Requirement
+	Forgotten    []program.Forgotten
+
 	nodes         []Node
 	labels        []waitLabel
 	byAddress     map[address.Address]Node
@@ -42,7 +45,7 @@ type Graph struct {
 // Expansions holds what late modules have turned out to declare.
 type Expansions = map[*program.Module]*program.Expansion
 
-// Node is a *Resource, a *Task, a *Provider, an *Output or a *Module.
+// Node is a *Resource, a *Task, a *Provider, an *Output, a *Requirement or a *Module.
 type Node interface{ At() *Place }
 
 // Place says which node is meant, in messages, in the script and in the graph.

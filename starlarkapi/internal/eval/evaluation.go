@@ -264,6 +264,7 @@ func (e *Evaluation) WholeProgram() *runtime.Program {
 			Tasks: slices.Concat(first.Tasks, then.Tasks), Modules: slices.Concat(first.Modules, then.Modules),
 			Outputs: slices.Concat(first.Outputs, then.Outputs), Moves: slices.Concat(first.Moves, then.Moves),
 			Secrets: slices.Concat(first.Secrets, then.Secrets), Groups: slices.Concat(first.Groups, then.Groups),
+			Requirements: slices.Concat(first.Requirements, then.Requirements), Forgotten: slices.Concat(first.Forgotten, then.Forgotten),
 		}
 		program.Variables = slices.Concat(outer.Variables, program.Variables)
 		maps.Copy(program.Sources, outer.Sources)

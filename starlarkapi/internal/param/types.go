@@ -79,7 +79,7 @@ var typeRules = [...]typeRule{
 	{Plan, "plan", "plan", nil},
 	{Rollout, "rollout", "rollout", nil},
 	{Steps, "list of steps", "list tuple step", nil},
-	{Waits, "list of resources, tasks and modules", "list tuple resource task module", nil},
+	{Waits, "list of resources, tasks and modules", "list tuple resource task module requirement", nil},
 	{Tasks, "list of tasks", "list tuple task", nil},
 }
 

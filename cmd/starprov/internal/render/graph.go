@@ -17,13 +17,14 @@ const joinKind = "join"
 type shape struct{ dot, mermaidOpen, mermaidClose string }
 
 var shapes = map[string]shape{
-	"resource": {"box", "[", "]"},
-	"data":     {"cylinder", "[(", ")]"},
-	"task":     {"ellipse", "([", "])"},
-	"module":   {"folder", "[[", "]]"},
-	"provider": {"hexagon", "{{", "}}"},
-	"output":   {"note", ">", "]"},
-	joinKind:   {"point", "((", "))"},
+	"resource":    {"box", "[", "]"},
+	"data":        {"cylinder", "[(", ")]"},
+	"task":        {"ellipse", "([", "])"},
+	"module":      {"folder", "[[", "]]"},
+	"provider":    {"hexagon", "{{", "}}"},
+	"output":      {"note", ">", "]"},
+	"requirement": {"diamond", "{", "}"},
+	joinKind:      {"point", "((", "))"},
 }
 
 var dotText = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;")

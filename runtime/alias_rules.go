@@ -1,0 +1,9 @@
+package runtime
+
+import "github.com/starprov/starprov/runtime/program"
+
+// Requirement is a condition that must hold. See [program.Requirement].
+type Requirement = program.Requirement
+
+// Forgotten says that resources are forgotten, and not deleted. See [program.Forgotten].
+type Forgotten = program.Forgotten
