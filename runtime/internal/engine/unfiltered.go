@@ -55,14 +55,17 @@ func (s *session) unfilteredPlan(ctx context.Context) *unfilteredPlan {
 	return s.unfiltered
 }
 
-// changesByKey returns each of a round's changes once.
+// changesByKey returns each of a round's changes once. A replacement goes by its resource, not by the life that it ends.
 func changesByKey(r *round) map[ledger.Key]*plan.Change {
-	changes, seen := map[ledger.Key]*plan.Change{}, map[*plan.Change]bool{}
+	keys := map[*plan.Change]ledger.Key{}
 	for _, entry := range entriesOf(r) {
-		if !seen[entry.Change] {
-			seen[entry.Change] = true
-			changes[entry.Key] = entry.Change
+		if _, seen := keys[entry.Change]; !seen || entry.Change.Action == plan.Replace && entry.Key.Life == "" {
+			keys[entry.Change] = entry.Key
 		}
+	}
+	changes := make(map[ledger.Key]*plan.Change, len(keys))
+	for change, key := range keys {
+		changes[key] = change
 	}
 	for addr := range r.session.movedFrom {
 		if key := (ledger.Key{Address: addr}); changes[key] == nil && r.find(addr) != nil {

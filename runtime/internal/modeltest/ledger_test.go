@@ -74,6 +74,8 @@ type ledger struct {
 	// stdout holds what each task printed last, in any life.
 	stdout map[id]string
 	clock  int
+	// readsLost gives a lost box the values that it had, as a limit that passes over it does.
+	readsLost bool
 }
 
 func (g *ledger) clone() *ledger {
@@ -142,7 +144,7 @@ func (g *ledger) value(l *layout, read ref) string {
 	}
 	now := g.current(read.to)
 	switch {
-	case now == nil || now.gone:
+	case now == nil || now.gone && !g.readsLost:
 		return "?"
 	case read.attribute == links:
 		return strings.ToUpper(now.links)
@@ -167,6 +169,7 @@ func (g *ledger) after(p *process, stored *runtime.Inventory) *ledger {
 	next := g.clone()
 	born := next.takeLives(p.world, stored)
 	ran := next.takeJournal(p)
+	next.readsLost = p.command.limits()
 	for _, l := range born {
 		if it := p.layout.byID[l.item]; l.kind != box && it != nil {
 			l.image, l.base = it.image, next.values(p.layout, it.forcing)
@@ -177,6 +180,7 @@ func (g *ledger) after(p *process, stored *runtime.Inventory) *ledger {
 			next.current(it.owner).tasks[it.id] = next.withInputs(t, p.layout, it, ran.has(it.id))
 		}
 	}
+	next.readsLost = false
 	next.takeTasks(p, stored)
 	next.takeCutOffStarts(p, ran)
 	return next
