@@ -42,6 +42,9 @@ type ConfigValidator = provider.ConfigValidator
 // DataProvider is a Provider with data sources. See [provider.DataProvider].
 type DataProvider = provider.DataProvider
 
+// FunctionProvider is a Provider with functions. See [provider.FunctionProvider].
+type FunctionProvider = provider.FunctionProvider
+
 // Importer is a Provider that can adopt existing objects. See [provider.Importer].
 type Importer = provider.Importer
 

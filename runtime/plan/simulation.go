@@ -13,6 +13,8 @@ type Mocks struct {
 	Attributes func(*program.Resource) value.Value
 	// Results returns a map of a task's "stdout", "stderr" and "exit_code".
 	Results func(*program.Task) value.Value
+	// Function returns the result of a provider's function, which may be unknown.
+	Function func(of *program.ProviderConfig, name string, arguments []value.Value) value.Value
 
 	// Host, if not nil, returns the host to run a task's steps against, or nil.
 	Host func(*program.Task) *MadeUpHost

@@ -114,6 +114,13 @@ type DataProvider interface {
 	ReadData(ctx context.Context, dataType string, arguments value.Value) (value.Value, error)
 }
 
+// FunctionProvider is a Provider with functions.
+type FunctionProvider interface {
+	// CallFunction needs no configuration, and changes nothing. If an argument holds an unknown, it checks
+	// what it can and returns an unknown.
+	CallFunction(ctx context.Context, name string, arguments []value.Value) (value.Value, error)
+}
+
 // Importer is a Provider that can adopt existing objects.
 type Importer interface {
 	// Import returns the object with that id, as Read would.

@@ -33,6 +33,8 @@ type Catalog struct {
 	config *schema.Object
 	// A large provider has thousands of types, so each is decoded when it is first used.
 	types map[runtime.ResourceType]func() (*resourceType, error)
+	// functions holds each one still encoded, by its name.
+	functions map[string][]byte
 }
 
 type resourceType struct {
@@ -96,7 +98,7 @@ func (c *Catalog) identitySchemas(ctx context.Context, host *host) map[string][]
 // The older SDK calls an argument required unless a variable gives it a default, so the answer also
 // depends on which variables are set. Their values may be secret, and stay out of the key.
 func (c *Catalog) cached(response plugin.Message, key []string, ask func() error) error {
-	const format = "1" // raise it when a cached message gains a field
+	const format = "2" // raise it when a cached message gains a field
 	variables := strings.Join(plugin.VariableNames(), "=")
 	key = append([]string{format, c.installed.Checksum, variables}, key...)
 	if data, ok := c.cache.Recall(key...); ok {
@@ -128,6 +130,10 @@ func (c *Catalog) index(schemas *plugin.SchemaResponse, identities map[string][]
 		c.types[runtime.ResourceType{Name: entry.Key, Data: true}] = sync.OnceValues(func() (*resourceType, error) {
 			return decodeType(entry, nil)
 		})
+	}
+	c.functions = map[string][]byte{}
+	for _, entry := range schemas.Functions {
+		c.functions[entry.Key] = entry.Value
 	}
 	c.config, _, err = schema.Decode(schemas.Provider)
 	return err

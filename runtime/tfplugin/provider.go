@@ -34,6 +34,7 @@ var _ interface {
 	runtime.Provider
 	runtime.ConfigValidator
 	runtime.DataProvider
+	runtime.FunctionProvider
 	runtime.Importer
 	runtime.Checksummer
 } = (*provider)(nil)

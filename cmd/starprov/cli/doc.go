@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -109,6 +110,16 @@ func (s *script) describeType(ctx context.Context, name string, known []string) 
 		catalog, err := tfplugin.Describe(ctx, request, s.pluginOptions())
 		if err != nil {
 			return err
+		}
+		for _, function := range catalog.Functions() {
+			if strings.HasSuffix("."+name, ".functions."+function) || name == function {
+				signature, description, err := catalog.Function(function)
+				if err != nil {
+					return err
+				}
+				return render.Type(s.env.stdout, signature+", of "+catalog.Source+" "+catalog.Version, description)
+			}
+			known = append(known, path.Base(catalog.Source)+".functions."+function)
 		}
 		for _, offered := range catalog.Types() {
 			if offered == (runtime.ResourceType{Name: strings.ReplaceAll(typeName, ".", "_"), Data: isData}) {

@@ -97,3 +97,14 @@ func (r *round) refresh(ctx context.Context, l *record.Life, bound *plugins.Boun
 	err := s.lives.Refresh(ctx, l, bound, r.providerSpecOf(l), s.options.NoRefresh)
 	return cmp.Or(l.Home, bound), err
 }
+
+// callFunction asks a provider, or in a simulation the mocks.
+func (s *session) callFunction(ctx context.Context, of *program.ProviderConfig, name string, arguments []value.Value) (value.Value, error) {
+	switch {
+	case s.mocks == nil:
+		return s.plugins.CallFunction(ctx, of, name, arguments)
+	case s.mocks.Function == nil || !value.List(arguments...).IsKnown():
+		return value.Unknown(), nil
+	}
+	return s.mocks.Function(of, name, arguments), nil
+}

@@ -83,6 +83,7 @@ func newWalk(r *round, m mode) *walk {
 		Facts:      walkFacts{w},
 		Secrets:    s.secrets,
 		Expansions: s.expansions,
+		Functions:  s.callFunction,
 		IsShared:   r.graph.IsShared,
 		FileReads:  &s.fileReads,
 		Mocked:     m == simulating,

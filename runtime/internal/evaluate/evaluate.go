@@ -54,6 +54,7 @@ type Evaluator struct {
 	Facts      Facts
 	Secrets    *vault.Vault
 	Expansions graph.Expansions
+	Functions  program.FunctionCaller
 	// IsShared, if not nil, says which Exprs are worth keeping the value of.
 	IsShared func(*program.Expr) bool
 	// FileReads, if not nil, keeps what was read from files, so that an apply uses what its plan showed.
@@ -162,7 +163,7 @@ func (e *Evaluator) readFiles(ctx context.Context, x *program.Expr, inputs []val
 }
 
 func (e *Evaluator) call(ctx context.Context, parts *program.Parts, inputs []value.Value) (value.Value, error) {
-	result, err := parts.Compute(ctx, inputs)
+	result, err := parts.Compute(program.WithFunctions(ctx, e.Functions), inputs)
 	if e.Keyless && errors.Is(err, encrypted.ErrNoKey) {
 		return value.Unknown().Secret(), nil
 	}

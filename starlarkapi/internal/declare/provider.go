@@ -19,7 +19,7 @@ func providerBuiltins() []eval.Builtin {
 	params := append(resourceParams(), taken, param.Param{Name: "values", Passing: param.RestKeywords, Doc: "The arguments of its schema. A nested block is a dict, or a list of dicts."})
 	const aws = "aws = provider(\"hashicorp/aws\", region = \"eu-west-1\")\n"
 	return []eval.Builtin{{
-		Name: "provider", Returns: "a provider `p`, which has `p.<type>(...)` and `p.data.<type>(...)`", Run: declareProvider,
+		Name: "provider", Returns: "a provider `p`, which has `p.<type>(...)`, `p.data.<type>(...)` and `p.functions.<name>(...)`", Run: declareProvider,
 		Doc: "Configures a Terraform or OpenTofu provider. Its configuration may hold values that are not known yet.",
 		Params: []param.Param{
 			{Name: "source", Type: param.String, Required: true, Immediate: true, Doc: "As in Terraform: `\"hashicorp/aws\"`."},
@@ -40,7 +40,7 @@ func providerBuiltins() []eval.Builtin {
 		Doc:     "Reads a data source of a provider: `aws.data.ami(\"base\")` is `data.aws_ami.base`.",
 		Returns: "a resource with the attributes of its schema",
 		Example: aws + `base = aws.data.ami("base", most_recent = True, owners = ["amazon"])`,
-	}}
+	}, providerFunctionBuiltin()}
 }
 
 type providerHandle struct {
@@ -63,6 +63,9 @@ func (h *providerHandle) Fields() ([]string, bool) { return nil, false }
 func (h *providerHandle) Field(engine *deferred.Engine, name string) (starlark.Value, error) {
 	if name == "data" && !h.data {
 		return &providerHandle{Handle: eval.NewHandle("provider", h.String()+".data"), config: h.config, typePrefix: h.typePrefix, data: true}, nil
+	}
+	if name == functionsField && !h.data {
+		return &functionsHandle{eval.NewHandle("provider", h.String()+"."+name), h}, nil
 	}
 	return h.Item(engine, name)
 }

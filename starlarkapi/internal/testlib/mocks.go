@@ -23,6 +23,8 @@ type mocks struct {
 
 	mutex sync.Mutex
 	err   error
+	// called lists the providers' functions that the plan has called.
+	called []string
 }
 
 func readMocks(c *eval.Call) (*mocks, error) {
@@ -75,14 +77,20 @@ func (m *mocks) evaluate(mock starlark.Value, address string) (value runtime.Val
 	if _, ok := eval.FieldsOf(mock); !ok {
 		return value, m.call.Errorf("mocks", "the mock of %s is %s", address, param.DescribeKind(deferred.TypeOf(mock))).Hint(`write a dict, such as {"id": "i-123"}`)
 	}
-	mock, err = engine.Copy(mock)
+	return m.valueOf(mock)
+}
+
+// valueOf converts a copy, so that the test's own value is not frozen.
+func (m *mocks) valueOf(mock starlark.Value) (runtime.Value, error) {
+	mock, err := m.call.Engine.Copy(mock)
 	if err != nil {
-		return value, err
+		return runtime.Value{}, err
 	}
-	return engine.ToValue(mock)
+	return m.call.Engine.ToValue(mock)
 }
 
 func (m *mocks) checkAllUsed(addresses []string) error {
+	addresses = slices.Concat(addresses, m.called)
 	for _, entry := range m.entries {
 		pattern := string(entry[0].(starlark.String))
 		if !slices.ContainsFunc(addresses, func(address string) bool { return mockMatches(pattern, address) }) {

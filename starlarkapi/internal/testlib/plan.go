@@ -15,7 +15,7 @@ import (
 )
 
 func planBuiltins() []eval.Builtin {
-	mocks := param.Option("mocks", param.Dict, "Maps globs of addresses to attributes, or to a function that gives them for an address. A task's are `stdout`, `stderr`, `exit_code` and `result`.").WithDefault("{}")
+	mocks := param.Option("mocks", param.Dict, "Maps globs of addresses to attributes, or to a function that gives them for an address. A task's are `stdout`, `stderr`, `exit_code` and `result`. A key such as `aws.functions.arn_parse` gives that function's result, or a function of its arguments.").WithDefault("{}")
 	address := param.Param{Name: "address", Type: param.String, Required: true, Immediate: true, Doc: "The whole address."}
 	return []eval.Builtin{{
 		Name: "plan", Returns: "a plan", Run: planScript,
@@ -126,6 +126,7 @@ func simulate(c *eval.Call, e *eval.Evaluation, program *runtime.Program, hosts 
 	simulation, err := runtime.Simulate(c.Engine.Context(), program, runtime.Mocks{
 		Attributes:    mocks.attributes,
 		Results:       mocks.results,
+		Function:      mocks.function,
 		Host:          hosts,
 		Communicators: e.Project.Options.Communicators,
 		Steps:         e.Project.Options.Steps,

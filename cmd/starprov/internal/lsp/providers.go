@@ -31,7 +31,20 @@ func (l *lookup) providerMembers(call *syntax.CallExpr) []symbol {
 	}
 	wholeNames := slices.ContainsFunc(call.Args, isEmptyTypePrefix)
 	data := symbol{name: "data", kind: protocol.CompletionItemKindModule, doc: "The provider's data sources.", members: func() []symbol { return typeSymbols(catalog, true, wholeNames) }}
-	return append(typeSymbols(catalog, false, wholeNames), data)
+	members := append(typeSymbols(catalog, false, wholeNames), data)
+	if len(catalog.Functions()) == 0 {
+		return members
+	}
+	return append(members, symbol{name: "functions", kind: protocol.CompletionItemKindModule, doc: "The provider's functions.", members: func() []symbol { return functionSymbols(catalog) }})
+}
+
+func functionSymbols(catalog *tfplugin.Catalog) (found []symbol) {
+	for _, name := range catalog.Functions() {
+		if signature, description, err := catalog.Function(name); err == nil {
+			found = append(found, symbol{name: name, kind: protocol.CompletionItemKindFunction, detail: signature, explain: func() string { return explainType(description) }})
+		}
+	}
+	return found
 }
 
 func isEmptyTypePrefix(argument syntax.Expr) bool {

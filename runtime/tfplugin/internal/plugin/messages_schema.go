@@ -11,6 +11,8 @@ type SchemaResponse struct {
 	Diagnostics  []*Diagnostic       `protobuf:"bytes,4,rep,name=diagnostics,proto3"`
 	Meta         []byte              `protobuf:"bytes,5,opt,name=meta,proto3"`
 	Capabilities *ServerCapabilities `protobuf:"bytes,6,opt,name=capabilities,proto3"`
+	// Functions holds encoded Functions.
+	Functions []*Entry `protobuf:"bytes,7,rep,name=functions,proto3"`
 }
 
 // IdentitySchemasResponse holds an encoded IdentitySchema for each type that has one.

@@ -45,6 +45,7 @@ const (
 	Apply              Method = "ApplyResourceChange"
 	Import             Method = "ImportResourceState"
 	ReadData           Method = "ReadDataSource"
+	CallFunction       Method = "CallFunction"
 	Stop               Method = "StopProvider"
 )
 

@@ -20,9 +20,13 @@ type Extras struct {
 	Numbers map[string]json.Number `json:"numbers,omitempty"`
 }
 
+func newExtras() Extras {
+	return Extras{Types: map[string]json.RawMessage{}, Numbers: map[string]json.Number{}}
+}
+
 // Attributes converts a provider's value for scripts and for state, with sensitive parts secret.
 func (o *Object) Attributes(v cty.Value) (runtime.Value, Extras) {
-	extras := Extras{Types: map[string]json.RawMessage{}, Numbers: map[string]json.Number{}}
+	extras := newExtras()
 	return extras.value(v, &Field{Type: o.Type, Nested: o, Nesting: Single}, ""), extras
 }
 
