@@ -116,6 +116,11 @@ func ReadFiles(pos Pos, compute Func, dependsOn []Declaration, inputs ...*Expr) 
 // Attribute returns an attribute of r. See [program.Attribute].
 func Attribute(pos Pos, r *Resource, name string) *Expr { return program.Attribute(pos, r, name) }
 
+// TunnelPort returns the port of the local end of a tunnel, for a provider's Config or a [LocalExec].
+func TunnelPort(pos Pos, through *Connection, host, port *Expr) *Expr {
+	return program.TunnelPort(pos, through, host, port)
+}
+
 // TaskField names something that a task's run gives. See [program.TaskField].
 type TaskField = program.TaskField
 

@@ -14,7 +14,7 @@ need_providers() {
   [[ -z $missing ]] || need_conda providers none "${packages[@]}"
 }
 
-need_providers aws=6.46.0 kubernetes=3.1.0 local=2.9.0 random=3.9.0 restapi=3.0.0 tls=4.3.0
+need_providers aws=6.46.0 kubernetes=3.1.0 local=2.9.0 postgresql=1.26.0 random=3.9.0 restapi=3.0.0 tls=4.3.0
 need_conda moto moto_server moto=5.1.22 flask flask-cors
 need_conda kubernetes kube-apiserver kubernetes-server=1.34.3 etcd
 [[ -x $STARPROV_TEST_TOOLS/peers/bin/tofu ]] || need_conda opentofu tofu opentofu=1.11.5

@@ -98,11 +98,20 @@ func (l *link) close() {
 
 // tunnel makes a TCP connection from the far end of l.
 func (l *link) tunnel(ctx context.Context, network, address string) (net.Conn, error) {
+	channel, err := l.forward(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return bridge(channel, channel), nil
+}
+
+// forward is tunnel for a caller that needs no deadlines.
+func (l *link) forward(ctx context.Context, network, address string) (io.ReadWriteCloser, error) {
 	channel, err := l.client.DialContext(ctx, network, address)
 	refusal, refused := errors.AsType[*ssh.OpenChannelError](err)
 	switch {
 	case err == nil:
-		return bridge(channel, channel), nil
+		return channel, nil
 	case refused && (refusal.Reason == ssh.Prohibited || refusal.Reason == ssh.UnknownChannelType):
 		return nil, comm.WithHint(fmt.Errorf("the bastion %s does not allow forwarding to it", l.name),
 			"see AllowTcpForwarding and PermitOpen in the bastion's sshd_config, and the options of your key in its authorized_keys")

@@ -88,7 +88,7 @@ func (d *dialer) Dial(ctx context.Context, waiting func(reason string)) (comm.Co
 	}
 	return session.New(link.client, session.Options{
 		Platform: d.config.Platform, SudoPassword: d.config.SudoPassword, ForwardAgent: forwarded != nil,
-		OnClose: link.close, Cause: link.cause,
+		OnClose: link.close, Cause: link.cause, Forward: link.forward,
 	}), nil
 }
 

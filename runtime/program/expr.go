@@ -25,6 +25,8 @@ type Parts struct {
 	Name      string
 	Target    Declaration
 	DependsOn []Declaration
+	// Through is the connection of a tunnel.
+	Through *Connection
 }
 
 // PartsOf returns what e, which must not be nil, is made of. The caller must not change it.
@@ -47,6 +49,9 @@ const (
 	OpTaskResult
 	OpModuleField
 	OpModuleResult
+	OpTunnelPort
+	// OpLife is the id of a resource's life.
+	OpLife
 )
 
 // Func computes a value from known inputs. It may be called more than once, and concurrently with

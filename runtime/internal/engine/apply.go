@@ -135,6 +135,7 @@ func act(ctx context.Context, r *round, p *plan.Plan) error {
 	approve(r)
 	dropHeldForLacks(r)
 	s.hasActed = true
+	s.tunnels.Patience = 0
 	for _, crash := range s.crashes {
 		s.report.Start(address.Address(crash.Address), plan.Read).Fail(crash, nil)
 	}

@@ -35,11 +35,14 @@ func (n *providerNode) visit(ctx context.Context, w *walk, m *mark) error {
 		return nil
 	}
 	config, err := w.values.Value(ctx, n.Spec.Config)
+	if err == nil {
+		err = w.values.CheckTunnels(ctx, w.round.graph.TunnelsIn(n.Spec.Config), config)
+	}
 	switch {
 	case err != nil:
 		return err
 	case w.mode == checking:
-		return validateConfig(ctx, n.plugin(s), config)
+		return validateConfig(ctx, n.plugin(s), s.tunnels.Plausible(config))
 	case m.postponed || !config.IsKnown() || w.causes.toWait(m, n.Spec.Config, n.Spec.DependsOn, nil) != "":
 		m.postponeFrom(n)
 	default:

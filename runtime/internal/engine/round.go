@@ -91,6 +91,7 @@ func (s *session) newRound(ctx context.Context) (*round, error) {
 	}
 	r := &round{session: s, graph: g, isFollowUp: s.hasActed, stateReader: newStateReader(s), depths: g.DestroyDepths()}
 	r.addNodes()
+	s.tunnels.Machines = r.machinesOn
 	if err := applyMoves(s, g); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/address"
@@ -26,6 +27,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/internal/taskrun"
 	"github.com/starprov/starprov/runtime/internal/trigger"
+	"github.com/starprov/starprov/runtime/internal/tunnel"
 	"github.com/starprov/starprov/runtime/internal/vault"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
@@ -45,6 +47,9 @@ const (
 )
 
 func (m mode) isOffline() bool { return m < planning }
+
+// tunnelPatience is how long a plan waits for the machine of a tunnel. Once work has begun, that may be booting.
+const tunnelPatience = 30 * time.Second
 
 // session is one call of Check, MakePlan or Apply: all that lasts from one round to the next.
 type session struct {
@@ -75,6 +80,7 @@ type session struct {
 	stepScope *steps.Scope
 	describer *steps.Describer
 	pool      *connect.Pool
+	tunnels   *tunnel.Set
 	runner    taskrun.Runner
 
 	expansions graph.Expansions
@@ -136,19 +142,21 @@ func newSession(prog *program.Program, snapshot *state.Snapshot, options Options
 	maps.Copy(s.presenter.Sources, prog.Sources)
 	s.guard.Pinned = slices.Collect(maps.Keys(prog.Libraries))
 	s.report = report.New(s.presenter, options.Events)
-	s.plugins = &plugins.Set{Own: options.Providers, Others: options.Plugins, Dir: prog.Dir, Warn: s.report.Warn}
 	values := codec.New(records.Table, secrets, prog.Dir)
+	s.tunnels = &tunnel.Set{Pool: s.pool, Records: records, Codec: values, Secrets: secrets, Dir: prog.Dir, Folders: s.folders, Patience: tunnelPatience}
+	s.plugins = &plugins.Set{Own: options.Providers, Others: options.Plugins, Dir: prog.Dir, Warn: s.report.Warn, Tunnels: s.tunnels}
 	s.lives = &lives.Store{
 		Records:  records,
 		Codec:    values,
 		Secrets:  secrets,
 		Triggers: trigger.Codec{Secrets: secrets, Values: values},
 		Plugins:  s.plugins,
+		Tunnels:  s.tunnels,
 		Warn:     s.report.Warn,
 	}
 	s.stepScope = &steps.Scope{Kinds: s.stepKinds, Secrets: secrets, Files: &s.files}
 	s.describer = steps.NewDescriber(secrets, values)
-	s.runner = &taskrun.InProcess{Pool: s.pool, Files: &s.files, Guard: &s.guard, Secrets: secrets, Describer: s.describer, Halted: records.Failure}
+	s.runner = &taskrun.InProcess{Pool: s.pool, Tunnels: s.tunnels, Files: &s.files, Guard: &s.guard, Secrets: secrets, Describer: s.describer, Halted: records.Failure}
 	return s, nil
 }
 
@@ -177,6 +185,7 @@ func openSession(ctx context.Context, prog *program.Program, store state.Store, 
 
 // finish frees what the session holds, and makes err fit to show.
 func (s *session) finish(ctx context.Context, err error) error {
+	s.tunnels.Close()
 	s.pool.Close()
 	s.plugins.Close()
 	switch {

@@ -82,6 +82,11 @@ func linkNotified(declared []*program.Step, evaluated []*steps.Step, firstNotifi
 func (t taskDecider) evaluateStep(ctx context.Context, declared *program.Step, routes map[*program.Connection]evaluate.Route) (*steps.Step, evaluate.Route, error) {
 	s := t.walk.session
 	arguments, err := t.walk.values.Value(ctx, declared.Arguments)
+	if ports := t.walk.round.graph.TunnelsIn(declared.Arguments); len(ports) > 0 && err == nil {
+		err = t.walk.values.CheckTunnels(ctx, ports, arguments)
+		arguments = s.tunnels.Labelled(arguments)
+		s.secrets.Hide(arguments)
+	}
 	if err != nil {
 		return nil, evaluate.Route{}, err
 	}

@@ -21,16 +21,27 @@ func (r *round) runSteps(ctx context.Context, task taskrun.Task) (taskrun.Result
 func (r *round) machinesToStart(ctx context.Context, list []*steps.Step) connect.Machines {
 	machines := connect.Machines{}
 	for _, st := range list {
-		for hop := st.Endpoint; hop != nil; hop = hop.Jump {
-			for _, id := range hop.Machines {
-				_, listed := machines[id]
-				if l := r.session.records.Find(id); !listed && l != nil && l.Provider != "" && r.session.plugins.IsOwn(l.Provider) {
-					machines[id] = r.machineToStart(ctx, l)
-				}
+		r.addMachines(ctx, machines, st.Endpoint)
+	}
+	return machines
+}
+
+// machinesOn is machinesToStart for one endpoint.
+func (r *round) machinesOn(ctx context.Context, e *connect.Endpoint) connect.Machines {
+	machines := connect.Machines{}
+	r.addMachines(ctx, machines, e)
+	return machines
+}
+
+func (r *round) addMachines(ctx context.Context, machines connect.Machines, e *connect.Endpoint) {
+	for hop := e; hop != nil; hop = hop.Jump {
+		for _, id := range hop.Machines {
+			_, listed := machines[id]
+			if l := r.session.records.Find(id); !listed && l != nil && l.Provider != "" && r.session.plugins.IsOwn(l.Provider) {
+				machines[id] = r.machineToStart(ctx, l)
 			}
 		}
 	}
-	return machines
 }
 
 func (r *round) machineToStart(ctx context.Context, l *record.Life) connect.Machine {

@@ -84,6 +84,7 @@ func newWalk(r *round, m mode) *walk {
 		Secrets:    s.secrets,
 		Expansions: s.expansions,
 		Functions:  s.callFunction,
+		Tunnels:    s.tunnels,
 		IsShared:   r.graph.IsShared,
 		FileReads:  &s.fileReads,
 		Mocked:     m == simulating,

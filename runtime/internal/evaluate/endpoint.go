@@ -25,19 +25,22 @@ type Route struct {
 	Resources []*program.Resource
 }
 
-// Resolve evaluates a connection that one of own's tasks uses.
+// Resolve evaluates a connection that one of own's tasks uses or, if own is nil, a tunnel.
 func (e *Evaluator) Resolve(ctx context.Context, c *program.Connection, own *program.Resource) (Route, error) {
 	route, err := e.resolveHop(ctx, c, own)
 	if err != nil {
 		return Route{}, err
 	}
 	to, read := route.Endpoint, e.machinesRead(c)
-	if len(read) == 1 && read[0] == own && c.Owner == nil || to.FromProvider() && to.Name.String() == own.Address() {
+	if len(read) == 1 && read[0] == own && c.Owner == nil || to.FromProvider() && own != nil && to.Name.String() == own.Address() {
 		// The same machine may be given another address, and is no other machine for that.
 		route.Machine = steps.OwnMachine
 		return route, nil
 	}
-	ownLife := e.Facts.View(ctx, own).Life
+	ownLife := ""
+	if own != nil {
+		ownLife = e.Facts.View(ctx, own).Life
+	}
 	others := slices.DeleteFunc(e.livesAtFirst(ctx, c, route), func(id string) bool { return id != "" && id == ownLife })
 	if slices.Contains(others, "") {
 		return route, nil

@@ -16,6 +16,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/trigger"
+	"github.com/starprov/starprov/runtime/internal/tunnel"
 	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/internal/vault"
 	"github.com/starprov/starprov/runtime/program"
@@ -55,6 +56,8 @@ type Evaluator struct {
 	Secrets    *vault.Vault
 	Expansions graph.Expansions
 	Functions  program.FunctionCaller
+	// Tunnels, if nil, leaves the ports of tunnels unknown.
+	Tunnels *tunnel.Set
 	// IsShared, if not nil, says which Exprs are worth keeping the value of.
 	IsShared func(*program.Expr) bool
 	// FileReads, if not nil, keeps what was read from files, so that an apply uses what its plan showed.
@@ -125,6 +128,10 @@ func (e *Evaluator) compute(ctx context.Context, x *program.Expr) (value.Value, 
 		if expansion := e.Expansions[parts.Target.(*program.Module)]; expansion != nil {
 			return e.moduleResult(ctx, parts, expansion.Results)
 		}
+	case program.OpLife:
+		return e.life(ctx, x), nil
+	case program.OpTunnelPort:
+		return e.tunnelPort(ctx, x, inputs)
 	case program.OpReadFiles:
 		return e.readFiles(ctx, x, inputs)
 	case program.OpCall:

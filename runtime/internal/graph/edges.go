@@ -16,6 +16,8 @@ const maxDirectWaits = 8
 type exprWaits struct {
 	edges []dag.Edge
 	uses  int
+	// tunnels lists the ports of tunnels that the Expr is computed from.
+	tunnels []*program.Expr
 }
 
 // waitLabel says why an edge is there.
@@ -66,7 +68,7 @@ func (b *builder) addEdges(all declarations) {
 		}
 	}
 	for _, n := range g.Outputs {
-		b.wait(n.Vertex, b.reads(n.Spec.Value))
+		b.wait(n.Vertex, b.readsNoTunnel(n.Spec.Value, n.Pos, "an output"))
 	}
 	b.addRequirementEdges()
 }
@@ -91,11 +93,11 @@ func distinct(edges []dag.Edge) []dag.Edge {
 func (b *builder) addResourceEdges(n *Resource) {
 	r := n.Spec
 	lists := [][]dag.Edge{
-		b.reads(r.Arguments),
-		b.reads(r.Triggers),
-		b.reads(r.Identity),
-		b.reads(r.Lifecycle.ImportID),
-		b.reads(r.Lifecycle.Claims),
+		b.readsNoTunnel(r.Arguments, r.Pos, "the arguments of a resource or a data source"),
+		b.readsNoTunnel(r.Triggers, r.Pos, "triggers"),
+		b.readsNoTunnel(r.Identity, r.Pos, "an identity"),
+		b.readsNoTunnel(r.Lifecycle.ImportID, r.Pos, "import_id"),
+		b.readsNoTunnel(r.Lifecycle.Claims, r.Pos, "claims"),
 		b.dependsOn(r.Pos, r.DependsOn),
 		b.moduleStart(r.Module),
 	}
@@ -106,7 +108,7 @@ func (b *builder) addResourceEdges(n *Resource) {
 	if IsInstance(r) {
 		_, identity := IdentityArguments(r.Connection)
 		for _, argument := range identity {
-			lists = append(lists, b.reads(argument))
+			lists = append(lists, b.readsNoTunnel(argument, r.Connection.Pos, inConnection))
 		}
 	}
 	b.wait(n.Vertex, lists...)
@@ -138,11 +140,11 @@ func (b *builder) addTaskEdges(n *Task) {
 		reason = "it is the task before it"
 	}
 	edges := []dag.Edge{{From: n.previous(), Label: b.graph.label(waitLabel{pos: n.Pos, reason: reason})}}
-	edges = slices.Concat(edges, b.reads(n.Spec.Triggers), b.dependsOn(n.Pos, n.Spec.DependsOn), b.moduleStart(n.Spec.Module))
+	edges = slices.Concat(edges, b.readsNoTunnel(n.Spec.Triggers, n.Pos, "triggers"), b.dependsOn(n.Pos, n.Spec.DependsOn), b.moduleStart(n.Spec.Module))
 	edges = append(edges, b.watches(n)...)
 	var last *program.Connection
 	for _, step := range n.Spec.AllSteps() {
-		edges = append(edges, b.reads(step.Arguments)...)
+		edges = append(edges, b.stepReads(step)...)
 		if connection := n.Connection(step, b.stepKinds); connection != nil && connection != last {
 			edges = append(edges, b.connectionReads(connection)...)
 			last = connection
@@ -171,7 +173,7 @@ func (b *builder) watches(n *Task) []dag.Edge {
 func (b *builder) connectionReads(c *program.Connection) []dag.Edge {
 	var edges []dag.Edge
 	for ; c != nil; c = c.Jump {
-		edges = append(edges, b.reads(c.Arguments)...)
+		edges = append(edges, b.readsNoTunnel(c.Arguments, c.Pos, inConnection)...)
 		if c.Owner != nil && b.declares(c.Pos, c.Owner) {
 			label := b.graph.label(waitLabel{pos: c.Pos, reason: "it uses its connection"})
 			edges = append(edges, dag.Edge{From: b.graph.Resource(c.Owner).Settled(), Soft: true, Label: label})
@@ -212,7 +214,7 @@ func (b *builder) moduleStart(m *program.Module) []dag.Edge {
 	n := b.graph.Module(m)
 	if !n.started {
 		n.started = true
-		n.start = b.bundle(slices.Concat(b.moduleStart(m.Parent), b.dependsOn(m.Pos, m.DependsOn), b.reads(m.Inputs)))
+		n.start = b.bundle(slices.Concat(b.moduleStart(m.Parent), b.dependsOn(m.Pos, m.DependsOn), b.readsNoTunnel(m.Inputs, m.Pos, inLateModule)))
 	}
 	return n.start
 }
@@ -264,7 +266,7 @@ func (b *builder) reads(e *program.Expr) []dag.Edge {
 		edges = append(edges, b.dependsOn(parts.Pos, parts.DependsOn)...)
 		edges = []dag.Edge{{From: b.graph.join(distinct(edges)...)}}
 	}
-	waits := &exprWaits{edges: b.bundle(edges), uses: 1}
+	waits := &exprWaits{edges: b.bundle(edges), uses: 1, tunnels: b.tunnelsOf(e)}
 	b.graph.exprs[e] = waits
 	return waits.edges
 }
@@ -277,7 +279,9 @@ func (b *builder) ownReads(e *program.Expr) []dag.Edge {
 	label := b.graph.label(waitLabel{pos: parts.Pos, read: e})
 	switch n := b.graph.byDeclaration[parts.Target].(type) {
 	case *Resource:
-		n.AttributeReads = append(n.AttributeReads, parts)
+		if parts.Op == program.OpAttribute {
+			n.AttributeReads = append(n.AttributeReads, parts)
+		}
 		return []dag.Edge{{From: n.Settled(), Soft: true, Label: label}}
 	case *Task:
 		if field := program.TaskField(parts.Name); field != program.LatestRun && !slices.Contains(n.Reads, field) {

@@ -38,8 +38,8 @@ func (b *builder) addRequirementEdges() {
 	memo := map[*program.Expr][]dag.Edge{}
 	for _, n := range b.graph.Requirements {
 		r := n.Spec
-		b.reads(r.Condition) // notes which attributes and results are read
-		b.reads(r.Message)
+		b.readsNoTunnel(r.Condition, n.Pos, "a requirement") // notes which attributes and results are read
+		b.readsNoTunnel(r.Message, n.Pos, "a requirement")
 		if len(b.errs) == 0 {
 			b.wait(n.Vertex, b.producers(r.Condition, memo), b.producers(r.Message, memo), b.dependsOn(r.Pos, r.DependsOn), b.moduleStart(r.Module))
 		}

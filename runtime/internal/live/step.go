@@ -14,6 +14,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/internal/taskrun"
+	"github.com/starprov/starprov/runtime/internal/tunnel"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/value"
 )
@@ -119,6 +120,9 @@ func (s *stepRun) foresee(ctx context.Context) error {
 		}
 		o.isPartial = true
 		return &hostview.UnknownError{Cause: "it has inputs that are not known until apply"}
+	}
+	if st.Kind.Local && tunnel.HasLabel(st.Arguments) {
+		return &hostview.UnknownError{Cause: "it uses a tunnel, which only apply opens for a step"}
 	}
 	if err := s.checkGuards(ctx); err != nil || o.skipped != "" {
 		return err

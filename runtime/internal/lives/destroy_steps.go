@@ -45,6 +45,7 @@ func (s *Store) DestroyRecords(list []*steps.Step, script Script) ([]record.Dest
 			continue
 		}
 		rec := record.Destroy{Kind: st.Kind.Name, Endpoint: st.Endpoint.Record(s.Codec, script.Dir), Standard: st.Standard}
+		rec.Tunnels = s.Tunnels.Record(st.Arguments)
 		rec.Arguments = s.Codec.Encode(st.Kind.MapLocalText(st.Arguments, func(text string) string {
 			return script.Folders.Replace(text, func(f folders.Folder) string { return noteFolder(&rec, f) })
 		}))
@@ -128,6 +129,9 @@ func (s *Store) StoredStep(rec record.Destroy, script Script) (*steps.Step, erro
 		return nil, err
 	}
 	s.Secrets.Hide(arguments)
+	if err := s.Tunnels.Restore(rec.Tunnels); err != nil {
+		return nil, err
+	}
 	mentioned := []folders.Folder{{Path: script.Dir, Name: "."}}
 	for _, noted := range rec.Folders {
 		mentioned = append(mentioned, script.Folders.Relocated(folders.Folder{Path: noted.Path, Name: noted.Name}))

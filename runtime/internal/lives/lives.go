@@ -12,6 +12,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/plugins"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/trigger"
+	"github.com/starprov/starprov/runtime/internal/tunnel"
 	"github.com/starprov/starprov/runtime/internal/vault"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/provider"
@@ -25,6 +26,7 @@ type Store struct {
 	Secrets  *vault.Vault
 	Triggers trigger.Codec
 	Plugins  *plugins.Set
+	Tunnels  *tunnel.Set
 	// Warn reports a warning.
 	Warn func(error)
 }

@@ -27,7 +27,9 @@ func (s *Store) RecordProvider(l *record.Life, b *plugins.Bound) {
 		if b.Key == "" {
 			return ""
 		}
-		data := record.Encode(record.Provider{Source: b.Declaration.Source, Version: b.Declaration.Version, Config: s.Codec.Encode(b.Config)})
+		data := record.Encode(record.Provider{
+			Source: b.Declaration.Source, Version: b.Declaration.Version, Config: s.Codec.Encode(b.Config), Tunnels: s.Tunnels.Record(b.Config),
+		})
 		key := record.ProviderPrefix + value.DigestOf(value.String(string(data))).Short()
 		s.Records.Put(key, data)
 		return key
@@ -48,7 +50,7 @@ func (s *Store) RecordedProvider(l *record.Life, declared *program.ProviderConfi
 	config, err := s.Codec.Decode(rec.Config)
 	s.Secrets.Hide(config)
 	declaration := cmp.Or(declared, &program.ProviderConfig{Source: rec.Source, Version: rec.Version})
-	return s.Plugins.Get(l.Provider, declaration).Bind(config), err
+	return s.Plugins.Get(l.Provider, declaration).Bind(config), cmp.Or(err, s.Tunnels.Restore(rec.Tunnels))
 }
 
 // Refresh learns how a life's object is now, once in a run; with trust, only if its record is in doubt.

@@ -38,10 +38,20 @@ type Set struct {
 	// Dir is the main script's folder.
 	Dir  string
 	Warn func(warning error)
+	// Tunnels may be nil.
+	Tunnels Tunnels
 
 	mu      sync.Mutex
 	byKey   map[string]*Plugin
 	started []provider.Provider
+}
+
+// Tunnels opens the tunnels whose ports a configuration reads.
+type Tunnels interface {
+	// Open returns config with the real ports.
+	Open(ctx context.Context, config value.Value) (value.Value, error)
+	// Explain adds to err, which may be nil, what went wrong in them.
+	Explain(config value.Value, err error) error
 }
 
 // Plugin is a provider, apart from how it is configured.
@@ -50,6 +60,7 @@ type Plugin struct {
 	Declaration *program.ProviderConfig
 	start       func(context.Context) (provider.Provider, error)
 	calls       chan struct{} // the calls that may begin; nil is no limit
+	tunnels     Tunnels
 
 	first   lazyProvider
 	schemas sync.Map // ResourceType to *Schema
@@ -85,7 +96,7 @@ func (s *Set) Get(key string, declaration *program.ProviderConfig) *Plugin {
 	if p := s.byKey[key]; p != nil {
 		return p
 	}
-	p := &Plugin{Key: key, Declaration: declaration, bound: map[value.Digest]*Bound{}}
+	p := &Plugin{Key: key, Declaration: declaration, tunnels: s.Tunnels, bound: map[value.Digest]*Bound{}}
 	factory := s.Own[declaration.Source]
 	if factory == nil {
 		factory = s.Others
@@ -197,8 +208,22 @@ func (b *Bound) Provider(ctx context.Context) (provider.Provider, error) {
 		if err != nil {
 			return nil, err
 		}
-		return p, b.Locate(p.Configure(ctx, values.OrEmptyMap(b.Config)))
+		config := values.OrEmptyMap(b.Config)
+		if b.tunnels != nil {
+			config, err = b.tunnels.Open(ctx, config)
+		}
+		if err == nil {
+			err = b.explain(p.Configure(ctx, config))
+		}
+		return p, b.Locate(err)
 	})
+}
+
+func (b *Bound) explain(err error) error {
+	if b.tunnels == nil {
+		return err
+	}
+	return b.tunnels.Explain(b.Config, err)
 }
 
 // Call makes one call on the configured provider.
@@ -207,7 +232,7 @@ func (b *Bound) Call(ctx context.Context, call func(provider.Provider) error) er
 	if err != nil {
 		return err
 	}
-	return b.Limited(ctx, func() error { return call(p) })
+	return b.explain(b.Limited(ctx, func() error { return call(p) }))
 }
 
 // RecordOnce returns the key of the configuration's record in state. Only the first call runs write.

@@ -16,7 +16,7 @@ const (
 	featureIdentity  = state.FeaturePrefix + "identity"
 )
 
-var knownFeatures = []string{featureTurns, featureTaskOrder, featureLeftOver, featureDebts, featureIdentity, featureHoldings}
+var knownFeatures = []string{featureTurns, featureTaskOrder, featureLeftOver, featureDebts, featureIdentity, featureHoldings, featureTunnels}
 
 // use stages a feature. It must come before the record that has it.
 func (r *Records) use(feature string) { r.PutIfAbsent(feature, []byte("true")) }
@@ -38,6 +38,7 @@ func (r *Records) markFeatures(used map[string]bool) {
 	used[featureTurns] = len(r.Keys(turnPrefix)) > 0
 	used[featureDebts] = len(r.Debtors()) > 0
 	used[featureHoldings] = len(r.holdings) > 0
+	used[featureTunnels] = r.holdsTunnels(used)
 	for _, l := range r.byID {
 		if l.LeftOver != "" {
 			used[featureLeftOver] = true

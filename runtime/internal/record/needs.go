@@ -44,11 +44,18 @@ func (r *Records) MachinesOf(l *Life) []*Life {
 func (r *Records) MachinesOfTask(task *Task) []*Life {
 	var machines []*Life
 	for _, step := range task.Destroy {
-		for hop := step.Endpoint; hop != nil; hop = hop.Jump {
-			for _, id := range hop.Machines {
-				if machine := r.Find(id); machine != nil {
-					machines = append(machines, machine)
-				}
+		for _, endpoint := range step.endpoints() {
+			machines = append(machines, r.machinesOn(endpoint)...)
+		}
+	}
+	return machines
+}
+
+func (r *Records) machinesOn(endpoint *Endpoint) (machines []*Life) {
+	for hop := endpoint; hop != nil; hop = hop.Jump {
+		for _, id := range hop.Machines {
+			if machine := r.Find(id); machine != nil {
+				machines = append(machines, machine)
 			}
 		}
 	}

@@ -155,7 +155,8 @@ type Destroy struct {
 	// Folders lists the folders, beside the script's own, that markers in Arguments stand for.
 	Folders []Folder `json:"folders,omitempty"`
 	// Private keeps the text of Files out of plans.
-	Private bool `json:"private,omitempty"`
+	Private bool     `json:"private,omitempty"`
+	Tunnels []Tunnel `json:"tunnels,omitempty"`
 }
 
 // Folder is a local folder that a destroy step mentions.
@@ -182,9 +183,10 @@ type File struct {
 
 // Provider is one configuration of a provider.
 type Provider struct {
-	Source  string `json:"source"`
-	Version string `json:"version,omitempty"`
-	Config  Value  `json:"config,omitempty"`
+	Source  string   `json:"source"`
+	Version string   `json:"version,omitempty"`
+	Config  Value    `json:"config,omitempty"`
+	Tunnels []Tunnel `json:"tunnels,omitempty"`
 }
 
 // Output is an output's last value.

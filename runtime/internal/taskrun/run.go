@@ -11,6 +11,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/internal/steps"
+	"github.com/starprov/starprov/runtime/internal/tunnel"
 	"github.com/starprov/starprov/runtime/internal/vault"
 	"github.com/starprov/starprov/runtime/plan"
 )
@@ -18,6 +19,7 @@ import (
 // InProcess is the [Runner] that runs tasks in this process.
 type InProcess struct {
 	Pool      *connect.Pool
+	Tunnels   *tunnel.Set
 	Files     *localfs.Cache
 	Guard     *localfs.Guard
 	Secrets   *vault.Vault
@@ -179,9 +181,8 @@ func (t *running) enter(ctx context.Context, st *steps.Step) error {
 // perform runs a step that has been entered. Every step ends here, also one that an operation does.
 func (t *running) perform(ctx context.Context, st *steps.Step, heading string) (steps.Result, error) {
 	t.hasBegun = true
-	host := t.hostOf(st)
 	done := t.runner.Guard.Working(st.Rank(), st.Product())
-	result, err := steps.Run(ctx, st, host, stepObserver{t.observer, t})
+	result, err := t.runStep(ctx, st)
 	done()
 	t.ran = max(t.ran, st.Rank())
 	if st.Rank() == localfs.LocalWork {
@@ -216,6 +217,8 @@ func stepError(ctx context.Context, st *steps.Step, what string, err error) *dia
 	if (st.Operation != nil || st.ChangedWhen != nil) && cause.Pos.File != "" && cause.Pos != st.Pos { // its Starlark stack
 		failure.Pos = cause.Pos
 		failure.Notes = append(slices.Clip(cause.Notes), diag.Note{Pos: st.Pos, Text: "the step is declared here"})
+	} else if st.Kind.Local {
+		failure.Notes = slices.Clip(cause.Notes) // of its tunnels
 	}
 	return failure
 }

@@ -38,7 +38,7 @@ func (Connections) Group() string { return "Connections" }
 
 // Builtins implements [eval.Family].
 func (Connections) Builtins() []eval.Builtin {
-	return connectionBuiltins()
+	return append(connectionBuiltins(), tunnelBuiltin())
 }
 
 // Values is the family of builtins for what goes into a script and what comes out.

@@ -2,6 +2,8 @@
 package session
 
 import (
+	"context"
+	"io"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -20,6 +22,8 @@ type Options struct {
 	OnClose func()
 	// Cause, if not nil, says why the connection died, or returns nil if it does not know.
 	Cause func() error
+	// Forward connects from the host. It needs Cause.
+	Forward func(ctx context.Context, network, address string) (io.ReadWriteCloser, error)
 }
 
 // New returns a connection that owns client.

@@ -82,11 +82,16 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) {
 	}
 	s.running.Go(func() { ssh.DiscardRequests(requests) })
 	for opening := range channels {
-		if opening.ChannelType() != "session" {
-			_ = opening.Reject(ssh.Prohibited, "only sessions are served")
-		} else if channel, requests, err := opening.Accept(); err == nil {
-			session := &session{config: s.config, channel: channel, env: environment(s.config, conn)}
-			s.running.Go(func() { session.serve(requests) })
+		switch opening.ChannelType() {
+		case "direct-tcpip":
+			s.running.Go(func() { forward(ctx, opening) })
+		case "session":
+			if channel, requests, err := opening.Accept(); err == nil {
+				session := &session{config: s.config, channel: channel, env: environment(s.config, conn)}
+				s.running.Go(func() { session.serve(requests) })
+			}
+		default:
+			_ = opening.Reject(ssh.Prohibited, "only sessions and local forwarding are served")
 		}
 	}
 }
