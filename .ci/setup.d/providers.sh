@@ -15,6 +15,12 @@ need_providers() {
 }
 
 need_providers aws=6.46.0 kubernetes=3.1.0 local=2.9.0 postgresql=1.26.0 random=3.9.0 restapi=3.0.0 tls=4.3.0
+# conda-forge files every provider under hashicorp.
+mirror=$STARPROV_TEST_TOOLS/providers/plugins/registry.terraform.io
+if [[ ! -d $mirror/cyrilgdn/postgresql ]]; then
+  as_root mkdir -p "$mirror/cyrilgdn"
+  as_root cp -al "$mirror/hashicorp/postgresql" "$mirror/cyrilgdn/"
+fi
 need_conda moto moto_server moto=5.1.22 flask flask-cors
 need_conda kubernetes kube-apiserver kubernetes-server=1.34.3 etcd
 [[ -x $STARPROV_TEST_TOOLS/peers/bin/tofu ]] || need_conda opentofu tofu opentofu=1.11.5
