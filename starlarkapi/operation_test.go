@@ -10,15 +10,15 @@ import (
 
 func TestAProgramKeepsANameThatOperationsBrought(t *testing.T) {
 	var builtins []starlarkapi.Builtin
-	for _, name := range []string{"operation", "regex_search.all", "regex_replace", "apply"} {
+	for _, name := range []string{"operation", "md5.all", "re", "json.indent", "apply"} {
 		builtins = append(builtins, starlarkapi.Builtin{Name: name, Run: func(*starlarkapi.Call) (starlark.Value, error) { return starlark.String(name), nil }})
 	}
 	program, err := evaluate(t, `load("@std//files.star", "line_in_file")
-null_resource(operation() + apply() + regex_search.all(), provision = [line_in_file("f", "x")])`, starlarkapi.Options{Builtins: builtins})
+null_resource(operation() + apply() + md5.all() + re() + json.indent(), provision = [line_in_file("f", "x")])`, starlarkapi.Options{Builtins: builtins})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if task := program.Tasks[0]; task.Resource.Name != "operationapplyregex_search.all" || task.Steps[0].Operation == nil {
+	if task := program.Tasks[0]; task.Resource.Name != "operationapplymd5.allrejson.indent" || task.Steps[0].Operation == nil {
 		t.Errorf("got %s with %+v", task.Address(), task.Steps[0])
 	}
 }

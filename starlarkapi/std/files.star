@@ -13,7 +13,7 @@ _UNPACK_LOOK = script("unarchive_look.sh")
 _UNPACK_REMOVE = script("unarchive_remove.sh")
 _INI_REMOVE = script("report.sh", "replace.sh", "edit.sh", "ini_remove.sh")
 
-# The regular expressions that mean the same to grep and to regex_search(), on ASCII text.
+# The regular expressions that mean the same to grep and to re.search(), on ASCII text.
 _ATOM = r"\)|[^][\\(){}*+?|^$[:^ascii:]]|\\[][\\(){}*+?|^$./sSwW-]|\[\^?(\[:[a-z]+:\]|[^][\\[:^ascii:]])+\]"
 _COMMON = r"^([(|^$]|(%s)([*+?]|\{[0-9]{1,2}(,[0-9]{0,2})?\})?)*$" % _ATOM
 
@@ -107,7 +107,7 @@ def unarchive(destination, source = None, url = None, archive = None, sha256 = N
     return _unarchive(tidy("destination", destination), origin, settings, upload, **options)
 
 def _archive_name(location):
-    return regex_replace(r"[^\w.+-]|^\.|^$", "_", regex_replace(r".*[/\\]", "", location.partition("?")[0]))
+    return re.sub(r"[^\w.+-]|^\.|^$", "_", re.sub(r".*[/\\]", "", location.partition("?")[0]))
 
 def _ensure_unpacked(host, destination, origin, settings, upload):
     archive_name = compute(_archive_name, origin["url"] or origin["archive"] or "%s" % origin["source"])
@@ -177,10 +177,10 @@ def _plain_line(path, line, match, state, mode, validate, **options):
 
 def _search(lines, match):
     """Returns the indexes of the lines that match, or None if only grep can tell."""
-    counts_bytes = regex_search(r"[.]|\[\^|\\[SW]", match.replace(r"\.", "").replace(".*", "").replace(".+", ""))
-    if not regex_search(_COMMON, match) or match.count("(") != match.count(")") or counts_bytes and regex_search("[[:^ascii:]]", "".join(lines)):
+    counts_bytes = re.search(r"[.]|\[\^|\\[SW]", match.replace(r"\.", "").replace(".*", "").replace(".+", ""))
+    if not re.search(_COMMON, match) or match.count("(") != match.count(")") or counts_bytes and re.search("[[:^ascii:]]", "".join(lines)):
         return None
-    return [i for i, line in enumerate(lines) if regex_search(match, line)]
+    return [i for i, line in enumerate(lines) if re.search(match, line)]
 
 def _matching(host, lines, match):
     if not match or lines == None:
@@ -222,7 +222,7 @@ def _ensure_line(host, path, line, match, state, mode, validate):
 _line = operation(_ensure_line, plain = _plain_line)
 
 def _expanded(lines, match, line):
-    return [regex_replace("^.*?(?:%s).*$" % match, line, old) for old in lines]
+    return [re.sub("^.*?(?:%s).*$" % match, line, old) for old in lines]
 
 def _settled(change, lines, *arguments):
     """Returns change(lines, *arguments), which a second run must leave as it is."""
@@ -258,7 +258,7 @@ def replace_in_file(path, pattern, replacement, validate = None, **options):
     """Replaces each match of a regular expression in a file, which must exist.
 
     Args:
-      pattern: as for regex_replace(). ^ and $ match at each line, and a match may span lines.
+      pattern: as for re.sub(). ^ and $ match at each line, and a match may span lines.
       replacement: text in which \\1 or \\g<name> stands for a group, and two backslashes for one.
       validate: as for line_in_file().
     """
@@ -267,7 +267,7 @@ def replace_in_file(path, pattern, replacement, validate = None, **options):
     return _replace(location("path", path), pattern, replacement, _validator(validate), **options)
 
 def _replaced(lines, pattern, replacement):
-    new = regex_replace("(?m)" + pattern, replacement, "".join([line + "\n" for line in lines]))
+    new = re.sub("(?m)" + pattern, replacement, "".join([line + "\n" for line in lines]))
     return new.removesuffix("\n").split("\n") if new else []
 
 def _ensure_replaced(host, path, pattern, replacement, validate):

@@ -79,7 +79,7 @@ def _typed(headers, body):
     return _headers(headers) + ("\nContent-Type: application/json" if type(body) in ("dict", "list") and not is_typed else "")
 
 def _title(method, url):
-    return method + " " + regex_replace(r"//[^/]*@", "//", url).partition("?")[0]
+    return method + " " + re.sub(r"//[^/]*@", "//", url).partition("?")[0]
 
 def _plain_request(url, method, body, headers, statuses, **options):
     return run(_REQUEST, compute(_title, method, web_address(url)), {

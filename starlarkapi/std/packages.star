@@ -97,7 +97,7 @@ def _ensure_file(host, location, sha256, manager, recommends):
     manager = manager or [known for ending, known in _MANAGERS.items() if _file_name(location).endswith(ending)][0]
     manager = manager or ("zypper" if host.facts.package_manager == "zypper" else "dnf")
     if _is_url(location):
-        path = "/var/cache/starprov/packages/" + regex_replace(r"[^\w.+-]", "_", _file_name(location))
+        path = "/var/cache/starprov/packages/" + re.sub(r"[^\w.+-]", "_", _file_name(location))
         host.do(fetch(location, path, sha256))
     else:
         path = tidy("location", location)
@@ -136,7 +136,7 @@ def _is_key(key):
 def _check_repository(url, key, has_checksum, state):
     if state == "absent":
         return
-    if not regex_search(r"^[a-z0-9+]+:\S+$", text("url", url)):
+    if not re.search(r"^[a-z0-9+]+:\S+$", text("url", url)):
         fail('url must be the address alone, such as "https://apt.example/debian"; suites and components have their own arguments')
     if key != False and (type(key) != "string" or not _is_url(key) and not _is_key(key)):
         fail("key must be the URL or the text of a public PGP key, or False for a repository that is not signed")
@@ -193,9 +193,9 @@ def pip(*requirements, virtualenv = None, python = "python3", state = "present",
 
 def _requirements(given):
     lines = [line for item in flatten(given) for line in text("a requirement", item, multiline = True).splitlines()]
-    lines = [line for line in [regex_replace(r"(^|\s)#.*", "", line).strip() for line in lines] if line]
+    lines = [line for line in [re.sub(r"(^|\s)#.*", "", line).strip() for line in lines] if line]
     for line in lines or fail("a requirement is missing"):
-        if not regex_search(r"^[A-Za-z0-9][\w.-]*\s*($|[\[<>=!~;@(])", line) or " --" in line:
+        if not re.search(r"^[A-Za-z0-9][\w.-]*\s*($|[\[<>=!~;@(])", line) or " --" in line:
             fail('%r is not a requirement, such as "requests>=2.31"; give pip its options through env, as PIP_INDEX_URL' % line)
     return lines
 

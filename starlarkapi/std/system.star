@@ -37,13 +37,13 @@ def sysctl(name, value = None, state = "present", now = True, **options):
     return _sysctl(compute(_parameter_name, name), value, now, **as_root(options))
 
 def _parameter_name(name):
-    if not regex_search(r"^\w+([./][\w:@-]+)+$", text("name", name)):
+    if not re.search(r"^\w+([./][\w:@-]+)+$", text("name", name)):
         fail('%r is not the name of a kernel parameter, such as "vm.swappiness"' % name)
     return name
 
 def _parameter_path(name):
     # In net.ipv4.conf.eth0/7.forwarding, the slash stands for the dot of eth0.7.
-    parts = [name] if regex_search(r"^\w+/", name) else [part.replace("/", ".") for part in name.split(".")]
+    parts = [name] if re.search(r"^\w+/", name) else [part.replace("/", ".") for part in name.split(".")]
     return "/proc/sys/" + "/".join(parts)
 
 def _set_parameter(name, value):
@@ -57,7 +57,7 @@ def _ensure_sysctl(host, name, value, now):
         fail("this kernel has no parameter %s; load its module first, or give now = False" % name)
     running = _spaced(output_of(host, "cat", _parameter_path(name))) if now and host.stat(_parameter_path(name)) else None
     old = host.read(conf)
-    noted = regex_search("(?m)^%s(.*)" % _FORMER, old or "")
+    noted = re.search("(?m)^%s(.*)" % _FORMER, old or "")
     former = noted[1] if noted else running if old == None else None
     wanted = former if value == None else value
     if now:
@@ -233,7 +233,7 @@ def hostname(name, **options):
 
 def _host_name(name):
     label = "[A-Za-z0-9]([A-Za-z0-9-]*[A-Za-z0-9])?"
-    if len(text("name", name)) > 64 or not regex_search(r"^%s(\.%s)*$" % (label, label), name):
+    if len(text("name", name)) > 64 or not re.search(r"^%s(\.%s)*$" % (label, label), name):
         fail("%r is not a host name: up to 64 letters, digits, dots and hyphens" % name)
     return name
 

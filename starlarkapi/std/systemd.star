@@ -103,7 +103,7 @@ def _full_name(name):
 def _drop_in_text(content, state):
     if state == "absent":
         return None
-    if not regex_search(r"^(\s*[#;].*\n)*\s*\[", text("content", content, multiline = True)):
+    if not re.search(r"^(\s*[#;].*\n)*\s*\[", text("content", content, multiline = True)):
         fail("content must start with a section, such as [Service], or systemd ignores it")
     return content
 

@@ -156,7 +156,7 @@ def _plain_keys(user, keys, exclusive, state, **options):
     }, options)
 
 def _blob(line):
-    found = not line.lstrip().startswith("#") and regex_search(r"[ \t](AAAA[A-Za-z0-9+/]+)", line)
+    found = not line.lstrip().startswith("#") and re.search(r"[ \t](AAAA[A-Za-z0-9+/]+)", line)
     return found[1] if found else None
 
 def _with_keys(lines, keys, exclusive, state):

@@ -166,7 +166,9 @@ var otherLanguages = map[string]string{
 	"plan": "only files named *_test.star have plan()", "assert": "only files named *_test.star have assert; use fail(message)",
 
 	"json.dumps": "use json.encode(value)", "json.loads": "use json.decode(text)", "yaml.dump": "use yaml.encode(value)", "yaml.safe_load": "use yaml.decode(text)",
-	"json.encode_indent": "use json.encode(value, indent = 2)", "json.indent": "use json.encode(json.decode(text), indent = 2)",
+	"toml.dumps": "use toml.encode(value)", "toml.loads": "use toml.decode(text)", "gzip.compress": "use gzip.encode(text)", "gzip.decompress": "use gzip.decode(text)",
+	"re.compile": "pass the pattern itself to re.search and the others", "re.IGNORECASE": `start the pattern with (?i)`, "re.MULTILINE": `start the pattern with (?m)`,
+	"list.group": "a match is a list: write match[1]", "list.groups": "a match is a list: write match[1:]",
 }
 
 const maxUndefined = 100

@@ -81,10 +81,10 @@ func newLanguage(builtins []Builtin) (*language, error) {
 	for i := range builtins {
 		name := builtins[i].Name
 		takesName := func(other Builtin) bool {
-			return other.Name == name || !other.Method && strings.HasPrefix(other.Name, name+".")
+			return other.Name == name || !other.Method && (isMember(other.Name, name) || isMember(name, other.Name))
 		}
 		if builtins[i].Yields && slices.ContainsFunc(builtins[i+1:], takesName) {
-			l.yielded[name] = &function{builtin: &builtins[i], name: name}
+			l.keepForLibrary(builtins, i)
 			continue
 		}
 		if err := l.add(&builtins[i]); err != nil {
@@ -92,6 +92,28 @@ func newLanguage(builtins []Builtin) (*language, error) {
 		}
 	}
 	return l, nil
+}
+
+func isMember(name, module string) bool {
+	rest, found := strings.CutPrefix(name, module)
+	return found && strings.HasPrefix(rest, ".")
+}
+
+// keepForLibrary lets the built-in library see the builtin at index, with the rest of its module if it has one.
+func (l *language) keepForLibrary(builtins []Builtin, index int) {
+	name, _, inModule := strings.Cut(builtins[index].Name, ".")
+	if !inModule {
+		l.yielded[name] = &function{builtin: &builtins[index], name: name}
+		return
+	}
+	module := &starlarkstruct.Module{Name: name, Members: starlark.StringDict{}}
+	for i, builtin := range builtins {
+		// The language's own builtins come first.
+		if member, found := strings.CutPrefix(builtin.Name, name+"."); found && !module.Members.Has(member) {
+			module.Members[member] = &function{builtin: &builtins[i], name: builtin.Name}
+		}
+	}
+	l.yielded[name] = module
 }
 
 func (l *language) add(builtin *Builtin) error {

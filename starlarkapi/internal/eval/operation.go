@@ -76,5 +76,5 @@ func MayCallInOperation(builtin starlark.Callable) bool {
 	if !isOurs || f.builtin.Pure || f.builtin.Returns == "a step" {
 		return true
 	}
-	return f.receiver != nil && f.receiver.Type() == "host" || param.HasWord("operation path read_file template jinja glob secret", f.builtin.Name)
+	return f.receiver != nil && f.receiver.Type() == "host" || param.HasWord("operation path read_file file_sha256 template jinja glob secret", f.builtin.Name)
 }

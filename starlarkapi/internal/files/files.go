@@ -2,14 +2,12 @@ package files
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/starprov/starprov/starlarkapi/internal/eval"
@@ -40,6 +38,14 @@ func fileBuiltins() []eval.Builtin {
 			{Name: "depends_on", Type: param.Waits, Default: "[]", Doc: "What makes the file. It is read only after that."},
 		},
 		Example: "build = null_resource(\"build\", provision = [local_exec(\"git describe > version\")])\n" + `output("version", read_file("version", depends_on = [build]).strip())`,
+	}, {
+		Name: "file_sha256", Yields: true, Returns: "the SHA-256 hash in hex, deferred if it waits for something", Run: hashFile,
+		Doc: "Hashes the exact bytes of a local file, of any kind and size.",
+		Params: []param.Param{
+			{Name: "path", Type: param.String, Required: true, Doc: "The file. `~` is your home folder."},
+			{Name: "depends_on", Type: param.Waits, Default: "[]", Doc: "What makes the file. It is read only after that."},
+		},
+		Example: "build = null_resource(\"build\", provision = [local_exec(\"tar czf app.tgz app\")])\n" + `output("checksum", file_sha256("app.tgz", depends_on = [build]))`,
 	}, {
 		Name: "glob", Returns: "a sorted list, relative if the pattern is", Run: glob,
 		Doc:     "Lists the local files and folders that match a pattern, as they are when the script is evaluated.",
@@ -134,60 +140,19 @@ func readNow(c *eval.Call, missingHint string) (*textFile, error) {
 	if problem == nil {
 		return file, c.Engine.Reserve(len(file.text))
 	}
+	return nil, explainUnread(c, problem, missingHint)
+}
+
+// explainUnread places the problem of reading the argument path, and says where a missing file may be.
+func explainUnread(c *eval.Call, problem *deferred.Problem, missingHint string) error {
+	given := c.Text("path")
 	if errors.Is(problem.Cause, fs.ErrNotExist) {
 		if _, err := c.Eval.Project.Files.Read(beside(c, given), deferred.MaxSize); err == nil {
 			problem = problem.Hint(fmt.Sprintf("a relative path starts at the main script's folder; for the one beside this file, write path(%q)", given))
 		}
 		problem = problem.Hint(cmp.Or(problem.Diagnostic.Hint, missingHint))
 	}
-	return nil, problem.At(c.PosOf("path"))
-}
-
-func readFile(c *eval.Call) (starlark.Value, error) {
-	waits, err := c.DependsOn()
-	if err != nil {
-		return nil, err
-	}
-	later, isDeferred := c.Argument("path").(*deferred.Value)
-	if len(waits) == 0 && !isDeferred {
-		file, err := readNow(c, "if a task makes the file, write read_file(path, depends_on = [task])")
-		if err != nil {
-			return nil, err
-		}
-		return starlark.String(file.text), nil
-	}
-	if c.Eval.InOperation() {
-		return nil, c.Errorf("path", "in an operation, the path cannot be secret")
-	}
-	name, err := c.Expr("path")
-	if err != nil {
-		return nil, err
-	}
-	key := fmt.Sprintf("read_file %q %p", c.Text("path"), later)
-	for _, wait := range waits {
-		key += " " + strconv.Quote(wait.Address())
-	}
-	return deferred.Intern(c.Engine, c.Eval.Project, key, func() *deferred.Value {
-		return deferred.New(runtime.ReadFiles(c.Pos, readLater(c.Eval.Project.Files, c.Pos, waits), waits, name), "read_file(...)", "string")
-	}), nil
-}
-
-func readLater(files *source.Files, pos runtime.Pos, waits []runtime.Declaration) runtime.Func {
-	return func(_ context.Context, inputs []runtime.Value) (runtime.Value, error) {
-		if param.KindName(inputs[0]) != "string" {
-			return runtime.Value{}, fmt.Errorf("read_file: path must be a string, not %s", inputs[0])
-		}
-		text, problem := files.ReadText(files.Locate(inputs[0].AsString()))
-		switch {
-		case problem == nil:
-			return runtime.String(text), nil
-		case inputs[0].HasSecret():
-			problem = deferred.Errorf("read_file cannot read the file, whose path is secret")
-		case errors.Is(problem.Cause, fs.ErrNotExist) && len(waits) > 0:
-			problem = problem.Hint(cmp.Or(problem.Diagnostic.Hint, "if it was made in another checkout, or removed since, use --replace on the task that makes it"))
-		}
-		return runtime.Value{}, &problem.At(pos).Diagnostic
-	}
+	return problem.At(c.PosOf("path"))
 }
 
 func glob(c *eval.Call) (starlark.Value, error) {

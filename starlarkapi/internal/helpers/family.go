@@ -15,5 +15,5 @@ func (Family) Group() string { return "Helpers" }
 
 // Builtins implements [eval.Family].
 func (Family) Builtins() []eval.Builtin {
-	return slices.Concat(encodingBuiltins(), cidrBuiltins(), helperBuiltins())
+	return slices.Concat(jsonBuiltins(), encodingBuiltins(), cidrBuiltins(), hashBuiltins(), regexBuiltins(), helperBuiltins())
 }

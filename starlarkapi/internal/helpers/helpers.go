@@ -5,7 +5,6 @@ import (
 
 	"github.com/starprov/starprov/starlarkapi/internal/eval"
 	"github.com/starprov/starprov/starlarkapi/internal/param"
-	"github.com/starprov/starprov/starlarkapi/internal/source"
 
 	"go.starlark.net/lib/math"
 	"go.starlark.net/starlark"
@@ -17,12 +16,6 @@ import (
 
 func helperBuiltins() []eval.Builtin {
 	return []eval.Builtin{
-		eval.Helper(eval.Builtin{
-			Name: "sha256", Doc: "Hashes a string.", Returns: "the SHA-256 hash, in hex",
-			Params: []param.Param{textParam("What to hash.")}, Example: `sha256("hello")`,
-		}, "string", func(c *eval.Call) (starlark.Value, error) {
-			return starlark.String(source.HashText(c.Text("text"))), nil
-		}),
 		eval.Helper(eval.Builtin{
 			Name: "shell_quote", Doc: "Quotes a value so that a Unix shell takes it as one word. A list gives one word for each item.", Returns: "a string",
 			Params:  []param.Param{param.Required("value", param.String|param.Int|param.Words, "What to quote.")},
@@ -36,8 +29,6 @@ func helperBuiltins() []eval.Builtin {
 				return starlarkstruct.FromKeywords(starlarkstruct.Default, c.Keywords), nil
 			},
 		},
-		regexBuiltin(),
-		regexReplaceBuiltin(),
 		mathModule(),
 	}
 }

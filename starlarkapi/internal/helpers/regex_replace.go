@@ -8,33 +8,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/starprov/starprov/starlarkapi/internal/eval"
-	"github.com/starprov/starprov/starlarkapi/internal/param"
 )
-
-func regexReplaceBuiltin() eval.Builtin {
-	var recent recentPatterns
-	return eval.Helper(eval.Builtin{
-		Name: "regex_replace", Yields: true,
-		Doc:     "Replaces each match of a regular expression, written as for Go or RE2.",
-		Returns: "a string",
-		Params: []param.Param{
-			param.Required("pattern", param.String, "What to look for."),
-			param.Required("replacement", param.String, "Text in which `\\1` to `\\9` and `\\g<name>` stand for groups, `\\n` and `\\t` for a line end and a tab, and `\\\\` for a backslash."),
-			textParam("Where to look."),
-		},
-		Example: `regex_replace(r"(\w+)@(\w+)", r"\2/\1", "ann@web")`,
-	}, "string", func(c *eval.Call) (starlark.Value, error) {
-		pattern, err := recent.prepare(c)
-		if err != nil {
-			return nil, err
-		}
-		pieces, err := piecesOf(c, pattern)
-		if err != nil {
-			return nil, err
-		}
-		return replaceAll(c, pattern, pieces)
-	})
-}
 
 // piece is a part of a replacement: its text, and then a group unless that is negative.
 type piece struct {
@@ -77,15 +51,17 @@ func piecesOf(c *eval.Call, pattern *regexp.Regexp) ([]piece, error) {
 	}
 }
 
-// replaceAll works out the result's size first, since a short replacement can make it vast.
-func replaceAll(c *eval.Call, pattern *regexp.Regexp, pieces []piece) (starlark.Value, error) {
-	const mostPlaces = 1 << 22
-	text := c.Text("text")
-	limit := mostPlaces / (pattern.NumSubexp() + len(pieces))
-	matches := pattern.FindAllStringSubmatchIndex(text, limit+1)
-	if len(matches) > limit {
-		return nil, c.Errorf("pattern", "the pattern matches more than %d times, which is the limit", limit).Safe()
+// substitute works out the result's size first, since a short replacement can make it vast.
+func substitute(c *eval.Call, pattern *regexp.Regexp) (starlark.Value, error) {
+	pieces, err := piecesOf(c, pattern)
+	if err != nil {
+		return nil, err
 	}
+	matches, err := allMatches(c, pattern, c.Number("count", 0), len(pieces))
+	if err != nil {
+		return nil, err
+	}
+	text := c.Text("text")
 	each := func(use func(string)) {
 		end := 0
 		for _, match := range matches {
@@ -102,9 +78,6 @@ func replaceAll(c *eval.Call, pattern *regexp.Regexp, pieces []piece) (starlark.
 	}
 	size := 0
 	each(func(part string) { size += len(part) })
-	if err := c.Engine.Charge(len(matches) * len(pieces)); err != nil {
-		return nil, err
-	}
 	if err := c.Engine.Reserve(size); err != nil {
 		return nil, err
 	}

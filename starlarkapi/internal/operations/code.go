@@ -119,12 +119,12 @@ func particulars(n syntax.Node) string {
 
 // sourceArguments gives the argument of each builtin that names a local file.
 var sourceArguments = map[string]string{
-	"path": "relative", "read_file": "path", "template": "path", "jinja": "path", "glob": "pattern",
+	"path": "relative", "read_file": "path", "file_sha256": "path", "template": "path", "jinja": "path", "glob": "pattern",
 	string(runtime.File): "source", string(runtime.RemoteExec): "script", string(runtime.LocalExec): "script",
 }
 
 // sourcePlaces gives its place among the arguments without a name, if it can be one of those.
-var sourcePlaces = map[string]int{"path": 0, "read_file": 0, "template": 0, "jinja": 0, "glob": 0, string(runtime.File): 1}
+var sourcePlaces = map[string]int{"path": 0, "read_file": 0, "file_sha256": 0, "template": 0, "jinja": 0, "glob": 0, string(runtime.File): 1}
 
 func mentionsIn(function syntax.Node) (mentions []mention) {
 	syntax.Walk(function, func(n syntax.Node) bool {

@@ -2,6 +2,9 @@
 package source
 
 import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"io"
 	"io/fs"
@@ -120,19 +123,39 @@ func (l Location) Folder() fs.FS {
 
 func (l Location) parent() Location { return Location{filepath.Dir(l.Path), l.Library} }
 
-// Read returns the content of a regular file. Anything else, such as a pipe, might never end.
-func (f *Files) Read(at Location, limit int64) ([]byte, error) {
-	if content, ok := f.Overlay[at.Path]; ok {
-		return content, nil
-	}
-	folder := at.parent().Folder()
-	name := filepath.Base(at.Path)
+// open opens a regular file. Anything else, such as a pipe, might never end.
+func (l Location) open() (fs.File, error) {
+	folder := l.parent().Folder()
+	name := filepath.Base(l.Path)
 	if info, err := fs.Stat(folder, name); err != nil {
 		return nil, err
 	} else if !info.Mode().IsRegular() {
 		return nil, errNotAFile
 	}
-	file, err := folder.Open(name)
+	return folder.Open(name)
+}
+
+// Hash returns the SHA-256 of a file's bytes, in hex.
+func (f *Files) Hash(ctx context.Context, at Location) (string, *deferred.Problem) {
+	file, err := at.open()
+	if err != nil {
+		return "", f.CannotRead(at, err)
+	}
+	defer file.Close()
+	defer context.AfterFunc(ctx, func() { _ = file.Close() })() // which ends the copy
+	sum := sha256.New()
+	if _, err := io.Copy(sum, file); err != nil {
+		return "", f.CannotRead(at, err)
+	}
+	return hex.EncodeToString(sum.Sum(nil)), nil
+}
+
+// Read returns the content of a regular file.
+func (f *Files) Read(at Location, limit int64) ([]byte, error) {
+	if content, ok := f.Overlay[at.Path]; ok {
+		return content, nil
+	}
+	file, err := at.open()
 	if err != nil {
 		return nil, err
 	}

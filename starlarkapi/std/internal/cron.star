@@ -12,7 +12,7 @@ _FIELDS = [
 ]
 
 def _is_valid(item, low, high, names):
-    found = regex_search(r"^(?:\*|(\w+)-(\w+))(?:/0*[1-9][0-9]?)?$|^(\w+)$", item)
+    found = re.search(r"^(?:\*|(\w+)-(\w+))(?:/0*[1-9][0-9]?)?$|^(\w+)$", item)
     if not found:
         return False
     numbers = [int(end, 10) if end.isdigit() else low + names.index(end) if end in names else -1 for end in found[1:] if end]
@@ -32,7 +32,7 @@ def schedule_of(schedule):
 
 def _setting(name, value):
     value = scalar("the variable " + name, value)
-    if not regex_search(r"^[A-Za-z_]\w*$", name):
+    if not re.search(r"^[A-Za-z_]\w*$", name):
         fail("%r is not a valid name of a variable" % name)
     quotes = [quote for quote in ('"', "'") if quote not in value]
     if not quotes or len(value) > 900:
@@ -47,4 +47,4 @@ def settings_of(variables):
 
 def fits_a_line(command):
     """Reports whether every cron reads the command as written, once its % are escaped."""
-    return len(command) + command.count("%") < 900 and not regex_search(r"[\\\r\n]|^[-\s]", command)
+    return len(command) + command.count("%") < 900 and not re.search(r"[\\\r\n]|^[-\s]", command)

@@ -15,7 +15,7 @@ def tidy(what, path):
 def _removable(path):
     if ".." in path.split("/"):
         fail("a path to remove cannot hold ..")
-    if regex_search(_SYSTEM, path) or regex_search("^/home/[^/]+$", path):
+    if re.search(_SYSTEM, path) or re.search("^/home/[^/]+$", path):
         fail('%s is a home or a folder of the system, and is not removed; for a home, see user(state = "absent", remove_home = True)' % path)
     return path
 

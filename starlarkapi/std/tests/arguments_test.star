@@ -76,11 +76,11 @@ def test_edits():
     ]:
         assert.eq(_edited(step, before), after)
 
-def test_regex_replace():
-    assert.eq(regex_replace(r"(a)|(?P<x>b)", r"[\1\g<x>\g<0>$1\\\n]", "abc"), "[aa$1\\\n][bb$1\\\n]c")
-    assert.fails(lambda: regex_replace("a", r"\1", "a"), "has no group 1")
-    assert.fails(lambda: regex_replace("a", "C:\\", "a"), "stands for nothing")
-    assert.fails(lambda: regex_replace("a", "x" * 1000000, "a" * 100000), "limit")
+def test_re_sub():
+    assert.eq(re.sub(r"(a)|(?P<x>b)", r"[\1\g<x>\g<0>$1\\\n]", "abc"), "[aa$1\\\n][bb$1\\\n]c")
+    assert.fails(lambda: re.sub("a", r"\1", "a"), "has no group 1")
+    assert.fails(lambda: re.sub("a", "C:\\", "a"), "stands for nothing")
+    assert.fails(lambda: re.sub("a", "x" * 1000000, "a" * 100000), "limit")
 
 def test_refusals():
     for declare, message in [

@@ -43,7 +43,7 @@ rollout(batch = 0) ### at least 1
 cidr.host("10.0.0.0/30", 4) ### has room for 4
 cidr.subnet("10.0.0.0/24", 26, 0) ### only 8 bits to add
 cidr.hots("10.0.0.0/30", 1) ### did you mean host\?
-json.encode_indent({}) ### json has no .encode_indent field or method hint: use json.encode\(value, indent = 2\)
+re.match("(a)", "a").group(1) ### list has no .group field or method hint: a match is a list
 json.decode("[\n1,\n]") ### json.decode: line 3: unexpected character.*trailing commas
 json.encode(len) ### got the function len where data is needed
 yaml.decode("a: 1\na: 2") ### line 2: this key is given twice
