@@ -12,6 +12,8 @@ import (
 type LibraryLoader interface {
 	// OpenLibrary takes the whole of a load's first argument, which starts with "git::" or "@". It
 	// returns the library, and the slash-separated path of the file in it.
+	//
+	// For a Terraform module that is not local it takes "terraform:VERSION:SOURCE", and the path is a folder's.
 	OpenLibrary(ctx context.Context, module string) (library *Library, file string, err error)
 }
 

@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	currentFormat = 1
+	// A file without modules is written in format 1, which the first release reads.
+	currentFormat = 2
 	header        = "# Written by starprov. Commit this file; `starprov lock --upgrade` moves its pins.\n\n"
 	repairHint    = "restore the file from version control, or delete it and run `starprov lock` to pin everything anew"
 )
@@ -28,6 +29,7 @@ const (
 type Contents struct {
 	Git       []Git      `toml:"git,omitempty"`
 	Providers []Provider `toml:"provider,omitempty"`
+	Modules   []Module   `toml:"module,omitempty"`
 }
 
 type document struct {
@@ -54,7 +56,7 @@ func put[E entry](entries []E, e E) []E {
 
 // clone returns a deep copy, in the one order and form that is written.
 func (c Contents) clone() Contents {
-	clone := Contents{Git: sorted(c.Git), Providers: sorted(c.Providers)}
+	clone := Contents{Git: sorted(c.Git), Providers: sorted(c.Providers), Modules: sorted(c.Modules)}
 	for i, provider := range clone.Providers {
 		clone.Providers[i].Hashes = slices.Compact(slices.Sorted(slices.Values(provider.Hashes)))
 	}
@@ -73,7 +75,11 @@ func (c Contents) edited(edit func(*Contents)) (result Contents, changed bool) {
 }
 
 func (c Contents) marshal() ([]byte, error) {
-	body, err := toml.Marshal(document{Format: currentFormat, Contents: c})
+	doc := document{Format: 1, Contents: c}
+	if len(c.Modules) > 0 {
+		doc.Format = currentFormat
+	}
+	body, err := toml.Marshal(doc)
 	return append([]byte(header), body...), err
 }
 
@@ -100,7 +106,7 @@ func parse(data []byte) (Contents, error) {
 		return Contents{}, damaged(0, 0, "it has no `format` line")
 	}
 	contents := doc.clone()
-	if err := cmp.Or(validateAll(contents.Git), validateAll(contents.Providers)); err != nil {
+	if err := cmp.Or(validateAll(contents.Git), validateAll(contents.Providers), validateAll(contents.Modules)); err != nil {
 		return Contents{}, damaged(0, 0, err.Error())
 	}
 	return contents, nil

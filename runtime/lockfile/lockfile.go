@@ -1,5 +1,5 @@
-// Package lockfile reads and updates starprov.lock, which pins the git libraries and the providers
-// that the scripts in one folder use.
+// Package lockfile reads and updates starprov.lock, which pins the git libraries, the providers and
+// the Terraform modules that the scripts in one folder use.
 //
 // Start with [Open]. Whoever needs a library or a provider looks it up, resolves it if it has no
 // entry, and pins what was found.
@@ -154,6 +154,7 @@ func (l *Lock) Prune(ctx context.Context) error {
 	return l.change(ctx, "has entries that are not used", "starprov lock --prune", func(c *Contents) {
 		c.Git = slices.DeleteFunc(c.Git, func(e Git) bool { return !l.used[e.name()] })
 		c.Providers = slices.DeleteFunc(c.Providers, func(e Provider) bool { return !l.used[e.name()] })
+		c.Modules = slices.DeleteFunc(c.Modules, func(e Module) bool { return !l.used[e.name()] })
 	})
 }
 

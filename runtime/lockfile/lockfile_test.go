@@ -70,7 +70,7 @@ func TestSavedByOtherEditorsIsReadAndLeftAlone(t *testing.T) {
 	must(t, err)
 	for _, content := range []string{fixture(t), crlf, "\ufeff" + crlf, utf16} {
 		dir := folderWith(t, content)
-		wantContents(t, dir, Contents{[]Git{web}, []Provider{cloud}})
+		wantContents(t, dir, Contents{Git: []Git{web}, Providers: []Provider{cloud}})
 		// A folder in the guard's place makes any write fail, even root's.
 		must(t, os.Mkdir(filepath.Join(dir, Name+".busy"), 0o755))
 		for _, mode := range []Mode{Record, Frozen, Upgrade} {
@@ -110,10 +110,10 @@ func TestUpgradeHidesEntriesUntilPinned(t *testing.T) {
 	if got, _, _ := lock.Git(web.URL, web.Ref); got != moved {
 		t.Fatalf("got %+v", got)
 	}
-	wantContents(t, dir, Contents{[]Git{moved}, []Provider{cloud}})
+	wantContents(t, dir, Contents{Git: []Git{moved}, Providers: []Provider{cloud}})
 	newer := Provider{Source: cloud.Source, Version: "7.0.0", Hashes: []string{"zh:77"}}
 	must(t, lock.PinProvider(t.Context(), newer))
-	wantContents(t, dir, Contents{[]Git{moved}, []Provider{newer}})
+	wantContents(t, dir, Contents{Git: []Git{moved}, Providers: []Provider{newer}})
 }
 
 func TestPruneKeepsWhatWasUsed(t *testing.T) {
@@ -162,7 +162,7 @@ func TestDamageIsNamedAndNeverOverwritten(t *testing.T) {
 	good := fixture(t)
 	for content, want := range map[string]string{
 		strings.Replace(good, "[[git]]", "<<<<<<< HEAD\n[[git]]", 1): "starprov.lock:5: the lock file has an unresolved merge conflict",
-		"format = 2\n[[oci]]\nx = 1\n":                               "has format 2",
+		"format = 3\n[[oci]]\nx = 1\n":                               "has format 3",
 		"":                                                           "no `format` line",
 		"format = 'one'":                                             "a value has the wrong type",
 		"format = 1\ngit = 3":                                        "a value has the wrong type",

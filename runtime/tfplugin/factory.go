@@ -11,6 +11,7 @@ import (
 
 	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/internal/hint"
+	"github.com/starprov/starprov/internal/registry"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/lockfile"
 	"github.com/starprov/starprov/runtime/tfplugin/internal/install"
@@ -47,7 +48,7 @@ func (f *factory) newProvider(ctx context.Context, request runtime.ProviderReque
 	if err != nil {
 		return nil, err
 	}
-	constraint, err := install.ParseConstraint(request.Version)
+	constraint, err := registry.ParseConstraint(request.Version)
 	if err != nil {
 		return nil, err
 	}
@@ -101,7 +102,7 @@ func (u *usage) load(ctx context.Context, load func() (*Catalog, error)) (catalo
 	return u.catalog, err
 }
 
-func (o Options) load(ctx context.Context, request runtime.ProviderRequest, source install.Source, constraint install.Constraint) (*Catalog, error) {
+func (o Options) load(ctx context.Context, request runtime.ProviderRequest, source install.Source, constraint registry.Constraint) (*Catalog, error) {
 	cache, err := o.cache()
 	if err != nil {
 		return nil, err

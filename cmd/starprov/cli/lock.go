@@ -30,7 +30,7 @@ func lockCommand() command {
 }
 
 func defineLock(flags *pflag.FlagSet) action {
-	upgrade := flags.Bool("upgrade", false, "pin what each ref names now, and the newest providers allowed")
+	upgrade := flags.Bool("upgrade", false, "pin what each ref names now, and the newest providers and modules allowed")
 	prune := flags.Bool("prune", false, "drop the entries that the scripts do not use")
 	source := addScriptFlags(flags)
 	return func(ctx context.Context, env *environment, operands []string) error {
@@ -157,6 +157,9 @@ func pinsOf(contents lockfile.Contents) map[string]string {
 	for _, provider := range contents.Providers {
 		pins[provider.Source] = provider.Version
 	}
+	for _, module := range contents.Modules {
+		pins[module.String()] = module.Version
+	}
 	return pins
 }
 
@@ -176,13 +179,20 @@ func pinChanges(before, after map[string]string) (lines []string) {
 	return lines
 }
 
-// hashChanges tells of the providers that keep their version, and accept other packages than before.
+// hashChanges tells of the providers and modules that keep their version, and accept other packages than before.
 func hashChanges(before, after lockfile.Contents) (lines []string) {
 	for _, now := range after.Providers {
 		if slices.ContainsFunc(before.Providers, func(old lockfile.Provider) bool {
 			return old.Source == now.Source && old.Version == now.Version && !slices.Equal(old.Hashes, now.Hashes)
 		}) {
 			lines = append(lines, fmt.Sprintf("~ %s %s: its hashes changed", now.Source, now.Version))
+		}
+	}
+	for _, now := range after.Modules {
+		if slices.ContainsFunc(before.Modules, func(old lockfile.Module) bool {
+			return old.String() == now.String() && old.Version == now.Version && old != now
+		}) {
+			lines = append(lines, fmt.Sprintf("~ %s %s: its files changed", now, now.Version))
 		}
 	}
 	return lines

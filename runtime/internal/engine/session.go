@@ -61,6 +61,8 @@ type session struct {
 	mocks *plan.Mocks
 	// hasActed is set once the first round starts to act. From then on the ledger holds the approved plan.
 	hasActed bool
+	// thisApply is nil until then.
+	thisApply *program.Apply
 	// limit is that of the latest round, or nil.
 	limit *limit
 

@@ -90,6 +90,10 @@ func newWalk(r *round, m mode) *walk {
 		Mocked:     m == simulating,
 		Keyless:    m == checking || m == simulating,
 	}
+	if m == acting && s.thisApply == nil {
+		s.thisApply = program.NewApply()
+	}
+	w.values.Apply = s.thisApply
 	w.causes = newCauses(r)
 	return w
 }

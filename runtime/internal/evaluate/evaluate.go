@@ -66,6 +66,8 @@ type Evaluator struct {
 	Mocked bool
 	// Keyless makes an encrypted value whose key is missing unknown, instead of an error.
 	Keyless bool
+	// Apply is set once changes are being made.
+	Apply *program.Apply
 
 	memo      sync.Map // *program.Expr to func() (value.Value, error)
 	hostReads sync.Map // *program.Expr to func() []*program.Resource
@@ -163,14 +165,14 @@ func (e *Evaluator) readFiles(ctx context.Context, x *program.Expr, inputs []val
 		return unknown(x, inputs), nil
 	}
 	result, err := e.call(ctx, parts, inputs)
-	if err == nil && e.FileReads != nil {
+	if err == nil && e.FileReads != nil && result.IsKnown() {
 		e.FileReads.results.Store(read, result)
 	}
 	return result, err
 }
 
 func (e *Evaluator) call(ctx context.Context, parts *program.Parts, inputs []value.Value) (value.Value, error) {
-	result, err := parts.Compute(program.WithFunctions(ctx, e.Functions), inputs)
+	result, err := parts.Compute(program.WithFunctions(e.Apply.Attach(ctx), e.Functions), inputs)
 	if e.Keyless && errors.Is(err, encrypted.ErrNoKey) {
 		return value.Unknown().Secret(), nil
 	}

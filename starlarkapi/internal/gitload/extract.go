@@ -4,25 +4,17 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"path"
 	"strconv"
 	"strings"
+
+	"github.com/starprov/starprov/starlarkapi/internal/snapshot"
 )
 
-const (
-	maxFiles = 100_000
-	maxBytes = 1 << 30
-	// No link's target and no Git LFS pointer is longer.
-	maxPointer = 4096
-)
-
-var errTooLarge = errors.New("a library may have at most 100,000 files and 1 GiB")
+// No link's target and no Git LFS pointer is longer.
+const maxPointer = 4096
 
 type blob struct {
 	mode, id, path string
@@ -31,31 +23,27 @@ type blob struct {
 
 // extract writes a commit's files and returns their hash. It reads the objects themselves, because
 // what a checkout gives depends on the user's line-end settings and filters.
-func (s snapshot) extract(ctx context.Context, repo repository, commit string) (string, error) {
-	blobs, err := repo.blobs(ctx, commit)
+func (r repository) extract(ctx context.Context, commit string, into snapshot.Folder) (string, error) {
+	blobs, err := r.blobs(ctx, commit)
 	if err != nil {
 		return "", err
 	}
-	if err := os.MkdirAll(s.files(), 0o777); err != nil {
-		return "", err
-	}
-	root, err := os.OpenRoot(s.files())
+	writer, err := into.Create()
 	if err != nil {
 		return "", err
 	}
-	defer root.Close()
-	var ids, manifest bytes.Buffer
+	defer writer.Close()
+	var ids bytes.Buffer
 	for _, b := range blobs {
-		// Every folder is made before any link, so that no link can stand in for one.
-		if err := root.MkdirAll(path.Dir(b.path), 0o777); err != nil {
+		if err := writer.Prepare(b.path); err != nil {
 			return "", err
 		}
 		fmt.Fprintln(&ids, b.id)
 	}
-	err = repo.stream(ctx, &ids, []string{"cat-file", "--batch"}, func(stdout io.Reader) error {
+	err = r.stream(ctx, &ids, []string{"cat-file", "--batch"}, func(stdout io.Reader) error {
 		objects := bufio.NewReaderSize(stdout, 64<<10)
 		for _, b := range blobs {
-			if err := b.extract(root, objects, &manifest); err != nil {
+			if err := b.extract(objects, writer); err != nil {
 				return fmt.Errorf("%s: %w", b.path, err)
 			}
 		}
@@ -64,7 +52,7 @@ func (s snapshot) extract(ctx context.Context, repo repository, commit string) (
 	if err != nil {
 		return "", err
 	}
-	return hashManifest(manifest.Bytes()), os.WriteFile(s.manifest(), manifest.Bytes(), 0o444)
+	return writer.Finish()
 }
 
 func (r repository) blobs(ctx context.Context, commit string) ([]blob, error) {
@@ -85,17 +73,17 @@ func (r repository) blobs(ctx context.Context, commit string) ([]blob, error) {
 			return nil, fmt.Errorf("the file %q cannot be read, or its name is not valid", name)
 		}
 		total += size
-		if total > maxBytes || len(blobs) == maxFiles {
-			return nil, errTooLarge
+		if total > snapshot.MaxBytes || len(blobs) == snapshot.MaxFiles {
+			return nil, snapshot.ErrTooLarge
 		}
 		blobs = append(blobs, blob{mode: fields[0], id: fields[2], path: name, size: size})
 	}
 	return blobs, nil
 }
 
-// extract consumes b's part of the output of `git cat-file --batch`. It leaves out a link that points
-// outside the library and an LFS pointer: using either is then an error, not the wrong content.
-func (b blob) extract(root *os.Root, objects *bufio.Reader, manifest io.Writer) error {
+// extract consumes b's part of the output of `git cat-file --batch`. It leaves out an LFS pointer:
+// using it is then an error, not the wrong content.
+func (b blob) extract(objects *bufio.Reader, writer *snapshot.Writer) error {
 	if _, err := objects.ReadString('\n'); err != nil {
 		return err
 	}
@@ -104,55 +92,18 @@ func (b blob) extract(root *os.Root, objects *bufio.Reader, manifest io.Writer) 
 		return err
 	}
 	start, small := string(head), b.size < maxPointer
-	sum := sha256.New()
-	content := io.TeeReader(objects, sum)
-	keep := true
+	content := io.LimitReader(objects, b.size+int64(len("\n")))
 	switch {
-	case b.mode == modeLink:
-		keep = small && staysInside(b.path, start)
-		if keep {
-			if err := root.Symlink(start, b.path); err != nil && linksAreRequired {
-				return err
-			}
+	case b.mode == snapshot.ModeLink:
+		if small {
+			err = writer.Link(b.path, start)
 		}
-		_, err = io.CopyN(io.Discard, content, b.size)
-	case small && strings.HasPrefix(start, "version https://git-lfs.github.com/spec/"):
-		keep = false
-		_, err = io.CopyN(io.Discard, content, b.size)
-	default:
-		err = b.write(root, content)
+	case !small || !strings.HasPrefix(start, "version https://git-lfs.github.com/spec/"):
+		err = writer.File(b.path, b.mode, content, b.size)
 	}
 	if err != nil {
 		return err
 	}
-	if keep {
-		fmt.Fprintf(manifest, "%s %x %s\x00", b.mode, sum.Sum(nil), b.path)
-	}
-	_, err = objects.Discard(len("\n"))
+	_, err = io.Copy(io.Discard, content)
 	return err
-}
-
-func (b blob) write(root *os.Root, content io.Reader) error {
-	permissions := fs.FileMode(0o644)
-	if b.mode == modeExecutable {
-		permissions = 0o755
-	}
-	file, err := root.OpenFile(b.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, permissions)
-	if err != nil {
-		return err
-	}
-	_, err = io.CopyN(file, content, b.size)
-	return errors.Join(err, file.Close())
-}
-
-// staysInside allows ".." only at the start of a target, where no other link can redirect it.
-func staysInside(link, target string) bool {
-	descended := false
-	for part := range strings.SplitSeq(target, "/") {
-		if part == ".." && descended {
-			return false
-		}
-		descended = descended || part != ".." && part != "."
-	}
-	return target != "" && !path.IsAbs(target) && !strings.ContainsAny(target, "\\:\x00") && fs.ValidPath(path.Join(path.Dir(link), target))
 }

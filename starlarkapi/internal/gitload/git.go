@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/starlarkapi/internal/snapshot"
 )
 
 const (
@@ -29,7 +30,7 @@ func (r repository) output(ctx context.Context, arguments ...string) (string, er
 	err := r.stream(ctx, nil, arguments, func(stdout io.Reader) (err error) {
 		output, err = io.ReadAll(io.LimitReader(stdout, maxOutput))
 		if len(output) == maxOutput {
-			return errTooLarge
+			return snapshot.ErrTooLarge
 		}
 		return err
 	})

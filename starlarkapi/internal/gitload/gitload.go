@@ -4,20 +4,14 @@ package gitload
 
 import (
 	"context"
-	"crypto/sha256"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/starprov/starprov/comm"
-	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime/lockfile"
+	"github.com/starprov/starprov/starlarkapi/internal/snapshot"
 )
 
 // Loader opens libraries for one run. It is safe for concurrent use.
@@ -58,7 +52,7 @@ func (l *Loader) open(ctx context.Context, source Source) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	cache, err := cacheFor(source)
+	cache, err := snapshot.CacheFor("git", source.Name())
 	if err != nil {
 		return "", err
 	}
@@ -72,18 +66,11 @@ func (l *Loader) open(ctx context.Context, source Source) (string, error) {
 			return "", err
 		}
 	}
-	copied := snapshot(filepath.Join(cache, pin.Commit))
-	damage := copied.verify(pin.Hash)
-	if damage == nil {
-		return copied.files(), nil
-	}
-	if _, err := l.fetch(ctx, source, cache, pin); err != nil {
-		if !errors.Is(damage, errNotCached) {
-			err = fmt.Errorf("the copy in %s cannot be used, since %w; %w", copied, damage, err)
-		}
-		return "", err
-	}
-	return copied.files(), nil
+	copied := snapshot.Folder(filepath.Join(cache, pin.Commit))
+	return copied.Files(), copied.Ensure(pin.Hash, func() error {
+		_, err := l.fetch(ctx, source, cache, pin)
+		return err
+	})
 }
 
 // fetch puts the pinned commit in the cache, or with an empty pin, the one that the ref names now.
@@ -91,69 +78,34 @@ func (l *Loader) fetch(ctx context.Context, source Source, cache string, pin loc
 	if l.CacheOnly {
 		return pin, comm.WithHint(fmt.Errorf("%s has not been fetched yet", source.Name()), "run `starprov lock`")
 	}
-	work, err := workFolder(cache)
-	if err != nil {
-		return pin, comm.WithHint(fmt.Errorf("cannot write to the cache: %w", err), "set STARPROV_CACHE_DIR to a writable folder")
-	}
-	defer os.RemoveAll(work)
-	repo := repository{dir: filepath.Join(work, "git"), source: source}
-	fetched := lockfile.Git{URL: source.URL, Ref: source.Ref}
-	fetched.Commit, err = repo.fetch(ctx, pin.Commit)
+	work, err := snapshot.WorkFolder(cache)
 	if err != nil {
 		return pin, err
 	}
-	fresh := snapshot(filepath.Join(work, "snapshot"))
-	fetched.Hash, err = fresh.extract(ctx, repo, fetched.Commit)
+	defer os.RemoveAll(work)
+	fresh, fetched, err := Fetch(ctx, source, pin.Commit, work)
 	if err != nil {
-		return pin, fmt.Errorf("cannot unpack %s: %w", source.Name(), err)
+		return pin, err
 	}
 	if pin.Hash != "" && pin.Hash != fetched.Hash {
 		return pin, comm.WithHint(
 			fmt.Errorf("commit %.12s of %s has the hash %s, but %s expects %s", pin.Commit, source.URL, fetched.Hash, lockfile.Name, pin.Hash),
 			"find out who changed the lock file or the repository; `starprov lock --upgrade` accepts what is there now")
 	}
-	return fetched, install(ctx, fresh, snapshot(filepath.Join(cache, fetched.Commit)), fetched.Hash)
+	return fetched, fresh.MoveTo(ctx, snapshot.Folder(filepath.Join(cache, fetched.Commit)), fetched.Hash)
 }
 
-// install moves fresh into place, unless a concurrent run has put a good copy there.
-func install(ctx context.Context, fresh, target snapshot, hash string) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
-	defer cancel()
-	lock := flock.New(string(target) + ".lock")
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return fmt.Errorf("cannot lock %s: %w", lock.Path(), err)
-	}
-	defer lock.Close()
-	if target.verify(hash) == nil {
-		return nil
-	}
-	if err := os.Rename(string(target), string(fresh)+".damaged"); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return os.Rename(string(fresh), string(target))
-}
-
-// cacheFor returns the folder for one library's commits. Two refs of one commit get two copies,
-// because a folder is what identifies a library.
-func cacheFor(source Source) (string, error) {
-	root, err := fsutil.CacheFolder()
+// Fetch puts the files of a commit, or else of source's ref, under the empty folder work.
+func Fetch(ctx context.Context, source Source, commit, work string) (snapshot.Folder, lockfile.Git, error) {
+	repo := repository{dir: filepath.Join(work, "git"), source: source}
+	commit, err := repo.fetch(ctx, commit)
 	if err != nil {
-		return "", comm.WithHint(fmt.Errorf("there is no cache folder: %w", err), "set STARPROV_CACHE_DIR")
+		return "", lockfile.Git{}, err
 	}
-	sum := sha256.Sum256([]byte(source.Name()))
-	return filepath.Abs(filepath.Join(root, "git", fmt.Sprintf("%x", sum[:8])))
-}
-
-// workFolder makes a temporary folder in cache, and removes those that killed runs left.
-func workFolder(cache string) (string, error) {
-	if err := os.MkdirAll(cache, 0o777); err != nil {
-		return "", err
+	fresh := snapshot.Folder(filepath.Join(work, "snapshot"))
+	hash, err := repo.extract(ctx, commit, fresh)
+	if err != nil {
+		return "", lockfile.Git{}, fmt.Errorf("cannot unpack %s: %w", source.Name(), err)
 	}
-	entries, _ := fs.Glob(os.DirFS(cache), "tmp-*")
-	for _, name := range entries {
-		if info, err := os.Stat(filepath.Join(cache, name)); err == nil && time.Since(info.ModTime()) > 24*time.Hour {
-			_ = os.RemoveAll(filepath.Join(cache, name))
-		}
-	}
-	return os.MkdirTemp(cache, "tmp-")
+	return fresh, lockfile.Git{URL: source.URL, Ref: source.Ref, Commit: commit, Hash: hash}, nil
 }

@@ -1,6 +1,7 @@
 package gitload
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -45,6 +46,18 @@ func Parse(module string) (Source, error) {
 		return Source{}, comm.WithHint(err, `write it as "git::https://host/team/repo.git//file.star?ref=v1.0.0"`)
 	}
 	return source, nil
+}
+
+// Repository returns the source for a whole repository, at HEAD if ref is empty.
+func Repository(address, ref string) (source Source, err error) {
+	if !utf8.ValidString(address+ref) || strings.ContainsFunc(address+ref, unicode.IsControl) {
+		return source, errors.New("a git source cannot hold control characters")
+	}
+	source.Ref, err = parseRef("ref=" + cmp.Or(ref, "HEAD"))
+	if err != nil {
+		return source, err
+	}
+	return source, source.setURL(address)
 }
 
 func parse(text string) (source Source, err error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/lockfile"
 	"github.com/starprov/starprov/starlarkapi/internal/gitload"
+	"github.com/starprov/starprov/starlarkapi/internal/terraform/sources"
 	"github.com/starprov/starprov/starlarkapi/std"
 )
 
@@ -17,6 +18,8 @@ import (
 type LibraryLoader interface {
 	// OpenLibrary takes the whole of a load's first argument, which starts with "git::" or "@". It
 	// returns the library, and the slash-separated path of the file in it.
+	//
+	// For a Terraform module that is not local it takes "terraform:VERSION:SOURCE", and the path is a folder's.
 	OpenLibrary(ctx context.Context, module string) (library *Library, file string, err error)
 }
 
@@ -33,18 +36,30 @@ type Library struct {
 // Libraries serves "@std//name.star" and "git::URL//path.star?ref=REF" for one run. It pins git
 // libraries in lock, and keeps them under STARPROV_CACHE_DIR, or else in the user's cache folder.
 func Libraries(lock *lockfile.Lock) LibraryLoader {
-	return libraries{&gitload.Loader{Lock: lock}}
+	return newLibraries(&gitload.Loader{Lock: lock})
 }
 
 // CachedLibraries is like [Libraries], but it never runs git or writes: a git library that is not
 // pinned and in the cache is an error.
 func CachedLibraries(lock *lockfile.Lock) LibraryLoader {
-	return libraries{&gitload.Loader{Lock: lock, CacheOnly: true}}
+	return newLibraries(&gitload.Loader{Lock: lock, CacheOnly: true})
 }
 
-type libraries struct{ git *gitload.Loader }
+type libraries struct {
+	git     *gitload.Loader
+	modules *sources.Loader
+}
+
+func newLibraries(git *gitload.Loader) libraries { return libraries{git, &sources.Loader{Git: git}} }
 
 func (l libraries) OpenLibrary(ctx context.Context, module string) (*Library, string, error) {
+	if request, isModule := sources.ParseRequest(module); isModule {
+		found, err := l.modules.Open(ctx, request)
+		if err != nil {
+			return nil, "", err
+		}
+		return &Library{Name: found.Name, Dir: found.Dir}, found.Folder, nil
+	}
 	if !strings.HasPrefix(module, gitload.Prefix) {
 		return openStd(module)
 	}

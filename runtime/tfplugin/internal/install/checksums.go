@@ -14,17 +14,17 @@ import (
 
 // publishedHashes returns the hashes of a version for every platform, once it has checked who
 // vouches for them.
-func (in *Installer) publishedHashes(ctx context.Context, registry *registry, release *release) (origin, error) {
+func (in *Installer) publishedHashes(ctx context.Context, listed *listing, release *release) (origin, error) {
 	signed := len(release.SigningKeys.Keys) > 0
-	if signed && release.SignatureURL == "" || !signed && !mayBeUnsigned(registry.source, release) {
+	if signed && release.SignatureURL == "" || !signed && !mayBeUnsigned(listed.source, release) {
 		return origin{}, fmt.Errorf("version %s is not signed", release.version)
 	}
-	sums, err := registry.document(ctx, release, release.SumsURL)
+	sums, err := listed.document(ctx, release, release.SumsURL)
 	if err != nil {
 		return origin{}, err
 	}
 	if signed {
-		if err := in.checkSignature(ctx, registry, release, sums); err != nil {
+		if err := in.checkSignature(ctx, listed, release, sums); err != nil {
 			return origin{}, err
 		}
 	}
@@ -35,7 +35,7 @@ func (in *Installer) publishedHashes(ctx context.Context, registry *registry, re
 	case release.Checksum != "" && published.Archive != archiveHash(release.Checksum):
 		return origin{}, fmt.Errorf("the registry and the checksums of version %s disagree about %s", release.version, release.Filename)
 	case !signed:
-		in.Warn(fmt.Sprintf("%s %s is not signed: it is trusted on the checksum that the registry gives", registry.source, release.version))
+		in.Warn(fmt.Sprintf("%s %s is not signed: it is trusted on the checksum that the registry gives", listed.source, release.version))
 	}
 	return published, nil
 }
@@ -45,17 +45,17 @@ func mayBeUnsigned(source Source, release *release) bool {
 	return source.hosts()[0] == defaultHost && release.Checksum != "" && os.Getenv("OPENTOFU_ENFORCE_GPG_VALIDATION") != "true"
 }
 
-func (in *Installer) checkSignature(ctx context.Context, registry *registry, release *release, sums []byte) error {
-	signature, err := registry.document(ctx, release, release.SignatureURL)
+func (in *Installer) checkSignature(ctx context.Context, listed *listing, release *release, sums []byte) error {
+	signature, err := listed.document(ctx, release, release.SignatureURL)
 	if err != nil {
 		return err
 	}
 	// Releases outlive their keys and signatures. Expiry is reported only of a signature that is sound.
 	switch err := release.verify(sums, signature); {
 	case errors.Is(err, pgperrors.ErrKeyExpired):
-		in.Warn(fmt.Sprintf("%s %s was signed with a key that has since expired", registry.source, release.version))
+		in.Warn(fmt.Sprintf("%s %s was signed with a key that has since expired", listed.source, release.version))
 	case errors.Is(err, pgperrors.ErrSignatureExpired):
-		in.Warn(fmt.Sprintf("%s %s has a signature that has since expired", registry.source, release.version))
+		in.Warn(fmt.Sprintf("%s %s has a signature that has since expired", listed.source, release.version))
 	case err != nil:
 		return fmt.Errorf("the signature of version %s is not valid: %w", release.version, err)
 	}

@@ -10,21 +10,23 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/starprov/starprov/internal/registry"
 )
 
 // download fills the cache with one version, whose signature and hashes it has checked.
 func (in *Installer) download(ctx context.Context, source Source, version string, pinned []string) (*Package, error) {
-	registry, err := discover(ctx, source, in.Registry)
+	listed, err := discover(ctx, source, in.Registry)
 	if err != nil {
 		return nil, err
 	}
-	release, err := registry.release(ctx, version)
+	release, err := listed.release(ctx, version)
 	if err != nil {
-		return nil, registry.failure(err)
+		return nil, listed.failure(err)
 	}
-	published, err := in.publishedHashes(ctx, registry, release)
+	published, err := in.publishedHashes(ctx, listed, release)
 	if err != nil {
-		return nil, registry.failure(err)
+		return nil, listed.failure(err)
 	}
 	versions := source.folder(in.Cache.downloads(), source.hosts()[0])
 	folder := place{version: version, path: filepath.Join(versions, version, platform)}
@@ -36,8 +38,8 @@ func (in *Installer) download(ctx context.Context, source Source, version string
 
 	found, err := in.Cache.open(ctx, source, folder)
 	if err != nil || found.origin.Archive != published.Archive { // or else another run has just downloaded it
-		if err := in.fetchArchive(ctx, registry, release, published.Archive, folder); err != nil {
-			return nil, registry.failure(err)
+		if err := in.fetchArchive(ctx, listed, release, published.Archive, folder); err != nil {
+			return nil, listed.failure(err)
 		}
 		found, err = in.Cache.open(ctx, source, folder)
 		if err != nil {
@@ -48,13 +50,13 @@ func (in *Installer) download(ctx context.Context, source Source, version string
 		in.Cache.Remember(record, "origin", found.Checksum)
 	}
 	if !found.matches(pinned) {
-		return nil, errMismatch(source, version, registry.base.Host)
+		return nil, errMismatch(source, version, listed.base.Host)
 	}
 	return found, nil
 }
 
 // fetchArchive fills a reserved folder.
-func (in *Installer) fetchArchive(ctx context.Context, registry *registry, release *release, hash string, folder place) error {
+func (in *Installer) fetchArchive(ctx context.Context, listed *listing, release *release, hash string, folder place) error {
 	address, err := release.location.Parse(release.DownloadURL)
 	if err != nil {
 		return err
@@ -66,15 +68,15 @@ func (in *Installer) fetchArchive(ctx context.Context, registry *registry, relea
 	defer os.Remove(file.Name())
 	sum := sha256.New()
 	var received, total int64
-	_, err = registry.client.fetch(ctx, transfer{
-		address: address,
-		limit:   largestPackage,
-		restart: func() (io.Writer, error) {
+	_, err = listed.client.Fetch(ctx, registry.Transfer{
+		Address: address,
+		Limit:   largestPackage,
+		Restart: func() (io.Writer, error) {
 			sum.Reset()
 			_, err := file.Seek(0, io.SeekStart)
 			return io.MultiWriter(file, sum), errors.Join(err, file.Truncate(0))
 		},
-		progress: func(now, of int64) {
+		Progress: func(now, of int64) {
 			received = now
 			total = of
 			in.Progress(folder.version, received, total, false)

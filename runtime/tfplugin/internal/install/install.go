@@ -10,11 +10,12 @@ import (
 	"strings"
 
 	"github.com/starprov/starprov/internal/hint"
+	"github.com/starprov/starprov/internal/registry"
 	"github.com/starprov/starprov/runtime/lockfile"
 )
 
 // RegistryOff is the Registry from which nothing is downloaded.
-const RegistryOff = "off"
+const RegistryOff = registry.Off
 
 // Installer finds providers for the scripts of one folder.
 type Installer struct {
@@ -57,7 +58,7 @@ func (p *Package) hashes() []string {
 
 // Install returns the version that is pinned. If none is, or the constraint no longer allows that
 // one, it pins the newest on this machine, or else the newest in the registry.
-func (in *Installer) Install(ctx context.Context, source Source, constraint Constraint) (*Package, error) {
+func (in *Installer) Install(ctx context.Context, source Source, constraint registry.Constraint) (*Package, error) {
 	pin, pinned, err := in.Lock.Provider(source.Full())
 	if err != nil {
 		return nil, err
@@ -110,29 +111,29 @@ func (in *Installer) folders() []string {
 	return slices.Concat(in.Mirrors, []string{in.Cache.downloads()}, in.OtherCaches)
 }
 
-func (in *Installer) choose(ctx context.Context, source Source, constraint Constraint) (string, error) {
-	if version := constraint.newest(versionsOf(search(source, in.Mirrors))); version != "" {
+func (in *Installer) choose(ctx context.Context, source Source, constraint registry.Constraint) (string, error) {
+	if version := constraint.Newest(versionsOf(search(source, in.Mirrors))); version != "" {
 		return version, nil
 	}
 	local := versionsOf(search(source, in.folders()))
-	if version := constraint.newest(local); version != "" && (in.Lock.Mode() != lockfile.Upgrade || in.Registry == RegistryOff) {
+	if version := constraint.Newest(local); version != "" && (in.Lock.Mode() != lockfile.Upgrade || in.Registry == RegistryOff) {
 		return version, nil
 	}
 	if in.Registry == RegistryOff {
 		return "", errNotHere(source, constraint.String(), local)
 	}
-	registry, err := discover(ctx, source, in.Registry)
+	listed, err := discover(ctx, source, in.Registry)
 	if err != nil {
 		return "", err
 	}
-	offered, err := registry.versions(ctx)
+	offered, err := listed.versions(ctx)
 	if err != nil {
 		return "", err
 	}
-	if version := constraint.newest(offered); version != "" {
+	if version := constraint.Newest(offered); version != "" {
 		return version, nil
 	}
-	if newest := (Constraint{}).newest(offered); newest != "" {
+	if newest := (registry.Constraint{}).Newest(offered); newest != "" {
 		return "", hint.With(fmt.Errorf("no version of %s for %s matches %q", source, platform, constraint), "the newest is "+newest)
 	}
 	return "", fmt.Errorf("the registry has no release of %s for %s that speaks plugin protocol 5 or 6", source, platform)

@@ -1,85 +1,48 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/starprov/starprov/internal/hint"
+	"github.com/starprov/starprov/internal/registry"
 )
 
-// registry is the part of a provider registry that concerns one provider.
-type registry struct {
+// listing is the part of a provider registry that concerns one provider.
+type listing struct {
 	source Source
-	// hostname is the one that users know it by. Its API, at base, may be on another.
-	hostname string
-	base     *url.URL
-	client   client
+	base   *url.URL
+	client *registry.Registry
 }
 
-func discover(ctx context.Context, source Source, defaultURL string) (*registry, error) {
+func discover(ctx context.Context, source Source, defaultURL string) (*listing, error) {
 	address := "https://" + source.hosts()[0]
 	if source.Host == "" && defaultURL != "" {
 		address = defaultURL
 	}
-	root, err := url.Parse(address)
-	if err != nil || root.Host == "" {
-		return nil, hint.With(fmt.Errorf("%q is not a registry's URL", address), "set STARPROV_REGISTRY to an https:// URL, or to `off`")
-	}
-	r := &registry{
-		source:   source,
-		hostname: root.Hostname(),
-		client:   client{token: tokenFor(root.Hostname()), tokenHosts: []string{root.Host}},
-	}
-	var services struct {
-		Providers string `json:"providers.v1"`
-	}
-	location, err := r.client.getJSON(ctx, root.JoinPath(".well-known", "terraform.json"), &services)
+	client, err := registry.New(address)
 	if err != nil {
+		return nil, err
+	}
+	r := &listing{source: source, client: client}
+	api, err := client.Discover(ctx, "providers.v1")
+	if errors.Is(err, registry.ErrNoService) {
+		return nil, fmt.Errorf("%s is not a provider registry", client.Root.Host)
+	} else if err != nil {
 		return nil, r.failure(err)
 	}
-	api, err := location.Parse(services.Providers)
-	if err != nil || services.Providers == "" {
-		return nil, fmt.Errorf("%s is not a provider registry", root.Host)
-	}
 	r.base = api.JoinPath(source.Namespace, source.Type)
-	r.client.tokenHosts = append(r.client.tokenHosts, api.Host)
 	return r, nil
 }
 
-// tokenVariable names a registry's token as Terraform does.
-func tokenVariable(host string) string {
-	return "TF_TOKEN_" + strings.NewReplacer(".", "_", "-", "__").Replace(host)
-}
-
-// tokenFor also finds a variable that keeps the host's dots or dashes, or has it in upper case.
-func tokenFor(host string) string {
-	wanted := tokenVariable(host)
-	if token := os.Getenv(wanted); token != "" {
-		return token
-	}
-	for _, entry := range os.Environ() {
-		name, token, _ := strings.Cut(entry, "=")
-		spelling, isToken := strings.CutPrefix(name, "TF_TOKEN_")
-		if isToken && strings.EqualFold(tokenVariable(spelling), wanted) {
-			return token
-		}
-	}
-	return ""
-}
-
-func (r *registry) failure(err error) error {
-	advice := mirrorHint(r.source)
-	refusal, refused := errors.AsType[*statusError](err)
-	if refused && refusal.wantsToken() && slices.Contains(r.client.tokenHosts, refusal.url.Host) {
-		advice = "if the registry is private, set " + tokenVariable(r.hostname)
-	}
-	return hint.With(fmt.Errorf("cannot download %s: %w", r.source, err), advice)
+func (r *listing) failure(err error) error {
+	return hint.With(fmt.Errorf("cannot download %s: %w", r.source, err), cmp.Or(r.client.TokenHint(err), mirrorHint(r.source)))
 }
 
 type offer struct {
@@ -103,12 +66,12 @@ func (o offer) runsHere() bool {
 }
 
 // versions lists those that can run here.
-func (r *registry) versions(ctx context.Context) (versions []string, err error) {
+func (r *listing) versions(ctx context.Context) (versions []string, err error) {
 	var list struct {
 		Versions []offer `json:"versions"`
 	}
-	_, err = r.client.getJSON(ctx, r.base.JoinPath("versions"), &list)
-	if refusal, ok := errors.AsType[*statusError](err); ok && refusal.notFound() {
+	_, err = r.client.GetJSON(ctx, r.base.JoinPath("versions"), &list)
+	if registry.IsNotFound(err) {
 		return nil, hint.With(fmt.Errorf("%s has no provider %s", r.base.Host, r.source), "check the spelling, and the namespace before the slash")
 	}
 	if err != nil {
@@ -140,18 +103,18 @@ type release struct {
 	location *url.URL
 }
 
-func (r *registry) release(ctx context.Context, version string) (*release, error) {
+func (r *listing) release(ctx context.Context, version string) (*release, error) {
 	found := &release{version: version}
-	location, err := r.client.getJSON(ctx, r.base.JoinPath(version, "download", runtime.GOOS, runtime.GOARCH), found)
+	location, err := r.client.GetJSON(ctx, r.base.JoinPath(version, "download", runtime.GOOS, runtime.GOARCH), found)
 	found.location = location
 	return found, err
 }
 
-func (r *registry) document(ctx context.Context, of *release, reference string) ([]byte, error) {
+func (r *listing) document(ctx context.Context, of *release, reference string) ([]byte, error) {
 	address, err := of.location.Parse(reference)
 	if err != nil {
 		return nil, err
 	}
-	data, _, err := r.client.get(ctx, address)
+	data, _, err := r.client.Get(ctx, address)
 	return data, err
 }

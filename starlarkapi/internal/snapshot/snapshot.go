@@ -1,4 +1,5 @@
-package gitload
+// Package snapshot keeps fetched files in the cache, and holds them to a hash in the lock file.
+package snapshot
 
 import (
 	"crypto/sha256"
@@ -14,27 +15,30 @@ import (
 	"strings"
 )
 
-// snapshot is a folder that holds one commit's files and their manifest.
+// Folder holds the files of one commit or archive, and their manifest.
 //
-// The manifest has a record "MODE SHA256 PATH\x00" for each file, in git's order and with git's
-// modes. Its SHA-256 is the hash in the lock file, so this form is fixed for good.
-type snapshot string
+// The manifest has a record "MODE SHA256 PATH\x00" for each file, with git's modes, and for a commit in
+// git's order. Its SHA-256 is the hash in the lock file, so this form is fixed for good.
+type Folder string
 
+// git's modes.
 const (
-	modeFile       = "100644"
-	modeExecutable = "100755"
-	modeLink       = "120000"
+	ModeFile       = "100644"
+	ModeExecutable = "100755"
+	ModeLink       = "120000"
 )
 
 var errNotCached = errors.New("not in the cache")
 
-func (s snapshot) files() string    { return filepath.Join(string(s), "files") }
-func (s snapshot) manifest() string { return filepath.Join(string(s), "manifest") }
+// Files returns the folder that holds the files.
+func (s Folder) Files() string { return filepath.Join(string(s), "files") }
+
+func (s Folder) manifest() string { return filepath.Join(string(s), "manifest") }
 
 func hashManifest(manifest []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(manifest)) }
 
-// verify reports the first way in which the files differ from what hash covers.
-func (s snapshot) verify(hash string) error {
+// Verify reports the first way in which the files differ from what hash covers.
+func (s Folder) Verify(hash string) error {
 	manifest, err := os.ReadFile(s.manifest())
 	if err != nil {
 		return errNotCached
@@ -48,7 +52,7 @@ func (s snapshot) verify(hash string) error {
 			expected[fields[2]] = comparableMode(fields[0]) + " " + fields[1]
 		}
 	}
-	files := os.DirFS(s.files())
+	files := os.DirFS(s.Files())
 	err = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -67,7 +71,7 @@ func (s snapshot) verify(hash string) error {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(expected)) {
-		if linksAreRequired || !strings.HasPrefix(expected[name], modeLink) {
+		if linksAreRequired || !strings.HasPrefix(expected[name], ModeLink) {
 			return fmt.Errorf("%s was removed", name)
 		}
 	}
@@ -78,8 +82,8 @@ func (s snapshot) verify(hash string) error {
 const linksAreRequired = runtime.GOOS != "windows"
 
 func comparableMode(mode string) string {
-	if runtime.GOOS == "windows" && mode == modeExecutable {
-		return modeFile
+	if runtime.GOOS == "windows" && mode == ModeExecutable {
+		return ModeFile
 	}
 	return mode
 }
@@ -89,15 +93,15 @@ func describe(files fs.FS, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	mode := modeFile
+	mode := ModeFile
 	switch {
 	case info.Mode()&fs.ModeSymlink != 0:
 		target, err := fs.ReadLink(files, name)
-		return fmt.Sprintf("%s %x", modeLink, sha256.Sum256([]byte(filepath.ToSlash(target)))), err
+		return fmt.Sprintf("%s %x", ModeLink, sha256.Sum256([]byte(filepath.ToSlash(target)))), err
 	case !info.Mode().IsRegular():
 		return "", fs.ErrInvalid
 	case info.Mode()&0o100 != 0:
-		mode = modeExecutable
+		mode = ModeExecutable
 	}
 	file, err := files.Open(name)
 	if err != nil {

@@ -1,4 +1,4 @@
-package install
+package registry
 
 import (
 	"bytes"
@@ -25,9 +25,11 @@ const (
 	longestPause    = time.Minute
 )
 
-// client fetches over TLS, or from this machine.
-type client struct {
-	token string
+// Client fetches over TLS, or from this machine.
+type Client struct {
+	// hostname is the one that users know the registry by.
+	hostname string
+	token    string
 	// tokenHosts alone see the token: the registry, and the host that it names for its API.
 	tokenHosts []string
 }
@@ -52,14 +54,18 @@ func newStatusError(response *http.Response) *statusError {
 }
 
 func (e *statusError) Error() string {
-	text := fmt.Sprintf("%s answered %d %s", shown(e.url), e.code, http.StatusText(e.code))
+	text := fmt.Sprintf("%s answered %d %s", Shown(e.url), e.code, http.StatusText(e.code))
 	if e.retryAfter > longestPause {
 		text += fmt.Sprintf(", and asks to be tried again in %v", e.retryAfter.Round(time.Second))
 	}
 	return text
 }
 
-func (e *statusError) notFound() bool { return e.code == http.StatusNotFound }
+// IsNotFound reports whether a server answered 404.
+func IsNotFound(err error) bool {
+	refusal, refused := errors.AsType[*statusError](err)
+	return refused && refusal.code == http.StatusNotFound
+}
 
 func (e *statusError) wantsToken() bool {
 	return e.code == http.StatusUnauthorized || e.code == http.StatusForbidden
@@ -74,18 +80,19 @@ type networkError struct{ error }
 
 func (e networkError) Unwrap() error { return e.error }
 
-// shown leaves out the parts of a URL that may hold credentials.
-func shown(u *url.URL) string { return u.Scheme + "://" + u.Host + u.EscapedPath() }
+// Shown leaves out the parts of a URL that may hold credentials.
+func Shown(u *url.URL) string { return u.Scheme + "://" + u.Host + u.EscapedPath() }
 
-func isLoopback(host string) bool {
+// IsLoopback reports whether host is this machine.
+func IsLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
 	return host == "localhost" || err == nil && address.IsLoopback()
 }
 
 // RoundTrip holds every request to the rules, those that follow a redirect too.
-func (c client) RoundTrip(request *http.Request) (*http.Response, error) {
-	if request.URL.Scheme != "https" && !isLoopback(request.URL.Hostname()) {
-		return nil, fmt.Errorf("%s does not use https", shown(request.URL))
+func (c Client) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Scheme != "https" && !IsLoopback(request.URL.Hostname()) {
+		return nil, fmt.Errorf("%s does not use https", Shown(request.URL))
 	}
 	request = request.Clone(request.Context())
 	request.Close = true // there are few requests, and nothing is left open afterwards
@@ -100,49 +107,57 @@ func (c client) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// getJSON returns where it found the document after any redirects, which its URLs are relative to.
-func (c client) getJSON(ctx context.Context, address *url.URL, into any) (*url.URL, error) {
-	data, location, err := c.get(ctx, address)
+// GetJSON returns where it found the document after any redirects, which its URLs are relative to.
+func (c Client) GetJSON(ctx context.Context, address *url.URL, into any) (*url.URL, error) {
+	data, answer, err := c.Get(ctx, address)
 	if err != nil {
 		return nil, err
 	}
 	if err := json.Unmarshal(data, into); err != nil {
-		return nil, fmt.Errorf("%s did not answer as a registry does", shown(address))
+		return nil, fmt.Errorf("%s did not answer as a registry does", Shown(address))
 	}
-	return location, nil
+	return answer.Location, nil
 }
 
-func (c client) get(ctx context.Context, address *url.URL) (data []byte, location *url.URL, err error) {
+// Get returns a small document.
+func (c Client) Get(ctx context.Context, address *url.URL) (data []byte, answer Answer, err error) {
 	var body bytes.Buffer
 	restart := func() (io.Writer, error) {
 		body.Reset()
 		return &body, nil
 	}
-	location, err = c.fetch(ctx, transfer{address: address, limit: largestDocument, restart: restart})
-	return body.Bytes(), location, err
+	answer, err = c.Fetch(ctx, Transfer{Address: address, Limit: largestDocument, Restart: restart})
+	return body.Bytes(), answer, err
 }
 
-type transfer struct {
-	address *url.URL
-	limit   int64
-	// restart returns an empty destination, for each attempt.
-	restart  func() (io.Writer, error)
-	progress func(received, total int64)
+// Answer is what came with a body.
+type Answer struct {
+	// Location is the URL that answered, after any redirects.
+	Location *url.URL
+	Header   http.Header
 }
 
-// fetch tries again when a server is briefly unwell or a connection breaks. It returns the URL that
-// answered.
-func (c client) fetch(ctx context.Context, t transfer) (*url.URL, error) {
+// Transfer is one download.
+type Transfer struct {
+	Address *url.URL
+	Limit   int64
+	// Restart returns an empty destination, for each attempt.
+	Restart  func() (io.Writer, error)
+	Progress func(received, total int64)
+}
+
+// Fetch tries again when a server is briefly unwell or a connection breaks.
+func (c Client) Fetch(ctx context.Context, t Transfer) (Answer, error) {
 	for attempt := 1; ; attempt++ {
-		location, err := c.fetchOnce(ctx, t)
+		answer, err := c.fetchOnce(ctx, t)
 		pause, retry := retryPause(err, attempt)
 		if !retry {
-			return location, err
+			return answer, err
 		}
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return Answer{}, ctx.Err()
 		}
 	}
 }
@@ -157,38 +172,38 @@ func retryPause(err error, attempt int) (pause time.Duration, retry bool) {
 	return pause, retry && attempt < attempts && pause <= longestPause
 }
 
-func (c client) fetchOnce(ctx context.Context, t transfer) (*url.URL, error) {
+func (c Client) fetchOnce(ctx context.Context, t Transfer) (Answer, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stall := time.AfterFunc(stallTimeout, func() { cancel(fmt.Errorf("%s sent nothing for a minute", t.address.Host)) })
+	stall := time.AfterFunc(stallTimeout, func() { cancel(fmt.Errorf("%s sent nothing for a minute", t.Address.Host)) })
 	defer stall.Stop()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, t.address.String(), nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, t.Address.String(), nil)
 	if err != nil {
-		return nil, err
+		return Answer{}, err
 	}
 	response, err := (&http.Client{Transport: c}).Do(request)
 	if err != nil {
 		// Without the URL, which may hold credentials.
-		return nil, cmp.Or(context.Cause(ctx), errors.Unwrap(err), err)
+		return Answer{}, cmp.Or(context.Cause(ctx), errors.Unwrap(err), err)
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, newStatusError(response)
+	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusNoContent {
+		return Answer{}, newStatusError(response)
 	}
-	destination, err := t.restart()
+	destination, err := t.Restart()
 	if err != nil {
-		return nil, err
+		return Answer{}, err
 	}
 	_, err = io.Copy(destination, &meteredBody{transfer: t, response: response, stall: stall})
 	if err != nil {
-		return nil, cmp.Or(context.Cause(ctx), err)
+		return Answer{}, cmp.Or(context.Cause(ctx), err)
 	}
-	return response.Request.URL, nil
+	return Answer{response.Request.URL, response.Header}, nil
 }
 
 // meteredBody reads a response. It reports progress, and holds the response to the transfer's limit.
 type meteredBody struct {
-	transfer transfer
+	transfer Transfer
 	response *http.Response
 	stall    *time.Timer
 	received int64
@@ -199,11 +214,11 @@ func (b *meteredBody) Read(data []byte) (int, error) {
 	b.stall.Reset(stallTimeout)
 	b.received += int64(count)
 	total := max(b.response.ContentLength, 0)
-	if max(b.received, total) > b.transfer.limit {
-		return 0, fmt.Errorf("%s is larger than %d MiB", shown(b.transfer.address), b.transfer.limit>>20)
+	if max(b.received, total) > b.transfer.Limit {
+		return 0, fmt.Errorf("%s is larger than %d MiB", Shown(b.transfer.Address), b.transfer.Limit>>20)
 	}
-	if b.transfer.progress != nil {
-		b.transfer.progress(b.received, total)
+	if b.transfer.Progress != nil {
+		b.transfer.Progress(b.received, total)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		return count, networkError{err}

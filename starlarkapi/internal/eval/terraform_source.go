@@ -1,0 +1,36 @@
+package eval
+
+import (
+	"io/fs"
+	"path/filepath"
+
+	"github.com/starprov/starprov/internal/fsutil"
+	"github.com/starprov/starprov/internal/registry"
+	"github.com/starprov/starprov/starlarkapi/internal/deferred"
+	"github.com/starprov/starprov/starlarkapi/internal/source"
+	"github.com/starprov/starprov/starlarkapi/internal/terraform/sources"
+)
+
+// OpenTerraformModule returns the folder of a module that is called from the folder from. It fetches
+// and pins a module that is not local.
+func (e *Evaluation) OpenTerraformModule(from source.Location, address, version string) (source.Location, error) {
+	if _, err := registry.ParseConstraint(version); err != nil {
+		return source.Location{}, err
+	}
+	if sources.IsLocal(address) {
+		if version != "" {
+			return source.Location{}, deferred.Errorf("a module in a local folder has no version").Hint("remove version")
+		}
+		at := source.Location{Path: fsutil.Resolve(from.Path, sources.LocalPath(address)), Library: from.Library}
+		return at, at.CheckInside()
+	}
+	library, folder, err := e.openLibrary(sources.Request{Source: address, Version: version}.String())
+	if err != nil {
+		_, missing := fs.Stat(from.Folder(), address)
+		if missing == nil {
+			err = deferred.Errorf("%v", err).Hint(`for the local folder, write "./` + address + `"`)
+		}
+		return source.Location{}, err
+	}
+	return source.Location{Path: filepath.Join(library.Dir, filepath.FromSlash(folder)), Library: library}, nil
+}
