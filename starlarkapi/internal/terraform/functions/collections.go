@@ -209,32 +209,6 @@ func one() function.Function {
 	})
 }
 
-func sum() function.Function {
-	return typed(cty.Number, []function.Parameter{{Name: "list", Type: cty.DynamicPseudoType}}, func(args []cty.Value) (cty.Value, error) {
-		switch {
-		case !isSequence(args[0].Type()):
-			return cty.NilVal, wrongType(0, args[0], "a list, set or tuple")
-		case args[0].LengthInt() == 0:
-			return cty.NilVal, function.NewArgErrorf(0, "it is empty")
-		case !args[0].IsWhollyKnown():
-			return cty.UnknownVal(cty.Number), nil
-		}
-		var total cty.Value
-		for i, item := range args[0].AsValueSlice() {
-			number, err := convert.Convert(item, cty.Number)
-			switch {
-			case err != nil || item.IsNull():
-				return cty.NilVal, function.NewArgErrorf(0, "item %d is not a number", i)
-			case i == 0:
-				total = number
-			default:
-				total = total.Add(number)
-			}
-		}
-		return total, nil
-	})
-}
-
 func transpose() function.Function {
 	lists := cty.Map(cty.List(cty.String))
 	return typed(lists, []function.Parameter{{Name: "values", Type: lists}}, func(args []cty.Value) (cty.Value, error) {

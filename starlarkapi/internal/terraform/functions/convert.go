@@ -24,6 +24,9 @@ func conversion(to cty.Type) function.Function {
 			return to, nil
 		},
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			if !args[0].IsKnown() {
+				return cty.UnknownVal(to).WithSameMarks(args[0]), nil
+			}
 			converted, err := convert.Convert(args[0], to)
 			if err != nil {
 				return cty.NilVal, refuse(args[0])

@@ -54,6 +54,14 @@ func expandHome(name string) (string, error) {
 	return filepath.Join(home, rest), err
 }
 
+// literalAbs takes a "~" for a folder of that name.
+func literalAbs(files Files, name string) string {
+	if strings.HasPrefix(name, "~") {
+		name = "./" + name
+	}
+	return files.Abs(name)
+}
+
 func readBytes(files Files, name string) ([]byte, error) {
 	name, err := expandHome(name)
 	if err != nil {
@@ -72,7 +80,7 @@ func readText(files Files, name string) (string, error) {
 
 func fileFunctions(files Files) table {
 	all := table{
-		"abspath":    transform("path", infallible(func(name string) string { return filepath.ToSlash(files.Abs(name)) })),
+		"abspath":    transform("path", infallible(func(name string) string { return filepath.ToSlash(literalAbs(files, name)) })),
 		"file":       transform("path", func(name string) (string, error) { return readText(files, name) }),
 		"fileexists": fileExists(files),
 		"fileset":    fileSet(files),
@@ -109,7 +117,7 @@ func fileExists(files Files) function.Function {
 
 func fileSet(files Files) function.Function {
 	return typed(cty.Set(cty.String), stringParams("path", "pattern"), func(args []cty.Value) (cty.Value, error) {
-		dir := files.Abs(args[0].AsString())
+		dir := literalAbs(files, args[0].AsString())
 		start, pattern := doublestar.SplitPattern(path.Clean("./" + args[1].AsString()))
 		start = filepath.Join(dir, start)
 		matches, err := files.Glob(start, pattern)

@@ -26,8 +26,9 @@ func unmark(v cty.Value) cty.Value {
 
 func isSensitive() function.Function {
 	return function.New(&function.Spec{
-		Params: []function.Parameter{anything("value", cty.DynamicPseudoType)},
-		Type:   function.StaticReturnType(cty.Bool),
+		Params:       []function.Parameter{anything("value", cty.DynamicPseudoType)},
+		Type:         function.StaticReturnType(cty.Bool),
+		RefineResult: notNull,
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
 			if !args[0].IsKnown() {
 				return cty.UnknownVal(cty.Bool), nil

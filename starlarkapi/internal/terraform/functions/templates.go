@@ -27,10 +27,9 @@ func templateFunctions(files Files, functions *hcl.EvalContext) table {
 }
 
 func (r renderer) table() table {
-	vars := function.Parameter{Name: "vars", Type: cty.DynamicPseudoType}
 	return table{
 		"templatefile": function.New(&function.Spec{
-			Params: append(stringParams("path"), vars),
+			Params: append(stringParams("path"), function.Parameter{Name: "vars", Type: cty.DynamicPseudoType}),
 			Type:   function.StaticReturnType(cty.DynamicPseudoType),
 			Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
 				text, err := readText(r.files, args[0].AsString())
@@ -41,7 +40,7 @@ func (r renderer) table() table {
 			},
 		}),
 		"templatestring": function.New(&function.Spec{
-			Params: append(stringParams("data"), vars),
+			Params: append(stringParams("data"), function.Parameter{Name: "vars", Type: cty.DynamicPseudoType, AllowMarked: true}),
 			Type:   function.StaticReturnType(cty.DynamicPseudoType),
 			Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
 				return r.render("the template", args[0].AsString(), args[1])
@@ -63,6 +62,7 @@ func (r renderer) render(name, text string, vars cty.Value) (cty.Value, error) {
 	}
 	scope := r.functions.NewChild()
 	scope.Functions = withNamespace(guarded(renderer{r.files, r.functions, r.depth + 1}.table()))
+	vars, marks := vars.Unmark()
 	scope.Variables = vars.AsValueMap()
 	for key := range scope.Variables {
 		if !hclsyntax.ValidIdentifier(key) {
@@ -78,7 +78,7 @@ func (r renderer) render(name, text string, vars cty.Value) (cty.Value, error) {
 	if problems.HasErrors() {
 		return cty.NilVal, innermost(problems)
 	}
-	return result, nil
+	return result.WithMarks(marks), nil
 }
 
 // innermost keeps the error of an endless recursion from being wrapped at every depth.
