@@ -7,3 +7,9 @@ type Requirement = program.Requirement
 
 // Forgotten says that resources are forgotten, and not deleted. See [program.Forgotten].
 type Forgotten = program.Forgotten
+
+// Policy judges each change of every plan. See [program.Policy].
+type Policy = program.Policy
+
+// Verdict is what a Policy says of a change. See [program.Verdict].
+type Verdict = program.Verdict

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/provider"
 	"github.com/starprov/starprov/runtime/value"
@@ -33,6 +34,8 @@ type Simulation struct {
 	Resources []SimulatedResource
 	Tasks     []SimulatedTask
 	Outputs   []value.Field
+	// Warnings also names what could not be worked out: late modules, and what a policy could not judge.
+	Warnings []*diag.Diagnostic
 }
 
 // SimulatedResource is a resource with its values.

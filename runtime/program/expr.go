@@ -52,6 +52,7 @@ const (
 	OpTunnelPort
 	// OpLife is the id of a resource's life.
 	OpLife
+	OpExample
 )
 
 // Func computes a value from known inputs. It may be called more than once, and concurrently with

@@ -45,7 +45,9 @@ type Declarations struct {
 	Warnings []*diag.Diagnostic
 
 	Requirements []*Requirement
-	Forgotten    []Forgotten
+	// Policies counts only in the program itself, not in an expansion.
+	Policies  []*Policy
+	Forgotten []Forgotten
 }
 
 // HostGroup is a name for machines.

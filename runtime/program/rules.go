@@ -1,6 +1,11 @@
 package program
 
-import "github.com/starprov/starprov/runtime/diag"
+import (
+	"context"
+
+	"github.com/starprov/starprov/runtime/diag"
+	"github.com/starprov/starprov/runtime/value"
+)
 
 // Requirement is a condition that must hold. It fails a plan that knows it to be false. If only apply
 // can know, it fails then, and holds back what waits for it.
@@ -22,4 +27,27 @@ type Forgotten struct {
 	Pos diag.Pos
 	// Address is the whole address of a resource or a module, or a glob.
 	Address string
+}
+
+// Policy judges each change of every plan, and each resource and task again just before it is acted on.
+type Policy struct {
+	Pos  diag.Pos
+	Name string
+	// Judge is given a map with the fields that the builtin policy describes. It holds unknown values, and
+	// its secrets are plain. Judge may be called concurrently, and any number of times for one change. Its
+	// error says that the policy itself has failed.
+	Judge func(ctx context.Context, change value.Value) (Verdict, error)
+}
+
+// Verdict is what a [Policy] says of a change. The zero Verdict allows it.
+type Verdict struct {
+	// Refusal, if not nil, says why the change is refused.
+	Refusal *diag.Diagnostic
+	// Needs names an unknown part of the change, without which the policy cannot tell.
+	Needs string
+}
+
+// Example returns an Expr that is v. Where that is not known, a check and a simulation take standIn for it.
+func Example(pos diag.Pos, v *Expr, standIn value.Value) *Expr {
+	return &Expr{Parts{Op: OpExample, Pos: pos, Value: standIn, Inputs: []*Expr{v}}}
 }

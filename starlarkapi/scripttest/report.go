@@ -5,6 +5,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,7 +30,14 @@ func (r Result) failureText() string {
 	return strings.Join(parts, "\n")
 }
 
-// WriteText writes each failure with what its test printed, a line for each file, and a total.
+func (r Result) warningLines() (lines []string) {
+	for _, warning := range r.Warnings {
+		lines = append(lines, warning.Pos.String()+": "+warning.Summary)
+	}
+	return lines
+}
+
+// WriteText writes each warning, each failure with what its test printed, a line for each file, and a total.
 // If verbose is set, it does so for the tests that passed too.
 func (r *Report) WriteText(w io.Writer, verbose bool) error {
 	var text strings.Builder
@@ -40,6 +48,9 @@ func (r *Report) WriteText(w io.Writer, verbose bool) error {
 				for line := range strings.Lines(strings.TrimSpace(strings.Join(append(result.Output[:len(result.Output):len(result.Output)], result.failureText()), "\n"))) {
 					fmt.Fprintf(&text, "    %s\n", strings.TrimSuffix(line, "\n"))
 				}
+			}
+			for _, warning := range result.warningLines() {
+				fmt.Fprintf(&text, "warn %s: %s: %s\n", result.File, result.Name, warning)
 			}
 		}
 		if failures(results) == 0 && !verbose {
@@ -112,7 +123,7 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 }
 
 func (r Result) junit() junitCase {
-	test := junitCase{Name: cmp.Or(r.Name, "(load)"), Class: r.File, File: r.File, Line: r.Line, Time: seconds(r.Elapsed), Output: strings.Join(r.Output, "\n")}
+	test := junitCase{Name: cmp.Or(r.Name, "(load)"), Class: r.File, File: r.File, Line: r.Line, Time: seconds(r.Elapsed), Output: strings.Join(slices.Concat(r.Output, r.warningLines()), "\n")}
 	if len(r.Failures) > 0 {
 		test.Failure = &junitFailure{r.Failures[0].Summary, r.failureText()}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi"
+	"github.com/starprov/starprov/starlarkapi/internal/testlib"
 )
 
 const suffix = "_test.star"
@@ -48,6 +49,17 @@ type Result struct {
 	// Output holds what the test printed.
 	Output  []string
 	Elapsed time.Duration
+	// Warnings holds those of its plans, such as of a late module that was skipped.
+	Warnings []*runtime.Diagnostic
+}
+
+func (r *Result) warn(warning *runtime.Diagnostic) {
+	isSame := func(other *runtime.Diagnostic) bool {
+		return other.Pos == warning.Pos && other.Summary == warning.Summary
+	}
+	if !slices.ContainsFunc(r.Warnings, isSame) {
+		r.Warnings = append(r.Warnings, warning)
+	}
 }
 
 // Failed reports whether any test failed.
@@ -143,8 +155,10 @@ func runFile(ctx context.Context, file string, options Options) (results []Resul
 		}
 		start := time.Now()
 		output = nil
-		failures := runtime.Diagnostics(test.Run(ctx))
-		results = append(results, Result{File: file, Name: test.Name, Line: test.Pos.Line, Failures: failures, Output: output, Elapsed: time.Since(start)})
+		result := Result{File: file, Name: test.Name, Line: test.Pos.Line}
+		result.Failures = runtime.Diagnostics(test.Run(testlib.WithWarnings(ctx, result.warn)))
+		result.Output, result.Elapsed = output, time.Since(start)
+		results = append(results, result)
 	}
 	return results
 }

@@ -42,7 +42,10 @@ func (n *confirmNode) visit(ctx context.Context, w *walk, m *mark) error {
 	if d.action != plan.Replace && d.action != plan.Create || d.uncertain {
 		return errPostponed // and so is all that was to make way for it
 	}
-	return trigger.CheckKept(successor.planned.triggers, d.triggers)
+	if err := trigger.CheckKept(successor.planned.triggers, d.triggers); err != nil {
+		return err
+	}
+	return successor.judgeAgain(ctx, w.session, d)
 }
 
 // destroyStepsNode is the destroy steps of one task of a life that ends.

@@ -192,3 +192,11 @@ func (g *guesses) dropFrom(first int) bool {
 	g.list = g.list[:first]
 	return len(dropped) > 0
 }
+
+// warnOfUnexpanded names the late modules that a check or a simulation could not look into.
+func warnOfUnexpanded(r *round) {
+	for _, n := range r.late {
+		r.session.warn(n.At(), "the late module "+n.Address.String()+" is skipped, since its inputs are not known until apply",
+			"to have it looked into, give each deferred input a stand-in: example(value, stand_in)")
+	}
+}

@@ -23,7 +23,10 @@ func Check(ctx context.Context, prog *program.Program, options Options) error {
 		warning.Detail = "What depends on it was not checked."
 		s.report.Warn(&warning)
 	}
-	_, err = s.planRound(ctx)
+	r, err := s.planRound(ctx)
+	if err == nil {
+		warnOfUnexpanded(r)
+	}
 	return s.finish(ctx, err)
 }
 
@@ -66,6 +69,9 @@ func (s *session) plan(ctx context.Context) (*round, *plan.Plan, error) {
 		describeLive(r, p)
 	} else {
 		p.HostsUnseen = p.Empty() && !s.options.Destroy && hasRemoteSteps(r)
+	}
+	if err := judgePlan(ctx, r, p); err != nil {
+		return nil, nil, err
 	}
 	if !s.hasActed && s.options.filters() {
 		p.LeftOut = countLeftOut(ctx, r)

@@ -40,6 +40,9 @@ func (n *resourceNode) apply(ctx context.Context, w *walk, d *resourceDecision, 
 	if err := w.permit(n, d.action); err != nil {
 		return err
 	}
+	if err := n.judgeAgain(ctx, s, d); err != nil {
+		return err
+	}
 	work := s.report.Start(n.Address, n.reportedAction(w, d))
 	if err := n.carryOut(ctx, s, d); err != nil {
 		m.failure = work.Fail(locate(n, err), nil)

@@ -24,6 +24,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/report"
 	"github.com/starprov/starprov/runtime/internal/rollout"
+	"github.com/starprov/starprov/runtime/internal/rules"
 	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/internal/taskrun"
 	"github.com/starprov/starprov/runtime/internal/trigger"
@@ -73,6 +74,8 @@ type session struct {
 	report    *report.Report
 	ledger    *ledger.Ledger
 	plugins   *plugins.Set
+	// judge is nil unless the program has a policy.
+	judge *rules.Judge
 
 	folders folders.Set
 	files   localfs.Cache
@@ -158,6 +161,7 @@ func newSession(prog *program.Program, snapshot *state.Snapshot, options Options
 	}
 	s.stepScope = &steps.Scope{Kinds: s.stepKinds, Secrets: secrets, Files: &s.files}
 	s.describer = steps.NewDescriber(secrets, values)
+	s.judge = rules.NewJudge(prog.Policies, secrets, s.describer)
 	s.runner = &taskrun.InProcess{Pool: s.pool, Tunnels: s.tunnels, Files: &s.files, Guard: &s.guard, Secrets: secrets, Describer: s.describer, Halted: records.Failure}
 	return s, nil
 }

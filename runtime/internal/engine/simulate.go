@@ -22,11 +22,16 @@ func Simulate(ctx context.Context, prog *program.Program, mocks plan.Mocks) (*pl
 		return nil, err
 	}
 	s.mocks = &mocks
+	warnings := s.report.GatherWarnings()
 	r, err := s.planRound(ctx)
+	if err == nil && s.judge != nil {
+		err = judgePlan(ctx, r, describePlan(ctx, r))
+	}
 	if err != nil {
 		return nil, s.finish(ctx, err)
 	}
-	simulation := &plan.Simulation{Graph: r.graph.Export(&r.graph.Graph)}
+	warnOfUnexpanded(r)
+	simulation := &plan.Simulation{Graph: r.graph.Export(&r.graph.Graph), Warnings: warnings()}
 	for _, v := range r.graph.Order(nil) {
 		switch n := r.nodeAt(v).(type) {
 		case *resourceNode:

@@ -51,6 +51,9 @@ func (n *taskNode) apply(ctx context.Context, w *walk, m *mark) error {
 	if err := w.permit(n, d.action); err != nil {
 		return err
 	}
+	if err := n.judgeAgain(ctx, s, d); err != nil {
+		return err
+	}
 	work := s.report.Start(n.Address, d.action)
 	defer s.pool.ReleaseIfCrowded(n.resource.Address.String())
 	var lastLines []string

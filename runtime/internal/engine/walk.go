@@ -89,6 +89,8 @@ func newWalk(r *round, m mode) *walk {
 		FileReads:  &s.fileReads,
 		Mocked:     m == simulating,
 		Keyless:    m == checking || m == simulating,
+
+		TakesExamples: m.isOffline(),
 	}
 	if m == acting && s.thisApply == nil {
 		s.thisApply = program.NewApply()

@@ -68,6 +68,8 @@ type Evaluator struct {
 	Keyless bool
 	// Apply is set once changes are being made.
 	Apply *program.Apply
+	// TakesExamples puts an Example's stand-in in the place of a value that is not known.
+	TakesExamples bool
 
 	memo      sync.Map // *program.Expr to func() (value.Value, error)
 	hostReads sync.Map // *program.Expr to func() []*program.Resource
@@ -118,6 +120,11 @@ func (e *Evaluator) compute(ctx context.Context, x *program.Expr) (value.Value, 
 	case program.OpMap:
 		return value.MapFrom(parts.Keys, inputs), nil
 	case program.OpModuleField:
+		return inputs[0], nil
+	case program.OpExample:
+		if e.TakesExamples && !known {
+			return parts.Value.SecretLike(inputs...), nil
+		}
 		return inputs[0], nil
 	case program.OpAttribute:
 		return e.attribute(ctx, parts), nil

@@ -38,7 +38,7 @@ func (Rules) Builtins() []eval.Builtin {
 			{Name: "address", Type: param.String, Required: true, Immediate: true, Doc: "The address of a resource or a module in state, or a glob."},
 		},
 		Example: `removed("aws_s3_bucket.logs")`,
-	}}
+	}, policyBuiltin(), exampleBuiltin()}
 }
 
 type requirementHandle struct {

@@ -66,7 +66,11 @@ func compute(c *eval.Call) (starlark.Value, error) {
 	if err := checkArity(c); err != nil {
 		return nil, err
 	}
-	return c.Engine.Defer(deferred.Operation{Name: "compute", Run: callWithCopies}, c.Args, c.Kwargs)
+	result, err := c.Engine.Defer(deferred.Operation{Name: "compute", Run: callWithCopies}, c.Args, c.Kwargs)
+	if c.Eval != nil && !deferred.IsStandard(c.Pos) {
+		c.Eval.ExpectUse(c.Pos, result)
+	}
+	return result, err
 }
 
 // checkInStandard is compute as the built-in library uses it, to check an argument. A fail(...) there is

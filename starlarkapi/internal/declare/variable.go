@@ -22,9 +22,10 @@ func variableBuiltins() []eval.Builtin {
 		Params: []param.Param{
 			{Name: "name", Type: param.String, Required: true, Immediate: true, Doc: "The variable's name."},
 			{Name: "default", Doc: "Its value if none is given. Without a default, one must be given; `None` makes it optional."},
-			{Name: "type", Type: param.String | param.Function, Passing: param.Keyword, Immediate: true, Doc: "One of " + param.QuotedChoices(variableTypes) + ". It is that of the default unless given, and else a string."},
+			{Name: "type", Type: param.String | param.Function, Passing: param.Keyword, Immediate: true, Doc: "One of " + param.QuotedChoices(variableTypes) + ". It is that of the default or the first choice unless given, and else a string."},
 			{Name: "secret", Type: param.Bool, Passing: param.Keyword, Immediate: true, Default: "False", Doc: "Makes it a secret, which state keeps by name and not by value."},
 			{Name: "help", Type: param.String, Passing: param.Keyword, Immediate: true, Doc: "What it is for; shown when it is missing."},
+			{Name: "choices", Type: param.List, Passing: param.Keyword, Doc: "The only values that it may have."},
 		},
 		Example: `count = var("count", default = 3, help = "how many nodes to run")`,
 	}}
@@ -36,6 +37,7 @@ type declaredVariable struct {
 	kind       string
 	fallback   runtime.Value
 	hasDefault bool
+	choices    []runtime.Value
 	result     starlark.Value
 }
 
@@ -56,7 +58,8 @@ func declareVariable(c *eval.Call) (starlark.Value, error) {
 	}
 	for scope := c.Eval; scope != nil; scope = scope.Parent {
 		if first := eval.Local[variables](scope).byName[v.Name]; first != nil {
-			if first.kind != v.kind || first.Secret != v.Secret || first.hasDefault != v.hasDefault || !first.fallback.Equal(v.fallback) {
+			if first.kind != v.kind || first.Secret != v.Secret || first.hasDefault != v.hasDefault || !first.fallback.Equal(v.fallback) ||
+				!slices.EqualFunc(first.choices, v.choices, runtime.Value.Equal) {
 				return nil, c.Errorf("", "%s is declared twice, in different ways", v.Name).Note(first.Pos, "first declared here").Hint("declare it once, and pass its value around")
 			}
 			return c.Engine.Copy(first.result)
@@ -113,6 +116,9 @@ func describeVariable(c *eval.Call) (_ *declaredVariable, err error) {
 	v.kind = c.Text("type")
 	if c.Argument("type") == nil {
 		v.kind = param.KindName(v.fallback)
+		if choices, _ := c.Known("choices"); v.fallback.IsNull() && choices.Len() > 0 {
+			v.kind = param.KindName(choices.Index(0))
+		}
 	} else if convert, ok := c.Argument("type").(starlark.Callable); ok {
 		v.kind = convert.Name()
 	}
@@ -125,7 +131,7 @@ func describeVariable(c *eval.Call) (_ *declaredVariable, err error) {
 	}
 	if fallback, fits := v.fit(v.fallback); fits || v.fallback.IsNull() {
 		v.fallback = fallback
-		return v, nil
+		return v, v.readChoices(c)
 	}
 	return nil, c.Errorf("default", "the default is %s, but the type is %s", param.WithArticle(param.KindName(v.fallback)), v.kind).Hint("change one of them")
 }
@@ -151,6 +157,9 @@ func valueOf(c *eval.Call, v *declaredVariable, input eval.Input, given bool) (r
 	problem := deferred.Errorf("the variable %s has no value", v.Name).
 		Hint("give it one with --var " + v.Name + "=VALUE, --var-file FILE or STARPROV_VAR_" + v.Name + ", or give it a default")
 	problem.Detail = v.Help
+	if v.choices != nil {
+		problem.Detail = strings.TrimSpace(v.Help + "\nIt is " + v.listChoices() + ".")
+	}
 	problem.Argument = v.Name
 	return runtime.Value{}, problem
 }

@@ -19,6 +19,9 @@ func (v *declaredVariable) read(input eval.Input) (runtime.Value, error) {
 		value, fits = v.fit(parseText(input.Value.AsString(), v.kind, v.fallback).SecretLike(input.Value))
 		fits = fits && !value.IsNull()
 	}
+	if fits && !v.allows(value) {
+		return runtime.Value{}, v.notAChoice(value, input.Origin)
+	}
 	if fits {
 		return value, nil
 	}

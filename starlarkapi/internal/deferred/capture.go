@@ -80,6 +80,9 @@ func (e *Engine) capture(root starlark.Value, pure bool) error {
 	seen := map[capturedID]bool{}
 	for queue := []variable{{value: root}}; len(queue) > 0; queue = queue[1:] {
 		name, v := queue[0].name, queue[0].value
+		if later, isDeferred := v.(*Value); isDeferred {
+			later.used.Store(true)
+		}
 		if pure {
 			if err := checkPure(name, v); err != nil {
 				return err

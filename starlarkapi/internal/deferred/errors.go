@@ -21,6 +21,8 @@ type Problem struct {
 	fatal bool
 	// safe says that the text holds nothing of any operand.
 	safe bool
+	// fromFail says that the script called fail(...).
+	fromFail bool
 }
 
 // Errorf returns a Problem.

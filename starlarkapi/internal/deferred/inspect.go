@@ -135,5 +135,7 @@ func fail(e *Engine, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Val
 	} else if text == "" {
 		text = "fail() was called"
 	}
-	return nil, Errorf("%s", text).Fatal()
+	problem := Errorf("%s", text).Fatal()
+	problem.fromFail = true
+	return nil, problem
 }

@@ -95,6 +95,8 @@ func (e *Engine) Defer(op Operation, args starlark.Tuple, kwargs []starlark.Tupl
 // among the operands can reach, and the containers that the result may share.
 func (e *Engine) hold(op Operation, operands *node, originals starlark.Tuple) error {
 	switch {
+	case e.computing && operands.cause != nil && operands.cause.needed != nil:
+		return operands.cause.needed()
 	case e.computing:
 		return Errorf("a function that runs later cannot use a deferred value of its own").Safe().Hint(passHint)
 	case operands.chain >= MaxChain:

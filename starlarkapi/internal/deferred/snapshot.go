@@ -100,6 +100,7 @@ func (e *Engine) snapshot(v starlark.Value) (*node, error) {
 func (e *Engine) snapshotSurveyed(v starlark.Value) (*node, error) {
 	shape := shapeOf(v)
 	if hole, ok := v.(*Value); ok {
+		hole.used.Store(true)
 		return &hole.node, nil
 	} else if shape == leaf {
 		own := extentOf(v)

@@ -7,6 +7,7 @@ package deferred
 
 import (
 	"strings"
+	"sync/atomic"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
@@ -34,8 +35,10 @@ type Value struct {
 	// receiver and method are set for x.method, which may be called.
 	receiver *Value
 	method   string
-	// needed is set if it waits for a key: see [NewLocked].
+	// needed is set if it waits for a key, as in [NewLocked], or is part of an [Inquiry].
 	needed func() error
+	// used is set once it goes into an Expr, or a function that runs later can reach it.
+	used atomic.Bool
 }
 
 // Failed stands in for the result of something whose error has been reported. Every operation on it
@@ -78,7 +81,13 @@ func (e *Engine) Wrap(v starlark.Value, wrap func(*runtime.Expr) *runtime.Expr) 
 }
 
 // Expr returns the expression that gives v.
-func (v *Value) Expr() *runtime.Expr { return v.node.input }
+func (v *Value) Expr() *runtime.Expr {
+	v.used.Store(true)
+	return v.node.input
+}
+
+// IsUsed reports whether anything has taken v up.
+func (v *Value) IsUsed() bool { return v.used.Load() }
 
 // Kind returns the Starlark type that v will have, or "" if that is not certain.
 func (v *Value) Kind() string { return v.kind }

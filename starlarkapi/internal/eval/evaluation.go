@@ -90,6 +90,8 @@ type Evaluation struct {
 	stopAtState, stateCalled bool
 
 	loading []*scriptFile
+	// computations lists the deferred results of compute(...).
+	computations []computation
 
 	// inOperation is set for a run of an operation, which may read only what is readable.
 	inOperation bool
@@ -264,6 +266,7 @@ func (e *Evaluation) WholeProgram() *runtime.Program {
 			Tasks: slices.Concat(first.Tasks, then.Tasks), Modules: slices.Concat(first.Modules, then.Modules),
 			Outputs: slices.Concat(first.Outputs, then.Outputs), Moves: slices.Concat(first.Moves, then.Moves),
 			Secrets: slices.Concat(first.Secrets, then.Secrets), Groups: slices.Concat(first.Groups, then.Groups),
+			Policies: slices.Concat(first.Policies, then.Policies), Warnings: then.Warnings,
 			Requirements: slices.Concat(first.Requirements, then.Requirements), Forgotten: slices.Concat(first.Forgotten, then.Forgotten),
 		}
 		program.Variables = slices.Concat(outer.Variables, program.Variables)

@@ -28,6 +28,9 @@ func (e *Evaluation) report(problem *runtime.Diagnostic) bool {
 
 // Finish ends an evaluation that stopped with err, and returns all its errors as the user sees them.
 func (e *Evaluation) Finish(err error) error {
+	if err == nil && len(e.problems) == 0 && !e.LacksInput {
+		e.warnOfUnused()
+	}
 	e.finished = true
 	if cancelled := e.Engine.Context().Err(); cancelled != nil {
 		return cancelled

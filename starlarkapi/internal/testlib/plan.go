@@ -136,6 +136,7 @@ func simulate(c *eval.Call, e *eval.Evaluation, program *runtime.Program, hosts 
 	} else if err != nil {
 		return nil, planFailed(c, err)
 	}
+	noteWarnings(c.Engine.Context(), simulation.Warnings)
 	planned := &planHandle{Handle: eval.NewHandle("plan", "plan(...)"), project: e.Project, simulation: simulation}
 	return planned, mocks.checkAllUsed(planned.addresses())
 }

@@ -57,3 +57,18 @@ func (t Test) Run(ctx context.Context) error {
 		return err
 	}))
 }
+
+type warningsKey struct{}
+
+// WithWarnings returns a context in which a test's plans give their warnings to note.
+func WithWarnings(ctx context.Context, note func(*runtime.Diagnostic)) context.Context {
+	return context.WithValue(ctx, warningsKey{}, note)
+}
+
+func noteWarnings(ctx context.Context, warnings []*runtime.Diagnostic) {
+	if note, isWanted := ctx.Value(warningsKey{}).(func(*runtime.Diagnostic)); isWanted {
+		for _, warning := range warnings {
+			note(warning)
+		}
+	}
+}
