@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/starprov/starprov/runtime/internal/engine"
+	"github.com/starprov/starprov/runtime/state"
 )
 
 // DefaultParallelism is the number of resources and tasks worked on at once, unless Options says.
@@ -61,6 +62,10 @@ type Options struct {
 	// resource that has left the script is removed. None of them goes with Destroy.
 	Limit      string
 	Only, Skip []string
+
+	// OpenState, if not nil, opens the state that a script reads the outputs of. passphrase is empty unless
+	// the script gives one. The store is only loaded, and then closed if it is an io.Closer.
+	OpenState func(location, passphrase string) (state.Store, error)
 }
 
 var (

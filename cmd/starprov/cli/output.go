@@ -45,6 +45,9 @@ func defineOutput(flags *pflag.FlagSet) action {
 				}
 			}
 		}
+		if *asJSON {
+			warnOfPlaceholders(s.env, outputs)
+		}
 		switch {
 		case len(operands) == 1:
 			return printValue(s.env, outputs[0].Value, *asJSON)
@@ -57,6 +60,18 @@ func defineOutput(flags *pflag.FlagSet) action {
 		}
 		return s.env.printLines("", lines)
 	})
+}
+
+// warnOfPlaceholders names the outputs whose JSON is not their value.
+func warnOfPlaceholders(env *environment, outputs []runtime.Field) {
+	for _, output := range outputs {
+		if output.Value.HasSecret() || !output.Value.IsKnown() {
+			render.Warning(env.stderr, &runtime.Diagnostic{
+				Summary: fmt.Sprintf("output %q is printed with a note in the place of what is secret or unreadable", output.Key),
+				Hint:    "pass --show-secrets for its value, or have the other script read it with outputs(...)",
+			})
+		}
+	}
 }
 
 func pickOutput(outputs []runtime.Field, name string, showSecrets bool) ([]runtime.Field, error) {

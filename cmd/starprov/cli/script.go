@@ -14,6 +14,7 @@ import (
 
 	"github.com/starprov/starprov/cmd/starprov/internal/progress"
 	"github.com/starprov/starprov/cmd/starprov/internal/render"
+	"github.com/starprov/starprov/cmd/starprov/internal/store"
 	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
 	"github.com/starprov/starprov/cmd/starprov/internal/varfile"
 	"github.com/starprov/starprov/comm"
@@ -205,6 +206,7 @@ func (s *script) runtimeOptions(options runtime.Options) runtime.Options {
 	options = s.env.program.extend(options)
 	options.Plugins = tfplugin.Factory(s.pluginOptions())
 	options.Undeclared = s.inputText
+	options.OpenState = store.OpenOther
 	if options.Events == nil {
 		options.Events = func(e runtime.Event) {
 			if e.Kind == runtime.Warning {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/starprov/starprov/runtime/internal/plugins"
 	"github.com/starprov/starprov/runtime/internal/problem"
+	"github.com/starprov/starprov/runtime/internal/stacks"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/provider"
@@ -54,8 +55,19 @@ func (s *session) readData(ctx context.Context, r *program.Resource, bound *plug
 	if known, ok := s.dataReads.Load(key); ok {
 		return known.(value.Value), nil
 	}
-	var attributes value.Value
-	err := bound.Call(ctx, func(p provider.Provider) (err error) {
+	attributes, err := s.askForData(ctx, r, bound, arguments)
+	if err != nil {
+		return value.Unknown(), err
+	}
+	s.dataReads.Store(key, attributes)
+	return attributes, nil
+}
+
+func (s *session) askForData(ctx context.Context, r *program.Resource, bound *plugins.Bound, arguments value.Value) (attributes value.Value, err error) {
+	if program.ReadsOutputs(r) {
+		return stacks.Outputs(ctx, s.options.OpenState, arguments, s.secrets)
+	}
+	err = bound.Call(ctx, func(p provider.Provider) (err error) {
 		reader, ok := p.(provider.DataProvider)
 		if !ok {
 			return problem.New(r.Pos, "provider %s has no data sources", bound.Declaration.Source)
@@ -63,9 +75,5 @@ func (s *session) readData(ctx context.Context, r *program.Resource, bound *plug
 		attributes, err = reader.ReadData(ctx, r.Type, arguments)
 		return err
 	})
-	if err != nil {
-		return value.Unknown(), err
-	}
-	s.dataReads.Store(key, attributes)
-	return attributes, nil
+	return attributes, err
 }

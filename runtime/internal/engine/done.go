@@ -24,7 +24,7 @@ func MarkDone(ctx context.Context, prog *program.Program, store state.Store, pat
 	options = Options{
 		Providers: options.Providers, Plugins: options.Plugins, Communicators: options.Communicators, Steps: options.Steps,
 		Parallelism: options.Parallelism, NoRefresh: options.NoRefresh, LockTimeout: options.LockTimeout,
-		Undeclared: options.Undeclared, Targets: patterns,
+		Undeclared: options.Undeclared, OpenState: options.OpenState, Targets: patterns,
 	}
 	err = withLock(ctx, store, "state done", options.LockTimeout, func(lock state.Lock) error {
 		s, err := openSession(ctx, prog, store, options)

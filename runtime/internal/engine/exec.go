@@ -23,7 +23,7 @@ import (
 func Exec(ctx context.Context, prog *program.Program, store state.Store, pattern string, command comm.Command, options Options) (*event.Result, error) {
 	s, err := openSession(ctx, prog, store, Options{
 		Providers: options.Providers, Plugins: options.Plugins, Communicators: options.Communicators,
-		Parallelism: options.Parallelism, Events: options.Events, Undeclared: options.Undeclared, Excludes: options.Excludes,
+		Parallelism: options.Parallelism, Events: options.Events, Undeclared: options.Undeclared, OpenState: options.OpenState, Excludes: options.Excludes,
 		Limit: options.Limit, Only: options.Only, Skip: options.Skip,
 	})
 	if err != nil {

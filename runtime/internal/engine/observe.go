@@ -39,11 +39,14 @@ func (o *stateReader) View(ctx context.Context, r *program.Resource) evaluate.Vi
 
 // read reads a data source if it can. What it cannot is unknown, and the caller falls back on state.
 func (o *stateReader) read(ctx context.Context, r *program.Resource) evaluate.View {
-	if o.session.mode.isOffline() || r.Provider == nil {
+	if o.session.mode.isOffline() {
 		return evaluate.UnknownView
 	}
 	arguments, err := o.values.Value(ctx, r.Arguments)
-	bound := o.provider(ctx, r.Provider)
+	bound := plugins.Builtin
+	if r.Provider != nil {
+		bound = o.provider(ctx, r.Provider)
+	}
 	if err != nil || bound == nil || !arguments.IsKnown() {
 		return evaluate.UnknownView
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/starprov/starprov/runtime/event"
+	"github.com/starprov/starprov/runtime/internal/stacks"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/provider"
@@ -38,6 +39,8 @@ type Options struct {
 
 	Limit      string
 	Only, Skip []string
+
+	OpenState stacks.Opener
 }
 
 var (

@@ -91,6 +91,10 @@ func triggerExprs(changes []plan.AttributeChange, triggers *program.Expr, instan
 // validate checks a resource against its schema, which it puts into d.
 func validate(ctx context.Context, w *walk, n *resourceNode, d *resourceDecision) error {
 	plugin := plugins.Builtin.Plugin
+	if program.ReadsOutputs(n.Spec) {
+		d.schema = &provider.Schema{}
+		return nil
+	}
 	if n.provider != nil && w.mode == simulating {
 		d.schema = &provider.Schema{WritesFiles: true}
 		return nil

@@ -42,6 +42,7 @@ func bindWork(r *round, p *plan.Plan, format int) saved.Binding {
 	s := r.session
 	bound := bindInputs(s)
 	bound.Providers, bound.Changes = s.plugins.Checksums(), map[string]string{}
+	bound.Stacks = bindStacks(r)
 	for _, change := range p.Changes {
 		if format == 1 {
 			change = asInFormat1(change)

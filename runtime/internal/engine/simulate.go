@@ -95,6 +95,9 @@ func simulateStep(declared *program.Step, st *steps.Step) plan.SimulatedStep {
 }
 
 func mockedAttributes(m *plan.Mocks, r *program.Resource, arguments value.Value) value.Value {
+	if program.ReadsOutputs(r) {
+		arguments = value.Map() // they are none of its attributes
+	}
 	if m.Attributes != nil {
 		for name, v := range m.Attributes(r).Fields() {
 			arguments = value.With(arguments, name, v)

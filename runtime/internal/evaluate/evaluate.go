@@ -127,7 +127,7 @@ func (e *Evaluator) compute(ctx context.Context, x *program.Expr) (value.Value, 
 		}
 		return inputs[0], nil
 	case program.OpAttribute:
-		return e.attribute(ctx, parts), nil
+		return e.attribute(ctx, parts), e.checkOutput(ctx, parts)
 	case program.OpTaskResult:
 		if own, found := e.ownFacts(ctx, parts.Target.(*program.Task)); found {
 			return own, nil
@@ -198,7 +198,7 @@ func (e *Evaluator) attribute(ctx context.Context, parts *program.Parts) value.V
 	r := parts.Target.(*program.Resource)
 	view := e.Facts.View(ctx, r)
 	v, found := view.Attributes.Lookup(parts.Name)
-	if fromTriggers, ok := trigger.Attribute(view.Triggers, parts.Name); ok && (!found || r.Triggers != nil || r.Provider == nil) {
+	if fromTriggers, ok := trigger.Attribute(view.Triggers, parts.Name); ok && (!found || r.Triggers != nil || r.Provider == nil && !r.Data) {
 		v = fromTriggers
 	} else if !found && e.Mocked {
 		v = value.Unknown()

@@ -97,7 +97,7 @@ func (b *builder) addResource(r *program.Resource, tasks []*program.Task) {
 	n := &Resource{Spec: r}
 	if r.Provider != nil {
 		n.Provider = b.provider(r.Provider)
-	} else if r.Type != program.TypeInstance && r.Type != program.TypeNull {
+	} else if r.Type != program.TypeInstance && r.Type != program.TypeNull && !program.ReadsOutputs(r) {
 		b.errs = append(b.errs, problem.New(r.Pos, "%s has no provider", r.Address()))
 	}
 	b.register(r, r.Pos, n)

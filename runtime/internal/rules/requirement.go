@@ -48,7 +48,8 @@ func NewManagedReads(expansions graph.Expansions) *evaluate.Search[bool] {
 		parts := program.PartsOf(x)
 		switch target := parts.Target.(type) {
 		case *program.Resource:
-			return !target.Data || len(target.DependsOn) > 0 || search.In(target.Arguments, target.Provider.Config), false
+			found = !target.Data || len(target.DependsOn) > 0 || search.In(target.Arguments)
+			return found || target.Provider != nil && search.In(target.Provider.Config), false
 		case *program.Task:
 			return true, false
 		case *program.Module:

@@ -33,6 +33,8 @@ type Binding struct {
 	Limit     string            `json:"limit,omitempty"`
 	Only      []string          `json:"only,omitempty"`
 	Skip      []string          `json:"skip,omitempty"`
+	// Stacks holds the digest of each output of another state that the plan read.
+	Stacks map[string]string `json:"stacks,omitempty"`
 	// Changes maps each address to its action and the digest of all that it does.
 	Changes map[string]string `json:"changes"`
 	// Files is the local files that the plan saw. Format 1 has none.

@@ -30,6 +30,7 @@ func digestsOf(fields value.Value) map[string]string {
 // ChangedWork says how the providers and changes now differ from those of the plan b.
 func ChangedWork(b, now Binding) []string {
 	found := differences("provider ", b.Providers, now.Providers)
+	found = append(found, differences("the output ", b.Stacks, now.Stacks)...)
 	what := "its files or values"
 	if b.Live {
 		what = "its host, its files or its values"

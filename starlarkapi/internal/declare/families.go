@@ -49,5 +49,5 @@ func (Values) Group() string { return "Inputs, outputs and state" }
 
 // Builtins implements [eval.Family].
 func (Values) Builtins() []eval.Builtin {
-	return slices.Concat(variableBuiltins(), valueBuiltins(), stateBuiltins())
+	return slices.Concat(variableBuiltins(), valueBuiltins(), stateBuiltins(), []eval.Builtin{outputsBuiltin()})
 }

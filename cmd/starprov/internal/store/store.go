@@ -2,6 +2,7 @@
 package store
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -51,6 +52,19 @@ func Open(config Config) (*state.DB, error) {
 		backend = warnIfLeftBehind(backend, usual, config.Notify)
 	}
 	return state.New(backend, state.Options{Keys: keys, RecoveryDir: folder, Notify: config.Notify}), nil
+}
+
+// OpenOther returns the state of another script, to be read.
+func OpenOther(location, passphrase string) (state.Store, error) {
+	keys, err := KeysWith(nil, cmp.Or(passphrase, os.Getenv("STARPROV_PASSPHRASE")))
+	if err != nil {
+		return nil, err
+	}
+	backend, err := newBackend(location)
+	if err != nil {
+		return nil, err
+	}
+	return state.New(backend, state.Options{Keys: keys}), nil
 }
 
 // Check returns the error, if any, that settings would give whatever the environment holds.

@@ -3,6 +3,7 @@
 package varfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -60,7 +61,7 @@ func (f *file) parse(format string, data []byte) (inputs []starlarkapi.Input, er
 		return nil, err
 	}
 	for _, input := range inputs {
-		if err := f.refuseCiphertext(input, input.Value); err != nil {
+		if err := cmp.Or(f.refuseCiphertext(input, input.Value), f.refusePlaceholders(input, input.Value)); err != nil {
 			return nil, err
 		}
 	}
