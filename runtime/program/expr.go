@@ -107,6 +107,10 @@ func Attribute(pos diag.Pos, r *Resource, name string) *Expr {
 	return &Expr{Parts{Op: OpAttribute, Pos: pos, Target: r, Name: name}}
 }
 
+// AllAttributes is the name under which [Attribute] gives an observer the map of them all.
+// It is for starprov's own use, and may change.
+const AllAttributes = "*"
+
 // TaskField names something that a task's run gives.
 type TaskField string
 

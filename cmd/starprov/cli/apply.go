@@ -152,7 +152,7 @@ func (f *applyFlags) approve(ctx context.Context, w *watcher, plan *runtime.Plan
 func ask(ctx context.Context, env *environment, question string) error {
 	fmt.Fprintf(env.stderr, "\n%s [y/N] ", question)
 	defer fmt.Fprintln(env.stderr)
-	answer, _ := unlessInterrupted(ctx, func() (string, error) { return bufio.NewReader(env.stdin).ReadString('\n') })
+	answer, _ := terminal.UnlessInterrupted(ctx, func() (string, error) { return bufio.NewReader(env.stdin).ReadString('\n') })
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	switch {
 	case ctx.Err() != nil:

@@ -41,6 +41,7 @@ func commands() []command {
 		outputCommand(),
 		execCommand(),
 		whyCommand(),
+		consoleCommand(),
 		secretEditCommand(),
 		graphCommand(),
 		testCommand(),

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -17,9 +18,12 @@ import (
 func docCommand() command {
 	return command{
 		name:     "doc",
-		operands: "[NAME]",
-		summary:  "Describe a builtin, a function of @std, or a provider's type",
-		details:  "NAME is such as file, cidr.host, provision, package, aws_instance or\ndata.aws_ami. The providers are those of the script.",
+		operands: "[NAME] [FUNCTION]",
+		summary:  "Describe a builtin, a library, or a provider's type",
+		details:  `NAME is such as file, cidr.host, provision, package, aws_instance, data.aws_ami
+or aws.functions.arn_parse. The providers are those of the script.
+For a library, such as lib/web.star or @std//files.star, it prints the
+docstrings, or that of one FUNCTION. None of the library is run.`,
 		define:   defineDoc,
 	}
 }
@@ -31,6 +35,12 @@ func defineDoc(flags *pflag.FlagSet) action {
 			return env.printLines("", builtinIndex(env.program.allBuiltins()))
 		}
 		name := operands[0]
+		if isModule(name) {
+			return describeModule(ctx, env, scriptPath([]string{cmp.Or(source.path, defaultScript)}), name, operands[1:])
+		}
+		if len(operands) > 1 {
+			return &runtime.Diagnostic{Summary: fmt.Sprintf("`starprov doc` did not expect %q", operands[1]), Hint: "only a file such as lib/web.star takes a name after it"}
+		}
 		var known, helps []string
 		for _, builtin := range env.program.allBuiltins() {
 			if builtin.Name == name {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
 	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/runtime"
 )
@@ -32,7 +33,7 @@ func exists(path string) bool {
 
 // readInput reads a file, or the standard input for "-".
 func readInput(ctx context.Context, env *environment, path string) ([]byte, error) {
-	return unlessInterrupted(ctx, func() ([]byte, error) { return readFileOr(env.stdin, path) })
+	return terminal.UnlessInterrupted(ctx, func() ([]byte, error) { return readFileOr(env.stdin, path) })
 }
 
 func readFileOr(reader io.Reader, path string) ([]byte, error) {

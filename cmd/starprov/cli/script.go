@@ -109,7 +109,7 @@ func (f *scriptFlags) inputs(ctx context.Context, saved []starlarkapi.Input) ([]
 	}
 	inputs = append(inputs, saved...)
 	for _, path := range f.variableFiles {
-		read, err := unlessInterrupted(ctx, func() ([]starlarkapi.Input, error) { return varfile.Read(path) })
+		read, err := terminal.UnlessInterrupted(ctx, func() ([]starlarkapi.Input, error) { return varfile.Read(path) })
 		if err != nil {
 			return nil, err
 		}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/starprov/starprov/cmd/starprov/internal/editor"
 	"github.com/starprov/starprov/cmd/starprov/internal/render"
+	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
 	"github.com/starprov/starprov/cmd/starprov/internal/varfile"
 	"github.com/starprov/starprov/internal/encrypted"
 	"github.com/starprov/starprov/internal/fsutil"
@@ -40,7 +41,7 @@ func defineSecretEdit(flags *pflag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		file, err := unlessInterrupted(ctx, func() (*secretFile, error) { return openSecretFile(operands[0], recipients) })
+		file, err := terminal.UnlessInterrupted(ctx, func() (*secretFile, error) { return openSecretFile(operands[0], recipients) })
 		if err != nil {
 			return err
 		}

@@ -31,26 +31,6 @@ func interruptible(env *environment) context.Context {
 	return ctx
 }
 
-// unlessInterrupted returns what read does, or gives up when ctx ends. A read of a terminal or a pipe
-// cannot be cancelled, so it is then left to end with the process.
-func unlessInterrupted[T any](ctx context.Context, read func() (T, error)) (T, error) {
-	var (
-		value, none T
-		err         error
-		done        = make(chan struct{})
-	)
-	go func() {
-		value, err = read()
-		close(done)
-	}()
-	select {
-	case <-ctx.Done():
-		return none, ctx.Err()
-	case <-done:
-		return value, err
-	}
-}
-
 // surviveClosedOutput makes a write to a closed pipe an error instead of the end of the process, so
 // that `starprov apply | head` cannot cut an apply short. Ignoring the signal would do that too, but
 // local commands would inherit it.

@@ -5,13 +5,11 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/connect"
+	"github.com/starprov/starprov/runtime/internal/evaluate"
 	"github.com/starprov/starprov/runtime/internal/record"
-	"github.com/starprov/starprov/runtime/internal/trigger"
-	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/inventory"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/state"
@@ -40,21 +38,10 @@ func Inspect(ctx context.Context, store state.Store, secretVariable func(name st
 func storedResource(s *session, l *record.Life) inventory.StoredResource {
 	resource := inventory.StoredResource{
 		Address: l.Address.String(), Type: l.Address.Type(), Provider: l.Provider, Status: string(l.Status),
-		Attributes: values.OrEmptyMap(s.lives.Codec.Show(l.Attributes)),
+		Attributes: evaluate.View{Attributes: s.lives.Codec.Show(l.Attributes), Triggers: s.lives.Triggers.FromRecords(l.Triggers)}.All(),
 	}
 	if l.Status != record.StatusCreating && l != s.records.Current(l.Address) {
 		resource.Status = "deposed"
-	}
-	triggers := s.lives.Triggers.FromRecords(l.Triggers)
-	var names []string // of the attributes that the triggers make
-	for _, stored := range l.Triggers {
-		name, _, _ := strings.Cut(stored.Path, ".")
-		names = append(names, name)
-	}
-	for _, name := range slices.Compact(names) {
-		if v, _ := trigger.Attribute(triggers, name); !values.IsEmpty(v) {
-			resource.Attributes = value.With(resource.Attributes, name, v)
-		}
 	}
 	for _, name := range l.TaskNames() {
 		rec := l.Tasks[name]

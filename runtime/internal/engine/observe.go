@@ -19,6 +19,8 @@ type stateReader struct {
 	session *session
 	values  *evaluate.Evaluator
 	data    sync.Map // *program.Resource to func() evaluate.View
+	// failures says why a data source could not be read.
+	failures sync.Map // *program.Resource to error
 }
 
 func newStateReader(s *session) *stateReader {
@@ -52,6 +54,7 @@ func (o *stateReader) read(ctx context.Context, r *program.Resource) evaluate.Vi
 	}
 	attributes, err := o.session.readData(ctx, r, bound, values.OrEmptyMap(arguments))
 	if err != nil {
+		o.failures.Store(r, err)
 		return evaluate.UnknownView
 	}
 	return evaluate.View{Attributes: attributes}

@@ -189,11 +189,15 @@ func openSession(ctx context.Context, prog *program.Program, store state.Store, 
 	return newSession(prog, snapshot, options, planning)
 }
 
-// finish frees what the session holds, and makes err fit to show.
-func (s *session) finish(ctx context.Context, err error) error {
+func (s *session) close() {
 	s.tunnels.Close()
 	s.pool.Close()
 	s.plugins.Close()
+}
+
+// finish frees what the session holds, and makes err fit to show.
+func (s *session) finish(ctx context.Context, err error) error {
+	s.close()
 	switch {
 	case err == nil, errors.Is(err, ErrDeclined), err == ErrIncomplete: //nolint:errorlint // only the bare one has nothing to mask
 		return err

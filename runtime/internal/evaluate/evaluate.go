@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/starprov/starprov/internal/encrypted"
@@ -44,6 +45,22 @@ type View struct {
 	// Addresses lists the hosts and ports that an instance has had in this life, the earliest first. It is
 	// empty if it has never moved.
 	Addresses []trigger.Trigger
+}
+
+// All returns the attributes, with those that the triggers make.
+func (v View) All() value.Value {
+	all := values.OrEmptyMap(v.Attributes)
+	var names []string
+	for _, t := range v.Triggers {
+		name, _, _ := strings.Cut(t.Path, ".")
+		names = append(names, name)
+	}
+	for _, name := range slices.Compact(names) {
+		if attribute, _ := trigger.Attribute(v.Triggers, name); !values.IsEmpty(attribute) {
+			all = value.With(all, name, attribute)
+		}
+	}
+	return all
 }
 
 // UnknownView is a resource of which nothing is known.
@@ -197,6 +214,9 @@ func (e *Evaluator) call(ctx context.Context, parts *program.Parts, inputs []val
 func (e *Evaluator) attribute(ctx context.Context, parts *program.Parts) value.Value {
 	r := parts.Target.(*program.Resource)
 	view := e.Facts.View(ctx, r)
+	if parts.Name == program.AllAttributes {
+		return view.All()
+	}
 	v, found := view.Attributes.Lookup(parts.Name)
 	if fromTriggers, ok := trigger.Attribute(view.Triggers, parts.Name); ok && (!found || r.Triggers != nil || r.Provider == nil && !r.Data) {
 		v = fromTriggers

@@ -208,6 +208,9 @@ func (f *function) call(engine *deferred.Engine, args starlark.Tuple, kwargs []s
 	if c.Eval != nil && c.Eval.inOperation && !MayCallInOperation(f) {
 		return nil, deferred.Errorf("an operation cannot call %s", f.name).Safe()
 	}
+	if c.Eval != nil && c.Eval.inConsole && param.HasWord("var state", f.name) {
+		return nil, deferred.Errorf("the console cannot call %s", f.name).Hint("call it in the script, and use the name that it is given there")
+	}
 	if f.name == "state" {
 		c.Eval.stateCalled = true
 	}

@@ -27,6 +27,9 @@ type Options struct {
 
 	Communicators map[string]runtime.Communicator
 	Steps         map[runtime.StepKind]runtime.StepRunner
+
+	// keepsLoads makes what the main script loads a part of its globals.
+	keepsLoads bool
 }
 
 // Evaluate runs the script at the given path and returns what it declares. Its error joins a

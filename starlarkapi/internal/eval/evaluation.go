@@ -97,6 +97,8 @@ type Evaluation struct {
 	inOperation bool
 	readable    []source.Location
 
+	inConsole bool
+
 	problems []*runtime.Diagnostic
 	reports  map[string]int
 	// lacksWait says that a failed value was left out of a depends_on.

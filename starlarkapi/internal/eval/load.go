@@ -45,15 +45,22 @@ func (e *Evaluation) open(at source.Location) (*scriptFile, error) {
 }
 
 func (e *Evaluation) compile(file *scriptFile) error {
-	tree, err := source.FileOptions().Parse(file.name, file.text, 0)
+	options := source.FileOptions()
+	options.LoadBindsGlobally = e.Project.Options.keepsLoads && file.at.Path == e.Project.script
+	tree, err := options.Parse(file.name, file.text, 0)
 	if err == nil {
 		file.unit, err = deferred.Compile(tree, e.Project.language.predeclared(file.name))
 	}
+	return syntaxErrors(err, file.text)
+}
+
+// syntaxErrors explains an error of parsing or compiling, if there is one.
+func syntaxErrors(err error, text string) error {
 	if err == nil {
 		return nil
 	}
 	var all []error
-	for _, problem := range source.ExplainSyntax(err, file.text) {
+	for _, problem := range source.ExplainSyntax(err, text) {
 		problem.Source = "" // it is quoted again at the end, when more secrets are known
 		all = append(all, problem)
 	}

@@ -8,6 +8,8 @@ import (
 
 	protocol "github.com/tliron/glsp/protocol_3_16"
 	"go.starlark.net/syntax"
+
+	"github.com/starprov/starprov/cmd/starprov/internal/libdoc"
 )
 
 // symbol is anything that has a name: what completion offers, and what hover and definition describe.
@@ -104,11 +106,8 @@ func describeFunction(s *symbol, def *syntax.DefStmt) {
 	doc := s.home
 	header := doc.text[doc.atSyntax(def.Def):doc.atSyntax(def.Rparen)]
 	s.kind, s.detail = protocol.CompletionItemKindFunction, strings.Join(strings.Fields(header), " ")+")"
-	var docstring string
-	if first, ok := def.Body[0].(*syntax.ExprStmt); ok {
-		docstring = strings.ReplaceAll(stringOf(first.X), "\n"+strings.Repeat(" ", int(syntax.Start(first).Col)-1), "\n")
-	}
-	s.doc = strings.NewReplacer("\n  ", "\n- ", "\n   ", "\n ").Replace(strings.TrimSpace(docstring))
+	docstring := libdoc.Docstring(def.Body)
+	s.doc = strings.NewReplacer("\n  ", "\n- ", "\n   ", "\n ").Replace(docstring)
 	s.inputs = func() (keywords []symbol) {
 		for _, parameter := range def.Params {
 			if _, isRest := parameter.(*syntax.UnaryExpr); isRest {
