@@ -25,7 +25,7 @@ type stateReader struct {
 
 func newStateReader(s *session) *stateReader {
 	o := &stateReader{session: s}
-	o.values = &evaluate.Evaluator{Facts: o, Secrets: s.secrets, Expansions: s.expansions, Functions: s.callFunction, Tunnels: s.tunnels, Keyless: s.mode == checking, Apply: s.thisApply}
+	o.values = s.newEvaluator(o)
 	return o
 }
 

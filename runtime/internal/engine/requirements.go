@@ -49,8 +49,9 @@ func (n *requirementNode) visit(ctx context.Context, w *walk, m *mark) error {
 
 // valuesWithLeftOut returns an evaluator that takes what flags leave out as state has it.
 func (w *walk) valuesWithLeftOut() *evaluate.Evaluator {
-	s := w.session
-	return &evaluate.Evaluator{Facts: leftOutFacts{walkFacts{w}}, Secrets: s.secrets, Expansions: s.expansions, FileReads: &s.fileReads}
+	evaluator := w.session.newEvaluator(leftOutFacts{walkFacts{w}})
+	evaluator.FileReads = &w.session.fileReads
+	return evaluator
 }
 
 type leftOutFacts struct{ chosen walkFacts }

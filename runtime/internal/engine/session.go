@@ -207,6 +207,19 @@ func (s *session) finish(ctx context.Context, err error) error {
 	return s.presenter.PresentAll(err)
 }
 
+// newEvaluator returns an evaluator with all that the session gives each one.
+func (s *session) newEvaluator(facts evaluate.Facts) *evaluate.Evaluator {
+	return &evaluate.Evaluator{
+		Facts:      facts,
+		Secrets:    s.secrets,
+		Expansions: s.expansions,
+		Functions:  s.callFunction,
+		Tunnels:    s.tunnels,
+		Apply:      s.thisApply,
+		Keyless:    s.mode.isOffline(),
+	}
+}
+
 // halted returns why nothing new may start, or nil.
 func (s *session) halted(ctx context.Context) error {
 	return cmp.Or(s.records.Failure(), ctx.Err())

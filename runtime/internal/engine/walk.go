@@ -79,23 +79,14 @@ var errPostponed = errors.New("postponed")
 func newWalk(r *round, m mode) *walk {
 	s := r.session
 	w := &walk{mode: m, session: s, round: r, marks: make([]mark, r.graph.Len())}
-	w.values = &evaluate.Evaluator{
-		Facts:      walkFacts{w},
-		Secrets:    s.secrets,
-		Expansions: s.expansions,
-		Functions:  s.callFunction,
-		Tunnels:    s.tunnels,
-		IsShared:   r.graph.IsShared,
-		FileReads:  &s.fileReads,
-		Mocked:     m == simulating,
-		Keyless:    m == checking || m == simulating,
-
-		TakesExamples: m.isOffline(),
-	}
 	if m == acting && s.thisApply == nil {
 		s.thisApply = program.NewApply()
 	}
-	w.values.Apply = s.thisApply
+	w.values = s.newEvaluator(walkFacts{w})
+	w.values.IsShared = r.graph.IsShared
+	w.values.FileReads = &s.fileReads
+	w.values.Mocked = m == simulating
+	w.values.TakesExamples = m.isOffline()
 	w.causes = newCauses(r)
 	return w
 }
