@@ -94,9 +94,10 @@ func cidrNetmask(text string) (string, error) {
 }
 
 // addedBits reads by how much a subnet's prefix is longer than network's.
-func addedBits(network netip.Prefix, args []cty.Value, i, least int) (bits int, err error) {
-	if gocty.FromCtyValue(args[i], &bits) != nil || bits < least || bits > freeBits(network) {
-		return 0, function.NewArgErrorf(i, "the prefix of %s can grow by %d to %d bits", network, least, freeBits(network))
+func addedBits(network netip.Prefix, args []cty.Value, i, least, most int) (bits int, err error) {
+	most = min(most, freeBits(network))
+	if gocty.FromCtyValue(args[i], &bits) != nil || bits < least || bits > most {
+		return 0, function.NewArgErrorf(i, "the prefix of %s can grow by %d to %d bits", network, least, most)
 	}
 	return bits, nil
 }
@@ -104,7 +105,7 @@ func addedBits(network netip.Prefix, args []cty.Value, i, least int) (bits int, 
 func cidrSubnet() function.Function {
 	return typed(cty.String, networkParams("newbits", "netnum"), func(args []cty.Value) (cty.Value, error) {
 		network, networkErr := parseNetwork(args[0].AsString())
-		bits, bitsErr := addedBits(network, args, 1, 0)
+		bits, bitsErr := addedBits(network, args, 1, 0, 128)
 		number, numberErr := wholeNumber(args, 2)
 		if err := cmp.Or(networkErr, bitsErr, numberErr); err != nil {
 			return cty.NilVal, err
@@ -135,7 +136,7 @@ func consecutiveSubnets(args []cty.Value, _ cty.Type) (cty.Value, error) {
 	var subnets []cty.Value
 	used := new(big.Int)
 	for i := 1; i < len(args); i++ {
-		bits, err := addedBits(network, args, i, 1)
+		bits, err := addedBits(network, args, i, 1, 32)
 		if err != nil {
 			return cty.NilVal, err
 		}

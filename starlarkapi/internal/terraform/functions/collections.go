@@ -56,6 +56,13 @@ func length() function.Function {
 	})
 }
 
+// contains refuses to look for null, as Terraform's does. Modules test for that with can(...).
+func contains() function.Function {
+	params := stdlib.ContainsFunc.Params()
+	params[1].AllowNull = false
+	return typed(cty.Bool, params, stdlib.ContainsFunc.Call)
+}
+
 func index() function.Function {
 	params := []function.Parameter{{Name: "list", Type: cty.DynamicPseudoType}, {Name: "value", Type: cty.DynamicPseudoType}}
 	return typed(cty.Number, params, func(args []cty.Value) (cty.Value, error) {
@@ -78,8 +85,8 @@ func lookup() function.Function {
 	fallback := anything("default", cty.DynamicPseudoType)
 	return function.New(&function.Spec{
 		Params: []function.Parameter{
-			{Name: "map", Type: cty.DynamicPseudoType, AllowMarked: true},
-			{Name: "key", Type: cty.String, AllowMarked: true},
+			{Name: "map", Type: cty.DynamicPseudoType, AllowMarked: true, AllowUnknown: true},
+			{Name: "key", Type: cty.String, AllowMarked: true, AllowUnknown: true},
 		},
 		VarParam: &fallback,
 		Type:     lookupType,
@@ -87,6 +94,8 @@ func lookup() function.Function {
 			from, marks := args[0].Unmark()
 			key, keyMarks := args[1].Unmark()
 			switch {
+			case !from.IsKnown() || !key.IsKnown():
+				return cty.UnknownVal(result).WithMarks(marks, keyMarks), nil
 			case from.Type().IsObjectType() && from.Type().HasAttribute(key.AsString()):
 				return from.GetAttr(key.AsString()).WithMarks(marks, keyMarks), nil
 			case from.Type().IsMapType() && from.HasIndex(key).True():

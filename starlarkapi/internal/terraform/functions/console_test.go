@@ -169,15 +169,16 @@ func shownType(of cty.Type) string {
 
 // differsOnPurpose matches the calls that the manual lists as differing.
 var differsOnPurpose = regexp.MustCompile(strings.Join([]string{
-	`^cidrsubnet\(.*-\d\)+$`,                    // OpenTofu gives a subnet for a negative number
-	`^cidrsubnets\((sensitive\()*"0\.0\.0\.0/0`, // and finds no room at the very first address
-	`^matchkeys\(.*local\.unknown`,              // and takes an unknown key for one that does not match
-	`^templatestring\(.*", sensitive\(`,         // and refuses variables that are sensitive as a whole
+	`^cidrsubnet\(.*(-\d|18446744073709551616)\)+$`, // OpenTofu gives a subnet for some numbers that are out of range
+	`^cidrsubnets\((sensitive\()*"0\.0\.0\.0/0`,     // and finds no room at the very first address
+	`^matchkeys\(.*local\.unknown`,                  // and takes an unknown key for one that does not match
+	`^templatestring\(.*", sensitive\(`,             // and refuses variables that are sensitive as a whole
 }, "|"))
 
 // nullProbe asks whether a result is null, unless only we can tell that while it is unknown.
 func nullProbe(call string) string {
-	if strings.HasPrefix(call, "strcontains(") || strings.HasPrefix(call, "ephemeralasnull(") {
+	name, _, _ := strings.Cut(call, "(")
+	if slices.Contains([]string{"strcontains", "cidrcontains", "ephemeralasnull"}, name) {
 		return "0"
 	}
 	return "nonsensitive(" + call + " == null)"

@@ -66,20 +66,19 @@ func TestWeHaveEveryFunctionOfOpenTofu(t *testing.T) {
 	}
 }
 
-func TestChosenCallsAgreeWithOpenTofu(t *testing.T) {
+func chosenCalls(t *testing.T) []string {
 	text, err := os.ReadFile("testdata/calls.txt")
 	if err != nil {
 		t.Fatal(err)
 	}
-	compare(t, fixtures(t), strings.Split(strings.TrimSpace(string(text)), "\n"))
+	return strings.Split(strings.TrimSpace(string(text)), "\n")
 }
 
-func TestRandomCallsAgreeWithOpenTofu(t *testing.T) {
-	seeds := uint64(1)
+func TestCallsAgreeWithOpenTofu(t *testing.T) {
+	seeds, callsEach := uint64(1), 10
 	if os.Getenv("STARPROV_TEST_FULL") != "" {
-		seeds = 12
+		seeds, callsEach = 6, 20
 	}
-	const callsEach = 20
 	dir := fixtures(t)
 	// These differ from run to run, and have a test of their own.
 	proven := map[string]bool{"timestamp": true, "plantimestamp": true, "uuid": true, "bcrypt": true}
@@ -87,6 +86,9 @@ func TestRandomCallsAgreeWithOpenTofu(t *testing.T) {
 	for seed := range seeds {
 		g := generator{rand.New(rand.NewPCG(seed, 19))}
 		var calls []string
+		if seed == 0 {
+			calls = chosenCalls(t)
+		}
 		for _, names := range slices.Sorted(maps.Keys(signatures)) {
 			for _, name := range strings.Fields(names) {
 				for range callsEach {

@@ -42,7 +42,7 @@ func pure() table {
 		"coalescelist":     stdlib.CoalesceListFunc,
 		"compact":          stdlib.CompactFunc,
 		"concat":           stdlib.ConcatFunc,
-		"contains":         stdlib.ContainsFunc,
+		"contains":         contains(),
 		"csvdecode":        stdlib.CSVDecodeFunc,
 		"dirname":          transform("path", infallible(filepath.Dir)),
 		"distinct":         stdlib.DistinctFunc,
