@@ -27,6 +27,8 @@ type Parts struct {
 	DependsOn []Declaration
 	// Through is the connection of a tunnel.
 	Through *Connection
+	// Typed is the resource of a TypeOf, which is not waited for.
+	Typed *Resource
 }
 
 // PartsOf returns what e, which must not be nil, is made of. The caller must not change it.
@@ -53,6 +55,8 @@ const (
 	// OpLife is the id of a resource's life.
 	OpLife
 	OpExample
+	OpPartial
+	OpType
 )
 
 // Func computes a value from known inputs. It may be called more than once, and concurrently with

@@ -2,6 +2,7 @@ package program
 
 import (
 	"context"
+	"strings"
 
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/value"
@@ -91,6 +92,9 @@ type Resource struct {
 	Connection *Connection
 	DependsOn  []Declaration
 	Lifecycle  Lifecycle
+	// After is waited for as if it were read.
+	// It is for starprov's own use, and may change.
+	After *Expr
 }
 
 // Lifecycle adjusts how a resource is created and deleted.
@@ -104,6 +108,17 @@ type Lifecycle struct {
 	ImportID *Expr
 	// Claims is a list of values that no other resource may claim.
 	Claims *Expr
+	// ReplaceWith lists the changes in other resources that replace this one.
+	// It is for starprov's own use, and may change.
+	ReplaceWith []ReplaceCause
+}
+
+// ReplaceCause is an update or a replacement of any resource that Reads reads. With a dotted Path, only
+// a change there counts.
+// It is for starprov's own use, and may change.
+type ReplaceCause struct {
+	Reads *Expr
+	Path  string
 }
 
 // Address returns "type.name", after "data." for a data source and after its module's address.
@@ -260,6 +275,9 @@ func (m *Module) prefix() string {
 	if m == nil {
 		return ""
 	}
+	if strings.HasSuffix(m.Name, SpreadSuffix) {
+		return m.Parent.prefix()
+	}
 	return m.Address() + "/"
 }
 
@@ -280,6 +298,10 @@ type Output struct {
 type Move struct {
 	Pos      diag.Pos
 	From, To string
+	// Offered makes it no error if From is declared, or To is not or is taken: nothing moves then. Both may
+	// end in [SpreadSuffix], to move each instance under its own key.
+	// It is for starprov's own use, and may change.
+	Offered bool
 }
 
 // Variable is an input and the value that it was given.

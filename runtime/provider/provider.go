@@ -64,6 +64,9 @@ type Schema struct {
 	Exclusive []string
 	// WritesFiles says that applying such a resource makes local files, which steps may then read.
 	WritesFiles bool
+	// Type, if not nil, returns the type of the attributes, as a string of go-cty's JSON.
+	// It is for starprov's own use, and may change.
+	Type func() value.Value
 }
 
 // Object is a resource as its provider knows it.

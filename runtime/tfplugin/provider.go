@@ -52,7 +52,11 @@ func (p *provider) Schema(_ context.Context, of runtime.ResourceType) (*runtime.
 	if err != nil {
 		return nil, err
 	}
-	return &runtime.Schema{Attributes: t.Names(), Exclusive: exclusiveArguments(of), WritesFiles: writesFiles(of)}, nil
+	typeJSON := sync.OnceValue(func() runtime.Value {
+		text, _ := t.Type.MarshalJSON() // it came from the wire
+		return runtime.String(string(text))
+	})
+	return &runtime.Schema{Attributes: t.Names(), Exclusive: exclusiveArguments(of), WritesFiles: writesFiles(of), Type: typeJSON}, nil
 }
 
 func (p *provider) Validate(ctx context.Context, of runtime.ResourceType, arguments runtime.Value) error {

@@ -154,8 +154,8 @@ func (r tfResource) warning(instance tfInstance, address string) *runtime.Diagno
 		}
 	case r.Type == terraformData:
 		return &runtime.Diagnostic{
-			Summary: fmt.Sprintf("%s is adopted as %s, without its input and output", original, address),
-			Hint:    `give its triggers_replace as triggers: a map as it is, and anything else as {"replace": ...}`,
+			Summary: fmt.Sprintf("%s is adopted as %s", original, address),
+			Hint:    `to declare it in Starlark, give its triggers_replace as triggers: a map as it is, and anything else as {"replace": ...}`,
 		}
 	}
 	return nil
@@ -202,7 +202,11 @@ func asNullResource(attributes runtime.Value) runtime.Value {
 	if !triggers.IsNull() && triggers.Kind() != runtime.KindMap {
 		triggers = runtime.Map(runtime.Field{Key: "replace", Value: triggers})
 	}
-	return runtime.Map(runtime.Field{Key: "id", Value: attributes.Get("id")}, runtime.Field{Key: "triggers", Value: triggers})
+	fields := []runtime.Field{{Key: "id", Value: attributes.Get("id")}, {Key: "triggers", Value: triggers}}
+	if input := attributes.Get("input").Get("value"); !input.IsNull() {
+		fields = append(fields, runtime.Field{Key: "input", Value: input})
+	}
+	return runtime.Map(fields...)
 }
 
 // parseProvider reads `module.m.provider["HOST/NAMESPACE/TYPE"].alias`.

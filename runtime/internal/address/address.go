@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/starprov/starprov/runtime/program"
 )
 
 // Address names a resource ("type.name"), a task ("type.name:task") or a module ("name"), after the
@@ -48,6 +50,9 @@ func (a Address) withoutModules() string {
 
 // IsInside reports whether a is in module, however deep.
 func (a Address) IsInside(module Address) bool {
+	if strings.HasSuffix(string(module), program.SpreadSuffix) {
+		return strings.HasPrefix(string(a), module.stem())
+	}
 	return len(a) > len(module) && a[len(module)] == '/' && a[:len(module)] == module
 }
 

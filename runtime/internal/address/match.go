@@ -50,7 +50,7 @@ func (a Address) MayHoldMatch(pattern string) bool {
 	if glob := strings.IndexAny(pattern, globCharacters); glob >= 0 {
 		literal = pattern[:glob]
 	}
-	return strings.HasPrefix(literal, string(a)+"/") || literal != pattern && strings.HasPrefix(string(a), literal)
+	return strings.HasPrefix(literal, a.stem()) || literal != pattern && strings.HasPrefix(string(a), literal)
 }
 
 // NoMatch returns the error for a pattern that matches none of addresses, with the nearest as its

@@ -110,7 +110,7 @@ func (c *causes) lookForFresh(x *program.Expr) (found, deeper bool) {
 		return parts.Name == "id" && n.isSurelyNew() && !n.view.Attributes.Get("id").IsKnown() && (n.provider == nil || n.planned.createFirst), false
 	case program.OpTaskResult:
 		return parts.Name == string(program.LatestRun) && c.round.task(parts.Target.(*program.Task)).will(plan.Run), false
-	case program.OpCall, program.OpReadFiles:
+	case program.OpCall, program.OpPartial, program.OpReadFiles:
 		return false, false // a function may give the same for another input
 	}
 	return false, true

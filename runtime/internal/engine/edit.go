@@ -135,6 +135,7 @@ func adopt(s *session, adoption inventory.Adoption) {
 		l.Status = record.StatusFailed
 	}
 	l.PreventDestroy = adoption.PreventDestroy
+	l.Adopted = true
 	if adoption.ProviderSource != "" {
 		l.Provider = plugins.Key(adoption.ProviderSource, adoption.ProviderAlias)
 	} else {
@@ -144,6 +145,9 @@ func adopt(s *session, adoption inventory.Adoption) {
 		}
 		l.Triggers = s.lives.Triggers.Records(triggers...)
 		object = provider.Object{Attributes: value.Map(value.Field{Key: "id", Value: object.Attributes.Get("id")})}
+		if input := adoption.Object.Attributes.Get(program.InputArgument); !input.IsNull() {
+			object.Attributes = value.With(object.Attributes, program.InputArgument, input)
+		}
 	}
 	s.lives.SaveObject(l, &object)
 }

@@ -8,10 +8,12 @@ import (
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/problem"
+	"github.com/starprov/starprov/runtime/program"
 )
 
 // applyMoves renames in state what the script says has moved.
 func applyMoves(s *session, g *graph.Graph) error {
+	settleOffered(s, g)
 	if len(g.Moves) == 0 {
 		return nil
 	}
@@ -72,3 +74,32 @@ func checkDestinations(g *graph.Graph, moves address.Moves, renames []address.Mo
 
 // maxRefusedMoves bounds the search for hints, each of which goes through every address.
 const maxRefusedMoves = 20
+
+// settleOffered puts the moves that the offered ones come to in their place.
+func settleOffered(s *session, g *graph.Graph) {
+	var offered []address.Move
+	var sure []program.Move
+	var pos diag.Pos
+	for _, move := range g.Moves {
+		if move.Offered {
+			offered = append(offered, address.Move{From: address.Address(move.From), To: address.Address(move.To)})
+			pos = cmp.Or(pos, move.Pos)
+		} else {
+			sure = append(sure, move)
+		}
+	}
+	if len(offered) == 0 {
+		return
+	}
+	stays := func(addr address.Address) bool { return g.Find(addr) != nil || g.LateModuleAround(addr) != nil }
+	ordered := make(map[string]bool, len(sure))
+	for _, move := range sure {
+		ordered[move.From] = true
+	}
+	for _, move := range address.Settle(offered, s.records.Addresses(), stays) {
+		if !ordered[move.From.String()] {
+			sure = append(sure, program.Move{Pos: pos, From: move.From.String(), To: move.To.String()})
+		}
+	}
+	g.Moves = sure
+}

@@ -27,6 +27,9 @@ func (c *causes) lookForDeleted(x *program.Expr) (found *program.Parts, deeper b
 		return nil, parts.Op != program.OpReadFiles
 	}
 	n := c.round.resource(parts.Target.(*program.Resource))
+	if parts.Name == "" { // all attributes, of which the id names it
+		parts = program.PartsOf(program.Attribute(parts.Pos, n.Spec, "id"))
+	}
 	switch {
 	case n.view.Attributes.Get(parts.Name).IsKnown() && parts.Name != trigger.Name:
 		return nil, false
@@ -85,7 +88,7 @@ func (c *causes) referredTo(reader *record.Life, forcing forcingValue) *resource
 		switch read := c.deleted.In(x); {
 		case read == nil:
 			return nil, false
-		case read == parts:
+		case read == parts, parts.Op == program.OpAttribute && parts.Name == "":
 			return namedIn(read), false
 		case parts.Op == program.OpAttribute:
 			return every.In(passedOn(c.round.resource(parts.Target.(*program.Resource)), parts.Name)), false

@@ -161,7 +161,7 @@ func (n *resourceNode) describe(d *resourceDecision) *plan.Change {
 		Uncertain:  d.uncertain,
 		Attributes: slices.Concat(d.addressChanges, d.triggerChanges),
 	}
-	if d.proposal != nil && n.provider != nil {
+	if d.proposal != nil && (n.provider != nil || d.action == plan.Update && d.proposal.Changed) {
 		var before value.Value
 		if d.prior != nil {
 			before = d.prior.Attributes

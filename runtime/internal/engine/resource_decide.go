@@ -189,7 +189,7 @@ func (r resourceDecider) whyReplace() string {
 	case r.node.Address.MatchesAny(r.walk.session.options.Replace):
 		return "--replace asks for it"
 	}
-	return ""
+	return r.whyReplacedWith()
 }
 
 func (r resourceDecider) proposeNew(ctx context.Context) error {

@@ -91,6 +91,8 @@ type session struct {
 	expansions graph.Expansions
 	fileReads  evaluate.FileReads
 	dataReads  sync.Map // dataRead to value.Value
+	// replacedWith holds, by life, why a change in another resource replaces it.
+	replacedWith sync.Map
 	// heldResults keeps all the results of this run's tasks while a late module may yet read them.
 	heldResults sync.Map // address.Address to evaluate.Results
 	// wrote ranks the work of earlier rounds by what it can have done to local files.
@@ -214,6 +216,7 @@ func (s *session) newEvaluator(facts evaluate.Facts) *evaluate.Evaluator {
 		Secrets:    s.secrets,
 		Expansions: s.expansions,
 		Functions:  s.callFunction,
+		TypeOf:     s.typeOf,
 		Tunnels:    s.tunnels,
 		Apply:      s.thisApply,
 		Keyless:    s.mode.isOffline(),

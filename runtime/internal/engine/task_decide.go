@@ -34,7 +34,7 @@ func decideTask(ctx context.Context, w *walk, n *taskNode, m *mark) (*taskDecisi
 	d.record = d.life.Task(n.Spec.Name)
 	t := taskDecider{w, n, m, d}
 	// A task that has run for good need not have its files any more, unless a new life may need them.
-	isDone := n.Spec.Run == program.RunOnce && d.record.Succeeded() && !t.isForced()
+	isDone := n.Spec.Run == program.RunOnce && (d.record.Succeeded() || t.ranBeforeAdoption()) && !t.isForced()
 	owed, err := w.session.records.Owed(n.Address)
 	if err != nil {
 		return nil, err
@@ -65,10 +65,19 @@ func decideTask(ctx context.Context, w *walk, n *taskNode, m *mark) (*taskDecisi
 		d.action, d.reason = plan.Update, "its destroy steps are recorded; nothing runs now"
 	case mayBeReplaced && d.action != plan.Run:
 		d.action, d.reason = plan.MayRun, n.resource.Address.String()+" may be replaced"
+	case d.record == nil:
 	case d.action == "" && d.record.DestroyDigest != lives.DestroyDigest(d.destroySteps):
 		d.action, d.reason = plan.Update, "its destroy steps changed; nothing runs now"
 	}
 	return d, nil
+}
+
+// ranBeforeAdoption reports whether the task stands for the provisioners of an object that was adopted.
+func (t taskDecider) ranBeforeAdoption() bool {
+	d := t.decision
+	isDestroyStep := func(step *program.Step) bool { return step.OnDestroy }
+	return d.record == nil && d.life != nil && d.life.Adopted && t.node.Spec.Name == program.AdoptedTask &&
+		!slices.ContainsFunc(t.node.Spec.Steps, isDestroyStep)
 }
 
 func (t taskDecider) isForced() bool {

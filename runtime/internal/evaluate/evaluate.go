@@ -75,6 +75,8 @@ type Evaluator struct {
 	Functions  program.FunctionCaller
 	// Tunnels, if nil, leaves the ports of tunnels unknown.
 	Tunnels *tunnel.Set
+	// TypeOf gives the value of a [program.TypeOf].
+	TypeOf func(context.Context, *program.Resource) value.Value
 	// IsShared, if not nil, says which Exprs are worth keeping the value of.
 	IsShared func(*program.Expr) bool
 	// FileReads, if not nil, keeps what was read from files, so that an apply uses what its plan showed.
@@ -160,6 +162,10 @@ func (e *Evaluator) compute(ctx context.Context, x *program.Expr) (value.Value, 
 		return e.tunnelPort(ctx, x, inputs)
 	case program.OpReadFiles:
 		return e.readFiles(ctx, x, inputs)
+	case program.OpPartial:
+		return e.partial(ctx, parts, inputs)
+	case program.OpType:
+		return e.TypeOf(ctx, parts.Typed), nil
 	case program.OpCall:
 		if known {
 			return e.call(ctx, parts, inputs)
@@ -216,6 +222,10 @@ func (e *Evaluator) attribute(ctx context.Context, parts *program.Parts) value.V
 	view := e.Facts.View(ctx, r)
 	if parts.Name == program.AllAttributes {
 		return view.All()
+	}
+	if parts.Name == "" {
+		e.Secrets.Hide(view.Attributes)
+		return view.Attributes
 	}
 	v, found := view.Attributes.Lookup(parts.Name)
 	if fromTriggers, ok := trigger.Attribute(view.Triggers, parts.Name); ok && (!found || r.Triggers != nil || r.Provider == nil && !r.Data) {

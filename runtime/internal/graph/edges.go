@@ -36,6 +36,8 @@ func (l waitLabel) String() string {
 		return "it reads module " + read.Target.Address()
 	case read.Name == string(program.LatestRun) && read.Op == program.OpTaskResult:
 		return "it is in triggers"
+	case read.Name == "":
+		return "it reads " + read.Target.Address()
 	default:
 		return "it reads " + read.Target.Address() + "." + read.Name
 	}
@@ -98,6 +100,7 @@ func (b *builder) addResourceEdges(n *Resource) {
 		b.readsNoTunnel(r.Identity, r.Pos, "an identity"),
 		b.readsNoTunnel(r.Lifecycle.ImportID, r.Pos, "import_id"),
 		b.readsNoTunnel(r.Lifecycle.Claims, r.Pos, "claims"),
+		b.reads(r.After),
 		b.dependsOn(r.Pos, r.DependsOn),
 		b.moduleStart(r.Module),
 	}
@@ -260,6 +263,9 @@ func (b *builder) reads(e *program.Expr) []dag.Edge {
 	edges := b.ownReads(e)
 	for _, input := range Operands(e, b.graph.expansions) {
 		edges = append(edges, b.reads(input)...)
+	}
+	if parts.Op == program.OpPartial {
+		edges = append(edges, b.dependsOn(parts.Pos, parts.DependsOn)...)
 	}
 	if parts.Op == program.OpReadFiles {
 		// A join of its own tells whether anything that it waits for may still write files.

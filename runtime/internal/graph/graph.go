@@ -172,7 +172,7 @@ func (g *Graph) LateModuleAround(addr address.Address) *Module {
 	if len(g.Late) == 0 {
 		return nil
 	}
-	for around := range addr.Outward() {
+	for around := range addr.Holders() {
 		if n, ok := g.byAddress[around].(*Module); ok && n.Vertex != dag.None {
 			return n
 		}

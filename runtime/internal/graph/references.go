@@ -43,7 +43,7 @@ func (r *References) Of(n *Resource) (addresses []address.Address, ok bool) {
 }
 
 func (r *References) ofResource(spec *program.Resource) referenceList {
-	list := r.ofAll([]*program.Expr{spec.Arguments, spec.Triggers, spec.Identity, spec.Lifecycle.ImportID}, spec.DependsOn)
+	list := r.ofAll([]*program.Expr{spec.Arguments, spec.Triggers, spec.Identity, spec.Lifecycle.ImportID, spec.After}, spec.DependsOn)
 	if IsInstance(spec) {
 		_, identity := IdentityArguments(spec.Connection)
 		list.add(r.ofAll(identity, nil))
@@ -88,6 +88,9 @@ func (r *References) ofExpr(x *program.Expr) referenceList {
 		return list
 	}
 	list = r.ofAll(Operands(x, r.graph.expansions), nil)
+	if parts := program.PartsOf(x); parts.Op == program.OpPartial {
+		list.add(r.ofAll(nil, parts.DependsOn))
+	}
 	switch target := program.PartsOf(x).Target.(type) {
 	case *program.Resource:
 		list.add(r.ofTarget(target))

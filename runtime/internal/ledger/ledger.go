@@ -100,7 +100,7 @@ var alsoAllows = map[plan.Action][]plan.Action{
 }
 
 func (l *Ledger) isUnderDeferredModule(module address.Address) bool {
-	for around := range module.Outward() {
+	for around := range module.Holders() {
 		if l.deferredModules[around] {
 			return true
 		}

@@ -2,6 +2,7 @@ package plugins
 
 import (
 	"context"
+	"slices"
 
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/provider"
@@ -21,7 +22,7 @@ type recordOnly struct{}
 
 var (
 	instanceSchema = &provider.Schema{Attributes: []string{"host", "id"}}
-	nullSchema     = &provider.Schema{Attributes: []string{"id", "triggers"}}
+	nullSchema     = &provider.Schema{Attributes: []string{"id", program.InputArgument, "triggers"}}
 	newRecord      = &provider.Proposal{Object: provider.Object{Attributes: value.Map(value.Field{Key: "id", Value: value.Unknown()})}, Changed: true}
 )
 
@@ -43,8 +44,15 @@ func (recordOnly) Read(_ context.Context, _ string, prior *provider.Object) (*pr
 }
 
 func (recordOnly) Plan(_ context.Context, request provider.PlanRequest) (*provider.Proposal, error) {
-	if request.Prior == nil {
+	input, hasInput := request.Arguments.Lookup(program.InputArgument)
+	isIgnored := slices.Contains(request.IgnoreChanges, "*") || slices.Contains(request.IgnoreChanges, program.InputArgument)
+	switch {
+	case request.Prior == nil && input.IsNull():
 		return newRecord, nil
+	case request.Prior == nil:
+		return withInput(newRecord.Attributes, input), nil
+	case hasInput && !isIgnored && !input.Equal(request.Prior.Attributes.Get(program.InputArgument)):
+		return withInput(request.Prior.Attributes, input), nil
 	}
 	return &provider.Proposal{Object: *request.Prior}, nil
 }
@@ -53,5 +61,12 @@ func (recordOnly) Apply(_ context.Context, request provider.ApplyRequest) (*prov
 	if request.Proposal == nil {
 		return nil, nil
 	}
-	return &provider.Object{Attributes: value.Map(value.Field{Key: "id", Value: value.String(request.Token)})}, nil
+	if request.Prior != nil {
+		return &provider.Object{Attributes: request.Proposal.Attributes}, nil
+	}
+	return &provider.Object{Attributes: value.With(request.Proposal.Attributes, "id", value.String(request.Token))}, nil
+}
+
+func withInput(attributes, input value.Value) *provider.Proposal {
+	return &provider.Proposal{Object: provider.Object{Attributes: value.With(attributes, program.InputArgument, input)}, Changed: true}
 }

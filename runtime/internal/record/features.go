@@ -14,9 +14,10 @@ const (
 	featureTaskOrder = state.FeaturePrefix + "task-order"
 	featureLeftOver  = state.FeaturePrefix + "left-over"
 	featureIdentity  = state.FeaturePrefix + "identity"
+	featureAdopted   = state.FeaturePrefix + "adopted"
 )
 
-var knownFeatures = []string{featureTurns, featureTaskOrder, featureLeftOver, featureDebts, featureIdentity, featureHoldings, featureTunnels}
+var knownFeatures = []string{featureTurns, featureTaskOrder, featureLeftOver, featureDebts, featureIdentity, featureHoldings, featureTunnels, featureAdopted}
 
 // use stages a feature. It must come before the record that has it.
 func (r *Records) use(feature string) { r.PutIfAbsent(feature, []byte("true")) }
@@ -42,6 +43,9 @@ func (r *Records) markFeatures(used map[string]bool) {
 	for _, l := range r.byID {
 		if l.LeftOver != "" {
 			used[featureLeftOver] = true
+		}
+		if l.Adopted {
+			used[featureAdopted] = true
 		}
 		if l.usesIdentity() {
 			used[featureIdentity] = true

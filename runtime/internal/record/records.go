@@ -233,6 +233,9 @@ func (r *Records) Save(l *Life) {
 	if l.usesIdentity() {
 		r.use(featureIdentity)
 	}
+	if l.Adopted {
+		r.use(featureAdopted)
+	}
 	r.Put(l.Key(), Encode(&l.Resource))
 }
 

@@ -71,6 +71,8 @@ type Resource struct {
 	// LeftOver is the deletion or replacement that deferred work came to in an apply that was not
 	// allowed to do it. The next plan shows that it may happen, so that it can be approved.
 	LeftOver plan.Action `json:"left_over,omitempty"`
+	// Adopted says that another program made the object, and ran its provisioners.
+	Adopted bool `json:"adopted,omitempty"`
 }
 
 // Key returns the record's key.
