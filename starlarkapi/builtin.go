@@ -9,6 +9,7 @@ import (
 	"github.com/starprov/starprov/starlarkapi/internal/files"
 	"github.com/starprov/starprov/starlarkapi/internal/helpers"
 	"github.com/starprov/starprov/starlarkapi/internal/operations"
+	"github.com/starprov/starprov/starlarkapi/internal/terraform"
 	"github.com/starprov/starprov/starlarkapi/internal/testlib"
 )
 
@@ -20,6 +21,7 @@ func families() []eval.Family {
 		operations.Family{},
 		declare.Connections{},
 		declare.Values{},
+		terraform.Family{},
 		declare.Rules{},
 		files.Family{},
 		helpers.Family{},

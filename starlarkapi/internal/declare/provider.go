@@ -96,13 +96,17 @@ func findProvider(e *eval.Evaluation, key string) *providerHandle {
 	return nil
 }
 
-func addProvider(e *eval.Evaluation, config *runtime.ProviderConfig, given *deferred.Snapshot) *providerHandle {
-	h := &providerHandle{
+func newProviderHandle(config *runtime.ProviderConfig, given *deferred.Snapshot) *providerHandle {
+	return &providerHandle{
 		Handle:     eval.NewHandle("provider", "provider("+starlark.String(config.Source).String()+")"),
 		config:     config,
 		given:      given,
 		typePrefix: strings.TrimSuffix(strings.ToLower(path.Base(config.Source)), "-beta"),
 	}
+}
+
+func addProvider(e *eval.Evaluation, config *runtime.ProviderConfig, given *deferred.Snapshot) *providerHandle {
+	h := newProviderHandle(config, given)
 	known := eval.Local[providers](e)
 	if known.byKey == nil {
 		known.byKey = map[string]*providerHandle{}
@@ -153,6 +157,8 @@ func declareProvider(c *eval.Call) (_ starlark.Value, err error) {
 		return h, nil
 	case first.given != nil && first.given.Equal(given):
 		return first, nil
+	case first.given == nil && isUnconfigured(first.config) && isUnconfigured(config) && len(all) == 2 && config.Version == "":
+		return first, nil // a builtin has implied the same
 	}
 	return nil, c.Errorf("", "%s is configured twice, in different ways", config.Source).Note(first.config.Pos, "first configured here").
 		Hint(`give one of them an alias, as in alias = "west", or pass the first one around`)
@@ -188,4 +194,9 @@ func providerArguments(c *eval.Call) (*runtime.Expr, map[string]runtime.Pos, err
 	}
 	arguments, err := c.MapOf(slices.Concat(c.Keywords, taken))
 	return arguments, places, err
+}
+
+func isUnconfigured(config *runtime.ProviderConfig) bool {
+	settings, isConstant := config.Config.Constant()
+	return isConstant && settings.Len() == 0
 }

@@ -29,6 +29,15 @@ func (e *Evaluation) open(at source.Location) (*scriptFile, error) {
 	if file := e.Project.scripts[name]; file != nil && file.unit != nil {
 		return file, nil
 	}
+	file, err := e.read(at)
+	if err != nil {
+		return nil, err
+	}
+	return file, e.compile(file)
+}
+
+func (e *Evaluation) read(at source.Location) (*scriptFile, error) {
+	name := e.Project.Files.NameOf(at)
 	content, err := e.Project.Files.Read(at, source.MaxScriptSize)
 	if errors.Is(err, source.ErrTooLarge) {
 		return nil, source.ScriptTooLarge(name)
@@ -41,7 +50,7 @@ func (e *Evaluation) open(at source.Location) (*scriptFile, error) {
 		return nil, err
 	}
 	e.Project.scripts[name] = file
-	return file, e.compile(file)
+	return file, nil
 }
 
 func (e *Evaluation) compile(file *scriptFile) error {

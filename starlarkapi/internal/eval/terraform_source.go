@@ -6,7 +6,9 @@ import (
 
 	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/internal/registry"
+	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
+	"github.com/starprov/starprov/starlarkapi/internal/redact"
 	"github.com/starprov/starprov/starlarkapi/internal/source"
 	"github.com/starprov/starprov/starlarkapi/internal/terraform/sources"
 )
@@ -33,4 +35,17 @@ func (e *Evaluation) OpenTerraformModule(from source.Location, address, version 
 		return source.Location{}, err
 	}
 	return source.Location{Path: filepath.Join(library.Dir, filepath.FromSlash(folder)), Library: library}, nil
+}
+
+// ReadScript reads a file of another language as a script: errors quote it, and a saved plan is bound to it.
+// It returns the file's name in positions, and its text.
+func (e *Evaluation) ReadScript(at source.Location) (name, text string, err error) {
+	file, err := e.read(at)
+	if err != nil {
+		return "", "", err
+	}
+	if e.Late {
+		e.Sources[file.name] = runtime.Source{SHA256: source.HashText(file.text), Text: e.secrets.mask(redact.Source(file.text))}
+	}
+	return file.name, file.text, nil
 }

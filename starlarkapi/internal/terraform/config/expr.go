@@ -1,0 +1,145 @@
+package config
+
+import (
+	"reflect"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// Expr is an expression whose references have been found, so that each can be bound to exactly what it reads.
+// It is immutable, and may be evaluated concurrently.
+type Expr struct {
+	At hcl.Range
+	// IsTuple and IsObject say that it only lists Items, under Keys in an object. It then has nothing else.
+	IsTuple, IsObject bool
+	Keys              []string
+	Items             []*Expr
+	// Refs lists its references. One in the key of another comes before that.
+	Refs []*Ref
+	// Varies says that it may differ between the instances of a block.
+	Varies bool
+	// NeedsApply says that it may call a function whose result only an apply has.
+	NeedsApply bool
+	// ProviderCalls lists the providers' functions that it calls.
+	ProviderCalls []ProviderCall
+
+	syntax hclsyntax.Expression
+}
+
+// ProviderCall names a provider's function.
+type ProviderCall struct{ Provider, Name string }
+
+// String returns the name as it is called.
+func (c ProviderCall) String() string { return "provider::" + c.Provider + "::" + c.Name }
+
+// Ref is a name, such as var.x or aws_instance.web, with the steps that follow it.
+type Ref struct {
+	hclsyntax.LiteralValueExpr // only to be a node of the syntax tree
+
+	// Kind is "var", "local", "module", "resource", "count", "each", "self", "path" or "terraform".
+	Kind string
+	// Name is what follows that word, or the address of a resource: "data.aws_ami.base".
+	Name  string
+	Steps []Step
+	slot  int
+}
+
+// Step takes an attribute or an element of a value, or is a splat.
+type Step struct {
+	// Name is that of an attribute. In a splat it is set if that only takes an attribute of each element.
+	Name string
+	// IsLocal says that the key depends on the variable of a `for` or a dynamic block.
+	IsLocal bool
+
+	key   hclsyntax.Expression
+	splat *hclsyntax.SplatExpr
+	at    hcl.Range
+}
+
+// IsSplat reports whether the step is a splat.
+func (s Step) IsSplat() bool { return s.splat != nil }
+
+// Binding is what a reference stands for: the value that its first Taken steps lead to.
+type Binding struct {
+	Value cty.Value
+	Taken int
+}
+
+// frame holds the bindings of one evaluation, in a variable that no expression can name.
+type frame []Binding
+
+const frameName = "#"
+
+var frameType = cty.Capsule("frame", reflect.TypeFor[frame]())
+
+func withFrame(functions *hcl.EvalContext, bindings frame) *hcl.EvalContext {
+	child := functions.NewChild()
+	child.Variables = map[string]cty.Value{frameName: cty.CapsuleVal(frameType, &bindings)}
+	return child
+}
+
+// AsRef returns the reference that is all of e, or nil.
+func (e *Expr) AsRef() *Ref {
+	ref, _ := e.syntax.(*Ref)
+	return ref
+}
+
+// Evaluate computes e from a binding for each of its references.
+func (e *Expr) Evaluate(functions *hcl.EvalContext, bindings []Binding) (result cty.Value, problems hcl.Diagnostics) {
+	defer func() {
+		// go-cty panics on some values that it cannot combine. Its text may quote a secret.
+		if recover() != nil {
+			result = cty.DynamicVal
+			problems = hcl.Diagnostics{{Severity: hcl.DiagError, Summary: "The types of the values here do not fit together", Subject: &e.At}}
+		}
+	}()
+	return e.syntax.Value(withFrame(functions, bindings))
+}
+
+// Key returns the attribute's name or the element's key, if the bindings so far make that known.
+func (s Step) Key(functions *hcl.EvalContext, bindings []Binding) (key cty.Value, isKnown bool) {
+	switch {
+	case s.splat != nil || s.IsLocal:
+		return cty.NilVal, false
+	case s.key == nil:
+		return cty.StringVal(s.Name), true
+	}
+	key, problems := (&Expr{syntax: s.key}).Evaluate(functions, bindings)
+	return key, !problems.HasErrors() && !key.IsMarked() && key.IsKnown() && !key.IsNull()
+}
+
+// Value implements [hcl.Expression]. It takes the steps that binding did not, so that try(...) sees their errors.
+func (r *Ref) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	scope := ctx
+	for scope.Variables[frameName] == cty.NilVal {
+		scope = scope.Parent()
+	}
+	binding := (*scope.Variables[frameName].EncapsulatedValue().(*frame))[r.slot]
+	v := binding.Value
+	for _, step := range r.Steps[binding.Taken:] {
+		var problems hcl.Diagnostics
+		v, problems = step.take(ctx, v)
+		if problems.HasErrors() {
+			return cty.DynamicVal, problems
+		}
+	}
+	return v, nil
+}
+
+func (s Step) take(ctx *hcl.EvalContext, from cty.Value) (cty.Value, hcl.Diagnostics) {
+	switch {
+	case s.splat != nil:
+		splat := *s.splat
+		splat.Source = &hclsyntax.LiteralValueExpr{Val: from, SrcRange: s.at}
+		return splat.Value(ctx)
+	case s.key == nil:
+		return hcl.GetAttr(from, s.Name, &s.at)
+	}
+	key, problems := s.key.Value(ctx)
+	if problems.HasErrors() {
+		return cty.DynamicVal, problems
+	}
+	return hcl.Index(from, key, &s.at)
+}

@@ -1,0 +1,218 @@
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/starlarkapi/internal/source"
+	"github.com/starprov/starprov/starlarkapi/internal/terraform/functions"
+)
+
+const (
+	// MaxDepth bounds how deep modules call modules.
+	MaxDepth = 50
+	// maxNesting bounds brackets within brackets, for each of which the parser recurses.
+	maxNesting = 1000
+)
+
+// Opener finds the folders of modules, and reads their files.
+type Opener interface {
+	OpenTerraformModule(from source.Location, address, version string) (source.Location, error)
+	// ReadScript returns a file's name in positions, and its text.
+	ReadScript(at source.Location) (name, text string, err error)
+}
+
+// Loader reads modules, each folder once.
+type Loader struct {
+	Opener Opener
+	// Problems lists what is wrong in all that was read.
+	Problems []*runtime.Diagnostic
+	// Versions holds the constraints on each provider's version, by its source.
+	Versions map[string][]string
+	// Attributes holds every name that some expression takes as an attribute.
+	Attributes map[string]bool
+
+	functions []string
+	byFolder  map[string]*Module
+	loading   []*Module
+}
+
+// NewLoader returns a loader that has read nothing.
+func NewLoader(opener Opener) *Loader {
+	return &Loader{
+		Opener: opener, Versions: map[string][]string{}, Attributes: map[string]bool{"id": true},
+		functions: functions.Names(), byFolder: map[string]*Module{},
+	}
+}
+
+// Load reads the module that a source names in the folder from, and all that it calls. It returns nil if it cannot.
+func (l *Loader) Load(from source.Location, address, version string, pos runtime.Pos) *Module {
+	dir, err := l.Opener.OpenTerraformModule(from, address, version)
+	if err != nil {
+		l.fail(pos, err)
+		return nil
+	}
+	m := l.byFolder[dir.Path]
+	switch {
+	case slices.Contains(l.loading, m):
+		l.fail(pos, &runtime.Diagnostic{Summary: "this source is the module itself, or one that calls it", Hint: "a module cannot call itself, even with count = 0"})
+		return nil
+	case len(l.loading) >= MaxDepth:
+		l.fail(pos, errors.New("modules are nested more than 50 deep, which is the limit"))
+		return nil
+	case m != nil:
+		return m
+	}
+	d := &decoder{loader: l, module: &Module{Dir: dir, required: map[string]requirement{}}, declaredAt: map[string]hcl.Range{}}
+	before := len(l.Problems)
+	all := d.readFolder(address, pos)
+	if len(l.Problems) > before {
+		return nil
+	}
+	l.byFolder[dir.Path] = d.module
+	l.loading = append(l.loading, d.module)
+	d.decode(&all)
+	l.loading = l.loading[:len(l.loading)-1]
+	for _, name := range slices.Sorted(maps.Keys(d.module.required)) {
+		l.constrain(d.module.ProviderKey(name).Source, d.module.required[name].version)
+	}
+	return d.module
+}
+
+// fail keeps an error, at pos unless it has a place.
+func (l *Loader) fail(pos runtime.Pos, err error) {
+	for _, problem := range runtime.Diagnostics(err) {
+		if problem.Pos.File == "" {
+			problem.Pos = pos
+		}
+		l.Problems = append(l.Problems, problem)
+	}
+}
+
+func (l *Loader) constrain(provider, version string) {
+	if version != "" && !slices.Contains(l.Versions[provider], version) {
+		l.Versions[provider] = append(l.Versions[provider], version)
+	}
+}
+
+// fileNames lists the files of a folder in order, less hidden ones and what editors leave behind.
+func fileNames(dir source.Location) (names []string, err error) {
+	entries, err := fs.ReadDir(dir.Folder(), ".")
+	for _, entry := range entries {
+		if !entry.IsDir() && !strings.ContainsAny(entry.Name()[:1], ".#") {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
+// moduleFiles picks a module's files. One for OpenTofu takes the place of Terraform's of the same name.
+func moduleFiles(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		native := strings.TrimSuffix(name, ".json")
+		stem, isTerraform := strings.CutSuffix(native, ".tf")
+		if isTerraform {
+			return slices.Contains(names, stem+".tofu"+name[len(native):])
+		}
+		return !strings.HasSuffix(native, ".tofu")
+	})
+}
+
+func (d *decoder) readFolder(address string, pos runtime.Pos) (all body) {
+	names, err := fileNames(d.module.Dir)
+	names = moduleFiles(names)
+	if len(names) == 0 {
+		d.loader.fail(pos, &runtime.Diagnostic{Summary: "there is no .tf file in " + address, Hint: "a folder's path starts at the file that names it", Cause: err})
+	}
+	var overrides []*block
+	for _, name := range names {
+		file := d.readFile(name, "", pos)
+		all.attributes = append(all.attributes, file.attributes...)
+		if isOverrideFile(name) {
+			overrides = append(overrides, file.blocks...)
+		} else {
+			all.blocks = append(all.blocks, file.blocks...)
+		}
+	}
+	for _, over := range overrides {
+		d.override(&all, over)
+	}
+	return all
+}
+
+// readFile parses a file of the module's folder. kind is as for [decoder.jsonFile].
+func (d *decoder) readFile(base, kind string, pos runtime.Pos) body {
+	dir := d.module.Dir
+	name, text, err := d.loader.Opener.ReadScript(source.Location{Path: filepath.Join(dir.Path, base), Library: dir.Library})
+	if err != nil {
+		d.loader.fail(pos, err)
+		return body{}
+	}
+	if line := lineTooDeep(text); line > 0 {
+		d.fail(hcl.Range{Filename: name, Start: hcl.Pos{Line: line}}, "", "this is nested more than %d deep, which is the limit", maxNesting)
+		return body{}
+	}
+	if strings.HasSuffix(base, ".json") {
+		return d.jsonFile(name, text, kind)
+	}
+	file, problems := hclsyntax.ParseConfig([]byte(text), name, hcl.InitialPos)
+	if d.report(problems) {
+		return body{}
+	}
+	return nativeBody(file.Body.(*hclsyntax.Body))
+}
+
+// lineTooDeep returns the line at which brackets pass the limit, or 0. It counts those in strings too.
+func lineTooDeep(text string) int {
+	depth := 0
+	for i := range len(text) {
+		switch text[i] {
+		case '(', '[', '{':
+			depth++
+		case ')', ']', '}':
+			depth = max(0, depth-1)
+		}
+		if depth > maxNesting {
+			return 1 + strings.Count(text[:i], "\n")
+		}
+	}
+	return 0
+}
+
+// Given is the value that a file gives a variable.
+type Given struct {
+	Value cty.Value
+	At    hcl.Range
+}
+
+// Values reads the variable files that Terraform reads unasked in a root module.
+func (l *Loader) Values(m *Module, pos runtime.Pos) map[string]Given {
+	all, _ := fileNames(m.Dir) // Load has listed it
+	var first, then []string
+	for _, name := range all {
+		if native := strings.TrimSuffix(name, ".json"); native == "terraform.tfvars" {
+			first = append(first, name)
+		} else if strings.HasSuffix(native, ".auto.tfvars") {
+			then = append(then, name)
+		}
+	}
+	d := &decoder{loader: l, module: m}
+	values := map[string]Given{}
+	for _, name := range slices.Concat(first, then) {
+		file := d.readFile(name, "values", pos)
+		d.refuseRest(&block{kind: name, body: body{blocks: file.blocks}})
+		for _, a := range file.attributes {
+			values[a.name] = Given{d.constant(a, cty.DynamicPseudoType), a.at}
+		}
+	}
+	return values
+}
