@@ -111,7 +111,7 @@ func Attribute(pos diag.Pos, r *Resource, name string) *Expr {
 	return &Expr{Parts{Op: OpAttribute, Pos: pos, Target: r, Name: name}}
 }
 
-// AllAttributes is the name under which [Attribute] gives an observer the map of them all.
+// AllAttributes is the name under which [Attribute] gives the map of them all.
 // It is for starprov's own use, and may change.
 const AllAttributes = "*"
 

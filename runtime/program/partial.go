@@ -11,7 +11,7 @@ func Partial(pos diag.Pos, compute Func, dependsOn []Declaration, inputs ...*Exp
 
 // Attributes returns a map of all the attributes that r's provider gives it.
 // It is for starprov's own use, and may change.
-func Attributes(pos diag.Pos, r *Resource) *Expr { return Attribute(pos, r, "") }
+func Attributes(pos diag.Pos, r *Resource) *Expr { return Attribute(pos, r, AllAttributes) }
 
 // TypeOf returns the Type of the schema of r's type, or null where there is none, as in a test. It reads nothing of r.
 // It is for starprov's own use, and may change.

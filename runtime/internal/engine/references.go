@@ -27,7 +27,7 @@ func (c *causes) lookForDeleted(x *program.Expr) (found *program.Parts, deeper b
 		return nil, parts.Op != program.OpReadFiles
 	}
 	n := c.round.resource(parts.Target.(*program.Resource))
-	if parts.Name == "" { // all attributes, of which the id names it
+	if parts.Name == program.AllAttributes { // of which the id names it
 		parts = program.PartsOf(program.Attribute(parts.Pos, n.Spec, "id"))
 	}
 	switch {
@@ -88,7 +88,7 @@ func (c *causes) referredTo(reader *record.Life, forcing forcingValue) *resource
 		switch read := c.deleted.In(x); {
 		case read == nil:
 			return nil, false
-		case read == parts, parts.Op == program.OpAttribute && parts.Name == "":
+		case read == parts, parts.Op == program.OpAttribute && parts.Name == program.AllAttributes:
 			return namedIn(read), false
 		case parts.Op == program.OpAttribute:
 			return every.In(passedOn(c.round.resource(parts.Target.(*program.Resource)), parts.Name)), false

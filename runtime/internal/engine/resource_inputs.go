@@ -113,7 +113,7 @@ func validate(ctx context.Context, w *walk, n *resourceNode, d *resourceDecision
 	}
 	var errs []error
 	for _, read := range n.AttributeReads {
-		if read.Name != "" && !slices.Contains(schema.Attributes, read.Name) && (read.Name != trigger.Name || n.Spec.Triggers == nil) {
+		if read.Name != program.AllAttributes && !slices.Contains(schema.Attributes, read.Name) && (read.Name != trigger.Name || n.Spec.Triggers == nil) {
 			hint := cmp.Or(diag.DidYouMean(read.Name, schema.Attributes), "it has "+strings.Join(schema.Attributes, ", "))
 			errs = append(errs, problem.New(read.Pos, "%s has no attribute %s", n.Spec.Type, read.Name).WithHint(hint))
 		}

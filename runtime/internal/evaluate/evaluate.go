@@ -221,11 +221,8 @@ func (e *Evaluator) attribute(ctx context.Context, parts *program.Parts) value.V
 	r := parts.Target.(*program.Resource)
 	view := e.Facts.View(ctx, r)
 	if parts.Name == program.AllAttributes {
-		return view.All()
-	}
-	if parts.Name == "" {
 		e.Secrets.Hide(view.Attributes)
-		return view.Attributes
+		return view.All()
 	}
 	v, found := view.Attributes.Lookup(parts.Name)
 	if fromTriggers, ok := trigger.Attribute(view.Triggers, parts.Name); ok && (!found || r.Triggers != nil || r.Provider == nil && !r.Data) {

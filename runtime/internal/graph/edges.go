@@ -36,7 +36,7 @@ func (l waitLabel) String() string {
 		return "it reads module " + read.Target.Address()
 	case read.Name == string(program.LatestRun) && read.Op == program.OpTaskResult:
 		return "it is in triggers"
-	case read.Name == "":
+	case read.Name == program.AllAttributes:
 		return "it reads " + read.Target.Address()
 	default:
 		return "it reads " + read.Target.Address() + "." + read.Name

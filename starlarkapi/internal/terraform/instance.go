@@ -23,7 +23,7 @@ type instance struct {
 	unchecked      *instance
 	postconditions []runtime.Declaration
 
-	// attributes holds what has been read, with the whole under "".
+	// attributes holds what has been read.
 	attributes map[string]*term.Term
 	inputCell  cell
 }
@@ -37,7 +37,7 @@ func (n *instance) Part(pos runtime.Pos, key cty.Value) term.Node {
 }
 
 // Whole implements [term.Node].
-func (n *instance) Whole(pos runtime.Pos) *term.Term { return n.attribute(pos, "") }
+func (n *instance) Whole(pos runtime.Pos) *term.Term { return n.attribute(pos, program.AllAttributes) }
 
 func (n *instance) attribute(pos runtime.Pos, name string) *term.Term {
 	if read := n.attributes[name]; read != nil {
@@ -59,17 +59,17 @@ func (n *instance) attribute(pos runtime.Pos, name string) *term.Term {
 	return read
 }
 
-// provided reads an attribute, or with no name all, with the type that the provider's schema gives it.
+// provided reads an attribute, or all, with the type that the provider's schema gives it.
 func (n *instance) provided(pos runtime.Pos, name string) *term.Term {
 	p := n.site.project
 	return term.Read(pos, runtime.Attribute(pos, n.resource, name), cty.DynamicVal, program.TypeOf(n.resource), func(v, schema runtime.Value) cty.Value {
 		t := p.types.parse(schema.AsString())
 		switch {
 		case !t.IsObjectType():
-			return p.mocked(v, name == "")
-		case name == "" && v.Kind() == runtime.KindUnknown:
+			return p.mocked(v, name == program.AllAttributes)
+		case name == program.AllAttributes && v.Kind() == runtime.KindUnknown:
 			return cty.UnknownVal(t)
-		case name == "":
+		case name == program.AllAttributes:
 			return term.Typed(v, t)
 		case t.HasAttribute(name):
 			return term.Typed(v, t.AttributeType(name))
@@ -120,10 +120,10 @@ func (n *instance) input() *term.Term {
 	return n.site.force(&n.inputCell, n.site.address+".input", e.At, func() term.Node { return n.site.evaluate(e) }).Whole(config.Pos(e.At))
 }
 
-// builtIn reads an attribute of a null_resource or a terraform_data, or with no name all.
+// builtIn reads an attribute of a null_resource or a terraform_data, or all.
 func (n *instance) builtIn(pos runtime.Pos, name string) *term.Term {
 	switch name {
-	case "":
+	case program.AllAttributes:
 		names := builtInAttributes(n.block.Type)
 		items := make([]term.Node, len(names))
 		for i, name := range names {

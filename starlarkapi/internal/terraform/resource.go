@@ -206,5 +206,5 @@ func builtInAttributes(resourceType string) []string {
 }
 
 func (n *instance) hasAttribute(name string) bool {
-	return name != "" && (n.resource.Provider != nil || slices.Contains(builtInAttributes(n.block.Type), name))
+	return name != program.AllAttributes && (n.resource.Provider != nil || slices.Contains(builtInAttributes(n.block.Type), name))
 }
