@@ -4,8 +4,12 @@ package encrypted
 
 import (
 	"bytes"
+	"context"
 	"errors"
+	"runtime"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/starprov/starprov/internal/hint"
 	"github.com/starprov/starprov/internal/text"
@@ -90,4 +94,22 @@ func (k *Keys) OpenValue(scalar string) (string, error) {
 	}
 	plain, err := k.openVault([]byte(scalar))
 	return string(plain), err
+}
+
+// PrepareValues decrypts scalars on all processors, so that [Keys.OpenValue] has them at hand.
+// It stops at one that fails, and leaves the error to that. Its own error is only that of ctx.
+func (k *Keys) PrepareValues(ctx context.Context, scalars []string) error {
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, scalar := range scalars {
+		if running.Err() != nil {
+			break
+		}
+		group.Go(func() error {
+			_, err := k.OpenValue(scalar)
+			return err
+		})
+	}
+	_ = group.Wait()
+	return ctx.Err()
 }

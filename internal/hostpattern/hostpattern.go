@@ -29,7 +29,11 @@ type Fleet struct {
 }
 
 // NoMatchError is for a term that names neither a host nor a group.
-type NoMatchError struct{ Term string }
+type NoMatchError struct {
+	Term string
+	// Spares says that the term has a "!" before it.
+	Spares bool
+}
 
 func (e *NoMatchError) Error() string { return e.Term + " matches no host or group" }
 
@@ -64,18 +68,20 @@ func (f *Fleet) Select(pattern string) (hosts []int, err error) {
 	}
 	for i, term := range slices.Concat(wanted, required, refused) {
 		found, termErr := f.matchTerm(term, i < len(wanted))
-		if _, namesNothing := termErr.(*NoMatchError); termErr != nil && !namesNothing { //nolint:errorlint // it is never wrapped
+		isRefused := i >= len(wanted)+len(required)
+		missing, namesNothing := errors.AsType[*NoMatchError](termErr)
+		if termErr != nil && !namesNothing {
 			return nil, termErr
 		}
-		if err == nil {
-			err = termErr
+		if namesNothing && (err == nil || isRefused) {
+			missing.Spares = isRefused
+			err = missing
 		}
 		if i < len(wanted) {
 			hosts = append(hosts, found...)
 			continue
 		}
 		isFound := f.setOf(found)
-		isRefused := i >= len(wanted)+len(required)
 		hosts = slices.DeleteFunc(hosts, func(host int) bool { return isFound[host] == isRefused })
 	}
 	return f.withoutRepeats(hosts), err
@@ -147,7 +153,7 @@ func (f *Fleet) matchTerm(term string, hostFirst bool) ([]int, error) {
 		hosts = append(hosts, f.hostsNamed(matches)...)
 	}
 	if len(hosts) == 0 && !anyGroup {
-		return nil, &NoMatchError{term}
+		return nil, &NoMatchError{Term: term}
 	}
 	if name == term {
 		return hosts, nil

@@ -82,6 +82,20 @@ func chooseNodes(r *round) {
 	}
 }
 
+// provisionedByUntargeted returns the resources on which a late module that is no target may declare tasks.
+func provisionedByUntargeted(r *round) map[address.Address]bool {
+	found := map[address.Address]bool{}
+	for _, group := range lateProvisioners(r) {
+		if !slices.ContainsFunc(group.modules, func(late *moduleNode) bool { return late.choice == untargeted }) {
+			continue
+		}
+		for _, spec := range group.resources {
+			found[address.Address(spec.Address())] = true
+		}
+	}
+	return found
+}
+
 // moduleOf returns where a node was declared, if its address may not say.
 func moduleOf(n node) address.Address {
 	if task, ok := n.(*taskNode); ok {
@@ -107,11 +121,8 @@ func choiceOfRecorded(r *round, l *record.Life, name string) choice {
 		return late.choice
 	}
 	// The task may have moved into a late module that is no target.
-	isItsResource := func(spec *program.Resource) bool { return spec.Address() == l.Address.String() }
-	for _, late := range r.late {
-		if late.choice == untargeted && slices.ContainsFunc(late.Spec.Provisions, isItsResource) {
-			return untargeted
-		}
+	if r.provisionedByUntargeted[l.Address] {
+		return untargeted
 	}
 	if limit := r.session.limit; limit != nil && !limit.chooses(addr) {
 		return passedOver

@@ -21,6 +21,8 @@ type limit struct {
 	// resources holds those that --limit chooses, which without it are all that are declared.
 	resources  map[address.Address]bool
 	only, skip []func(name string) bool
+	// unmatched warns of what was to be spared, and so far matches nothing. A late module may yet declare it.
+	unmatched []*diag.Diagnostic
 }
 
 func (o Options) limits() bool { return o.Limit != "" || len(o.Only)+len(o.Skip) > 0 }
@@ -71,26 +73,28 @@ func findLimit(s *session, g *graph.Graph) (*limit, error) {
 	if s.options.Destroy {
 		return nil, &diag.Diagnostic{Summary: s.options.limitFlags() + " cannot choose what to destroy", Hint: "use --target or --exclude"}
 	}
-	resources, err := limitedResources(g, cmp.Or(s.options.Limit, hostpattern.All), s.options.Limit == "")
+	l := &limit{resources: map[address.Address]bool{}}
+	resources, err := l.findResources(g, cmp.Or(s.options.Limit, hostpattern.All), s.options.Limit == "")
 	if err != nil {
 		return nil, err
 	}
-	l := &limit{resources: map[address.Address]bool{}}
 	for _, n := range resources {
 		l.resources[n.Address] = true
 	}
 	var onlyErr, skipErr error
-	l.only, onlyErr = taskGlobs(s, g, "--only", s.options.Only, resources)
-	l.skip, skipErr = taskGlobs(s, g, "--skip", s.options.Skip, g.Resources)
+	l.only, onlyErr = l.taskGlobs(s, g, "--only", s.options.Only, resources)
+	l.skip, skipErr = l.taskGlobs(s, g, "--skip", s.options.Skip, g.Resources)
 	return l, errors.Join(onlyErr, skipErr)
 }
 
-func limitedResources(g *graph.Graph, pattern string, mayBeEmpty bool) (chosen []*graph.Resource, err error) {
+func (l *limit) findResources(g *graph.Graph, pattern string, mayBeEmpty bool) (chosen []*graph.Resource, err error) {
 	resources := slices.DeleteFunc(slices.Clone(g.Resources), func(n *graph.Resource) bool { return n.Spec.Data })
 	fleet := fleetOf(g, resources)
 	members, err := fleet.Select(pattern)
 	missing, namesNothing := errors.AsType[*hostpattern.NoMatchError](err)
 	switch {
+	case len(g.Late) > 0 && namesNothing && missing.Spares:
+		l.noteUnmatched("--limit: !"+missing.Term, diag.DidYouMean(missing.Term, fleet.Names()))
 	case len(g.Late) > 0 && (namesNothing || err == nil):
 	case namesNothing:
 		return nil, &diag.Diagnostic{Summary: "--limit: " + err.Error(), Hint: missingHostHint(g, fleet, missing.Term)}
@@ -103,6 +107,23 @@ func limitedResources(g *graph.Graph, pattern string, mayBeEmpty bool) (chosen [
 		chosen = append(chosen, resources[member])
 	}
 	return chosen, nil
+}
+
+func (l *limit) noteUnmatched(what, near string) {
+	l.unmatched = append(l.unmatched, &diag.Diagnostic{
+		Summary: what + " leaves nothing out so far; only a late module could still declare it",
+		Hint:    cmp.Or(near, "if it is misspelt, what it was to spare is in this plan"),
+	})
+}
+
+// warnOfUnmatched speaks before the plan is approved, since the error would come only after the work.
+func warnOfUnmatched(s *session) {
+	if s.limit == nil || s.hasActed {
+		return
+	}
+	for _, warning := range s.limit.unmatched {
+		s.report.Warn(warning)
+	}
 }
 
 func missingHostHint(g *graph.Graph, fleet *hostpattern.Fleet, term string) string {
@@ -149,7 +170,7 @@ func fleetOf(g *graph.Graph, resources []*graph.Resource) *hostpattern.Fleet {
 }
 
 // taskGlobs refuses a glob that matches no task of the resources, declared or recorded.
-func taskGlobs(s *session, g *graph.Graph, flag string, globs []string, resources []*graph.Resource) (matchers []func(string) bool, err error) {
+func (l *limit) taskGlobs(s *session, g *graph.Graph, flag string, globs []string, resources []*graph.Resource) (matchers []func(string) bool, err error) {
 	if len(globs) == 0 {
 		return nil, nil
 	}
@@ -158,8 +179,8 @@ func taskGlobs(s *session, g *graph.Graph, flag string, globs []string, resource
 		for _, task := range n.Tasks {
 			names = append(names, task.Spec.Name)
 		}
-		if l := s.records.Current(n.Address); l != nil {
-			names = append(names, l.TaskNames()...)
+		if life := s.records.Current(n.Address); life != nil {
+			names = append(names, life.TaskNames()...)
 		}
 	}
 	slices.Sort(names)
@@ -169,10 +190,13 @@ func taskGlobs(s *session, g *graph.Graph, flag string, globs []string, resource
 		if err != nil {
 			return nil, &diag.Diagnostic{Summary: flag + ": " + err.Error(), Hint: hint.Of(err)}
 		}
-		if slices.ContainsFunc(names, matches) {
+		switch {
+		case slices.ContainsFunc(names, matches), s.matched[flag+glob]:
 			s.matched[flag+glob] = true
-		} else if !s.matched[flag+glob] && len(g.Late) == 0 {
+		case len(g.Late) == 0:
 			return nil, noTaskError(flag, glob, names, len(resources) < len(g.Resources) && s.options.Limit != "")
+		case flag == "--skip":
+			l.noteUnmatched(flag+" "+glob, diag.DidYouMean(glob, names))
 		}
 		matchers = append(matchers, matches)
 	}

@@ -63,6 +63,7 @@ func (s *session) plan(ctx context.Context) (*round, *plan.Plan, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	warnOfUnmatched(s)
 	warnOfLacks(r)
 	p := describePlan(ctx, r)
 	if s.options.Live {

@@ -35,6 +35,8 @@ type round struct {
 	isFollowUp bool
 	// leavesOut says that a flag has left out some node or life.
 	leavesOut bool
+	// provisionedByUntargeted is what the function of that name gives, once the nodes are chosen.
+	provisionedByUntargeted map[address.Address]bool
 	// lacks lists why a limit holds chosen work back.
 	lacks []*lack
 
@@ -108,6 +110,7 @@ func (s *session) newRound(ctx context.Context) (*round, error) {
 		return nil, err
 	}
 	chooseNodes(r)
+	r.provisionedByUntargeted = provisionedByUntargeted(r)
 	applyLimit(r)
 	return r, nil
 }

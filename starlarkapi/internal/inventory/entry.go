@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -13,47 +14,73 @@ import (
 
 const rangeHint = "write a range as web[01:20], web[1:9:2] or db-[a:f]"
 
-// expandEntry returns the hosts that an entry such as "web[1:3]:2222" names, and its port or zero.
-func expandEntry(entry string) (names []string, port int, problem *deferred.Problem) {
-	pattern, digits := cutPort(entry)
+// maxNameLength is that of a name in DNS.
+const maxNameLength = 255
+
+// entry is what a text such as "web[1:3]:2222" names. Its names are counted before any is made.
+type entry struct {
+	// literals holds the text before each range, and then that after the last.
+	literals []string
+	ranges   []hostRange
+	count    int
+	port     int // or zero
+}
+
+// hostRange is count numbers, or letters, from first on.
+type hostRange struct {
+	first, step, count int
+	spell              func(int) string
+}
+
+func parseEntry(text string) (*entry, *deferred.Problem) {
+	e := &entry{count: 1}
+	rest, digits := cutPort(text)
+	if len(rest) > 4*maxNameLength { // its ranges may be longer than what they give
+		return nil, nameTooLong()
+	}
 	if digits != "" {
 		number, err := strconv.ParseUint(digits, 10, 16)
 		if err != nil || number == 0 {
-			return nil, 0, deferred.Errorf("%s has a port that cannot be", entry).Hint("ports go from 1 to 65535")
+			return nil, deferred.Errorf("%s has a port that cannot be", text).Hint("ports go from 1 to 65535")
 		}
-		port = int(number)
+		e.port = int(number)
 	}
-	names = []string{""}
-	for rest := pattern; rest != ""; {
+	for {
 		literal, after, hasRange := strings.Cut(rest, "[")
-		parts := []string{""}
-		rest = ""
-		if hasRange {
-			inside, tail, isClosed := strings.Cut(after, "]")
-			if !isClosed {
-				return nil, 0, deferred.Errorf("%s has a [ that is not closed", entry).Hint(rangeHint)
-			}
-			parts, problem = expandRange(inside)
-			if problem != nil {
-				return nil, 0, problem
-			}
-			rest = tail
+		e.literals = append(e.literals, literal)
+		if !hasRange {
+			break
 		}
-		if len(names)*len(parts) > maxHosts {
-			return nil, 0, tooManyHosts()
+		inside, tail, isClosed := strings.Cut(after, "]")
+		if !isClosed {
+			return nil, deferred.Errorf("%s has a [ that is not closed", text).Hint(rangeHint)
 		}
-		longer := make([]string, 0, len(names)*len(parts))
-		for _, name := range names {
-			for _, part := range parts {
-				longer = append(longer, name+literal+part)
-			}
+		parsed, problem := parseRange(inside)
+		if problem != nil {
+			return nil, problem
 		}
-		names = longer
-		if problem := checkLength(names[0]); problem != nil {
-			return nil, 0, problem
+		if parsed.count > maxHosts/e.count {
+			return nil, tooManyHosts()
 		}
+		e.ranges = append(e.ranges, parsed)
+		e.count *= parsed.count
+		rest = tail
 	}
-	return names, port, checkHostName(names[0])
+	if len(e.name(e.count-1)) > maxNameLength {
+		return nil, nameTooLong()
+	}
+	// The first and the last, since a range may lead out of what an IPv6 address allows.
+	return e, cmp.Or(checkHostName(e.name(0)), checkHostName(e.name(e.count-1)))
+}
+
+// name returns the name at an index below count. The last range runs fastest.
+func (e *entry) name(index int) string {
+	name := e.literals[len(e.ranges)]
+	for i, r := range slices.Backward(e.ranges) {
+		name = e.literals[i] + r.spell(r.first+index%r.count*r.step) + name
+		index /= r.count
+	}
+	return name
 }
 
 // cutPort takes the port off "host:22" and "[2001:db8::1]:22".
@@ -88,8 +115,8 @@ func isRange(text string) bool {
 
 func isDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
-// expandRange takes what stands between the brackets.
-func expandRange(inside string) (parts []string, problem *deferred.Problem) {
+// parseRange takes what stands between the brackets.
+func parseRange(inside string) (hostRange, *deferred.Problem) {
 	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 	wrong := func(reason string) *deferred.Problem {
 		return deferred.Errorf("[%s] is not a range%s", inside, reason).Hint(rangeHint)
@@ -99,48 +126,38 @@ func expandRange(inside string) (parts []string, problem *deferred.Problem) {
 		bounds = append(bounds, "1")
 	}
 	if len(bounds) != 3 {
-		return nil, wrong("")
+		return hostRange{}, wrong("")
 	}
 	first, last := cmp.Or(bounds[0], "0"), bounds[1]
 	step, err := strconv.ParseUint(bounds[2], 10, 30)
 	if err != nil || step == 0 {
-		return nil, wrong(": its step must be a number from 1 up")
+		return hostRange{}, wrong(": its step must be a number from 1 up")
 	}
 	from, to := strings.Index(letters, first), strings.Index(letters, last)
 	spell := func(i int) string { return letters[i : i+1] }
 	if len(first) != 1 || len(last) != 1 || from < 0 || to < 0 {
 		if !isDigits(first) || !isDigits(last) || len(first) > 9 || len(last) > 9 {
-			return nil, wrong(": its ends must be two numbers or two letters")
+			return hostRange{}, wrong(": its ends must be two numbers or two letters")
 		}
 		width := 0
 		if first[0] == '0' && len(first) > 1 {
 			width = len(first)
 		}
 		if width > 0 && len(last) != width {
-			return nil, wrong(": with leading zeros, its ends must have the same length")
+			return hostRange{}, wrong(": with leading zeros, its ends must have the same length")
 		}
 		from, _ = strconv.Atoi(first)
 		to, _ = strconv.Atoi(last)
 		spell = func(i int) string { return fmt.Sprintf("%0*d", width, i) }
 	}
 	if from > to {
-		return nil, wrong(": it ends before it starts")
+		return hostRange{}, wrong(": it ends before it starts")
 	}
-	if (to-from)/int(step) >= maxHosts {
-		return nil, tooManyHosts()
-	}
-	for i := from; i <= to; i += int(step) {
-		parts = append(parts, spell(i))
-	}
-	return parts, nil
+	return hostRange{first: from, step: int(step), count: (to-from)/int(step) + 1, spell: spell}, nil
 }
 
-func checkLength(name string) *deferred.Problem {
-	const longest = 255
-	if len(name) > longest {
-		return deferred.Errorf("a host's name is longer than %d bytes", longest).Hint("each host has a line of its own")
-	}
-	return nil
+func nameTooLong() *deferred.Problem {
+	return deferred.Errorf("a host's name is longer than %d bytes", maxNameLength).Hint("each host has a line of its own")
 }
 
 // checkHostName refuses what Ansible would take for a host's name, and is surely a slip. It does not

@@ -10,15 +10,17 @@ import (
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 )
 
+const maxLineLength = 1 << 20
+
 var sectionKinds = []string{"hosts", "vars", "children"}
 
 // iniReader reads one file. No error quotes a variable's value, which may be a password.
 type iniReader struct {
-	inventory *Inventory
-	origin    origin
-	pos       runtime.Pos
-	group     *group
-	kind      string
+	builder
+	origin origin
+	pos    runtime.Pos
+	group  *group
+	kind   string
 	// undeclared lists the groups that the file has used before any section declared them.
 	undeclared []*use
 	useOf      map[string]*use
@@ -32,11 +34,18 @@ type use struct {
 }
 
 // readINI adds what a file in the INI format holds.
-func (inv *Inventory) readINI(from origin, text string) error {
-	r := &iniReader{inventory: inv, origin: from, group: inv.groupByName[ungrouped], kind: "hosts", useOf: map[string]*use{}}
+func (b builder) readINI(from origin, text string) error {
+	r := &iniReader{builder: b, origin: from, group: b.inventory.groupByName[ungrouped], kind: "hosts", useOf: map[string]*use{}}
 	r.pos.File = from.name
 	for line := range strings.Lines(text) {
 		r.pos.Line++
+		if len(line) > maxLineLength {
+			return r.errorf("this line is longer than 1 MiB, which is the limit").Hint("put a long value in a YAML file in group_vars or host_vars")
+		}
+		// A comma may stand for an item of a list.
+		if err := charge(r.engine, r.pos, 5+len(line)+stepsPerVariable*strings.Count(line, ",")); err != nil {
+			return err
+		}
 		if err := r.readLine(strings.TrimSpace(line)); err != nil {
 			return err
 		}
@@ -114,7 +123,9 @@ func (r *iniReader) readHeading(line string) error {
 	if earlier := r.useOf[name]; earlier != nil && kind != "vars" {
 		delete(r.useOf, name)
 		for _, parent := range earlier.parents {
-			parent.addChild(r.group)
+			if err := r.addChild(parent, r.group, r.pos); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -138,8 +149,7 @@ func (r *iniReader) readChild(line string) error {
 		return problem.At(r.pos)
 	}
 	if child := r.inventory.groupByName[name]; child != nil {
-		r.group.addChild(child)
-		return nil
+		return r.addChild(r.group, child, r.pos)
 	}
 	later := r.noteUse(name)
 	later.parents = append(later.parents, r.group)
@@ -161,11 +171,11 @@ func (r *iniReader) readVariable(line string) error {
 }
 
 func (r *iniReader) readHosts(line string) error {
-	words, isClosed := splitWords(line)
+	words, isClosed := splitWords(line, true)
 	if !isClosed {
 		return r.errorf("a quote on this line is not closed, or it ends in a backslash").Hint("a host and its variables stand on one line")
 	}
-	hosts, err := r.inventory.addHosts(r.group, words[0], r.pos)
+	hosts, err := r.addHosts(r.group, words[0], r.pos, len(words)-1)
 	if err != nil {
 		return err
 	}
@@ -205,8 +215,8 @@ func (r *iniReader) value(name, text string) (*node, error) {
 	return r.origin.nodeOf(r.pos, constant), nil
 }
 
-// splitWords splits a line as a shell does, up to a # outside quotes. There is at least one word.
-func splitWords(line string) (words []string, isClosed bool) {
+// splitWords splits a line as a shell does, with comments up to a # outside quotes. There is at least one word.
+func splitWords(line string, hasComments bool) (words []string, isClosed bool) {
 	var word []byte
 	var quote byte
 	inWord := false
@@ -229,7 +239,7 @@ func splitWords(line string) (words []string, isClosed bool) {
 		case c == '"' || c == '\'':
 			quote = c
 			inWord = true
-		case c == '#':
+		case c == '#' && hasComments:
 			i = len(line)
 		case c != ' ' && c != '\t':
 			word = append(word, c)

@@ -2,11 +2,11 @@ package inventory
 
 import (
 	"errors"
-	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 )
 
 func FuzzINI(f *testing.F) {
@@ -14,16 +14,17 @@ func FuzzINI(f *testing.F) {
 		"alone:2222 a=1 b=\"x y\" c='[1, (2,), {\"k\": None}]' # note\n[web]\nweb[01:03].example.com\ndb-[a:c]\n[2001:db8::1]:22\n",
 		"[prod:children]\nweb\n[web]\nw[1:9:2]\n[prod:vars]\nansible_group_priority=-0x1_0\nt={{ a }}\ns=rb'\\x41\\101' \"\"\"\\u00e9\"\"\"\n",
 		"; note\r\n[a:children]\r\nb\r\n[b:children]\r\na\r\n[all:vars]\r\nx={1, 2.5e3}\r\n",
+		"a[0:99][0:99][0:19] b=1 c=2\n",
 	} {
 		f.Add(text)
 	}
-	wideRange := regexp.MustCompile(`:\d{3,}[\]:]|(\[.*){4}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		if wideRange.MatchString(text) {
-			return // the limit on hosts takes too long to reach
+		inv, engine := newInventory(), deferred.NewEngine(t.Context(), nil)
+		// A few ranges name 200,000 hosts, which takes seconds. With so few steps left they are refused instead.
+		if err := engine.Charge(deferred.MaxSteps - 50_000); err != nil {
+			t.Fatal(err)
 		}
-		inv := newInventory()
-		err := inv.readINI(origin{name: "hosts", names: &secretNames{}}, text)
+		err := builder{inventory: inv, engine: engine}.readINI(origin{name: "hosts", names: &secretNames{}}, text)
 		if err == nil {
 			err = inv.settle()
 		}

@@ -33,7 +33,7 @@ type Inventory struct {
 	groups      []*group
 	groupByName map[string]*group
 	hostByName  map[string]*Host
-	// dir is where lookups of files start.
+	// dir is the main script's folder, where lookups of files start.
 	dir string
 
 	// mutex is held while a variable's template is evaluated. A file's is not, since it may be given other hosts' variables.
@@ -48,12 +48,13 @@ type Host struct {
 
 	inventory *Inventory
 	index     int
+	file      string // the path of the one that first names it
 	parents   []*group
 	groups    []*group // all that it is under but "all", from the weakest to the strongest
 	own       *layer
 	// layers holds its variables, the strongest first.
 	layers   []*layer
-	resolved map[*node]*resolution
+	resolved map[resolutionKey]*resolution
 }
 
 type group struct {
@@ -127,39 +128,6 @@ func (g *group) setVariable(name string, value *node) error {
 	return nil
 }
 
-// addHosts puts the hosts that an entry such as "web[1:3]:2222" names into a group.
-func (inv *Inventory) addHosts(g *group, entry string, pos runtime.Pos) ([]*Host, error) {
-	names, port, problem := expandEntry(entry)
-	if problem != nil {
-		return nil, problem.At(pos)
-	}
-	hosts := make([]*Host, len(names))
-	for i, name := range names {
-		host := inv.hostByName[name]
-		if host == nil {
-			host = &Host{Name: name, Pos: pos, inventory: inv, index: len(inv.Hosts), own: &layer{}}
-			inv.hostByName[name] = host
-			inv.Hosts = append(inv.Hosts, host)
-			if port != 0 {
-				host.own.set("ansible_port", &node{pos: pos, constant: starlark.MakeInt(port)})
-			}
-		}
-		if !slices.Contains(host.parents, g) {
-			host.parents = append(host.parents, g)
-			g.hosts = append(g.hosts, host)
-		}
-		hosts[i] = host
-	}
-	if len(inv.Hosts) > maxHosts {
-		return nil, tooManyHosts().At(pos)
-	}
-	return hosts, nil
-}
-
-func tooManyHosts() *deferred.Problem {
-	return deferred.Errorf("the inventory has more than %d hosts, which is the limit", maxHosts).Hint("look for a range that is too wide")
-}
-
 // settle completes the groups once every file has been read.
 func (inv *Inventory) settle() error {
 	top, rest := inv.groupByName[all], inv.groupByName[ungrouped]
@@ -209,7 +177,8 @@ func (inv *Inventory) measureDepths() error {
 	}
 	isWaiting := func(g *group) bool { return waiting[g] > 0 }
 	g := inv.groups[slices.IndexFunc(inv.groups, isWaiting)]
-	for range len(waiting) { // going up that far ends on the cycle
+	for seen := map[*group]bool{}; !seen[g]; { // going up ends on the cycle
+		seen[g] = true
 		g = g.parents[slices.IndexFunc(g.parents, isWaiting)]
 	}
 	parent := g.parents[slices.IndexFunc(g.parents, isWaiting)]
@@ -223,7 +192,7 @@ func (inv *Inventory) listMembers(engine *deferred.Engine) error {
 		listed := hostpattern.Group{Name: g.name}
 		seen := map[*group]bool{g: true}
 		for queue := []*group{g}; len(queue) > 0; queue = queue[1:] {
-			if err := engine.Charge(1 + len(queue[0].hosts) + len(queue[0].children)); err != nil {
+			if err := charge(engine, g.pos, 4*(1+len(queue[0].children))+stepsPerMember*len(queue[0].hosts)); err != nil {
 				return err
 			}
 			for _, host := range queue[0].hosts {

@@ -1,19 +1,18 @@
 package inventory_test
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"reflect"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/starprov/starprov/internal/testenv/ansibletest"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi"
 )
@@ -65,27 +64,7 @@ func printed(t *testing.T, dir, script string) (string, error) {
 
 func askAnsible(t *testing.T, questions []question) []answer {
 	t.Helper()
-	var input, log bytes.Buffer
-	for _, q := range questions {
-		if err := json.NewEncoder(&input).Encode(q); err != nil {
-			t.Fatal(err)
-		}
-	}
-	tools := cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test")
-	command := exec.CommandContext(t.Context(), filepath.Join(tools, "ansible", "bin", "python"), "testdata/oracle.py")
-	command.Env = []string{"HOME=" + t.TempDir(), "LC_ALL=C.UTF-8", "ANSIBLE_INVENTORY_ENABLED=yaml,ini", "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=1"}
-	command.Stdin, command.Stderr = &input, &log
-	output, err := command.Output()
-	if err != nil {
-		t.Fatalf("Ansible, which .ci/setup.d/ansible.sh installs, failed: %v\n%s", err, &log)
-	}
-	answers, decoder := make([]answer, len(questions)), json.NewDecoder(bytes.NewReader(output))
-	for i := range answers {
-		if err := decoder.Decode(&answers[i]); err != nil {
-			t.Fatalf("answer %d: %v\n%s", i, err, &log)
-		}
-	}
-	return answers
+	return ansibletest.Ask[answer](t, "testdata/oracle.py", questions, "ANSIBLE_INVENTORY_ENABLED=yaml,ini", "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=1")
 }
 
 const describeScript = `

@@ -32,10 +32,11 @@ var (
 
 // reader reads the files of one inventory.
 type reader struct {
-	inventory  *Inventory
-	evaluation *eval.Evaluation
-	files      *source.Files
-	keys       *encrypted.Keys
+	inventory   *Inventory
+	evaluation  *eval.Evaluation
+	files       *source.Files
+	keys        *encrypted.Keys
+	vaultValues []vaultValue
 }
 
 // Read reads the inventory in a file or a folder, with the group_vars and host_vars beside it and
@@ -66,7 +67,10 @@ func (r *reader) readAll(at source.Location) error {
 	if folders[0].Path != r.files.Dir {
 		folders = append(folders, r.files.Locate("."))
 	}
-	return r.layVariables(folders)
+	if err := r.layVariables(folders); err != nil {
+		return err
+	}
+	return r.openVaultValues()
 }
 
 func below(folder source.Location, name string) source.Location {
@@ -156,6 +160,7 @@ func (r *reader) readFile(at source.Location) error {
 	if problem != nil {
 		return problem
 	}
+	b := builder{inventory: r.inventory, engine: r.evaluation.Engine, path: at.Path}
 	extension := filepath.Ext(encrypted.PlainName(at.Path))
 	switch {
 	case strings.HasPrefix(text, "#!"):
@@ -163,7 +168,7 @@ func (r *reader) readFile(at source.Location) error {
 	case extension == ".toml":
 		return deferred.Errorf("%s is TOML, and an inventory is INI or YAML", from.name).Hint(convertHint(from.name))
 	case !isYAML(extension, text):
-		return r.inventory.readINI(from, text)
+		return b.readINI(from, text)
 	}
 	root, err := r.readYAML(from, text)
 	switch {
@@ -174,7 +179,7 @@ func (r *reader) readFile(at source.Location) error {
 	case root.find(starlark.String("_meta")) >= 0:
 		return deferred.Errorf("%s is what an inventory program prints, not an inventory", from.name).Hint("make it with ansible-inventory --list --export --yaml")
 	}
-	return groupReader{r.inventory, r.evaluation.Engine}.readGroups(root, nil)
+	return groupReader{b}.readGroups(root, nil)
 }
 
 // isYAML goes by a file's first line that holds anything, and then by its name.
@@ -196,8 +201,23 @@ func isYAML(extension, text string) bool {
 	return false
 }
 
+// reserveYAML charges for a text before it is parsed, since nothing can stop the parser.
+func (r *reader) reserveYAML(from origin, text string) error {
+	pos, entries := runtime.Pos{File: from.name}, 0
+	for _, start := range []string{"\n", ",", "[", "- -", "? "} {
+		entries += strings.Count(text, start)
+	}
+	if entries > deferred.MaxItems {
+		return deferred.Errorf("this file has more than %d lines and items, which is the limit", deferred.MaxItems).At(pos).Hint("split it into several files in a folder")
+	}
+	return charge(r.evaluation.Engine, pos, stepsPerVariable*entries+len(text)/8)
+}
+
 // readYAML returns a null for a file that holds nothing.
 func (r *reader) readYAML(from origin, text string) (*node, error) {
+	if err := r.reserveYAML(from, text); err != nil {
+		return nil, err
+	}
 	isJSON := strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text))
 	parse := parseYAML
 	if isJSON {
@@ -207,6 +227,6 @@ func (r *reader) readYAML(from origin, text string) (*node, error) {
 	if root == nil || err != nil {
 		return &node{constant: starlark.None}, err
 	}
-	y := &yamlReader{origin: from, engine: r.evaluation.Engine, keys: r.keys, anchored: map[*yaml.Node]*node{}, isJSON: isJSON}
+	y := &yamlReader{origin: from, engine: r.evaluation.Engine, vaultValues: &r.vaultValues, anchored: map[*yaml.Node]*node{}, isJSON: isJSON}
 	return y.read(root, true)
 }

@@ -26,8 +26,20 @@ type reading struct {
 	open []openTemplate
 }
 
+// view is a host as a template sees it.
+type view struct {
+	*Host
+	// inHostvars says that it was reached through hostvars, where it has no connection.
+	inHostvars bool
+}
+
+type resolutionKey struct {
+	node       *node
+	inHostvars bool
+}
+
 type openTemplate struct {
-	host     *Host
+	host     view
 	node     *node
 	variable string
 }
@@ -73,7 +85,7 @@ func (h *Host) variableNames() (names []string) {
 }
 
 // scalar resolves a scalar of a variable. Its error is a *jinja.Error. The value is nil if it is locked.
-func (r *reading) scalar(h *Host, variable string, n *node) (resolution, error) {
+func (r *reading) scalar(h view, variable string, n *node) (resolution, error) {
 	if n.template == nil {
 		return resolution{n.constant, n.taint()}, nil
 	}
@@ -81,7 +93,8 @@ func (r *reading) scalar(h *Host, variable string, n *node) (resolution, error) 
 		h.inventory.mutex.Lock()
 		defer h.inventory.mutex.Unlock()
 	}
-	if known := h.resolved[n]; known != nil {
+	key := resolutionKey{n, h.inHostvars}
+	if known := h.resolved[key]; known != nil {
 		return *known, nil
 	}
 	if err := r.checkNotOpen(h, variable, n); err != nil {
@@ -104,13 +117,13 @@ func (r *reading) scalar(h *Host, variable string, n *node) (resolution, error) 
 		value.Freeze()
 	}
 	if h.resolved == nil {
-		h.resolved = map[*node]*resolution{}
+		h.resolved = map[resolutionKey]*resolution{}
 	}
-	h.resolved[n] = &result
+	h.resolved[key] = &result
 	return result, nil
 }
 
-func (r *reading) checkNotOpen(h *Host, variable string, n *node) error {
+func (r *reading) checkNotOpen(h view, variable string, n *node) error {
 	first := slices.IndexFunc(r.open, func(open openTemplate) bool { return open.host == h && open.node == n })
 	if first < 0 && len(r.open) < maxChain {
 		return nil
@@ -150,7 +163,7 @@ func placed(fault *jinja.Error, n *node, isSecret bool) *jinja.Error {
 }
 
 // lookupFor gives templates a host's variables, and those that Ansible adds.
-func (r *reading) lookupFor(h *Host) func(string) (starlark.Value, error) {
+func (r *reading) lookupFor(h view) func(string) (starlark.Value, error) {
 	return func(name string) (starlark.Value, error) {
 		if name == "hostvars" {
 			return r.hostvars(h.inventory), nil
@@ -159,9 +172,7 @@ func (r *reading) lookupFor(h *Host) func(string) (starlark.Value, error) {
 	}
 }
 
-var addedNames = []string{"inventory_hostname", "inventory_hostname_short", "group_names", "groups"}
-
-func (r *reading) lookup(h *Host, name string) (starlark.Value, error) {
+func (r *reading) lookup(h view, name string) (starlark.Value, error) {
 	if added := h.added(name); added != nil {
 		return added, nil
 	}
@@ -171,53 +182,15 @@ func (r *reading) lookup(h *Host, name string) (starlark.Value, error) {
 	if missing := h.lock(); missing != nil && !jinja.IsGlobal(name) {
 		return r.stopAt(missing)
 	}
+	if n := h.ofConnection(name); n != nil && !h.inHostvars {
+		return r.forTemplate(h, name, n)
+	}
 	return nil, nil
 }
 
 func (r *reading) stopAt(missing *lock) (starlark.Value, error) {
 	r.taint.add(taint{lock: missing})
 	return nil, missing.reason
-}
-
-func (h *Host) added(name string) starlark.Value {
-	switch name {
-	case "inventory_hostname":
-		return starlark.String(h.Name)
-	case "inventory_hostname_short":
-		if short, _, _ := strings.Cut(h.Name, "."); !isAddress(h.Name) {
-			return starlark.String(short)
-		}
-		return starlark.String(h.Name)
-	case "group_names":
-		return Strings(h.Groups())
-	case "groups":
-		return h.inventory.groupNames()
-	}
-	return nil
-}
-
-// Strings returns a frozen list.
-func Strings(texts []string) *starlark.List {
-	items := make([]starlark.Value, len(texts))
-	for i, text := range texts {
-		items[i] = starlark.String(text)
-	}
-	result := starlark.NewList(items)
-	result.Freeze()
-	return result
-}
-
-func (inv *Inventory) groupsForTemplates() *starlark.Dict {
-	groups := starlark.NewDict(len(inv.groups))
-	for _, g := range inv.Fleet.Groups {
-		names := make([]string, len(g.Members))
-		for i, member := range g.Members {
-			names[i] = inv.Hosts[member].Name
-		}
-		_ = groups.SetKey(starlark.String(g.Name), Strings(names)) // the keys are strings
-	}
-	groups.Freeze()
-	return groups
 }
 
 func (r *reading) hostvars(inv *Inventory) starlark.Value {
@@ -233,7 +206,7 @@ func (r *reading) hostvars(inv *Inventory) starlark.Value {
 				keys: func() starlark.Iterable { return Strings(append(h.variableNames(), addedNames...)) },
 				get: func(key starlark.Value) (starlark.Value, error) {
 					name, _ := starlark.AsString(key)
-					return r.lookup(h, name)
+					return r.lookup(view{h, true}, name)
 				},
 			}, nil
 		},
@@ -242,7 +215,7 @@ func (r *reading) hostvars(inv *Inventory) starlark.Value {
 
 // forTemplate gives a value with its secrets in the clear, and notes that they were read. A mapping's
 // items are resolved one at a time, so that one may refer to another.
-func (r *reading) forTemplate(h *Host, variable string, n *node) (starlark.Value, error) {
+func (r *reading) forTemplate(h view, variable string, n *node) (starlark.Value, error) {
 	if n.isPlain() {
 		return n.constant, nil
 	}

@@ -97,6 +97,15 @@ func TestMistakesNameTheirPlaceAndCause(t *testing.T) {
 		{hosts: "\nweb1 ansible_port=ssh", want: "hosts:2: the connection of web1: port must be a port number"},
 		{hosts: "web1 ansible_connection=network_cli", want: "hosts:1: ansible_connection is network_cli"},
 		{hosts: "web1 ansible_ssh_common_args='-o HostName=other'", want: "has the option HostName, which is not supported"},
+		{hosts: "web1 ansible_ssh_common_args='-F ssh.cfg'", want: "never runs a program"},
+		{hosts: "web1 ansible_ssh_common_args='-W a:22'", want: "has the option -W"},
+		{hosts: "web[0:199999]" + strings.Repeat("x", 500_000), want: "hosts:1: a host's name is longer"},
+		{hosts: "web[0:199999]" + strings.Repeat(" a=1", 50_000), want: "hosts:1: the script takes more than"},
+		{hosts: "web:\n  hosts:\n    web[0:199999]: {" + manyKeys(100) + "}", want: "hosts:3: the script takes more than"},
+		{hosts: "web1 a=" + strings.Repeat("1,", 1<<20), want: "hosts:1: this line is longer"},
+		{variables: "a: [" + strings.Repeat("1,", 1<<20) + "]", want: "all.yml: this file has more than"},
+		{variables: "a: '!vault | $ANSIBLE_VAULT;1.1;AES256 6162'", want: "all.yml:1: this is a !vault value as text"},
+		{variables: "a: '{{ play_hosts }}'", read: "web.vars.a", want: "there is no play"},
 		{variables: "\nansible_host: root@web1", want: "all.yml:2: the connection of web1: host must be only a name"},
 		{variables: "a: {{ b }}", want: "in quotes"},
 		{variables: "a: {{ b }}/c", want: "starts with {{ in quotes"},
@@ -125,9 +134,16 @@ func TestMistakesNameTheirPlaceAndCause(t *testing.T) {
 		dir := writeFiles(t, map[string]string{"hosts": c.hosts, "group_vars/all.yml": c.variables, "a.j2": "{{ a }}"})
 		_, err := printed(t, dir, firstHost+c.read)
 		if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("%+v gave: %v", c, err)
+			t.Errorf("%.200v gave: %v", c, err)
 		}
 	}
+}
+
+func manyKeys(count int) (text string) {
+	for i := range count {
+		text += fmt.Sprintf("k%d: 1, ", i)
+	}
+	return text
 }
 
 // describe writes a connection as a script would.
@@ -150,7 +166,7 @@ func TestConnectionsComeFromVariables(t *testing.T) {
 		"2001:db8::1": "ssh host=2001:db8::1",
 		"web1 ansible_host=a ansible_ssh_host=b ansible_user={{inventory_hostname}} ansible_password=1234 ansible_become_pass=x": "ssh host=b user=web1 password=1234 sudo_password=x",
 		`web1 ansible_ssh_common_args="-o ProxyJump=me@one:22,two -oStrictHostKeyChecking=no -C -o 'ControlPersist 60s'"`:        "ssh host=web1 host_key_policy=off through ssh host=two through ssh host=one port=22 user=me",
-		`web1 ansible_ssh_extra_args='-o ProxyCommand="ssh -W %h:%p gate" -i key'`:                                               "ssh host=web1 private_key_file=key proxy_command=ssh -W %h:%p gate",
+		`web1 ansible_port=1 ansible_user=a ansible_ssh_args='-p 2' ansible_ssh_common_args='-l b -o ControlPath=#a -J gate'`:    "ssh host=web1 port=2 user=a through ssh host=gate",
 		"win ansible_connection=winrm ansible_port=5985 ansible_winrm_transport=ntlm":                                            "winrm host=win port=5985 https=False auth=ntlm",
 		"win ansible_connection=winrm ansible_winrm_server_cert_validation=ignore":                                               "winrm host=win https=True insecure=True",
 	} {
@@ -161,6 +177,44 @@ func TestConnectionsComeFromVariables(t *testing.T) {
 		}
 		if got := describe(program.Resources[0].Connection); !strings.EqualFold(got, want) {
 			t.Errorf("%s\n got %s\nwant %s", line, got, want)
+		}
+	}
+}
+
+func TestAProxyCommandIsABastionOrRefused(t *testing.T) {
+	t.Parallel()
+	const refused = "never runs a program"
+	for command, want := range map[string]string{
+		"ssh -W %h:%p gate":                                          "through ssh host=gate",
+		"exec /usr/bin/ssh -qW [%h]:%p me@gate":                      "through ssh host=gate user=me",
+		"ssh me@gate -p 2 -l other -W %h:%p":                         "through ssh host=gate port=2 user=me",
+		"ssh -l other -W %h:%p ssh://me@gate:2":                      "through ssh host=gate port=2 user=other",
+		"ssh -q %r@gate nc %h %p":                                    "through ssh host=gate user=deploy",
+		"ssh -J outer -i ~/key -W %h:%p gate":                        "through ssh host=gate private_key_file=~/key through ssh host=outer",
+		"ssh -F /dev/null -o StrictHostKeyChecking=no -W %h:%p gate": "through ssh host=gate host_key_policy=off ssh_config=none",
+		"none":                         "proxy_command=none",
+		"":                             refused,
+		"exec":                         refused,
+		"nc %h %p":                     refused,
+		"ssh gate":                     refused,
+		"ssh -W %h:%p":                 refused,
+		"ssh -W other:22 gate":         refused,
+		"ssh -W %h:%p gate; touch ran": refused,
+		"ssh -W %h:%p $USER@gate":      refused,
+		"ssh gate sudo nc %h %p":       refused,
+		"ssh -F mine -W %h:%p gate":    refused,
+		"ssh -W %h:%p gate-%h":         "with a % token",
+		"ssh -o LocalCommand=touch -W %h:%p gate": "has the option LocalCommand",
+		"ssh -o ProxyCommand=touch -W %h:%p gate": "one ProxyCommand inside another",
+	} {
+		hosts := fmt.Sprintf("web1\n[all:vars]\nansible_user=deploy\nansible_ssh_common_args=-o ProxyCommand=%q -J later\n", command)
+		main := filepath.Join(writeFiles(t, map[string]string{"hosts": hosts, "main.star": firstHost}), "main.star")
+		program, err := starlarkapi.Evaluate(t.Context(), main, starlarkapi.Options{})
+		if err != nil && (!strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "hosts:4:")) {
+			t.Errorf("%s\n got %v\nwant %s", command, err, want)
+		}
+		if err == nil && describe(program.Resources[0].Connection) != "ssh host=web1 user=deploy "+want {
+			t.Errorf("%s\n got %s\nwant %s", command, describe(program.Resources[0].Connection), want)
 		}
 	}
 }

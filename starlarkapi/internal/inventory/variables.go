@@ -63,7 +63,7 @@ func (r *reading) forScript(h *Host, variable string, n *node) (starlark.Value, 
 		}
 		return value, err
 	}
-	result, err := r.scalar(h, variable, n)
+	result, err := r.scalar(view{Host: h}, variable, n)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +77,9 @@ func (v *Variables) MissingHint(name string) string { return v.host.MissingHint(
 func (h *Host) MissingHint(name string) string {
 	if name == "" {
 		return ""
+	}
+	if isOfPlay(name) {
+		return "there is no play; name a group, as in groups.web, or pass " + name + " to jinja"
 	}
 	if near := runtime.DidYouMean(name, append(h.variableNames(), addedNames...)); near != "" {
 		return near
@@ -93,7 +96,7 @@ func (v *Variables) Identity() string { return fmt.Sprintf("%p", v.host) }
 // Render implements [files.HostVariables].
 func (v *Variables) Render(engine *deferred.Engine, render func(files.Lookup) (string, error)) (starlark.Value, error) {
 	r := &reading{engine: engine}
-	text, err := render(r.lookupFor(v.host))
+	text, err := render(r.lookupFor(view{Host: v.host}))
 	switch {
 	case err == nil || r.taint.lock != nil:
 		return r.taint.mark(engine, starlark.String(text))

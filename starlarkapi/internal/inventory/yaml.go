@@ -14,16 +14,15 @@ import (
 	"github.com/starprov/starprov/internal/encrypted"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
-	"github.com/starprov/starprov/starlarkapi/internal/eval"
 	"github.com/starprov/starprov/starlarkapi/internal/jinja"
 )
 
 // yamlReader turns one file into nodes, with the types of YAML 1.1.
 type yamlReader struct {
-	origin   origin
-	engine   *deferred.Engine
-	keys     *encrypted.Keys
-	anchored map[*yaml.Node]*node
+	origin      origin
+	engine      *deferred.Engine
+	vaultValues *[]vaultValue
+	anchored    map[*yaml.Node]*node
 	// isJSON makes 1e3 a number, which it is not in YAML 1.1.
 	isJSON bool
 	depth  int
@@ -125,7 +124,9 @@ func (r *yamlReader) scalar(y *yaml.Node, tag string, isTrusted bool) (*node, er
 	var value starlark.Value = starlark.String(y.Value)
 	switch {
 	case encrypted.IsVaultTag(tag):
-		return r.vaultValue(y)
+		return r.addVaultValue(y.Value, &node{pos: r.pos(y)}), nil
+	case isQuotedVault(y.Value):
+		return nil, r.origin.errorf(r.pos(y), "this is a !vault value as text, so it would stay encrypted").Hint("write `name: !vault |` with no quotes, and the ciphertext below it")
 	case tag == "!!str", tag == "" && y.Style&^yaml.TaggedStyle != 0:
 	case tag == "" && r.isJSON && pythonLiteral(y.Value) != nil:
 		value = pythonLiteral(y.Value)
@@ -142,20 +143,6 @@ func (r *yamlReader) scalar(y *yaml.Node, tag string, isTrusted bool) (*node, er
 		n.pos.Line++ // the text starts below the | or >
 	}
 	return n, nil
-}
-
-func (r *yamlReader) vaultValue(y *yaml.Node) (*node, error) {
-	text, err := r.keys.OpenValue(y.Value)
-	if err == nil {
-		secret := r.origin
-		secret.secret = true
-		return secret.scalar(r.pos(y), starlark.String(text), false), nil
-	}
-	reason := eval.CannotOpen(r.pos(y), "this value", err)
-	if errors.Is(err, encrypted.ErrNoKey) {
-		return &node{pos: r.pos(y), lock: newLock(r.origin.names.evaluation, reason)}, nil
-	}
-	return nil, reason
 }
 
 func (r *yamlReader) list(y *yaml.Node, isTrusted bool) (_ *node, err error) {

@@ -12,10 +12,7 @@ import (
 var groupKeys = []string{"hosts", "vars", "children"}
 
 // groupReader reads the groups of an inventory in YAML.
-type groupReader struct {
-	inventory *Inventory
-	engine    *deferred.Engine
-}
+type groupReader struct{ builder }
 
 // eachEntry calls visit for the entries of a mapping, which may be empty or a single name.
 func eachEntry(n *node, what string, visit func(name string, pos runtime.Pos, item *node) error) error {
@@ -56,15 +53,15 @@ func (r groupReader) readGroups(n *node, parent *group) error {
 		}
 		g := r.inventory.group(name, pos)
 		err := eachEntry(content, "a group", func(key string, pos runtime.Pos, item *node) error { return r.readPart(g, key, pos, item) })
-		if parent != nil {
-			parent.addChild(g)
+		if err != nil || parent == nil {
+			return err
 		}
-		return err
+		return r.addChild(parent, g, pos)
 	})
 }
 
 func (r groupReader) readPart(g *group, key string, pos runtime.Pos, item *node) error {
-	if err := r.engine.Charge(20 + 20*len(item.keys)); err != nil { // aliases may repeat a part many times
+	if err := charge(r.engine, pos, stepsPerVariable*(1+len(item.keys))); err != nil { // aliases may repeat a part many times
 		return err
 	}
 	switch key {
@@ -82,7 +79,7 @@ func (r groupReader) readPart(g *group, key string, pos runtime.Pos, item *node)
 }
 
 func (r groupReader) readHosts(g *group, entry string, pos runtime.Pos, variables *node) error {
-	hosts, err := r.inventory.addHosts(g, entry, pos)
+	hosts, err := r.addHosts(g, entry, pos, len(variables.keys))
 	if err != nil {
 		return err
 	}
@@ -90,6 +87,6 @@ func (r groupReader) readHosts(g *group, entry string, pos runtime.Pos, variable
 		for _, host := range hosts {
 			host.own.set(name, value)
 		}
-		return r.engine.Charge(len(hosts))
+		return nil
 	})
 }

@@ -50,7 +50,10 @@ func (g grammar) expand(random *rand.Rand, rule string, depth int) string {
 // TestGeneratedAgainstAnsible holds the rule: the same text as Ansible, or an error.
 func TestGeneratedAgainstAnsible(t *testing.T) {
 	t.Parallel()
-	const count = 2000
+	count := 2000
+	if os.Getenv("STARPROV_TEST_FULL") == "1" {
+		count = 20_000
+	}
 	rules := readGrammar(t)
 	seed, _ := strconv.ParseUint(os.Getenv("STARPROV_TEST_SEED"), 10, 64)
 	random := rand.New(rand.NewPCG(seed, 1))

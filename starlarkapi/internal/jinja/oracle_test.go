@@ -1,19 +1,16 @@
 package jinja
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
 	starlarkjson "go.starlark.net/lib/json"
 	"go.starlark.net/starlark"
 
+	"github.com/starprov/starprov/internal/testenv/ansibletest"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 )
 
@@ -33,27 +30,7 @@ type answer struct {
 // askAnsible has one Python process answer all the questions.
 func askAnsible(t *testing.T, questions []question) []answer {
 	t.Helper()
-	var input, log bytes.Buffer
-	for _, q := range questions {
-		if err := json.NewEncoder(&input).Encode(q); err != nil {
-			t.Fatal(err)
-		}
-	}
-	tools := cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test")
-	command := exec.CommandContext(t.Context(), filepath.Join(tools, "ansible", "bin", "python"), "testdata/oracle.py")
-	command.Env = []string{"HOME=" + t.TempDir(), "LC_ALL=C.UTF-8", "ANSIBLE_DEPRECATION_WARNINGS=0"}
-	command.Stdin, command.Stderr = &input, &log
-	output, err := command.Output()
-	if err != nil {
-		t.Fatalf("Ansible, which .ci/setup.d/ansible.sh installs, failed: %v\n%s", err, &log)
-	}
-	answers, decoder := make([]answer, len(questions)), json.NewDecoder(bytes.NewReader(output))
-	for i := range answers {
-		if err := decoder.Decode(&answers[i]); err != nil {
-			t.Fatalf("answer %d: %v", i, err)
-		}
-	}
-	return answers
+	return ansibletest.Ask[answer](t, "testdata/oracle.py", questions)
 }
 
 // environmentOf gives frozen variables, from a JSON object, and the files of a folder.
