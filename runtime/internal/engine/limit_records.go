@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -51,10 +52,10 @@ func holdBackUnrecorded(r *round) {
 		if n == nil || !n.state().isChosen() {
 			continue
 		}
-		if own := f.lackOf(n); own != nil {
-			waitsFor[v] = own
-		}
-		if waitsFor[v] != nil {
+		own := f.lackOf(n)
+		waitsFor[v] = cmp.Or(own, waitsFor[v])
+		// A requirement is checked whenever state has what it reads.
+		if _, isRequirement := n.(*requirementNode); waitsFor[v] != nil && (own != nil || !isRequirement) {
 			f.hold(n, waitsFor[v])
 		}
 	}

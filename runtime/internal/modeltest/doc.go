@@ -12,6 +12,7 @@
 //	STARPROV_MODEL_SHRINK=no go test ...                               failures as they were found
 //
 // TestPruning plays the same scenarios with things in their tasks, and checks only what is removed.
+// TestRules plays them with require, policy and removed.
 //
 // The first failure of each check is shrunk, and printed with its scripts, plans and journal.
 //

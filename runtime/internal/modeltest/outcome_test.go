@@ -56,6 +56,10 @@ func (o *outcome) check(prunes bool) {
 		o.checkPruning()
 		return
 	}
+	if o.layout.rules.bite {
+		o.checkRules()
+		return
+	}
 	o.checkRefusal()
 	o.checkApproved()
 	o.checkWaits()

@@ -20,6 +20,8 @@ var refusals = []refusal{
 	{"prevent_destroy", "has prevent_destroy", func(o *outcome) bool { return o.history.everSafe != 0 }},
 	{"a rollout that cannot roll", "this rollout cannot", (*outcome).hasRollouts},
 	{"a stale saved plan", "no longer holds", func(o *outcome) bool { return o.command.tamper != 0 }},
+	{"a policy", "the policy judge refuses", func(o *outcome) bool { return o.layout.rules.hasPolicy() }},
+	{"a requirement", "a requirement does not hold", func(o *outcome) bool { return o.layout.unmet() != nil && !o.command.destroy }},
 	{"a pattern that matches nothing", "matches nothing", func(o *outcome) bool {
 		return setOf(o.command.target, o.command.exclude, o.command.replace)&^o.layout.declared != 0 || o.command.destroy
 	}},

@@ -32,6 +32,7 @@ func render(l *layout, moved []move) string {
 		}
 	}
 	r.scope(0)
+	r.addRules()
 	for _, m := range moved {
 		r.line("moved(%q, %q)", m.from, m.to)
 	}
@@ -94,8 +95,7 @@ func (r *renderer) scope(scope id) {
 			continue
 		}
 		function, arguments := r.call(it)
-		if len(it.dependsOn) > 0 {
-			var names []string
+		if names := r.requirementsOf(it); len(names)+len(it.dependsOn) > 0 {
 			for _, target := range it.dependsOn {
 				names = append(names, variable(target))
 			}

@@ -163,6 +163,7 @@ type rollout struct{ batch, maxFailures int }
 type script struct {
 	items    []item
 	rollouts [2]rollout
+	rules    rules
 }
 
 func (s script) clone() script {

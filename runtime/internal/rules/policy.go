@@ -109,7 +109,7 @@ func call(ctx context.Context, policy *program.Policy, subject Subject, change v
 		return &finding{refused, policy, subject.Change, verdict.Refusal}
 	case verdict.Needs == "":
 		return nil
-	case subject.CanWait:
+	case subject.mayLearn(verdict.Needs):
 		return &finding{postponed, policy, subject.Change, needs}
 	}
 	return &finding{undecidable, policy, subject.Change, needs}

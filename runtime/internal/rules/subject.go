@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -24,6 +25,18 @@ type Subject struct {
 	Steps []*steps.Step
 	// CanWait says that the change is judged again, with more known, before it is made.
 	CanWait bool
+}
+
+// mayLearn reports whether a part of the change that is not known may be so before the change is made. A source
+// that the task itself writes never is.
+func (s Subject) mayLearn(path string) bool {
+	for i, st := range s.Steps {
+		field, isOfStep := strings.CutPrefix(path, fmt.Sprintf("change.steps[%d].", i))
+		if isOfStep && st.Built && st.Source != "" && (field == "text" || field == "content") {
+			return false
+		}
+	}
+	return s.CanWait
 }
 
 // describer makes the values that policies get. It may be used concurrently.
@@ -79,9 +92,13 @@ func textOrNull(text string) value.Value {
 }
 
 func (d *describer) step(st *steps.Step) value.Value {
+	var content value.Value
 	text := d.text(st)
-	if text.AsString() != d.steps.Describe(st).Text.AsString() && st.Kind.Name == program.File && !text.IsNull() {
-		text = text.Secret() // what a plan does not show, no refusal shows either
+	if st.Kind.Name == program.File {
+		text, content = value.String(""), text
+		if !content.IsNull() && content.AsString() != d.steps.Describe(st).Text.AsString() {
+			content = content.Secret() // what a plan does not show, no refusal shows either
+		}
 	}
 	var arguments []value.Field
 	operation := st.Standard
@@ -92,7 +109,7 @@ func (d *describer) step(st *steps.Step) value.Value {
 		switch {
 		case v.IsNull(), st.Operation != nil && (name == "inputs" || name == "reaches" || name == "plain"):
 		case name == "content":
-			arguments = append(arguments, value.Field{Key: name, Value: v.SecretLike(text)})
+			arguments = append(arguments, value.Field{Key: name, Value: v.SecretLike(content)})
 		default:
 			arguments = append(arguments, value.Field{Key: name, Value: v})
 		}
@@ -107,6 +124,7 @@ func (d *describer) step(st *steps.Step) value.Value {
 		value.Field{Key: "host", Value: hostOf(st)},
 		value.Field{Key: "when", Value: value.String(when)},
 		value.Field{Key: "text", Value: text},
+		value.Field{Key: "content", Value: content},
 		value.Field{Key: "arguments", Value: value.Map(arguments...)},
 	))
 }
@@ -121,7 +139,7 @@ func hostOf(st *steps.Step) value.Value {
 	return st.Endpoint.Arguments.Get("host")
 }
 
-// text returns what a step runs or writes. It is empty for a step that has no such text.
+// text returns what a step runs or writes. It is null for a folder, and for a large or binary file.
 func (d *describer) text(st *steps.Step) value.Value {
 	for _, name := range []string{"commands", "command", "argv", "content"} {
 		switch v := st.Arguments.Get(name); {
@@ -150,14 +168,14 @@ func (d *describer) text(st *steps.Step) value.Value {
 func sourceText(tree *localfs.Tree, isSent bool) value.Value {
 	first := tree.Entries[0]
 	if !first.Mode.IsRegular() || isSent && first.Size > maxFileText {
-		return value.String("")
+		return value.Value{}
 	}
 	data, err := steps.ReadEntry(first)
 	switch {
 	case err != nil:
 		return value.Unknown()
 	case isSent && !utf8.Valid(data):
-		return value.String("")
+		return value.Value{}
 	}
 	return value.String(string(data))
 }

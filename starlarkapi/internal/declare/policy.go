@@ -19,7 +19,7 @@ func policyBuiltin() eval.Builtin {
 		Doc: "Calls a function for each change of every plan. `fail(...)` in it refuses the plan. " +
 			"If it depends on a value that is not known yet, it is called again just before the change is made.\n\n" +
 			"A change has `address`, `type`, `provider`, `action`, `uncertain`, `before`, `after`, `changed`, `forces_replace`, `moved_from`, `import_id`, " +
-			"`removals`, `steps`, and the function `known(value)`. A step has `kind`, `operation`, `host`, `when`, `text` and `arguments`.",
+			"`removals`, `steps`, and the function `known(value)`. A step has `kind`, `operation`, `host`, `when`, `text`, `content` and `arguments`.",
 		Params: []param.Param{
 			{Name: "fn", Type: param.Function, Required: true, Doc: "Takes a change, and returns nothing. It can declare nothing, read no file, and use no deferred or secret value but those in the change."},
 		},
