@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"github.com/starprov/starprov/runtime/diag"
+	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/trigger"
+	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/value"
 )
@@ -91,4 +93,16 @@ func matchesRecordedTask(records *record.Records, pattern string) bool {
 		}
 	}
 	return false
+}
+
+func warnOfMisspeltRemovals(r *round) {
+	var deleted []address.Address
+	for _, e := range r.endings {
+		if e.will(plan.Delete) && r.declared(e.Address) == nil {
+			deleted = append(deleted, e.Address)
+		}
+	}
+	for _, warning := range r.removed.NearMisses(r.session.records, deleted) {
+		r.session.report.Warn(warning)
+	}
 }

@@ -22,6 +22,7 @@ func (s *session) planRound(ctx context.Context) (*round, error) {
 	if !s.hasActed {
 		warnOfIgnored(r)
 		warnOfStaleDebts(r)
+		warnOfMisspeltRemovals(r)
 		s.warnOfScript(&s.program.Declarations)
 	}
 	planPruning(ctx, w)

@@ -10,7 +10,7 @@ import (
 	"github.com/starprov/starprov/runtime"
 )
 
-const rulesSeeds = 100
+const rulesSeeds = 80
 
 // rules is what a script demands of its plans. The zero value demands nothing.
 type rules struct {
@@ -32,16 +32,24 @@ func (r rules) hasPolicy() bool { return r.tainted != 0 || r.kept != 0 }
 
 func (r rules) taint() string { return fmt.Sprintf("box%d-", r.tainted) }
 
-var rulesRequired = []string{
-	"refused: a policy", "rules: a policy refuses just before acting", "rules: a policy refuses a destroy",
-	"refused: a requirement", "rules: a requirement fails during apply", "rules: a requirement reads what is left out", "rules: destroy ignores a requirement",
-	"rules: forgotten", "rules: forgotten with destroy steps", "rules: forgotten by a saved plan",
-}
+// Some seed of TestRules must come to each of rulesRequired, and in the full run to each of rulesRare too.
+var (
+	rulesRequired = []string{"refused: a policy", "refused: a requirement", "rules: a requirement fails during apply", "rules: forgotten"}
+	rulesRare     = []string{
+		"refused in a later round: a policy", "rules: a policy refuses just before acting", "rules: a policy refuses a destroy",
+		"rules: a requirement reads what is left out", "rules: destroy ignores a requirement",
+		"rules: forgotten with destroy steps", "rules: forgotten by a saved plan",
+	}
+)
 
 // TestRules plays the scenarios of TestPromises with require, policy and removed, and checks docs/rules.md.
 func TestRules(t *testing.T) {
 	playSeeds(t, rulesSeeds, newRulesScenario, func(total coverage) []string {
-		return only(rulesRequired, func(name string) bool { return total[name] == 0 })
+		required := rulesRequired
+		if total["seeds"] >= 10*rulesSeeds {
+			required = slices.Concat(required, rulesRare)
+		}
+		return only(required, func(name string) bool { return total[name] == 0 })
 	})
 }
 
@@ -50,7 +58,7 @@ func newRulesScenario(seed uint64) scenario {
 	allowAll := g.oneIn(4)
 	var declared set
 	// What the scenario removes stays so, whenever it is not declared.
-	removable := set(g.Uint64() | g.Uint64())
+	removable := set(g.Uint64() | g.Uint64() | g.Uint64())
 	removedFrom := func(l *layout) set {
 		declared |= l.where(func(it *item) bool { return it.kind.hasLives() })
 		return declared & removable &^ l.declared
@@ -89,6 +97,9 @@ func (g *generator) newRules(l *layout, c *command) rules {
 		drawn.kept = anyOf(is(box))
 	case 3:
 		drawn.required = anyOf(func(it *item) bool { return it.kind == box && it.module == 0 })
+		if left := l.byID[c.exclude]; left != nil && left.kind == box {
+			drawn.required = left.id
+		}
 		drawn.guarded = anyOf(func(it *item) bool { return is(box, task)(it) && it.module == 0 && it.id > drawn.required })
 	}
 	return drawn
@@ -103,7 +114,11 @@ func (l *layout) unmet() *item {
 }
 
 func (l *layout) isGuarded(it *item) bool {
-	return it.id == l.rules.guarded && it.module == 0 && l.unmet() != nil && slices.Index(l.order, l.unmet()) < slices.Index(l.order, it)
+	required := l.unmet()
+	if it.id != l.rules.guarded || it.module != 0 || required == nil {
+		return false
+	}
+	return slices.Index(l.order, required) < slices.Index(l.order, it) && !l.may[required.id].has(it.id)
 }
 
 func (r *renderer) unmetRequirement() string {

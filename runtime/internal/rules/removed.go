@@ -1,12 +1,18 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 
+	"github.com/starprov/starprov/internal/hint"
+	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/problem"
+	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/program"
 )
 
@@ -57,4 +63,26 @@ func (r Removed) Covering(addr address.Address) *program.Forgotten {
 		}
 	}
 	return nil
+}
+
+// NearMisses warns of each address that state lacks, and that is like one of those that the plan deletes.
+func (r Removed) NearMisses(records *record.Records, deleted []address.Address) (warnings []*diag.Diagnostic) {
+	if len(deleted) == 0 || len(r.exact) == 0 {
+		return nil
+	}
+	texts := address.Strings(deleted)
+	isUsed := map[*program.Forgotten]bool{}
+	for _, l := range records.Filter(nil) {
+		isUsed[r.Covering(l.Address)] = true
+	}
+	for _, addr := range slices.Sorted(maps.Keys(r.exact)) {
+		removed := r.exact[addr]
+		if isUsed[removed] {
+			continue
+		}
+		if near := cmp.Or(hint.WholeAddress(removed.Address, texts), diag.DidYouMean(removed.Address, texts)); near != "" {
+			warnings = append(warnings, &diag.Diagnostic{Pos: removed.Pos, Summary: "state has no " + removed.Address + ", and the plan deletes something like it", Hint: near})
+		}
+	}
+	return warnings
 }
