@@ -37,6 +37,12 @@ const (
 // AttributeChange is the change of one value. See [plan.AttributeChange].
 type AttributeChange = plan.AttributeChange
 
+// Member is a member of a provider's set. See [plan.Member].
+type Member = plan.Member
+
+// MaskedText is a text before and after a change, without its secrets. See [plan.MaskedText].
+type MaskedText = plan.MaskedText
+
 // StepChange describes a step, and how it differs from its last successful run. See [plan.StepChange].
 type StepChange = plan.StepChange
 

@@ -22,6 +22,9 @@ type ResourceType = provider.ResourceType
 // Schema is what the runtime needs to know of a type. See [provider.Schema].
 type Schema = provider.Schema
 
+// Traits is what a plan needs to know of an attribute. See [provider.Traits].
+type Traits = provider.Traits
+
 // Object is a resource as its provider knows it. See [provider.Object].
 type Object = provider.Object
 

@@ -6,6 +6,9 @@ import (
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/engine"
+	"github.com/starprov/starprov/runtime/internal/review"
+	savedfile "github.com/starprov/starprov/runtime/internal/saved"
+	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/state"
 )
 
@@ -54,3 +57,14 @@ func MakeGraph(program *Program) (*Graph, error) {
 // MatchAddress reports whether a glob matches addr, the resource of a task's address, or a module
 // around it. In a glob, * stands for any text, ? for one character and [...] for one of a set.
 func MatchAddress(pattern, addr string) bool { return address.Address(addr).Matches(pattern) }
+
+// ShowSaved returns the plan that was saved, to be read. It needs no state, script or provider. [Apply] refuses
+// the saved plan unless its changes and outputs are what would be done.
+func ShowSaved(saved *SavedPlan) (*Plan, error) {
+	bound := plan.BindingOf(saved)
+	p, err := review.Decode(bound)
+	if err == nil {
+		plan.Bind(p, func() savedfile.Binding { return bound })
+	}
+	return p, err
+}

@@ -50,6 +50,8 @@ type Plan struct {
 	Errors []*diag.Diagnostic
 	// HostsUnseen is set on an empty plan that has hosts, and is not live.
 	HostsUnseen bool
+	// Partial is set on a plan that was read from an earlier release's file. Its changes have only addresses and actions.
+	Partial bool
 
 	binding func() saved.Binding
 }
@@ -99,7 +101,7 @@ type Change struct {
 	Attributes []AttributeChange
 	// Steps lists a task's steps, or the destroy steps that run before a resource is deleted.
 	Steps []StepChange
-	// Drift says that a task's host differs from what it declares, though no edit of the script made it so.
+	// Drift says that an object, or a task's host, differs from what is declared, though no edit of the script made it so.
 	Drift bool
 	// Removals lists the things that a task with prune no longer declares, in the order that they go. For a
 	// Prune, Steps holds what that notifies.
@@ -124,6 +126,28 @@ type AttributeChange struct {
 	Path          string
 	Before, After value.Value
 	ForcesReplace bool
+	// Outside says that something else than starprov made the value Before. The last apply left it as Recorded.
+	Outside  bool
+	Recorded value.Value
+	// Member, if not nil, is the member of a set that goes or comes as a whole, and that this value is part of.
+	Member *Member
+	// Masked, if not nil, is what may be shown of a text that is secret because it holds a secret.
+	Masked *MaskedText
+}
+
+// Member is a member of a provider's set.
+type Member struct {
+	// Set is the dotted path of the set, and Index the member's place in it: after the change if it is Added, and else before.
+	Set   string
+	Index int
+	Value value.Value
+	Added bool
+}
+
+// MaskedText is a text before and after a change, with "(secret)" in place of each secret. In Before that
+// also stands for each line that After lacks.
+type MaskedText struct {
+	Before, After string
 }
 
 // StepChange describes a step, and how it differs from its last successful run.

@@ -67,6 +67,16 @@ type Schema struct {
 	// Type, if not nil, returns the type of the attributes, as a string of go-cty's JSON.
 	// It is for starprov's own use, and may change.
 	Type func() value.Value
+	// Traits, if not nil, describes the attribute under the given keys. An item of a list has the key "".
+	Traits func(keys []string) Traits
+}
+
+// Traits is what a plan needs to know of an attribute.
+type Traits struct {
+	// Set says that it is a list whose order means nothing.
+	Set bool
+	// Sensitive says that all of it is secret, whatever the script gives it.
+	Sensitive bool
 }
 
 // Object is a resource as its provider knows it.

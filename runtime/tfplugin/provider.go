@@ -56,7 +56,7 @@ func (p *provider) Schema(_ context.Context, of runtime.ResourceType) (*runtime.
 		text, _ := t.Type.MarshalJSON() // it came from the wire
 		return runtime.String(string(text))
 	})
-	return &runtime.Schema{Attributes: t.Names(), Exclusive: exclusiveArguments(of), WritesFiles: writesFiles(of), Type: typeJSON}, nil
+	return &runtime.Schema{Attributes: t.Names(), Exclusive: exclusiveArguments(of), WritesFiles: writesFiles(of), Type: typeJSON, Traits: t.Traits}, nil
 }
 
 func (p *provider) Validate(ctx context.Context, of runtime.ResourceType, arguments runtime.Value) error {

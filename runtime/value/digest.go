@@ -70,3 +70,17 @@ func sortedIndexes(keys []string) []int {
 	slices.SortFunc(order, func(a, b int) int { return strings.Compare(keys[a], keys[b]) })
 	return order
 }
+
+// ShownDigest identifies what may be shown of v: all secrets are alike in it. It is not stored.
+// It is for starprov's own use, and may change.
+func ShownDigest(v Value) Digest {
+	switch {
+	case v.IsSecret() && v.IsKnown():
+		return Digest{1}
+	case v.IsSecret():
+		return Digest{2}
+	case v.HasSecret():
+		return DigestWith(v, ShownDigest)
+	}
+	return DigestOf(v)
+}

@@ -36,6 +36,7 @@ func commands() []command {
 		newCommand(),
 		checkCommand(),
 		planCommand(),
+		showCommand(),
 		applyCommand(),
 		destroyCommand(),
 		outputCommand(),

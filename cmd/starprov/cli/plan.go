@@ -3,6 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
 
 	"github.com/spf13/pflag"
 
@@ -22,19 +25,17 @@ func planCommand() command {
 }
 
 type planFlags struct {
-	set                                      *pflag.FlagSet
-	asJSON, asMarkdown, full, detailedStatus bool
-	out                                      string
-	options                                  runtime.Options
-	source                                   *scriptFlags
-	store                                    *storeFlags
+	set            *pflag.FlagSet
+	form           *planForm
+	detailedStatus bool
+	out            string
+	options        runtime.Options
+	source         *scriptFlags
+	store          *storeFlags
 }
 
 func definePlan(flags *pflag.FlagSet) action {
-	f := &planFlags{set: flags}
-	flags.BoolVar(&f.asJSON, "json", false, "print the plan as JSON")
-	flags.BoolVar(&f.asMarkdown, "markdown", false, "print it as a pull-request comment")
-	flags.BoolVar(&f.full, "full", false, "cut no long text, and fold no repeated step")
+	f := &planFlags{set: flags, form: addPlanForm(flags)}
 	flags.StringVar(&f.out, "out", "", "save the plan to `FILE`, for apply --plan")
 	flags.BoolVar(&f.detailedStatus, "detailed-exitcode", false, "exit with 2 if there are changes")
 	flags.BoolVar(&f.options.Destroy, "destroy", false, "plan to delete everything")
@@ -45,7 +46,7 @@ func definePlan(flags *pflag.FlagSet) action {
 }
 
 func (f *planFlags) run(ctx context.Context, env *environment, operands []string) error {
-	if err := refuseTogether(f.set, "markdown", "json", "full"); err != nil {
+	if err := f.form.validate(); err != nil {
 		return err
 	}
 	if err := refuseTogether(f.set, "destroy", "replace", "live", "limit", "only", "skip"); err != nil {
@@ -66,15 +67,16 @@ func (f *planFlags) run(ctx context.Context, env *environment, operands []string
 		return err
 	}
 	defer db.Close()
+	f.form.subject.Script, f.form.subject.State = shownPath(s.path), shownPath(db.Location())
 	plan, err := runtime.MakePlan(ctx, program, db, s.runtimeOptions(f.options))
 	if errors.Is(err, runtime.ErrIncomplete) {
 		return f.showIncomplete(env, plan)
 	}
 	if err == nil && f.out != "" {
-		err = savePlan(ctx, plan, db, f.out)
+		err = savePlan(ctx, plan, f.form.subject, db, f.out)
 	}
 	if err == nil {
-		err = f.show(env, plan)
+		err = f.form.show(env, plan)
 	}
 	if err == nil && f.detailedStatus && !plan.Empty() {
 		return exitStatus(statusChanges)
@@ -84,10 +86,10 @@ func (f *planFlags) run(ctx context.Context, env *environment, operands []string
 
 // showIncomplete shows a live plan that has errors, and does not save it.
 func (f *planFlags) showIncomplete(env *environment, plan *runtime.Plan) error {
-	if err := f.show(env, plan); err != nil {
+	if err := f.form.show(env, plan); err != nil {
 		return err
 	}
-	if f.asJSON || f.asMarkdown {
+	if f.form.asJSON || f.form.asMarkdown {
 		render.FindingsText(env.stderr, render.PlanErrors(plan))
 	}
 	if f.out != "" {
@@ -96,14 +98,20 @@ func (f *planFlags) showIncomplete(env *environment, plan *runtime.Plan) error {
 	return exitStatus(statusError)
 }
 
-func (f *planFlags) show(env *environment, plan *runtime.Plan) error {
-	switch {
-	case f.asJSON:
-		return render.PlanJSON(env.stdout, plan)
-	case f.asMarkdown:
-		return render.PlanMarkdown(env.stdout, plan)
+var urlParts = regexp.MustCompile(`^(\w{2,}://)(?:[^/?]*@)?(.*)`)
+
+// shownPath returns a path from the current folder if it is inside, so that a comment does not name a
+// runner's own folders. A state's URL has no password, and loses its user.
+func shownPath(path string) string {
+	if parts := urlParts.FindStringSubmatch(path); parts != nil {
+		return parts[1] + parts[2]
 	}
-	return showPlan(env, plan, f.full)
+	if folder, err := os.Getwd(); err == nil && filepath.IsAbs(path) {
+		if inside, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(inside) {
+			path = inside
+		}
+	}
+	return filepath.ToSlash(path)
 }
 
 func showPlan(env *environment, plan *runtime.Plan, full bool) error {
@@ -113,8 +121,10 @@ func showPlan(env *environment, plan *runtime.Plan, full bool) error {
 }
 
 // savePlan writes a plan that is as well protected as its state.
-func savePlan(ctx context.Context, plan *runtime.Plan, db *state.DB, path string) error {
-	data, err := plan.Save().Marshal()
+func savePlan(ctx context.Context, plan *runtime.Plan, subject render.Subject, db *state.DB, path string) error {
+	saved := plan.Save()
+	saved.Script, saved.State = subject.Script, subject.State
+	data, err := saved.Marshal()
 	if err == nil {
 		data, err = db.Seal(ctx, data)
 	}

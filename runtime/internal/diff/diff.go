@@ -2,6 +2,7 @@
 package diff
 
 import (
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,38 +38,55 @@ func appendDiff(changes []plan.AttributeChange, path string, before, after value
 	return appendListDiff(changes, path, before, after)
 }
 
-// appendListDiff passes over the items that both lists have in the same order, and pairs the rest by
-// place. One more item at the start of a list, or of a provider's set, is then one change.
 func appendListDiff(changes []plan.AttributeChange, path string, before, after value.Value) []plan.AttributeChange {
-	places := map[value.Digest][]int{}
-	for i := range before.Len() {
-		places[value.DigestOf(before.Index(i))] = append(places[value.DigestOf(before.Index(i))], i)
-	}
-	i, j := 0, 0
-	pairUpTo := func(beforeEnd, afterEnd int) {
-		for ; i < beforeEnd || j < afterEnd; i, j = i+1, j+1 {
-			switch {
-			case j >= afterEnd:
-				changes = appendDiff(changes, path+strconv.Itoa(i), before.Index(i), value.Value{})
-			case i >= beforeEnd:
-				changes = appendDiff(changes, path+strconv.Itoa(j), value.Value{}, after.Index(j))
-			default:
-				changes = appendDiff(changes, path+strconv.Itoa(j), before.Index(i), after.Index(j))
-			}
+	for i, j := range Pairs(before, after) {
+		index := j
+		if j < 0 {
+			index = i
 		}
-		i, j = beforeEnd+1, afterEnd+1
+		changes = appendDiff(changes, path+strconv.Itoa(index), ItemAt(before, i), ItemAt(after, j))
 	}
-	for at := range after.Len() {
-		same := places[value.DigestOf(after.Index(at))]
-		if next, _ := slices.BinarySearch(same, i); next < len(same) && after.Index(at).IsKnown() {
-			pairUpTo(same[next], at)
-		}
-	}
-	pairUpTo(before.Len(), after.Len())
 	return changes
 }
 
-func itemAt(list value.Value, i int) value.Value {
+// Pairs passes over the items that both lists have in the same order, and yields the indexes of the rest,
+// paired by place, with -1 for none. One more item at the start of a list is then one pair.
+func Pairs(before, after value.Value) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		places := map[value.Digest][]int{}
+		for i := range before.Len() {
+			places[value.DigestOf(before.Index(i))] = append(places[value.DigestOf(before.Index(i))], i)
+		}
+		i, j := 0, 0
+		pairUpTo := func(beforeEnd, afterEnd int) bool {
+			for ; i < beforeEnd || j < afterEnd; i, j = i+1, j+1 {
+				if !yield(below(i, beforeEnd), below(j, afterEnd)) {
+					return false
+				}
+			}
+			i, j = beforeEnd+1, afterEnd+1
+			return true
+		}
+		for at := 0; at < after.Len() && i < before.Len(); at++ {
+			same := places[value.DigestOf(after.Index(at))]
+			next, _ := slices.BinarySearch(same, i)
+			if next < len(same) && after.Index(at).IsKnown() && !pairUpTo(same[next], at) {
+				return
+			}
+		}
+		pairUpTo(before.Len(), after.Len())
+	}
+}
+
+func below(index, end int) int {
+	if index < end {
+		return index
+	}
+	return -1
+}
+
+// ItemAt returns item i of a list, or null if it has none.
+func ItemAt(list value.Value, i int) value.Value {
 	if i < 0 || i >= list.Len() {
 		return value.Value{}
 	}
@@ -79,7 +97,7 @@ func itemAt(list value.Value, i int) value.Value {
 func At(v value.Value, path string) value.Value {
 	for name := range strings.SplitSeq(path, ".") {
 		if i, err := strconv.Atoi(name); err == nil && v.Kind() == value.KindList {
-			v = itemAt(v, i)
+			v = ItemAt(v, i)
 		} else {
 			v = v.Get(name)
 		}

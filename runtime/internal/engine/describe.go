@@ -8,8 +8,8 @@ import (
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/review"
 	"github.com/starprov/starprov/runtime/internal/saved"
-	"github.com/starprov/starprov/runtime/internal/vault"
 	"github.com/starprov/starprov/runtime/plan"
 )
 
@@ -42,7 +42,7 @@ func describePlan(ctx context.Context, r *round) *plan.Plan {
 	}
 	p.Changes = append(p.Changes, deletions...)
 	for _, change := range p.Changes {
-		change.Type = cmp.Or(change.Type, typeAt(address.Address(change.Address)))
+		change.Type = cmp.Or(change.Type, review.TypeAt(address.Address(change.Address)))
 	}
 	for _, n := range r.outputs {
 		if n.planned != nil {
@@ -52,7 +52,7 @@ func describePlan(ctx context.Context, r *round) *plan.Plan {
 	for _, output := range staleOutputs(r) {
 		p.Outputs = append(p.Outputs, plan.AttributeChange{Path: output.Key, Before: output.Value})
 	}
-	maskAttributes(s.secrets, p.Outputs)
+	p.Outputs = review.Conceal(p.Outputs, s.secrets)
 	hasChange := func(task *graph.Task) bool { return r.nodes[task.Vertex].state().change != nil }
 	for _, waves := range r.graph.Groups {
 		if slices.ContainsFunc(slices.Concat(waves...), hasChange) {
@@ -74,7 +74,7 @@ func appendChange(changes []*plan.Change, s *session, n node) []*plan.Change {
 	change.MovedFrom = from.String()
 	change.Reason = s.secrets.Masker.Text(change.Reason)
 	change.ImportID = s.secrets.Masker.Text(change.ImportID)
-	maskAttributes(s.secrets, change.Attributes)
+	change.Attributes = review.Conceal(change.Attributes, s.secrets)
 	addWholeValues(s, n, change)
 	switch n := n.(type) {
 	case *taskNode:
@@ -119,11 +119,4 @@ func (e *ending) stepChanges(s *session) []plan.StepChange {
 		}
 	}
 	return changes
-}
-
-func maskAttributes(secrets *vault.Vault, changes []plan.AttributeChange) {
-	for i, change := range changes {
-		changes[i].Before = secrets.Shown(change.Before)
-		changes[i].After = secrets.Shown(change.After)
-	}
 }

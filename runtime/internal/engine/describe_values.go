@@ -3,24 +3,13 @@ package engine
 import (
 	"strings"
 
-	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/plugins"
 	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/review"
 	"github.com/starprov/starprov/runtime/internal/trigger"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/value"
 )
-
-// typeAt returns the type of a change of which only the address is known.
-func typeAt(addr address.Address) string {
-	switch {
-	case addr.IsTask():
-		return plan.TypeTask
-	case addr.HasType():
-		return addr.Type()
-	}
-	return plan.TypeModule
-}
 
 // addWholeValues gives the change of n its type, its provider, and its values before and after.
 func addWholeValues(s *session, n node, change *plan.Change) {
@@ -45,7 +34,8 @@ func addWholeValues(s *session, n node, change *plan.Change) {
 	if change.Action == plan.Deferred {
 		change.After = value.Unknown()
 	}
-	change.Before, change.After = s.secrets.Shown(change.Before), s.secrets.Shown(change.After)
+	change.After = s.secrets.Concealed(change.After)
+	change.Before = review.HideLike(s.secrets.Concealed(change.Before), change.After)
 }
 
 func (n *resourceNode) wholeValues(s *session) (before, after value.Value) {
@@ -76,4 +66,14 @@ func wholeLife(s *session, l *record.Life) value.Value {
 	}
 	view, _ := s.lives.View(l) // what cannot be read is unknown
 	return trigger.AddTo(view.Attributes, view.Triggers)
+}
+
+// recordedAttributes returns an object as the last apply left it, or an unknown if that says nothing of
+// what others have done to it.
+func recordedAttributes(s *session, d *resourceDecision) value.Value {
+	l := d.life
+	if l == nil || d.prior == nil || l.Intent != "" || l.Status != record.StatusReady || l.SchemaVersion != d.prior.SchemaVersion {
+		return value.Unknown()
+	}
+	return s.lives.Codec.Show(l.Attributes)
 }

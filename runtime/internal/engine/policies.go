@@ -88,7 +88,7 @@ func (n *resourceNode) judgeAgain(ctx context.Context, s *session, d *resourceDe
 	change := *n.change
 	change.Uncertain = false
 	if d.action == plan.Update {
-		change.Action, change.Attributes = d.action, n.describe(d).Attributes
+		change.Action, change.Attributes = d.action, n.describe(s, d).Attributes
 	}
 	change.After = d.arguments
 	if !n.Spec.Data {

@@ -14,6 +14,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/internal/plugins"
 	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/review"
 	"github.com/starprov/starprov/runtime/internal/trigger"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
@@ -103,7 +104,7 @@ func (n *resourceNode) visit(ctx context.Context, w *walk, m *mark) error {
 	if w.mode == acting {
 		return n.apply(ctx, w, d, m)
 	}
-	n.planned, n.change = d, n.describe(d)
+	n.planned, n.change = d, n.describe(w.session, d)
 	if d.action == plan.Deferred && d.deferredBy == node(n) {
 		m.postponeFrom(n)
 	}
@@ -148,33 +149,47 @@ func isBare(l *record.Life) bool { return !isReal(l) && !l.HasDestroySteps() }
 const preventDestroyPath = "lifecycle.prevent_destroy"
 
 // describe returns the plan's entry for a decision, or nil if there is nothing to do.
-func (n *resourceNode) describe(d *resourceDecision) *plan.Change {
+func (n *resourceNode) describe(s *session, d *resourceDecision) *plan.Change {
 	if d.action == "" {
 		return nil
 	}
 	change := &plan.Change{
-		Address:    n.Address.String(),
-		Action:     d.action,
-		Reason:     d.reason,
-		Pos:        n.Pos,
-		ImportID:   d.importID,
-		Uncertain:  d.uncertain,
-		Attributes: slices.Concat(d.addressChanges, d.triggerChanges),
+		Address:   n.Address.String(),
+		Action:    d.action,
+		Reason:    d.reason,
+		Pos:       n.Pos,
+		ImportID:  d.importID,
+		Uncertain: d.uncertain,
+		Drift:     d.life != nil && d.life.Gone,
 	}
+	change.Attributes = n.attributeChanges(d, func(before, after value.Value) []plan.AttributeChange {
+		comparer := review.Comparer{Schema: d.schema, Outline: s.secrets.Outline}
+		return comparer.Attributes(review.Versions{Recorded: recordedAttributes(s, d), Before: before, After: after})
+	})
+	if d.prior != nil {
+		review.Explain(change)
+	}
+	return change
+}
+
+// attributeChanges lists all that a decision changes. compare lists the changes of a provider's object.
+func (n *resourceNode) attributeChanges(d *resourceDecision, compare func(before, after value.Value) []plan.AttributeChange) []plan.AttributeChange {
+	changes := slices.Concat(d.addressChanges, d.triggerChanges)
 	if d.proposal != nil && (n.provider != nil || d.action == plan.Update && d.proposal.Changed) {
 		var before value.Value
 		if d.prior != nil {
 			before = d.prior.Attributes
 		}
-		change.Attributes = append(change.Attributes, diff.Values(before, d.proposal.Attributes)...)
+		changes = append(changes, compare(before, d.proposal.Attributes)...)
 	}
-	for i, attribute := range change.Attributes {
-		change.Attributes[i].ForcesReplace = slices.ContainsFunc(d.forcedBy, func(path string) bool {
-			return diff.IsWithin(attribute.Path, path) || diff.IsWithin(path, attribute.Path)
+	for i, attribute := range changes {
+		changes[i].ForcesReplace = slices.ContainsFunc(d.forcedBy, func(path string) bool {
+			isInSet := attribute.Member != nil && diff.IsWithin(path, attribute.Member.Set)
+			return isInSet || diff.IsWithin(attribute.Path, path) || diff.IsWithin(path, attribute.Path)
 		})
 	}
 	if now := n.Spec.Lifecycle.PreventDestroy; d.life != nil && d.life.PreventDestroy != now {
-		change.Attributes = append(change.Attributes, plan.AttributeChange{Path: preventDestroyPath, Before: value.Bool(!now), After: value.Bool(now)})
+		changes = append(changes, plan.AttributeChange{Path: preventDestroyPath, Before: value.Bool(!now), After: value.Bool(now)})
 	}
-	return change
+	return changes
 }

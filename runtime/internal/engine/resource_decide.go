@@ -249,8 +249,10 @@ func (r resourceDecider) compare(ctx context.Context) error {
 	case len(d.forcedBy) > 0:
 		r.replace(certain)
 		return nil
+	case d.importID != "" && d.proposal.Changed:
+		d.action, d.reason = plan.Update, "it exists, and is imported and then updated"
 	case d.importID != "":
-		d.action, d.reason = plan.Update, "it is imported"
+		d.action, d.reason = plan.Update, "it exists, and is imported as it is"
 	case d.life.LeftOver == plan.Replace && !d.arguments.IsKnown():
 		d.action = plan.Replace
 		d.reason = wasLeftOver

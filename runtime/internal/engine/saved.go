@@ -9,9 +9,12 @@ import (
 
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/address"
+	"github.com/starprov/starprov/runtime/internal/diff"
 	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/internal/review"
 	"github.com/starprov/starprov/runtime/internal/saved"
+	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/value"
 )
@@ -21,6 +24,7 @@ func bindPlan(ctx context.Context, r *round, p *plan.Plan) saved.Binding {
 	s := r.session
 	bound := bindWork(r, p, saved.Format)
 	bound.Files = s.guard.Listings(bound.Salt, candidateFiles(ctx, s))
+	bound.Shown = review.Encode(p)
 	return bound
 }
 
@@ -44,6 +48,7 @@ func bindWork(r *round, p *plan.Plan, format int) saved.Binding {
 	bound.Providers, bound.Changes = s.plugins.Checksums(), map[string]string{}
 	bound.Stacks = bindStacks(r)
 	for _, change := range p.Changes {
+		change = withBoundAttributes(r, change)
 		if format == 1 {
 			change = asInFormat1(change)
 		}
@@ -61,6 +66,28 @@ func bindWork(r *round, p *plan.Plan, format int) saved.Binding {
 		bound.Changes[address.OfOutput(output.Path).String()] = "update " + s.secrets.Fingerprint(output.After).Short()
 	}
 	return bound
+}
+
+// withBoundAttributes returns a change with its attributes as every format digests them, however plans
+// have come to show them since.
+func withBoundAttributes(r *round, change *plan.Change) *plan.Change {
+	bound := *change
+	switch n := r.find(address.Address(change.Address)).(type) {
+	case *resourceNode:
+		if n.change == change {
+			bound.Attributes = n.attributeChanges(n.planned, diff.Values)
+		}
+	case *taskNode:
+		if n.change == change {
+			bound.Attributes = n.planned.triggerChanges
+		}
+	}
+	bound.Attributes = slices.Clone(bound.Attributes)
+	for i, a := range bound.Attributes {
+		bound.Attributes[i].Before = r.session.secrets.Shown(a.Before)
+		bound.Attributes[i].After = r.session.secrets.Shown(a.After)
+	}
+	return &bound
 }
 
 // asInFormat1 returns a change in the words of the release that wrote format 1, or nil if that did
@@ -214,6 +241,10 @@ func checkSavedPlan(r *round, p *plan.Plan) error {
 	for _, problem := range p.Errors {
 		reasons = append(reasons, problem.Address+": "+problem.Summary)
 	}
+	if len(reasons) == 0 {
+		filesDiffer := len(s.guard.Changed()) > 0
+		reasons = review.Misstated(then, p, func(addr string) bool { return usesRebuiltFile(r, addr, filesDiffer) })
+	}
 	if unbound := s.guard.Writable(); then.Format == 1 && len(unbound) > 0 {
 		p.Warnings = append(p.Warnings, &diag.Diagnostic{
 			Summary: "this plan has format 1, which does not say how these were when it was reviewed: " + strings.Join(unbound, ", "),
@@ -221,4 +252,17 @@ func checkSavedPlan(r *round, p *plan.Plan) error {
 		})
 	}
 	return saved.Stale(reasons...)
+}
+
+// usesRebuiltFile reports whether the task at addr has a file that the apply may still write, and that
+// may not be as it was when the plan was saved.
+func usesRebuiltFile(r *round, addr string, filesDiffer bool) bool {
+	n, isTask := r.find(address.Address(addr)).(*taskNode)
+	if !isTask || n.planned == nil {
+		return false
+	}
+	return slices.ContainsFunc(slices.Concat(n.planned.allSteps(), n.planned.destroySteps), func(st *steps.Step) bool {
+		isMissing := st.Source != "" && st.Tree == nil
+		return (st.Built || st.Digest == "") && (st.Source != "" || len(st.Reached) > 0) && (filesDiffer || isMissing)
+	})
 }

@@ -62,7 +62,7 @@ func stepRecords(c *codec.Codec, list []*steps.Step, ran []taskrun.StepResult) [
 			Digest:  result.Digest,
 			Machine: list[i].RecordedMachine(),
 			Title:   result.Description.Title,
-			Options: result.Description.Options,
+			Options: steps.RecordedOptions(result.Description.Options),
 			Text:    c.Encode(result.Description.Text),
 			Skipped: result.Outcome == steps.Skipped || result.Outcome == steps.Failed,
 		})

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/starprov/starprov/internal/encrypted"
+	"github.com/starprov/starprov/internal/quiet"
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/problem"
@@ -214,6 +215,11 @@ func (e *Evaluator) call(ctx context.Context, parts *program.Parts, inputs []val
 	}
 	result = e.Secrets.Derive(result, inputs)
 	e.Secrets.Hide(result)
+	if result.IsSecret() {
+		e.Secrets.NoteRecipe(result, inputs, func(standIns []value.Value) (value.Value, error) {
+			return parts.Compute(quiet.With(context.WithoutCancel(ctx)), standIns)
+		})
+	}
 	return result, nil
 }
 

@@ -109,7 +109,7 @@ func (g *group) compareText(d *plan.Difference, c change) {
 	}
 	masker := &g.survey.Secrets.Masker
 	before, after := string(c.Before.Text), string(c.After.Text)
-	maskedBefore, maskedAfter := masker.Text(before), masker.Text(after)
+	maskedBefore, maskedAfter := masker.TextDecoding(before), masker.TextDecoding(after)
 	holdsKey := steps.HoldsKey(before) || steps.HoldsKey(after)
 	if !g.secretPaths[c.pathKey] && !holdsKey && !isClosed(c.Before) && !isClosed(c.After) && maskedBefore == before && maskedAfter == after {
 		d.Diff = hunks(before, after)

@@ -1,6 +1,8 @@
 package saved
 
 import (
+	"encoding/json"
+
 	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/value"
 )
@@ -39,4 +41,11 @@ type Binding struct {
 	Changes map[string]string `json:"changes"`
 	// Files is the local files that the plan saw. Format 1 has none.
 	Files localfs.Listings `json:"files,omitempty"`
+	// Script and State say, for a reader, what the plan is of.
+	Script string `json:"script,omitempty"`
+	State  string `json:"state,omitempty"`
+	// Checksum covers all the rest, if there is a Shown.
+	Checksum string `json:"checksum,omitempty"`
+	// Shown is the plan as people read it. Format 1 has none.
+	Shown json.RawMessage `json:"shown,omitempty"`
 }

@@ -81,7 +81,7 @@ func (*moduleAction) text(_ *Step, essentials value.Value, d *Describer) value.V
 		if holdsKey(v.String()) {
 			v = v.Secret()
 		}
-		lines = append(lines, name+" = "+values.Shorten(d.secrets.Shown(v).String(), maxOption))
+		lines = append(lines, d.argument(name, v))
 	}
 	return value.String(strings.Join(lines, "\n"))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/starprov/starprov/runtime/internal/mask"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/plan"
 )
@@ -72,9 +73,13 @@ func (u *unpaired) take(matches func(record.Step) bool) (record.Step, bool) {
 
 // describeLastRun masks a step's last description anew, since more may have been made secret by now.
 func (d *Describer) describeLastRun(change *plan.StepChange, old record.Step) {
-	change.Before = d.secrets.Masker.Text(d.codec.Show(old.Text).AsString())
+	change.Before = mask.Earlier(d.secrets.Masked(d.codec.Show(old.Text)), change.Text, false)
 	for _, option := range old.Options {
-		change.OptionsBefore = append(change.OptionsBefore, d.secrets.Masker.Text(option))
+		if same := slices.IndexFunc(change.Options, func(now string) bool { return recordedOption(now) == option }); same >= 0 {
+			change.OptionsBefore = append(change.OptionsBefore, change.Options[same])
+		} else {
+			change.OptionsBefore = append(change.OptionsBefore, d.secrets.Masker.TextDecoding(option))
+		}
 	}
 }
 

@@ -1,8 +1,10 @@
 package steps
 
 import (
+	"fmt"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/starprov/starprov/runtime/internal/codec"
 	"github.com/starprov/starprov/runtime/internal/values"
@@ -11,10 +13,13 @@ import (
 	"github.com/starprov/starprov/runtime/value"
 )
 
-// The most characters that a plan shows of a title and of an option's value.
 const (
-	maxTitle  = 72
-	maxOption = 400
+	// maxTitle is the most characters in a title.
+	maxTitle = 72
+	// maxRecordedOption bounds an option in a record, where each host has a copy of its own.
+	maxRecordedOption = 4 << 10
+	// longArgument is the length from which an argument of several lines is shown by its lines.
+	longArgument = 160
 )
 
 // Description is a step as a plan shows it, with its secrets masked.
@@ -30,6 +35,8 @@ type Describer struct {
 	codec   *codec.Codec
 	// sourceTexts keeps the text of each source, which every host that gets the source shares.
 	sourceTexts sync.Map // sourceTextKey to value.Value
+	// spellings keeps how each large argument is written, for the same reason.
+	spellings sync.Map // value.Digest to string
 }
 
 // NewDescriber returns a describer that masks secrets, and reads and writes records with c.
@@ -55,10 +62,63 @@ func (d *Describer) options(kind *Kind, essentials value.Value) []string {
 		case r.show != nil && v.IsKnown():
 			options = append(options, name+" = "+r.show(v))
 		default:
-			options = append(options, name+" = "+values.Shorten(d.secrets.Shown(v).String(), maxOption))
+			options = append(options, name+" = "+d.spell(d.shown(v)))
 		}
 	}
 	return options
+}
+
+// shown returns v with its secrets marked, and an outline in place of each text that only holds some.
+func (d *Describer) shown(v value.Value) value.Value { return d.outlined(d.secrets.Concealed(v)) }
+
+func (d *Describer) outlined(v value.Value) value.Value {
+	if outline := d.secrets.Outline(v); outline != "" && !HoldsKey(outline) {
+		return value.String(outline)
+	}
+	if v.IsSecret() || !v.HasSecret() {
+		return v
+	}
+	return values.MapItems(v, d.outlined)
+}
+
+// spell returns v as a script would write it.
+func (d *Describer) spell(v value.Value) string {
+	if v.HasSecret() || v.Kind() == value.KindMap || len(v.AsString())+v.Len() < longArgument {
+		return v.String()
+	}
+	text, ok := d.spellings.Load(value.DigestOf(v))
+	if !ok {
+		text = v.String()
+		d.spellings.Store(value.DigestOf(v), text)
+	}
+	return text.(string)
+}
+
+// argument returns an argument of an operation or a module as a step's text has it.
+func (d *Describer) argument(name string, v value.Value) string {
+	v = d.shown(v)
+	text := v.AsString()
+	if v.IsSecret() || len(text) < longArgument || !strings.Contains(strings.TrimSpace(text), "\n") || !utf8.ValidString(text) {
+		return name + " = " + d.spell(v)
+	}
+	return name + " = \"\"\"\n    " + strings.ReplaceAll(text, "\n", "\n    ") + `"""`
+}
+
+// RecordedOptions returns options as a record keeps them.
+func RecordedOptions(options []string) []string {
+	var recorded []string
+	for _, option := range options {
+		recorded = append(recorded, recordedOption(option))
+	}
+	return recorded
+}
+
+func recordedOption(option string) string {
+	if len(option) <= maxRecordedOption {
+		return option
+	}
+	start := strings.ToValidUTF8(option[:longArgument], "")
+	return fmt.Sprintf("%s... (%d bytes, digest %.12s)", start, len(option), value.DigestOf(value.String(option)).Short())
 }
 
 // incidentalOptions shows what bears on a step's run though not on its fingerprint.
@@ -78,7 +138,7 @@ func (d *Describer) incidentalOptions(st *Step) []string {
 
 // masked returns text itself if it holds no secret, so that the steps that share it share its digest.
 func (d *Describer) masked(text value.Value) value.Value {
-	if masked := d.secrets.Masker.Text(text.AsString()); masked != text.AsString() {
+	if masked := d.secrets.Masked(text); masked != text.AsString() {
 		return value.String(masked)
 	}
 	return text
@@ -91,7 +151,7 @@ func (st *Step) title(essentials value.Value, secrets *vault.Vault) string {
 	} else {
 		title = values.PlainText(name)
 	}
-	return values.Shorten(secrets.Masker.Text(title), maxTitle)
+	return values.Shorten(secrets.Masker.TextDecoding(title), maxTitle)
 }
 
 // Title names the step in a line.

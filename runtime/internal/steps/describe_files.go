@@ -13,13 +13,16 @@ import (
 )
 
 // maxShownText is the size up to which a file's text is shown in a plan, and kept for the next one's diff.
-const maxShownText = 16 << 10
+const maxShownText = 256 << 10
 
 // notKnownYet is the text of a step whose content is not known until apply.
 var notKnownYet = value.String(value.Unknown().String())
 
 // contentText returns what a plan shows of a file's content that the script gives.
-func contentText(content value.Value, private bool) value.Value {
+func (d *Describer) contentText(content value.Value, private bool) value.Value {
+	if outline := d.outlined(content); content.IsSecret() && !outline.IsSecret() && isSmallText(outline.AsString()) {
+		return outline
+	}
 	switch text := content.AsString(); {
 	case content.IsSecret(), !content.IsKnown():
 		return value.String(content.String())

@@ -93,7 +93,7 @@ func (f *fileAction) text(st *Step, essentials value.Value, d *Describer) value.
 	// A file that only its owner may read, and that is no program, is taken to hold a secret.
 	private := f.upload.Mode != nil && *f.upload.Mode&0o144 == 0
 	if content := essentials.Get("content"); !content.IsNull() {
-		return contentText(content, private)
+		return d.contentText(content, private)
 	}
 	return d.sourceText(st, private)
 }

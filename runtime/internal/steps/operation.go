@@ -119,7 +119,7 @@ func (*operationAction) text(st *Step, essentials value.Value, d *Describer) val
 		if holdsKey(v.AsString()) {
 			v = v.Secret()
 		}
-		lines = append(lines, name+" = "+values.Shorten(d.secrets.Shown(v).String(), maxOption))
+		lines = append(lines, d.argument(name, v))
 	}
 	if st.Plain == nil && st.Operation.Digest != "" {
 		lines = append(lines, "(code "+st.Operation.Digest[:min(12, len(st.Operation.Digest))]+")")

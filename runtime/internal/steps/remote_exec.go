@@ -109,7 +109,7 @@ func (*execAction) text(st *Step, essentials value.Value, d *Describer) value.Va
 	case !essentials.Get("script").IsNull():
 		return d.sourceText(st, false)
 	}
-	return value.String(commandText(essentials))
+	return value.String(commandText(d.outlined(essentials)))
 }
 
 func commandText(essentials value.Value) string {

@@ -24,11 +24,16 @@ type Vault struct {
 	mu        sync.Mutex
 	variables map[string]value.Value
 	stretched map[value.Digest]func() value.Digest
+	// recipes holds, by its digest, how each secret value was computed.
+	recipes     map[value.Digest][]recipe
+	recipeCount int
+	masked      sync.Map // value.Digest to maskedText
 }
 
 // New returns a vault that knows the secret variables, and keeps its salt in t.
 func New(t *record.Table, variables []program.Variable) (*Vault, error) {
 	v := &Vault{table: t, variables: map[string]value.Value{}, stretched: map[value.Digest]func() value.Digest{}}
+	v.recipes = map[value.Digest][]recipe{}
 	for _, variable := range variables {
 		if !variable.Secret || !variable.Value.IsKnown() {
 			continue

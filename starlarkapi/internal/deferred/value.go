@@ -228,3 +228,6 @@ func Plain(v starlark.Value) starlark.Value {
 	}
 	return v
 }
+
+// IsComputed reports whether v is the result of an operation.
+func (v *Value) IsComputed() bool { return v.node.chain > 0 }

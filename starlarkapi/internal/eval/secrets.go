@@ -18,7 +18,8 @@ func (e *Evaluation) Secret(v starlark.Value) (starlark.Value, error) {
 		return v, err
 	}
 	if isDeferred {
-		if later, ok := v.(*deferred.Value); ok && later.IsSecret() {
+		// What is only computed from a secret is shown in part, unless it passes through here.
+		if later, ok := v.(*deferred.Value); ok && later.IsSecret() && !later.IsComputed() {
 			return v, nil
 		}
 		if _, err := e.Engine.ToExpr(v); err != nil {

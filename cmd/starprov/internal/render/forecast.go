@@ -44,10 +44,10 @@ func forecastNote(step runtime.StepChange) string {
 
 // liveStep adds a step of a live plan. What it does to the host takes the place of how the script has changed,
 // except in a command.
-func (l *layout) liveStep(step runtime.StepChange, title, address string) {
+func (l *layout) liveStep(step runtime.StepChange, title string) {
 	f := step.Live
 	title += forecastNote(step)
-	if first, shown := l.shownSteps[keyOf(step)]; shown {
+	if first := l.whereShown(step); first != "" {
 		l.add(1, answerMarks[f.Answer], title+"; as in "+first)
 		return
 	}
@@ -59,15 +59,15 @@ func (l *layout) liveStep(step runtime.StepChange, title, address string) {
 	case isCommand || len(f.Differences)+len(f.Commands) == 0 && f.Answer != runtime.AnswerUnchanged:
 		l.options(step, isEdited)
 		if isEdited && step.Before != step.Text {
-			l.diff(step.Before, step.Text)
+			l.stepDiff(step)
 		} else if !isCommand || step.Text != step.Title {
-			l.stepText(step, address)
+			l.stepText(step)
 		}
 	default:
 		l.effects(f, step.Title)
 	}
-	if l.shownSteps != nil && len(l.lines)-start > foldedLines {
-		l.shownSteps[keyOf(step)] = address
+	if l.folds && l.linesSince(start) > foldedLines {
+		l.shownSteps[keyOf(step)] = l.at
 	}
 }
 
@@ -75,11 +75,7 @@ func (l *layout) effects(f *runtime.Forecast, title string) {
 	if f.Answer == runtime.AnswerMayChange && len(f.Differences)+len(f.Commands) > 0 {
 		l.add(2, ' ', "as the host is now:")
 	}
-	for i, d := range f.Differences {
-		if i == l.limits.textLines {
-			l.add(2, ' ', "... "+Count(len(f.Differences)-i, "more path")+"; `plan --full` shows all")
-			break
-		}
+	for _, d := range f.Differences {
 		titleSaysAll := len(f.Differences) == 1 && d.Action == runtime.Update && len(d.Notes) == 0 && strings.HasSuffix(title, d.Path)
 		l.difference(d, titleSaysAll)
 	}
@@ -120,7 +116,7 @@ func liveSummary(plan *runtime.Plan) string {
 				counts[step.Live.Answer]++
 			}
 		}
-		if change.Drift {
+		if change.Drift && change.Type == runtime.TypeTask {
 			drifted++
 		}
 	}

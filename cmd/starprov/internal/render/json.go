@@ -59,12 +59,17 @@ type changeJSON struct {
 }
 
 type attributeJSON struct {
-	Path          string        `json:"path"`
-	Before        runtime.Value `json:"before"`
-	After         runtime.Value `json:"after"`
-	Unknown       bool          `json:"unknown,omitempty"`
-	Secret        bool          `json:"secret,omitempty"`
-	ForcesReplace bool          `json:"forces_replace,omitempty"`
+	Path          string         `json:"path"`
+	Before        runtime.Value  `json:"before"`
+	After         runtime.Value  `json:"after"`
+	Unknown       bool           `json:"unknown,omitempty"`
+	Secret        bool           `json:"secret,omitempty"`
+	ForcesReplace bool           `json:"forces_replace,omitempty"`
+	Outside       bool           `json:"changed_outside,omitempty"`
+	Recorded      *runtime.Value `json:"recorded,omitempty"`
+	Set           string         `json:"set,omitempty"`
+	Text          string         `json:"text,omitempty"`
+	TextBefore    string         `json:"text_before,omitempty"`
 }
 
 type stepJSON struct {
@@ -95,7 +100,17 @@ func toChangeJSON(c *runtime.Change) changeJSON {
 
 func toAttributeJSON(a runtime.AttributeChange) attributeJSON {
 	secret := a.Before.HasSecret() || a.After.HasSecret()
-	return attributeJSON{a.Path, a.Before, a.After, !a.After.IsKnown(), secret, a.ForcesReplace}
+	attribute := attributeJSON{Path: a.Path, Before: a.Before, After: a.After, Unknown: !a.After.IsKnown(), Secret: secret, ForcesReplace: a.ForcesReplace}
+	if a.Outside {
+		attribute.Outside, attribute.Recorded = true, &a.Recorded
+	}
+	if a.Member != nil {
+		attribute.Set = a.Member.Set
+	}
+	if a.Masked != nil {
+		attribute.Text, attribute.TextBefore = a.Masked.After, a.Masked.Before
+	}
+	return attribute
 }
 
 func toStepJSON(s runtime.StepChange) stepJSON {
@@ -140,10 +155,11 @@ func streamPlan(w io.Writer, head string, plan *runtime.Plan) error {
 		LeftOut  *leftOutJSON           `json:"left_out,omitempty"`
 		Live     bool                   `json:"live,omitempty"`
 		Errors   []Finding              `json:"errors,omitempty"`
+		Partial  bool                   `json:"partial,omitempty"`
 	}{
 		convert(plan.Groups, func(g runtime.Group) groupJSON { return groupJSON{g.Waves} }),
 		convert(plan.Outputs, toAttributeJSON), orEmpty(Findings(plan.Warnings, nil)),
-		countActions(plan.Changes), plan.FollowUp, (*leftOutJSON)(plan.LeftOut), plan.Live, PlanErrors(plan),
+		countActions(plan.Changes), plan.FollowUp, (*leftOutJSON)(plan.LeftOut), plan.Live, PlanErrors(plan), plan.Partial,
 	})
 	if err != nil {
 		return err

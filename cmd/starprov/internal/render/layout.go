@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
 	"github.com/starprov/starprov/runtime"
 )
@@ -18,36 +16,44 @@ type line struct {
 	depth int
 	mark  byte
 	text  string
+	// block, if not nil, holds the lines that this one stands for.
+	block *block
 }
-
-// limits says how much of large things a plan shows.
-type limits struct {
-	valueBytes, lineBytes, textLines, names int
-}
-
-var (
-	usualLimits = limits{valueBytes: 160, lineBytes: 1000, textLines: 200, names: 6}
-	noLimits    = limits{math.MaxInt32 / 4, math.MaxInt32, math.MaxInt32, math.MaxInt32}
-)
 
 const (
 	// foldedLines is the length from which a step that was already shown is only referred to.
 	foldedLines = 2
 	// routineLines is the length from which a text that is no news is left out.
 	routineLines = 5
+	// namesShown is how many members of a wave are named, each of which the plan lists anyway.
+	namesShown = 6
 )
 
 // layout turns changes into lines, for the text and the Markdown form alike. Since hundreds of hosts
 // often get the same steps, it remembers what it has shown.
 type layout struct {
-	limits limits
-	// shownSteps maps each long step to where it was first shown. It is nil if nothing is folded.
-	shownSteps map[stepKey]string
-	// shownTexts does the same for long texts, which a library function gives with many options.
-	shownTexts map[string]string
+	// folds says that what has been shown is only referred to, and isFull that what is no news is shown too.
+	folds, isFull bool
+	blocks        map[blockKey]*block
+	// These say where each long step, long block and blank was first shown.
+	shownSteps  map[stepKey]place
+	shownBlocks map[*block]place
+	shownBlanks map[*blank]place
+	// previous is the last change whose steps were shown, and previousAt its place.
 	previous   *runtime.Change
-	lines      []line
+	previousAt place
+	// at is where the next line goes.
+	at    place
+	lines []line
 }
+
+// place is a part of a plan that a later one can refer to.
+type place struct {
+	entry *entry
+	name  string
+}
+
+func (p place) isShown() bool { return p.name != "" && (p.entry == nil || !p.entry.isDropped) }
 
 type stepKey struct {
 	kind                                              runtime.StepKind
@@ -64,17 +70,14 @@ func keyOf(s runtime.StepChange) stepKey {
 }
 
 func newLayout(full bool) *layout {
-	if full {
-		return &layout{limits: noLimits}
+	return &layout{
+		folds: !full, isFull: full, blocks: map[blockKey]*block{},
+		shownSteps: map[stepKey]place{}, shownBlocks: map[*block]place{}, shownBlanks: map[*blank]place{},
 	}
-	return &layout{limits: usualLimits, shownSteps: map[stepKey]string{}, shownTexts: map[string]string{}}
 }
 
-func (l *layout) line(depth int, mark byte, text string) line {
-	if shown := head(text, l.limits.lineBytes); len(shown) < len(text) {
-		text = fmt.Sprintf("%s... (%d more bytes)", shown, len(text)-len(shown))
-	}
-	return line{depth, mark, terminal.Escape(text)}
+func (*layout) line(depth int, mark byte, text string) line {
+	return line{depth: depth, mark: mark, text: terminal.Escape(text)}
 }
 
 func (l *layout) add(depth int, mark byte, text string) {
@@ -119,6 +122,7 @@ func sharedHost(steps []runtime.StepChange) string {
 
 // body gives the lines under a change's heading.
 func (l *layout) body(change *runtime.Change) []line {
+	l.at.name = change.Address
 	if change.MovedFrom != "" && !strings.Contains(change.Reason, change.MovedFrom) {
 		l.add(1, ' ', "moved from "+change.MovedFrom)
 	}
@@ -128,9 +132,7 @@ func (l *layout) body(change *runtime.Change) []line {
 	if change.CreateFirst {
 		l.add(1, ' ', "the new one is created before the old one is deleted")
 	}
-	for _, attribute := range change.Attributes {
-		l.attribute(attribute)
-	}
+	l.attributes(change.Attributes)
 	if change.Action == runtime.Prune {
 		l.removals(change.Removals)
 	}
@@ -143,48 +145,20 @@ func (l *layout) body(change *runtime.Change) []line {
 	return l.take()
 }
 
-func (l *layout) attribute(a runtime.AttributeChange) {
-	note := ""
-	if a.ForcesReplace {
-		note = "  # forces replacement"
-	}
-	switch {
-	case isPlainString(a.After) && (isPlainString(a.Before) || a.Before.IsNull()) &&
-		len(a.After.AsString())+len(a.Before.AsString()) <= diffedValueBytes &&
-		strings.Contains(strings.TrimSuffix(a.After.AsString(), "\n"), "\n"):
-		if a.Before.IsNull() {
-			l.add(1, '+', a.Path+":"+note)
-			l.text(a.After.AsString())
-		} else {
-			l.add(1, '~', a.Path+":"+note)
-			l.diff(a.Before.AsString(), a.After.AsString())
-		}
-	case a.Before.IsNull():
-		l.add(1, '+', a.Path+" = "+brief(a.After, l.limits.valueBytes)+note)
-	case a.After.IsNull():
-		l.add(1, '-', a.Path+" = "+brief(a.Before, l.limits.valueBytes)+note)
-	default:
-		l.add(1, '~', a.Path+" = "+briefChange(a.Before, a.After, l.limits.valueBytes)+note)
-	}
-}
-
-// diffedValueBytes bounds the strings whose lines are compared. It holds a cloud-init document.
-const diffedValueBytes = 32 << 10
-
 func (l *layout) steps(change *runtime.Change) {
 	host := sharedHost(change.Steps)
-	if l.shownSteps != nil && l.previous != nil && host != "" && len(change.Steps) > 1 &&
+	if l.folds && l.previousAt.isShown() && host != "" && len(change.Steps) > 1 &&
 		slices.EqualFunc(l.previous.Steps, change.Steps, func(a, b runtime.StepChange) bool { return keyOf(a) == keyOf(b) }) {
 		l.add(1, ' ', "the same steps as "+l.previous.Address)
 		return
 	}
-	l.previous = change
+	l.previous, l.previousAt = change, l.at
 	for _, step := range change.Steps {
-		l.step(step, change.Address, host == "")
+		l.step(step, host == "")
 	}
 }
 
-func (l *layout) step(step runtime.StepChange, address string, nameHost bool) {
+func (l *layout) step(step runtime.StepChange, nameHost bool) {
 	mark, title := stepMark(step), step.Title
 	if !strings.HasPrefix(title, string(step.Kind)) {
 		title = strings.TrimSpace(string(step.Kind) + " " + title)
@@ -195,14 +169,14 @@ func (l *layout) step(step runtime.StepChange, address string, nameHost bool) {
 		title += "  # on " + step.Host
 	}
 	if step.Live != nil {
-		l.liveStep(step, title, address)
+		l.liveStep(step, title)
 		return
 	}
 	if step.OnDestroy {
 		title += "  # on destroy"
 	}
 	title += roleNote(step)
-	if first, shown := l.shownSteps[keyOf(step)]; shown {
+	if first := l.whereShown(step); first != "" {
 		l.add(1, mark, title+"  # as in "+first)
 		return
 	}
@@ -211,27 +185,60 @@ func (l *layout) step(step runtime.StepChange, address string, nameHost bool) {
 	l.options(step, mark == '~')
 	switch {
 	case mark == '~' && step.Before != step.Text:
-		l.diff(step.Before, step.Text)
+		l.stepDiff(step)
+	case mark == '~' && slices.Equal(step.Options, step.OptionsBefore) && step.Text != secretNote && strings.Contains(step.Text, secretNote):
+		l.add(2, ' ', onlySecretsDiffer)
 	case !titleSaysAll:
-		l.stepText(step, address)
+		l.stepText(step)
 	}
-	if l.shownSteps != nil && (len(l.lines)-start > foldedLines || len(step.Text) > l.limits.valueBytes) {
-		l.shownSteps[keyOf(step)] = address
+	if l.folds && (l.linesSince(start) > foldedLines || len(step.Text) > shortValue) {
+		l.shownSteps[keyOf(step)] = l.at
 	}
 }
 
+var secretNote = runtime.String("").Secret().String()
+
+// whereShown returns the address under which the same step was shown, or "".
+func (l *layout) whereShown(step runtime.StepChange) string {
+	if !l.folds {
+		return ""
+	}
+	if first := l.shownSteps[keyOf(step)]; first.isShown() {
+		return first.name
+	}
+	return ""
+}
+
+func (l *layout) linesSince(start int) (count int) {
+	for _, line := range l.lines[start:] {
+		count += len(flatten(line))
+	}
+	return count
+}
+
+// stepDiff adds how a step's text has changed. A file that has lines of its own is compared by those.
+func (l *layout) stepDiff(step runtime.StepChange) {
+	if len(step.Text) < minJSON || strings.Contains(strings.TrimSpace(step.Text), "\n") {
+		l.diff(step.Before, step.Text)
+	} else {
+		l.changedDocument(step.Before, step.Text)
+	}
+}
+
+func (l *layout) changedDocument(before, after string) {
+	b := l.blockOf(blockKey{diffedDocument, before, after}, func() *block { return changedDocumentBlock(before, after) })
+	if b.note != "" {
+		l.add(2, ' ', "("+b.note+")")
+	}
+	l.addBlock(b)
+}
+
 // stepText adds a step's commands or content, unless they are long and would only bury what is new.
-func (l *layout) stepText(step runtime.StepChange, address string) {
+func (l *layout) stepText(step runtime.StepChange) {
 	lines := strings.Count(strings.TrimSuffix(step.Text, "\n"), "\n") + 1
-	switch {
-	case l.shownTexts == nil || lines < routineLines:
-		l.text(step.Text)
-	case !step.Changed && !step.Removed && !step.OnDestroy && step.Role == "":
+	if !l.isFull && lines >= routineLines && !step.Changed && !step.Removed && !step.OnDestroy && step.Role == "" {
 		l.add(2, ' ', fmt.Sprintf("(%d lines, as last time)", lines))
-	case l.shownTexts[step.Text] != "":
-		l.add(2, ' ', fmt.Sprintf("(%d lines, as in %s)", lines, l.shownTexts[step.Text]))
-	default:
-		l.shownTexts[step.Text] = address
+	} else {
 		l.text(step.Text)
 	}
 }
@@ -269,78 +276,27 @@ func stepMark(step runtime.StepChange) byte {
 	return '~'
 }
 
-func (l *layout) options(step runtime.StepChange, compare bool) {
-	for _, option := range step.OptionsBefore {
-		if compare && !slices.Contains(step.Options, option) {
-			l.add(2, '-', option)
-		}
+// groups gives the lines on the tasks that run in waves.
+func (l *layout) groups(plan *runtime.Plan) []line {
+	names := namesShown
+	if l.isFull {
+		names = math.MaxInt
 	}
-	for _, option := range step.Options {
-		if compare && !slices.Contains(step.OptionsBefore, option) {
-			l.add(2, '+', option)
-		} else {
-			l.add(2, ' ', option)
-		}
-	}
-}
-
-// text adds a command's or a file's lines. The bar keeps them apart from the plan's own, also for
-// a CI runner that reads commands from its log.
-func (l *layout) text(text string) {
-	l.quote(text, func(content string) (byte, string) { return ' ', "| " + content })
-}
-
-// diff adds the lines that differ, with those around them.
-func (l *layout) diff(before, after string) {
-	if !strings.HasSuffix(before, "\n") && !strings.HasSuffix(after, "\n") {
-		before += "\n"
-		after += "\n" // commands end so, and it is no news
-	}
-	_, hunks, _ := strings.Cut(udiff.Unified("a", "b", before, after), "+++ b\n")
-	l.hunks(hunks)
-}
-
-func (l *layout) hunks(hunks string) {
-	l.quote(hunks, func(content string) (byte, string) {
-		if content[0] == '@' || content[0] == '\\' {
-			return ' ', content
-		}
-		return content[0], "| " + content[1:]
-	})
-}
-
-func (l *layout) quote(text string, split func(content string) (mark byte, text string)) {
-	for shown := 0; text != ""; shown++ {
-		if shown == l.limits.textLines {
-			rest := strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1
-			l.add(2, ' ', "... "+Count(rest, "more line")+"; `plan --full` shows all")
-			return
-		}
-		var content string
-		content, text, _ = strings.Cut(text, "\n")
-		mark, content := split(content)
-		if content == "| " {
-			content = "|"
-		}
-		l.add(2, mark, content)
-	}
-}
-
-// closing gives the lines on groups and outputs.
-func (l *layout) closing(plan *runtime.Plan) []line {
 	for _, group := range plan.Groups {
 		l.add(0, ' ', "")
 		l.add(0, ' ', "These tasks read one another's resources, so they run as a group:")
 		for i, wave := range group.Waves {
-			l.add(1, ' ', fmt.Sprintf("wave %d: %s", i+1, ListNames(wave, l.limits.names)))
+			l.add(1, ' ', fmt.Sprintf("wave %d: %s", i+1, ListNames(wave, names)))
 		}
 	}
-	if len(plan.Outputs) > 0 {
-		l.add(0, ' ', "")
-		l.add(0, ' ', "Outputs:")
-	}
-	for _, output := range plan.Outputs {
-		l.attribute(output)
-	}
+	return l.take()
+}
+
+var outputsHeading = []line{{mark: ' '}, {mark: ' ', text: "Outputs:"}}
+
+// output gives the lines of a change of an output.
+func (l *layout) output(output runtime.AttributeChange, e *entry) []line {
+	l.at = place{e, "output"}
+	l.attribute(output)
 	return l.take()
 }

@@ -1,91 +1,80 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
+	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
 	"github.com/starprov/starprov/runtime"
 )
 
 const (
 	// commentLimit is GitHub's, in characters. Counting bytes stays on the safe side of it.
 	commentLimit = 65536
-	// commentFrame is kept for the text around the plan, and for a line or two of the poster's own.
+	// commentFrame is kept for the text around the code block, and for a line or two of the poster's own.
 	commentFrame = 1536
-	// closingShare bounds warnings, groups and outputs, so that they cannot crowd out the changes.
-	closingShare = 8 << 10
+	// maxSubject bounds a title, and the name of a script or a state.
+	maxSubject = 300
 	// openLines is the length up to which a plan is shown without a click.
 	openLines = 40
 )
 
+// Subject says what a plan is of. A Title takes the place of the rest.
+type Subject struct {
+	Title, Script, State string
+}
+
 // PlanMarkdown writes a plan as a pull-request comment. All of the user's text is in one code block,
-// where no line starts with it, so none of it can end the block, mention anybody or be markup.
+// where no line starts with it, or in a code span, so none of it can end those, mention anybody or be markup.
 //
-// When not everything fits, details go first; then changes do, those that destroy last of all.
-func PlanMarkdown(w io.Writer, plan *runtime.Plan) error {
+// When not everything fits, details go first; then changes do, those that destroy last of all. Each
+// address that loses anything is named.
+func PlanMarkdown(w io.Writer, plan *runtime.Plan, subject Subject) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "### %s\n", planSummary(plan))
+	if subject.Title != "" {
+		fmt.Fprintf(&text, "### %s %s\n", codeSpan(subject.Title), planSummary(plan))
+	} else {
+		fmt.Fprintf(&text, "### %s\n", planSummary(plan))
+	}
+	if subject.Title == "" && subject.Script != "" {
+		fmt.Fprintf(&text, "\nScript %s, state %s.\n", codeSpan(subject.Script), codeSpan(subject.State))
+	}
 	if summary := liveSummary(plan); summary != "" {
 		fmt.Fprintf(&text, "\n%s\n", summary)
 	}
 	if warning := harmWarning(plan.Changes); warning != "" {
 		fmt.Fprintf(&text, "\n> [!WARNING]\n> This plan %s.\n", warning)
 	}
-	if block, omission := planBlock(plan); block != "" {
+	if block, omission := planBlock(plan, commentLimit-commentFrame-text.Len()); block != "" {
 		open := ""
 		if strings.Count(block, "\n") <= openLines {
 			open = " open"
 		}
 		fmt.Fprintf(&text, "\n<details%s><summary>Details</summary>\n\n```diff\n%s```\n\n</details>\n", open, block)
 		if omission != "" {
-			fmt.Fprintf(&text, "\n**%s** to fit a comment; `starprov plan` shows everything.\n", omission)
+			fmt.Fprintf(&text, "\n**%s** to fit a comment; the plan as text or JSON has everything.\n", omission)
 		}
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
 }
 
-// planBlock returns the content of the code block, and says what it lacks.
-func planBlock(plan *runtime.Plan) (block, omission string) {
-	layout := newLayout(false)
-	for _, problem := range plan.Errors {
-		for text := range strings.SplitSeq("error: "+problem.Error(), "\n") {
-			layout.add(0, '!', text)
-		}
+// codeSpan returns text as Markdown that shows it as it is, on one line.
+func codeSpan(text string) string {
+	text = terminal.Escape(text)
+	if shown := head(text, maxSubject); len(shown) < len(text) {
+		text = shown + "..."
 	}
-	for _, warning := range plan.Warnings {
-		for text := range strings.SplitSeq("warning: "+warning.Error(), "\n") {
-			layout.add(0, '#', text)
-		}
+	fence := "`"
+	for strings.Contains(text, fence) {
+		fence += "`"
 	}
-	closingRoom := budget{left: closingShare}
-	closing := closingRoom.spend(layout.closing(plan)...)
-
-	changes := plan.Changes
-	headings, room := fitHeadings(layout, changes, len(closing))
-	if len(headings) < len(changes) {
-		changes = slices.SortedStableFunc(slices.Values(changes), func(a, b *runtime.Change) int {
-			return cmp.Compare(harm(b), harm(a))
-		})
-		headings, room = fitHeadings(layout, changes, len(closing))
+	if len(fence) > 1 {
+		text = " " + text + " "
 	}
-	var text strings.Builder
-	for i, heading := range headings {
-		text.WriteString(heading)
-		if !room.exceeded {
-			text.WriteString(room.spend(layout.body(changes[i])...))
-		}
-	}
-	switch {
-	case len(headings) < len(changes):
-		omission = "All details and " + Count(len(changes)-len(headings), "change") + " were left out"
-	case room.exceeded || closingRoom.exceeded:
-		omission = "Some details were left out"
-	}
-	return text.String() + closing, omission
+	return fence + text + fence
 }
 
 // harmWarning says what changes destroy, or returns "".
@@ -120,39 +109,4 @@ func harmWarning(changes []*runtime.Change) string {
 
 func harm(change *runtime.Change) int {
 	return slices.Index([]runtime.Action{runtime.Update, runtime.Forget, runtime.Prune, runtime.Replace, runtime.Delete}, change.Action)
-}
-
-func fitHeadings(layout *layout, changes []*runtime.Change, taken int) ([]string, budget) {
-	room := budget{left: commentLimit - commentFrame - taken}
-	var headings []string
-	for _, change := range changes {
-		heading := room.spend(layout.heading(change))
-		if room.exceeded {
-			break
-		}
-		headings = append(headings, heading)
-	}
-	return headings, room
-}
-
-// budget counts the bytes that are left for lines.
-type budget struct {
-	left     int
-	exceeded bool
-}
-
-// spend returns as many of the lines as fit, with their marks in the first column, where a diff
-// block colours them.
-func (b *budget) spend(lines ...line) string {
-	var text strings.Builder
-	for _, line := range lines {
-		shown := strings.TrimRight(string(line.mark)+" "+indent(line.depth)+line.text, " ") + "\n"
-		b.exceeded = b.exceeded || len(shown) > b.left
-		if b.exceeded {
-			break
-		}
-		b.left -= len(shown)
-		text.WriteString(shown)
-	}
-	return text.String()
 }

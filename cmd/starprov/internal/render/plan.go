@@ -10,23 +10,27 @@ import (
 	"github.com/starprov/starprov/runtime"
 )
 
-// PlanText writes a plan for a person, without its warnings. Unless full is set, long values and
-// texts are cut, and repeated steps are shown once.
+// PlanText writes a plan for a person, without its warnings. It cuts nothing. Unless full is set,
+// what is repeated is shown once.
 func PlanText(w io.Writer, plan *runtime.Plan, full bool) error {
 	out := newLineWriter(w)
 	layout := newLayout(full)
 	if plan.FollowUp {
 		out.WriteString("The deferred work turned out to be this:\n\n")
 	}
-	for _, change := range plan.Changes {
-		out.write(layout.heading(change))
-		out.write(layout.body(change)...)
+	for _, e := range layout.entries(plan.Changes) {
+		out.write(layout.entryHead(e)...)
+		out.write(layout.entryBody(e)...)
 	}
-	closing := layout.closing(plan)
-	if len(plan.Changes) == 0 && len(closing) > 0 {
-		closing = closing[1:]
+	out.write(layout.groups(plan)...)
+	if len(plan.Outputs) > 0 && len(plan.Changes) > 0 {
+		out.write(outputsHeading...)
+	} else if len(plan.Outputs) > 0 {
+		out.write(outputsHeading[1:]...)
 	}
-	out.write(closing...)
+	for _, output := range plan.Outputs {
+		out.write(layout.output(output, nil)...)
+	}
 	if !plan.Empty() {
 		out.WriteByte('\n')
 	}
@@ -54,6 +58,10 @@ func newLineWriter(w io.Writer) lineWriter {
 
 func (w lineWriter) write(lines ...line) {
 	for _, line := range lines {
+		if line.block != nil {
+			w.write(line.block.lines...)
+			continue
+		}
 		w.WriteString(indent(line.depth))
 		if line.depth > 0 || line.mark != ' ' {
 			line.text = string(line.mark) + " " + line.text

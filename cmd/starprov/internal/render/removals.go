@@ -30,11 +30,7 @@ func countRemovals(change *runtime.Change) (count int) {
 // removals adds a line for each thing that has left the script, and the steps that remove it.
 func (l *layout) removals(removals []runtime.Removal) {
 	namesHosts := removalHost(removals) == ""
-	for i, removal := range removals {
-		if i == l.limits.textLines {
-			l.add(1, ' ', "... "+Count(len(removals)-i, "more thing")+"; `plan --full` shows all")
-			return
-		}
+	for _, removal := range removals {
 		mark, note := byte('-'), removal.Reason
 		if removal.Stays {
 			mark, note = ' ', "stays: "+note

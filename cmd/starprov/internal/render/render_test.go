@@ -50,7 +50,7 @@ func TestAttributes(t *testing.T) {
 		{Path: "long", Before: runtime.String(long + "old"), After: runtime.String(long + "new")},
 	}})
 	contains(t, text, `  ~ ami = "a" -> "b"  # forces replacement`, `  ~ id = "i-1" -> (known after apply)`, "  - gone = 1",
-		`  ~ key = (secret) -> "one\n2\n"`, `  + tags = {"k": (secret)}`, "      | a\n    - | b\n    + | c\n", `xold" -> ..."x`, "Plan: 1 to replace.")
+		`  ~ key = (secret) -> "one\n2\n"`, `  + tags = {"k": (secret)}`, "      | a\n    - | b\n    + | c\n", "  ~ long:  # it differs from byte 5001 on\n", "- | "+long+"old\n", "+ | "+long+"new\n", "Plan: 1 to replace.")
 }
 
 func TestAChangeOfLineEndsIsVisible(t *testing.T) {
@@ -61,7 +61,7 @@ func TestAChangeOfLineEndsIsVisible(t *testing.T) {
 func TestRepeatedAndLongStepsAreFoldedUnlessFull(t *testing.T) {
 	script := runtime.StepChange{Kind: runtime.RemoteExec, Title: "install", Text: strings.Repeat("line\n", 300), Changed: true}
 	folded := planText(t, false, task("a:t", script), task("b:t", script))
-	contains(t, folded, "... 100 more lines", "remote_exec install  # as in a:t")
+	contains(t, folded, strings.Repeat("      | line\n", 300), "remote_exec install  # as in a:t")
 	if got := strings.Count(planText(t, true, task("a:t", script), task("b:t", script)), "| line\n"); got != 600 {
 		t.Errorf("the full plan has %d of the 600 lines", got)
 	}
@@ -87,12 +87,12 @@ func TestListsBreakBetweenAddressesOnAScreen(t *testing.T) {
 }
 
 func sharedValuePlan(readers int) *runtime.Plan {
-	ids := make([]runtime.Value, 100_000)
+	ids := make([]runtime.Value, 20_000)
 	for i := range ids {
 		ids[i] = runtime.Int(int64(i))
 	}
 	attributes := []runtime.AttributeChange{
-		{Path: "list", After: runtime.List(ids...)}, {Path: "joined", After: runtime.String(strings.Repeat("id\n", 1<<20))},
+		{Path: "list", After: runtime.List(ids...)}, {Path: "joined", After: runtime.String(strings.Repeat("id\n", 1<<15))},
 	}
 	plan := &runtime.Plan{}
 	for i := range readers {
@@ -101,9 +101,12 @@ func sharedValuePlan(readers int) *runtime.Plan {
 	return plan
 }
 
-func TestHugeValuesAreCut(t *testing.T) {
-	if text := planText(t, false, sharedValuePlan(100).Changes...); len(text) > 100*600 {
-		t.Errorf("100 changes take %d bytes", len(text))
+func TestHugeValuesAreShownOnce(t *testing.T) {
+	for _, readers := range []int{fewestAlike - 1, 100} {
+		text := planText(t, false, sharedValuePlan(readers).Changes...)
+		if ids, last := strings.Count(text, "| id\n"), strings.Count(text, " 19999,\n"); ids != 1<<15 || last != 1 {
+			t.Errorf("%d changes show %d lines of the text, and the list's end %d times", readers, ids, last)
+		}
 	}
 }
 
@@ -115,7 +118,7 @@ func BenchmarkPlanText(b *testing.B) {
 }
 
 func markdown(t *testing.T, plan *runtime.Plan) string {
-	text := rendered(t, func(w io.Writer) error { return PlanMarkdown(w, plan) })
+	text := rendered(t, func(w io.Writer) error { return PlanMarkdown(w, plan, Subject{}) })
 	if len(text) > commentLimit-500 {
 		t.Errorf("the comment has %d bytes", len(text))
 	}
@@ -123,13 +126,54 @@ func markdown(t *testing.T, plan *runtime.Plan) string {
 }
 
 func TestMarkdownKeepsWhatDestroysWhenItMustCut(t *testing.T) {
-	plan := sharedValuePlan(5000)
+	unlike := func(count int) *runtime.Plan {
+		plan := sharedValuePlan(count)
+		for i, change := range plan.Changes {
+			change.Pos.Line = i
+		}
+		return plan
+	}
+	plan := unlike(5000)
 	plan.Changes = append(plan.Changes, &runtime.Change{Address: "aws_db_instance.main", Action: runtime.Delete})
 	for range 1000 {
 		plan.Warnings = append(plan.Warnings, &runtime.Diagnostic{Summary: strings.Repeat("é", 300)})
 	}
-	contains(t, markdown(t, plan), "5000 to create, 1 to delete", "```diff\n- delete aws_db_instance.main\n", "changes were left out", "\n```\n")
-	contains(t, markdown(t, sharedValuePlan(500)), "null_resource.n499\n", "Some details were left out")
+	contains(t, markdown(t, plan), "5000 to create, 1 to delete", "```diff\n- delete aws_db_instance.main\n", "no room for the changes", "more lines of addresses", "\n```\n")
+	contains(t, markdown(t, unlike(1500)), "null_resource.n0  # details left out\n", " null_resource.n1499\n")
+	contains(t, markdown(t, unlike(500)), "null_resource.n499  # details left out\n", "The details that are marked were left out")
+}
+
+func TestMarkdownRefersToNothingThatItDropped(t *testing.T) {
+	script := runtime.StepChange{Kind: runtime.RemoteExec, Title: "install", Text: strings.Repeat("line\n", 30), Changed: true}
+	huge := runtime.StepChange{Kind: runtime.File, Title: "huge", Text: strings.Repeat("row\n", 20_000), Changed: true}
+	comment := markdown(t, &runtime.Plan{
+		Changes: []*runtime.Change{task("a:t", script, huge), task("b:t", script)},
+		Outputs: []runtime.AttributeChange{{Path: "big", After: runtime.String(huge.Text)}, {Path: "small", After: runtime.Int(1)}},
+	})
+	contains(t, comment, "run a:t: it is new  # details left out\n", "run b:t: it is new\n", "| line\n", "big  # details left out\n", "small = 1\n")
+}
+
+func TestMarkdownKeepsItsSubjectInACodeSpan(t *testing.T) {
+	comment := rendered(t, func(w io.Writer) error { return PlanMarkdown(w, &runtime.Plan{}, Subject{Title: "`a`` @all\n# <b>"}) })
+	if want := "### ``` `a`` @all\\n# <b> ``` No changes.\n"; comment != want {
+		t.Errorf("got %q", comment)
+	}
+}
+
+func TestWhatStructureCannotSeeStillShows(t *testing.T) {
+	const pad = `"padding": "to be read as a document", `
+	for _, c := range []struct{ before, after, want string }{
+		{`"a": 1, "b": 2`, `"b": 2, "a": 1`, "only the order of keys differs"},
+		{`"a": 1`, `"a": 1, "a": 2`, `+ |   "a": 2`},
+		{`"a": 12345678901234567890123`, `"a": 12345678901234567890124`, `+ |   "a": 12345678901234567890124`},
+		{`"a": 1.0`, `"a": 1.00`, `+ |   "a": 1.00`},
+		{`"a": "\u002a"`, `"a": "*"`, `- |   "a": "\u002a"`},
+		{`"a": 1`, `"a":  1`, "only its spacing or its encoding differs"},
+		{`"a": 1, "b": 2, "c": 3, "d": 4, "e": 5`, `"e": 5, "d": 4, "c": 0, "b": 2, "a": 1`, "the order of keys differs too"},
+	} {
+		policy := runtime.AttributeChange{Path: "policy", Before: runtime.String("{" + pad + c.before + "}"), After: runtime.String("{" + pad + c.after + "}")}
+		contains(t, planText(t, false, &runtime.Change{Address: "a.b", Action: runtime.Update, Attributes: []runtime.AttributeChange{policy}}), c.want)
+	}
 }
 
 func TestMarkdownKeepsUsersTextInItsBlock(t *testing.T) {

@@ -36,7 +36,7 @@ func Summary(w io.Writer, result *runtime.Result, complete bool) {
 		fmt.Fprint(w, "\nOutputs:\n")
 	}
 	for _, output := range result.Outputs {
-		fmt.Fprintf(w, "  %s = %s\n", terminal.Escape(output.Key), terminal.Escape(brief(output.Value, usualLimits.lineBytes)))
+		fmt.Fprintf(w, "  %s = %s\n", terminal.Escape(output.Key), terminal.Escape(brief(output.Value, reportedBytes)))
 	}
 }
 
@@ -78,7 +78,7 @@ func (w lineWriter) failure(alike []runtime.Failure, logOf func(address string) 
 		w.WriteString("  its output ended with:\n")
 	}
 	for _, text := range first.Output {
-		fmt.Fprintf(w, "    | %s\n", terminal.Fit(terminal.Sanitize(text), usualLimits.lineBytes))
+		fmt.Fprintf(w, "    | %s\n", terminal.Fit(terminal.Sanitize(text), reportedBytes))
 	}
 	if heldBack := heldBackBy(alike); len(heldBack) > 0 {
 		fmt.Fprintf(w, "  held back: %s\n", w.list(len("  held back: "), heldBack))

@@ -9,6 +9,9 @@ import (
 	"github.com/starprov/starprov/runtime"
 )
 
+// reportedBytes is how much the end of a run repeats of an output, or of a line that a command wrote.
+const reportedBytes = 1000
+
 // brief returns v as a script would write it, cut after about limit bytes. It looks at no more of
 // v than it shows, so that a huge value read by thousands of resources costs little.
 func brief(v runtime.Value, limit int) string {
@@ -67,21 +70,4 @@ func head(text string, size int) string {
 		size--
 	}
 	return text[:size]
-}
-
-// briefChange gives "before -> after". Two long strings are shown from near where they differ.
-func briefChange(before, after runtime.Value, limit int) string {
-	if isPlainString(before) && isPlainString(after) {
-		was := before.AsString()
-		now := after.AsString()
-		same := 0
-		for same < min(len(was), len(now)) && was[same] == now[same] {
-			same++
-		}
-		if same > limit*3/4 && max(len(was), len(now)) > limit {
-			skip := len(head(was, same-limit/4))
-			return "..." + brief(runtime.String(was[skip:]), limit) + " -> ..." + brief(runtime.String(now[skip:]), limit)
-		}
-	}
-	return brief(before, limit) + " -> " + brief(after, limit)
 }

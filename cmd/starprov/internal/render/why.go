@@ -55,8 +55,7 @@ func Why(w io.Writer, pattern string, graph *runtime.Graph, plan *runtime.Plan) 
 		switch output, changed := outputs[address]; {
 		case changed:
 			layout.add(0, '~', address+" changes")
-			layout.attribute(output)
-			out.write(layout.take()...)
+			out.write(layout.output(output, nil)...)
 		case len(changes[address]) > 0:
 		case kinds[address] == "module" || kinds[address] == "provider": // state does not hold these
 			out.write(layout.line(0, ' ', address+" is a "+kinds[address]))
@@ -105,7 +104,7 @@ func (l *layout) waits(graph *runtime.Graph, address string) []line {
 	for _, group := range graph.Groups {
 		for i, wave := range group.Waves {
 			if slices.Contains(wave, address) {
-				l.add(0, ' ', fmt.Sprintf("  It is in wave %d of %d of a group: %s", i+1, len(group.Waves), ListNames(wave, l.limits.names)))
+				l.add(0, ' ', fmt.Sprintf("  It is in wave %d of %d of a group: %s", i+1, len(group.Waves), ListNames(wave, namesShown)))
 			}
 		}
 	}

@@ -24,6 +24,7 @@ type Wording struct {
 var wordings = map[runtime.Action]Wording{
 	runtime.Create:   {'+', "create", "to create", "creating", "created"},
 	runtime.Update:   {'~', "update", "to update", "updating", "updated"},
+	imported:         {'<', "import", "to import", "importing", "imported"},
 	runtime.Replace:  {'!', "replace", "to replace", "replacing", "replaced"},
 	runtime.Delete:   {'-', "delete", "to delete", "deleting", "deleted"},
 	runtime.Forget:   {'-', "forget", "to forget", "forgetting", "forgotten"},
@@ -48,7 +49,13 @@ const (
 	mayPrune   = "may_" + runtime.Prune
 )
 
+// imported is an update that adopts an existing object, which JSON tells by its import_id.
+const imported runtime.Action = "import"
+
 func shownAction(change *runtime.Change) runtime.Action {
+	if change.Action == runtime.Update && change.ImportID != "" {
+		return imported
+	}
 	if change.Uncertain {
 		return "may_" + change.Action
 	}
@@ -56,7 +63,7 @@ func shownAction(change *runtime.Change) runtime.Action {
 }
 
 var actionOrder = []runtime.Action{
-	runtime.Create, runtime.Update, runtime.Replace, runtime.Delete, runtime.Forget, runtime.Rename, runtime.Read,
+	runtime.Create, imported, runtime.Update, runtime.Replace, runtime.Delete, runtime.Forget, runtime.Rename, runtime.Read,
 	runtime.Run, runtime.Prune, mayReplace, mayDelete, mayForget, mayPrune, runtime.MayRun, runtime.Deferred,
 }
 
