@@ -10,7 +10,7 @@ import (
 
 // works makes each kind of work, at a size, in an empty folder.
 var works = map[string]func(dir string, size int) (*work, error){
-	"graph": scriptOnly(graphWork), "peers": scriptOnly(peersWork), "cluster": scriptOnly(clusterWork), "check": scriptOnly(checkWork),
+	"graph": scriptOnly(graphWork), "hcl": scriptOnly(hclWork), "peers": scriptOnly(peersWork), "cluster": scriptOnly(clusterWork), "check": scriptOnly(checkWork),
 	"steps": stepsWork, "file": fileWork, "tree": treeWork, "stream": streamWork, "fanout": fanoutWork,
 	"ceiling": ceilingWork, "crowd": crowdWork, "modules": modulesWork, "inventory": inventoryWork,
 }
@@ -51,8 +51,18 @@ for i, node in enumerate(nodes):
 
 // graphWork has resources of which half read one id each.
 func graphWork(size int) *work {
-	module := fmt.Sprintf(graphModule, size/2, "0", "terraform_data.a[count.index].id")
-	return stateWork(size/2*2, fmt.Sprintf(graphScript, size/2), module)
+	return stateWork(size/2*2, fmt.Sprintf(graphScript, size/2), graphHCL(size))
+}
+
+// hclWork is graphWork with the peers' own HCL for starprov too.
+func hclWork(size int) *work {
+	w := graphWork(size)
+	w.entrants[0].files = map[string]string{"main.star": `terraform_module("", ".")`, "main.tf": graphHCL(size)}
+	return w
+}
+
+func graphHCL(size int) string {
+	return fmt.Sprintf(graphModule, size/2, "0", "terraform_data.a[count.index].id")
 }
 
 // peersWork has resources that each read as many other ids.

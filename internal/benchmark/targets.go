@@ -31,6 +31,7 @@ var targets = func() []target {
 	list := []target{
 		besideSSH("steps:50", 1.5), besideSSH("file:64", 0.75), besideSSH("tree:2000", 1.5),
 		besideTofu("graph:1000", "plan", 100), besideTofu("graph:1000", "apply", 100),
+		besideTofu("hcl:1000", "plan", 30), besideTofu("hcl:1000", "apply", 30),
 		besideTofu("peers:1000", "apply", 30), besideTofu("peers:1000", "plan again", 30),
 		under("peers:1000", "apply", 100, "MiB", mebibytes), under("peers:1000", "plan again", 100, "MiB", mebibytes),
 		under("stream:2048", "apply", 200, "MiB", mebibytes), under("fanout:200", "apply", 200, "MiB", mebibytes),
@@ -50,6 +51,8 @@ var targets = func() []target {
 	}
 	for _, phase := range []string{"plan", "apply", "plan again"} {
 		linear("graph:100000", "graph:10000", phase)
+		linear("hcl:10000", "hcl:1000", phase)
+		linear("hcl:100000", "hcl:10000", phase)
 	}
 	linear("cluster:5000", "cluster:500", "plan")
 	linear("inventory:50000", "inventory:5000", "check")
