@@ -188,7 +188,7 @@ func (f *importFlags) adopt(ctx context.Context, s *openState, tfstate []byte, n
 		lines = append(lines, "Adopted "+adoption.Address)
 	}
 	return s.env.printLines("", append(lines, "", "Run `starprov plan` next: what the script does not declare is planned for deletion.",
-		"Each task will run once. Where a provisioner has done its work, say so with `starprov state done ADDRESS`."))
+		"Each task will run once, but for the provisioners in a terraform_module. Where one has done its work, say so with `starprov state done ADDRESS`."))
 }
 
 // replace makes snapshot the state, provided that the runtime can read it, and counts its resources.

@@ -1,0 +1,4 @@
+resource "local_file" "index" {
+  filename = "out/index.txt"
+  content  = "${join("\n", local.pages)}\n"
+}
