@@ -165,7 +165,7 @@ type StepChange struct {
 	// Options lists the other arguments that say what the step does, each as "name = value".
 	Options []string
 	// Text is the commands, the script or the small text file; for a folder or another file, a line
-	// with a hash for each file. It is a note in parentheses when secret or not known yet.
+	// with a hash for each file. A note in parentheses stands for what is secret or not known yet.
 	Text string
 	// Changed says that the step differs from its last run. Before and OptionsBefore are then as
 	// they were in that run, and empty for a step that is new.

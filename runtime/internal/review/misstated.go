@@ -24,7 +24,7 @@ func Misstated(b saved.Binding, now *plan.Plan, isRebuilt func(address string) b
 	if err != nil {
 		return []string{"what it shows cannot be read"}
 	}
-	if len(then.Changes) != len(now.Changes) {
+	if len(then.Changes) != len(now.Changes) || then.Partial || then.Live != now.Live {
 		return []string{"it does not show the changes that it would make"}
 	}
 	packer := newPacker()

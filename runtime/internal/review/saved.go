@@ -29,6 +29,18 @@ func Encode(p *plan.Plan) json.RawMessage {
 
 // Decode returns the plan that b was saved from, as far as b has it.
 func Decode(b saved.Binding) (*plan.Plan, error) {
+	p, err := decode(b)
+	if err == nil && slices.ContainsFunc(p.Changes, func(change *plan.Change) bool { return !slices.Contains(actions, change.Action) }) {
+		return nil, saved.Damaged()
+	}
+	return p, err
+}
+
+var actions = []plan.Action{
+	plan.Create, plan.Update, plan.Replace, plan.Delete, plan.Forget, plan.Prune, plan.Rename, plan.Read, plan.Run, plan.MayRun, plan.Deferred,
+}
+
+func decode(b saved.Binding) (*plan.Plan, error) {
 	if b.Shown == nil {
 		return fromActions(b), nil
 	}

@@ -1,9 +1,9 @@
 package review
 
 import (
-	"regexp"
 	"bytes"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
