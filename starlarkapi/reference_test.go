@@ -62,10 +62,12 @@ func TestEachBuiltinIsDescribedAndItsExampleRuns(t *testing.T) {
 			script = filepath.Join(dir, "main_test.star")
 		}
 		overlay := map[string][]byte{
-			script:                            []byte(builtin.Example),
-			filepath.Join(dir, "motd.tmpl"):   []byte("{{.owner}}"),
-			filepath.Join(dir, "app.conf.j2"): []byte("{{ port }}"),
-			filepath.Join(dir, "hosts.ini"):   []byte("[web]\nweb[1:2]\n"),
+			script:                                   []byte(builtin.Example),
+			filepath.Join(dir, "main.tf"):            []byte(`resource "terraform_data" "build" {}`),
+			filepath.Join(dir, "network", "main.tf"): []byte("variable cidr {}\noutput subnets { value = [] }"),
+			filepath.Join(dir, "motd.tmpl"):          []byte("{{.owner}}"),
+			filepath.Join(dir, "app.conf.j2"):        []byte("{{ port }}"),
+			filepath.Join(dir, "hosts.ini"):          []byte("[web]\nweb[1:2]\n"),
 		}
 		if _, err := starlarkapi.Evaluate(t.Context(), script, starlarkapi.Options{Overlay: overlay}); err != nil || builtin.Example == "" || builtin.Doc == "" {
 			t.Errorf("%s: %v", builtin.Name, err)

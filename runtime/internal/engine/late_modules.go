@@ -3,8 +3,10 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/starprov/starprov/runtime/internal/dag"
 	"github.com/starprov/starprov/runtime/internal/graph"
@@ -38,6 +40,9 @@ func (n *moduleNode) key() ledger.Key { return ledger.Key{Address: n.Address} }
 func (n *moduleNode) visit(ctx context.Context, w *walk, m *mark) error {
 	m.postponeFrom(n)
 	n.change = &plan.Change{Address: n.Address.String(), Action: plan.Deferred, Pos: n.Pos, Reason: "its inputs are not known until apply"}
+	if strings.HasSuffix(n.Spec.Name, program.SpreadSuffix) {
+		n.change.Reason = "its count or for_each is not known until apply"
+	}
 	inputs, err := w.values.Value(ctx, n.Spec.Inputs)
 	if err == nil && inputs.IsKnown() {
 		n.inputs = &inputs
@@ -195,8 +200,21 @@ func (g *guesses) dropFrom(first int) bool {
 
 // warnOfUnexpanded names the late modules that a check or a simulation could not look into.
 func warnOfUnexpanded(r *round) {
+	var blocks []*moduleNode
 	for _, n := range r.late {
+		if strings.HasSuffix(n.Spec.Name, program.SpreadSuffix) {
+			blocks = append(blocks, n)
+			continue
+		}
 		r.session.warn(n.At(), "the late module "+n.Address.String()+" is skipped, since its inputs are not known until apply",
 			"to have it looked into, give each deferred input a stand-in: example(value, stand_in)")
 	}
+	if len(blocks) == 0 {
+		return
+	}
+	summary := blocks[0].Address.String() + " is skipped, since its count or for_each is not known yet"
+	if len(blocks) > 1 {
+		summary += fmt.Sprintf("; so are %d more", len(blocks)-1)
+	}
+	r.session.warn(blocks[0].At(), summary, "a plan looks into it; in a test, mock what it reads")
 }

@@ -3,6 +3,7 @@ package eval
 import (
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/internal/registry"
@@ -48,4 +49,21 @@ func (e *Evaluation) ReadScript(at source.Location) (name, text string, err erro
 		e.Sources[file.name] = runtime.Source{SHA256: source.HashText(file.text), Text: e.secrets.mask(redact.Source(file.text))}
 	}
 	return file.name, file.text, nil
+}
+
+// FilesIn returns the names of the files in a folder, in order. One that cannot be listed has none.
+func (e *Evaluation) FilesIn(dir source.Location) (names []string) {
+	entries, _ := fs.ReadDir(dir.Folder(), ".")
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	for path := range e.Project.Files.Overlay {
+		if filepath.Dir(path) == dir.Path {
+			names = append(names, filepath.Base(path))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }

@@ -2,7 +2,6 @@ package config
 
 import (
 	"errors"
-	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -27,6 +26,8 @@ const (
 // Opener finds the folders of modules, and reads their files.
 type Opener interface {
 	OpenTerraformModule(from source.Location, address, version string) (source.Location, error)
+	// FilesIn returns the names of a folder's files, in order.
+	FilesIn(dir source.Location) []string
 	// ReadScript returns a file's name in positions, and its text.
 	ReadScript(at source.Location) (name, text string, err error)
 }
@@ -105,14 +106,8 @@ func (l *Loader) constrain(provider, version string) {
 }
 
 // fileNames lists the files of a folder in order, less hidden ones and what editors leave behind.
-func fileNames(dir source.Location) (names []string, err error) {
-	entries, err := fs.ReadDir(dir.Folder(), ".")
-	for _, entry := range entries {
-		if !entry.IsDir() && !strings.ContainsAny(entry.Name()[:1], ".#") {
-			names = append(names, entry.Name())
-		}
-	}
-	return names, err
+func (l *Loader) fileNames(dir source.Location) []string {
+	return slices.DeleteFunc(l.Opener.FilesIn(dir), func(name string) bool { return strings.ContainsAny(name[:1], ".#") })
 }
 
 // moduleFiles picks a module's files. One for OpenTofu takes the place of Terraform's of the same name.
@@ -128,10 +123,9 @@ func moduleFiles(names []string) []string {
 }
 
 func (d *decoder) readFolder(address string, pos runtime.Pos) (all body) {
-	names, err := fileNames(d.module.Dir)
-	names = moduleFiles(names)
+	names := moduleFiles(d.loader.fileNames(d.module.Dir))
 	if len(names) == 0 {
-		d.loader.fail(pos, &runtime.Diagnostic{Summary: "there is no .tf file in " + address, Hint: "a folder's path starts at the file that names it", Cause: err})
+		d.loader.fail(pos, &runtime.Diagnostic{Summary: "found no .tf file in " + address, Hint: "a folder's path starts at the file that names it"})
 	}
 	var overrides []*block
 	for _, name := range names {
@@ -196,9 +190,8 @@ type Given struct {
 
 // Values reads the variable files that Terraform reads unasked in a root module.
 func (l *Loader) Values(m *Module, pos runtime.Pos) map[string]Given {
-	all, _ := fileNames(m.Dir) // Load has listed it
 	var first, then []string
-	for _, name := range all {
+	for _, name := range l.fileNames(m.Dir) {
 		if native := strings.TrimSuffix(name, ".json"); native == "terraform.tfvars" {
 			first = append(first, name)
 		} else if strings.HasSuffix(native, ".auto.tfvars") {
