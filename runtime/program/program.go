@@ -95,6 +95,10 @@ type Resource struct {
 	// After is waited for as if it were read.
 	// It is for starprov's own use, and may change.
 	After *Expr
+	// ReadAfter, if not nil, takes the place of a data source's Arguments in saying whose changes put its
+	// reading off. What it reads must be waited for.
+	// It is for starprov's own use, and may change.
+	ReadAfter *Expr
 }
 
 // Lifecycle adjusts how a resource is created and deleted.

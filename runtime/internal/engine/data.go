@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/starprov/starprov/runtime/internal/plugins"
@@ -30,7 +31,7 @@ func (r resourceDecider) decideData(ctx context.Context) error {
 			r.putOff()
 			return nil
 		}
-		d.reason = w.causes.toWait(r.mark, n.Spec.Arguments, n.Spec.DependsOn, n.Spec.Module)
+		d.reason = w.causes.toWait(r.mark, cmp.Or(n.Spec.ReadAfter, n.Spec.Arguments), n.Spec.DependsOn, n.Spec.Module)
 		if d.reason == "" && !d.arguments.IsKnown() {
 			d.reason = "its arguments are not known until apply"
 		}

@@ -103,7 +103,7 @@ func declareModule(c *eval.Call) (starlark.Value, error) {
 
 func newProject(c *eval.Call) *project {
 	p := &project{
-		loader: config.NewLoader(c.Eval), eval: c.Eval, rootPath: ".", workspace: "default",
+		loader: loaderOf(c.Eval), eval: c.Eval, rootPath: ".", workspace: "default",
 		files:     &files{local: c.Eval.Project.Files, contents: map[string][]byte{}},
 		providers: map[config.ProviderKey]*runtime.ProviderConfig{},
 		defaults:  map[config.ProviderKey]*runtime.ProviderConfig{},
@@ -114,6 +114,17 @@ func newProject(c *eval.Call) *project {
 		p.workspace = c.Text("workspace")
 	}
 	return p
+}
+
+// loaded lets the calls of one evaluation share the modules that they read.
+type loaded struct{ loader *config.Loader }
+
+func loaderOf(e *eval.Evaluation) *config.Loader {
+	shared := eval.Local[loaded](e)
+	if shared.loader == nil || len(shared.loader.Problems) > 0 {
+		shared.loader = config.NewLoader(e)
+	}
+	return shared.loader
 }
 
 func callerFolder(c *eval.Call) source.Location {

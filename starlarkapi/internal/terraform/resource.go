@@ -77,6 +77,15 @@ func (n *instance) fill(g *group) {
 	} else {
 		resource.After = both(g.after, waits.all)
 	}
+	if block.IsData {
+		// As in Terraform, a change puts the reading off only if the block names what changes.
+		reads := []*runtime.Expr{waits.reads}
+		for _, name := range block.Names {
+			reads = append(reads, at.scope.resource(name).objectReads(resource.Pos))
+		}
+		resource.ReadAfter = runtime.ListOf(reads...)
+		resource.After = both(resource.After, resource.ReadAfter)
+	}
 	resource.DependsOn = append(resource.DependsOn, at.require(block.Preconditions, "a precondition of "+at.address+" fails")...)
 	for _, e := range block.ReplaceWith {
 		cause := at.replaceCause(e)

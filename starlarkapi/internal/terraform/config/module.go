@@ -98,6 +98,8 @@ type Resource struct {
 	// ReplaceWith holds expressions that are one reference each.
 	ReplaceWith                   []*Expr
 	Preconditions, Postconditions []Condition
+	// Names lists the resources that a data source's block itself refers to.
+	Names []string
 
 	// Connection is nil without a connection block.
 	Connection   *Connection

@@ -8,6 +8,7 @@ import (
 )
 
 func (d *decoder) resource(b *block) {
+	firstRef := len(d.refs)
 	repeated, in := d.repeated(b)
 	r := &Resource{Repeated: repeated, Type: b.labels[0], IsData: b.kind == "data"}
 	address := r.Type + "." + r.Name
@@ -37,6 +38,11 @@ func (d *decoder) resource(b *block) {
 		d.fail(b.at, "read the other state with outputs(...) in the script, and pass that in", "terraform_remote_state is not supported")
 	}
 	r.Arguments = d.arguments(&b.body, in)
+	for _, ref := range d.refs[firstRef:] {
+		if r.IsData && ref.Kind == "resource" && !strings.HasPrefix(ref.Name, "data.") && !slices.Contains(r.Names, ref.Name) {
+			r.Names = append(r.Names, ref.Name)
+		}
+	}
 }
 
 func (d *decoder) lifecycle(r *Resource, b *block, in place) {

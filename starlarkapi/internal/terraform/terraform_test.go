@@ -1,0 +1,260 @@
+package terraform_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/state"
+	"github.com/starprov/starprov/starlarkapi"
+)
+
+const adopt = `m = terraform_module("", ".")`
+
+// evaluate runs a script beside files, given as names and texts in turn.
+func evaluate(t *testing.T, script string, files ...string) (*runtime.Program, error) {
+	t.Helper()
+	dir := t.TempDir()
+	overlay := map[string][]byte{filepath.Join(dir, "main.star"): []byte(script)}
+	for pair := range slices.Chunk(files, 2) {
+		overlay[filepath.Join(dir, pair[0])] = []byte(pair[1])
+	}
+	return starlarkapi.Evaluate(t.Context(), filepath.Join(dir, "main.star"), starlarkapi.Options{Overlay: overlay})
+}
+
+func lines(count int, line func(i int) string) string {
+	var text strings.Builder
+	for i := range count {
+		text.WriteString(line(i) + "\n")
+	}
+	return text.String()
+}
+
+func TestWhatIsWrongIsRefusedAtItsLine(t *testing.T) {
+	const null = `resource "null_resource" "a" `
+	for text, want := range map[string]string{
+		"\nresource {":                                             "main.tf:2:10: unclosed configuration block",
+		`resorce "a" "b" {}`:                                       "did you mean resource?",
+		`resource "a" {}`:                                          "takes two labels",
+		`ephemeral "a" "b" {}`:                                     "main.tf:1:1: a block of type ephemeral is not supported",
+		`check "a" {}`:                                             "a check block is not supported",
+		`data "terraform_remote_state" "a" {}`:                     "outputs(...)",
+		null + "{}\n" + null + "{}":                                "main.tf:2:1: null_resource.a is declared twice",
+		null + "{\ncount = 0\ntriggers = var.nope\n}":              "main.tf:3:12: the module has no var.nope",
+		null + "{\ncount = 0\ntriggers = mrege()\n}":               "did you mean merge?",
+		null + "{ triggers = each.value }":                         "each is only for",
+		null + "{ trigger = {} }":                                  "did you mean triggers?",
+		null + "{ count = -1 }":                                    "whole number",
+		null + "{ count = 1e12 }":                                  "count is more than 200000",
+		null + "{ count = null }":                                  "count must be a number, and is null",
+		null + `{ for_each = ["a"] }`:                              "toset(...)",
+		null + `{ for_each = toset([1]) }`:                         "must be strings",
+		null + `{ for_each = sensitive({}) }`:                      "for_each is sensitive",
+		null + `{ for_each = toset(["a/b", "a:b"]) }`:              "null_resource.a-a_b is declared twice",
+		null + "{ count = length(null_resource.a) }":               "null_resource.a needs its own value",
+		null + "{ triggers = { id = null_resource.a.id } }":        "wait for each other",
+		null + "{\nlifecycle { enabled = true }\n}":                "main.tf:2:13: the argument enabled is not supported",
+		null + "{\nprovisioner \"chef\" {}\n}":                     "the provisioner chef is not supported",
+		null + "{\nprovisioner \"remote-exec\" { inline = [] }\n}": "needs a connection block",
+		null + "{\nconnection { proxy_host = \"p\" }\n}":           "proxy_host is not supported",
+		null + "{}\nlocals { x = null_resource.a.nope }":           "main.tf:2:29: unsupported attribute",
+		"locals {\na = local.b\nb = local.a\n}":                    "main.tf:3:1: local.b needs local.a",
+		"locals { a = " + strings.Repeat("[", 5000):                "nested more than 1000 deep",
+		`variable "a" {}`:                                          "main.tf:1:1: var.a has no value",
+		"variable \"a\" {\ntype = number\ndefault = \"x\"\n}":      "does not fit its type",
+		`module "m" { source = "./" }`:                             "this source is the module itself",
+		`module "m" { source = "./nope" }`:                         "found no .tf file in ./nope",
+		`module "m" { source = "./child" }`:                        "module.m needs a value for its variable size",
+		"module \"m\" {\nsource = \"./child\"\nsize = 0\n}":        "child/main.tf:4:13: m/var.size is not valid: 0 is too few",
+		"module \"m\" {\nsource = \"./child\"\nsize = {}\n}":       "main.tf:3:8: this value does not fit the type of var.size",
+		`resource "a_b" "c" { provider = a.west }`:                 "no configuration of hashicorp/a with the alias west",
+		"moved {\nfrom = a_b.c\nto = a_c.c\n}":                     "a move from a_b to a_c is not supported",
+		"import {\nto = a_b.c\nid = \"x\"\n}":                      "this imports a_b.c, which is not declared",
+		"removed { from = a_b.c }":                                 "must say whether to destroy",
+	} {
+		const child = "variable \"size\" {\ntype = number\nvalidation {\ncondition = var.size > 0\nerror_message = \"${var.size} is too few\"\n}\n}"
+		program, err := evaluate(t, adopt, "main.tf", text, "child/main.tf", child)
+		if err == nil {
+			err = runtime.Check(t.Context(), program, runtime.Options{})
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.200s\nwant %s, got: %.600v", text, want, err)
+		}
+	}
+}
+
+func TestWhatGrowsWithoutEndIsRefused(t *testing.T) {
+	if os.Getenv("STARPROV_TEST_FULL") == "" {
+		t.Skip("it fills the limits; STARPROV_TEST_FULL=1 runs it")
+	}
+	doubling := "locals {\nl0 = \"x\"\n" + lines(60, func(i int) string { return fmt.Sprintf("l%d = [local.l%d, local.l%[2]d]", i+1, i) }) + "}"
+	chain := "locals {\n" + lines(30_000, func(i int) string { return fmt.Sprintf("l%d = local.l%d", i, i+1) }) + "l30000 = 1\n}"
+	for text, want := range map[string]string{
+		doubling: "more than a million items",
+		chain:    "one after another, which is the limit",
+		"module \"m\" {\nsource = \"./child\"\ncount = 1000\n}": "more than 200000 resources",
+	} {
+		_, err := evaluate(t, adopt, "main.tf", text, "child/main.tf", `resource "null_resource" "a" { count = 1000 }`)
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %s, got: %.600v", want, err)
+		}
+	}
+}
+
+func TestWhatIsWrongInTheScriptIsRefused(t *testing.T) {
+	const module = "variable \"size\" { default = 1 }\nresource \"null_resource\" \"a\" { count = 1 }\noutput \"id\" { value = 1 }"
+	for script, want := range map[string]string{
+		`terraform_module("m", ".", inputs = {"sise": 1})`:        "did you mean size?",
+		`terraform_module("m", ".", providers = ["aws"])`:         "providers has a string in it",
+		`terraform_module("a/b", ".")`:                            "a name cannot have",
+		`terraform_module("m", ".", version = "1")`:               "has no version",
+		adopt + "\n" + adopt:                                      "null_resource.a-0 is declared twice",
+		adopt + "\nm.ids":                                         "did you mean id?",
+		adopt + "\nm.resource('null_resource.a')":                 "add a key",
+		adopt + "\nm.resource('null_resource.a[1]')":              "has no instance [1]; it has 1",
+		adopt + "\nm.resource('null_resource.b')":                 "did you mean null_resource.a?",
+		adopt + "\nm.resource('module.x')":                        "is not the address of a resource",
+		`terraform_module("", ".", depends_on = [])`:              "cannot wait as a whole",
+		adopt + "\nm.resource('null_resource.a[0]').connection\n": "has no connection",
+	} {
+		_, err := evaluate(t, script, "main.tf", module)
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s\nwant %s, got: %v", script, want, err)
+		}
+	}
+}
+
+func TestNoErrorShowsASensitiveValue(t *testing.T) {
+	const declared = "variable \"word\" {\nsensitive = true\ntype = %s\n%s\n}\n"
+	for _, text := range []string{
+		fmt.Sprintf(declared, "number", ""),
+		fmt.Sprintf(declared, "string", "validation {\ncondition = false\nerror_message = \"not ${var.word}\"\n}"),
+		fmt.Sprintf(declared, "string", "") + "locals { n = tonumber(var.word) }",
+		fmt.Sprintf(declared, "string", "") + "locals { n = { for i in [1, 2] : var.word => i } }",
+	} {
+		_, err := evaluate(t, adopt, "main.tf", text, "terraform.tfvars", `word = "swordfish"`)
+		if err == nil || strings.Contains(err.Error(), "swordfish") {
+			t.Errorf("%s\ngot: %v", text, err)
+		}
+	}
+}
+
+func TestEachResourceGetsItsProvider(t *testing.T) {
+	const root = `
+provider "aws" { region = "own" }
+resource "aws_x" "a" {}
+resource "aws_x" "b" { provider = aws.west }
+resource "other_x" "c" {}
+module "inherits" { source = "./child" }
+module "passed" {
+  source    = "./child"
+  providers = { cloud = aws.west }
+}`
+	const child = `
+terraform {
+  required_providers {
+    cloud = { source = "hashicorp/aws", version = ">= 6.0" }
+  }
+}
+resource "aws_x" "a" { provider = cloud }`
+	const west = "west = provider('hashicorp/aws', alias = 'west', region = 'given')\n"
+	for script, want := range map[string]string{
+		west + `terraform_module("", ".", providers = [west])`:                          "aws_x.a= aws_x.b=west other_x.c= inherits/aws_x.a= passed/aws_x.a=west",
+		west + `terraform_module("m", ".")`:                                             "m/aws_x.a=m m/aws_x.b=west m/other_x.c= m/inherits/aws_x.a=m m/passed/aws_x.a=west",
+		west + `terraform_module("", ".", providers = {"aws": west, "aws.west": west})`: "aws_x.a=west aws_x.b=west other_x.c= inherits/aws_x.a=west passed/aws_x.a=west",
+	} {
+		program, err := evaluate(t, script, "main.tf", root, "child/main.tf", child)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		for _, r := range program.Resources {
+			got = append(got, r.Address()+"="+r.Provider.Alias)
+			if r.Type == "aws_x" && r.Provider.Version != ">= 6.0" {
+				t.Errorf("%s may use the version %q", r.Address(), r.Provider.Version)
+			}
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s\ngot %s", script, got)
+		}
+	}
+}
+
+// drawModule returns blocks that each count, or go over, the outputs of earlier ones.
+func drawModule(random *rand.Rand) string {
+	text := "variable \"size\" {}\nlocals { b0 = [for i in range(var.size) : \"v${i}\"] }\n"
+	const blocks = 5
+	for i := 1; i <= blocks; i++ {
+		from := fmt.Sprintf("local.b%d", random.IntN(i))
+		repeat, value := "count = length("+from+")", from+"[count.index]"
+		if random.IntN(2) == 0 {
+			repeat, value = "for_each = toset("+from+")", "each.value"
+		}
+		if random.IntN(2) == 0 {
+			text += fmt.Sprintf("resource \"terraform_data\" \"b%d\" {\n%s\ninput = \"${%s}r\"\n}\n", i, repeat, value)
+			text += fmt.Sprintf("locals { b%d = [for r in terraform_data.b%[1]d : r.output] }\n", i)
+		} else {
+			text += fmt.Sprintf("module \"b%d\" {\nsource = \"./child\"\n%s\nname = %s\n}\n", i, repeat, value)
+			text += fmt.Sprintf("locals { b%d = flatten([for m in module.b%[1]d : m.names]) }\n", i)
+		}
+	}
+	return text + "output \"all\" { value = [local.b1, local.b2, local.b3, local.b4, local.b5] }\n"
+}
+
+// Whether the script knows a value or only an apply does, one apply makes the same things and leaves nothing to do.
+func TestWhenAValueIsKnownChangesNothing(t *testing.T) {
+	const child = `
+variable "name" { type = string }
+resource "null_resource" "part" {
+  count    = 1 + length(var.name) % 2
+  triggers = { name = "${var.name}m${count.index}" }
+}
+output "names" { value = null_resource.part[*].triggers.name }`
+	for seed := range uint64(15) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		module, size := drawModule(random), random.IntN(3)
+		var results []string
+		for _, given := range []string{"%d", "len(null_resource('first').id) * 0 + %d"} {
+			script := fmt.Sprintf(`output("all", terraform_module("m", ".", inputs = {"size": `+given+`}).all)`, size)
+			program, err := evaluate(t, script, "main.tf", module, "child/main.tf", child)
+			if err != nil {
+				t.Fatalf("seed %d: %v", seed, err)
+			}
+			results = append(results, applyOnce(t, program))
+		}
+		if results[0] != results[1] {
+			t.Errorf("seed %d:\n%s\nknown: %s\ndeferred: %s", seed, module, results[0], results[1])
+		}
+	}
+}
+
+// applyOnce returns the outputs, and the addresses under the module m.
+func applyOnce(t *testing.T, program *runtime.Program) string {
+	t.Helper()
+	store := state.NewMemory()
+	result, err := runtime.Apply(t.Context(), program, store, runtime.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	again, err := runtime.MakePlan(t.Context(), program, store, runtime.Options{})
+	if err != nil || !again.Empty() {
+		t.Fatalf("the next plan is not empty: %v", err)
+	}
+	destroy, err := runtime.MakePlan(t.Context(), program, store, runtime.Options{Destroy: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var addresses []string
+	for _, change := range destroy.Changes {
+		if strings.HasPrefix(change.Address, "m/") {
+			addresses = append(addresses, change.Address)
+		}
+	}
+	slices.Sort(addresses)
+	return fmt.Sprint(result.Outputs[0].Value, addresses)
+}
