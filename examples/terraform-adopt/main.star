@@ -2,7 +2,6 @@
 #
 #   tofu init && tofu apply
 #   starprov state import terraform.tfstate
-#   starprov apply    # only records the provisioners with when = destroy; none runs
 #
 # Then move to Starlark a piece at a time. step2.star takes the place of index.tf:
 #

@@ -22,6 +22,10 @@ func TypeOf(r *Resource) *Expr { return &Expr{Parts{Op: OpType, Pos: r.Pos, Type
 // It is for starprov's own use, and may change.
 const AdoptedTask = "provisioners"
 
+// DestroyTask names the task that stands for Terraform's provisioners with when = destroy.
+// It is for starprov's own use, and may change.
+const DestroyTask = "destroy-provisioners"
+
 // InputArgument is the one argument that a null resource may have. State keeps it, as an attribute of that name.
 // It is for starprov's own use, and may change.
 const InputArgument = "input"

@@ -180,8 +180,15 @@ func (f *importFlags) adopt(ctx context.Context, s *openState, tfstate []byte, n
 	if len(adoptions) == 0 {
 		return &runtime.Diagnostic{Summary: name + " holds no resource to adopt", Hint: "with a remote backend, import what `terraform state pull` prints"}
 	}
-	if err := runtime.Adopt(ctx, s.db, adoptions, s.script.runtimeOptions(runtime.Options{LockTimeout: f.lockTimeout})); err != nil {
+	options := s.script.runtimeOptions(runtime.Options{LockTimeout: f.lockTimeout})
+	if err := runtime.Adopt(ctx, s.db, adoptions, options); err != nil {
 		return err
+	}
+	if err := s.recordDestroyProvisioners(ctx, adoptions, options); err != nil {
+		render.Warning(s.env.stderr, &runtime.Diagnostic{
+			Summary: "provisioners with when = destroy could not be recorded, and do not run until an apply has recorded them",
+			Detail:  runtime.Diagnostics(err)[0].Error(),
+		})
 	}
 	var lines []string
 	for _, adoption := range adoptions {

@@ -16,9 +16,6 @@ import (
 	"github.com/starprov/starprov/starlarkapi/internal/terraform/term"
 )
 
-// destroyTask holds the provisioners with when = destroy, which are recorded also for a resource that was adopted.
-const destroyTask = "destroy-provisioners"
-
 // fields is the arguments of a step or a connection.
 type fields struct {
 	keys   []string
@@ -54,7 +51,7 @@ func (n *instance) provision() {
 		return
 	}
 	creating := &runtime.Task{Name: program.AdoptedTask, Run: runtime.RunOnce}
-	destroying := &runtime.Task{Name: destroyTask}
+	destroying := &runtime.Task{Name: program.DestroyTask}
 	for _, p := range block.Provisioners {
 		step := runtime.Step{Pos: config.Pos(p.At), OnDestroy: p.OnDestroy}
 		over := shared
@@ -86,7 +83,8 @@ func (n *instance) provision() {
 	}
 	for _, task := range []*runtime.Task{creating, destroying} {
 		if len(task.Steps) > 0 {
-			task.Pos, task.Resource, task.Module = task.Steps[0].Pos, n.resource, n.resource.Module
+			task.Pos = task.Steps[0].Pos
+			task.Resource, task.Module = n.resource, n.resource.Module
 			at.hasRoom(block.At, declare.AddTask(at.into, task))
 		}
 	}

@@ -202,7 +202,8 @@ func (r *rewriter) reference(x *hclsyntax.ScopeTraversalExpr) hclsyntax.Expressi
 	case "tofu":
 		ref.Kind = "terraform"
 	case "data":
-		ref.Kind, words, length = "resource", []string{root}, 2
+		ref.Kind, words = "resource", []string{root}
+		length = 2
 	case "resource":
 		length = 2
 	default:
