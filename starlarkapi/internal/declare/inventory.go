@@ -27,6 +27,7 @@ func inventoryBuiltins() []eval.Builtin {
 		Params: []param.Param{
 			{Name: "path", Type: param.String, Required: true, Immediate: true, Doc: "A file in INI or YAML, or a folder of them."},
 			param.Option("connection", param.Function, "Makes a host's connection from the host. Without it, the `ansible_*` variables do."),
+			param.Option("env", param.Environment, "What `lookup(\"env\", NAME)` reads; any other name is not set. Without it, that lookup is an error."),
 		},
 		Attributes: []param.Param{
 			{Name: "hosts", Type: param.List, Doc: "Its instances."},
@@ -102,6 +103,15 @@ func declareInventory(c *eval.Call) (starlark.Value, error) {
 	inv, err := inventory.Read(c.Eval, c.Eval.Project.Files.Locate(c.Text("path")))
 	if err != nil {
 		return nil, c.Place("path", err)
+	}
+	if c.Argument("env") != nil {
+		entries, err := c.NamedValues("env")
+		if err == nil {
+			err = inv.SetEnvironment(entries)
+		}
+		if err != nil {
+			return nil, c.Place("env", err)
+		}
 	}
 	h := &inventoryHandle{Handle: eval.NewHandle("inventory", "inventory(...)"), inventory: inv, groups: starlark.NewDict(len(inv.Fleet.Groups))}
 	d := hostDeclarer{call: c, attributes: resourceBuiltins()[0].Attributes, connections: connectionBuiltins()}

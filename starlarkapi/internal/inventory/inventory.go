@@ -35,6 +35,8 @@ type Inventory struct {
 	hostByName  map[string]*Host
 	// dir is the main script's folder, where lookups of files start.
 	dir string
+	// environment is the mapping that lookup("env") reads, or nil.
+	environment *node
 
 	// mutex is held while a variable's template is evaluated. A file's is not, since it may be given other hosts' variables.
 	mutex      sync.Mutex

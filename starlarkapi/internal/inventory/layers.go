@@ -3,8 +3,11 @@ package inventory
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/starprov/starprov/internal/encrypted"
+	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 	"github.com/starprov/starprov/starlarkapi/internal/source"
 )
 
@@ -13,6 +16,8 @@ type variableFolder struct {
 	at    source.Location
 	names []string
 	read  map[string][]*layer
+	// spelling gives each of names by its lower case.
+	spelling map[string]string
 }
 
 // layVariables gives each host its variables, in Ansible's order of precedence. The later of folders wins.
@@ -60,10 +65,13 @@ func (r *reader) layVariables(folders []source.Location) error {
 
 func (r *reader) variableFolders(parents []source.Location, name string) (folders []*variableFolder, err error) {
 	for _, parent := range parents {
-		folder := &variableFolder{at: below(parent, name), read: map[string][]*layer{}}
+		folder := &variableFolder{at: below(parent, name), read: map[string][]*layer{}, spelling: map[string]string{}}
 		folder.names, err = r.list(folder.at, 0)
 		if err != nil {
 			return nil, err
+		}
+		for _, name := range folder.names {
+			folder.spelling[strings.ToLower(name)] = name
 		}
 		if len(folder.names) > 0 {
 			folders = append(folders, folder)
@@ -83,6 +91,9 @@ func (r *reader) layersOf(folder *variableFolder, name string) (layers []*layer,
 		for _, extension := range slices.Concat([]string{""}, yamlExtensions) {
 			file := name + extension + suffix
 			if _, found := slices.BinarySearch(folder.names, file); !found {
+				if err := r.checkSpelling(folder, file, len(name)); err != nil {
+					return nil, err
+				}
 				continue
 			}
 			layers, err = r.appendLayers(layers, below(folder.at, file), 0)
@@ -94,6 +105,21 @@ func (r *reader) layersOf(folder *variableFolder, name string) (layers []*layer,
 	}
 	folder.read[name] = layers
 	return layers, nil
+}
+
+// checkSpelling refuses a file that differs from a wanted one only in case. Ansible reads it on macOS,
+// and passes it over on Linux. The owner's name takes the first nameLength bytes of wanted.
+func (r *reader) checkSpelling(folder *variableFolder, wanted string, nameLength int) error {
+	found := folder.spelling[strings.ToLower(wanted)]
+	if len(found) != len(wanted) {
+		return nil
+	}
+	owner := found[:nameLength]
+	if owner != wanted[:nameLength] && (r.inventory.hostByName[owner] != nil || r.inventory.groupByName[owner] != nil) {
+		return nil
+	}
+	return deferred.Errorf("this would not be read, since upper and lower case count in its name").
+		At(runtime.Pos{File: r.files.NameOf(below(folder.at, found))}).Hint("rename it to " + wanted)
 }
 
 func (r *reader) appendLayers(layers []*layer, at source.Location, depth int) ([]*layer, error) {

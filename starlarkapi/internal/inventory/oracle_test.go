@@ -143,7 +143,7 @@ func TestRandomInventoriesMatchAnsibles(t *testing.T) {
 	}
 	chosen := 0
 	for i, want := range askAnsible(t, questions) {
-		chosen += compare(t, questions[i], want)
+		t.Run(strconv.Itoa(i), func(t *testing.T) { chosen += compare(t, questions[i], want) })
 	}
 	t.Logf("%d of %d patterns chose a host", chosen, 11*count)
 	if chosen < 4*count {

@@ -168,6 +168,9 @@ func (r *reading) lookupFor(h view) func(string) (starlark.Value, error) {
 		if name == "hostvars" {
 			return r.hostvars(h.inventory), nil
 		}
+		if name == jinja.EnvironmentVariables && h.inventory.environment != nil {
+			return r.forTemplate(h, name, h.inventory.environment)
+		}
 		return r.lookup(h, name)
 	}
 }

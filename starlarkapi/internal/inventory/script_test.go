@@ -105,6 +105,9 @@ func TestMistakesNameTheirPlaceAndCause(t *testing.T) {
 		{hosts: "web1 a=" + strings.Repeat("1,", 1<<20), want: "hosts:1: this line is longer"},
 		{variables: "a: [" + strings.Repeat("1,", 1<<20) + "]", want: "all.yml: this file has more than"},
 		{variables: "a: '!vault | $ANSIBLE_VAULT;1.1;AES256 6162'", want: "all.yml:1: this is a !vault value as text"},
+		{variables: "a:\u00a01", want: "no-break space"},
+		{variables: "// note\n{\n\"a\": 1\n}", want: "JSON has no comments"},
+		{variables: "a: \"{{ lookup('env', 'HOME') }}\"", read: "web.vars.a", want: "all.yml:1: the lookup env has no environment"},
 		{variables: "a: '{{ play_hosts }}'", read: "web.vars.a", want: "there is no play"},
 		{variables: "\nansible_host: root@web1", want: "all.yml:2: the connection of web1: host must be only a name"},
 		{variables: "a: {{ b }}", want: "in quotes"},
@@ -215,6 +218,35 @@ func TestAProxyCommandIsABastionOrRefused(t *testing.T) {
 		}
 		if err == nil && describe(program.Resources[0].Connection) != "ssh host=web1 user=deploy "+want {
 			t.Errorf("%s\n got %s\nwant %s", command, describe(program.Resources[0].Connection), want)
+		}
+	}
+}
+
+func TestTheEnvironmentIsWhatTheScriptGives(t *testing.T) {
+	t.Parallel()
+	dir := writeFiles(t, map[string]string{
+		"hosts":              "web1",
+		"group_vars/all.yml": "port: \"{{ lookup('env', 'PORT') }}\"\ntoken: \"{{ lookup('env', 'TOKEN') | upper }}\"",
+		"t.j2":               "{{ port }} [{{ lookup('env', 'PATH') }}]",
+	})
+	const script = `web = inventory("hosts", env = {"PORT": 80, "TOKEN": secret("hunter2"), "PATH": None}).hosts[0]
+print([web.vars.port], web.vars.token, jinja("t.j2", **web.vars))`
+	got, err := printed(t, dir, script)
+	if want := `["80"] (secret) 80 []`; got != want || err != nil {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestAVariableFileInAnotherCaseIsNotPassedOver(t *testing.T) {
+	t.Parallel()
+	for file, want := range map[string]string{
+		"host_vars/web1.YML":   "rename it to web1.yml",
+		"group_vars/Web/a.yml": "rename it to web",
+		"group_vars/DB.yml":    "<nil>", // there is a group of that name too
+	} {
+		_, err := printed(t, writeFiles(t, map[string]string{"hosts": "[web]\nweb1\n[db]\nweb1\n[DB]\nweb1", file: "a: 1"}), firstHost)
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s gave: %v", file, err)
 		}
 	}
 }

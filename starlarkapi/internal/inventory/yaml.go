@@ -67,7 +67,9 @@ func explainYAML(from origin, text string, err error) error {
 		case at.Line == 1 && strings.HasPrefix(line, "```"):
 			pos, advice = at, "remove the ``` lines around the text"
 		case at.Line <= pos.Line+2 && strings.Contains(line, ":\u00a0"):
-			pos, advice = at, "there is a no-break space after the colon; type an ordinary one"
+			pos, advice = at, noBreakSpaceHint
+		case at.Line <= pos.Line+2 && strings.HasPrefix(strings.TrimSpace(line), "//"):
+			pos, advice = at, "JSON has no comments, and those of YAML start with #"
 		case at.Line < pos.Line || at.Line > pos.Line+2:
 		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			pos, advice = at, "YAML is indented with spaces, never tabs"
@@ -77,6 +79,8 @@ func explainYAML(from origin, text string, err error) error {
 	}
 	return deferred.Errorf("this is not valid YAML: %s", reason).At(pos).Hint(advice)
 }
+
+const noBreakSpaceHint = "there is a no-break space after the colon; type an ordinary one"
 
 const quoteTemplateHint = `put a value that starts with {{ in quotes: "{{ name }}"`
 

@@ -37,6 +37,9 @@ func eachEntry(n *node, what string, visit func(name string, pos runtime.Pos, it
 
 // eachVariable is eachEntry for variables.
 func eachVariable(n *node, visit func(name string, value *node) error) error {
+	if text, isText := n.constant.(starlark.String); isText && strings.Contains(string(text), ":\u00a0") {
+		return deferred.Errorf("variables must be a mapping").At(n.pos).Hint(noBreakSpaceHint)
+	}
 	if n.shape != mapping && !n.isNull() {
 		return deferred.Errorf("variables must be a mapping").At(n.pos).Hint("write each as `name: value`, with a space after the colon and no dash before it")
 	}

@@ -35,6 +35,10 @@ type Environment struct {
 	Load func(folder Folder, name string) (*File, error)
 }
 
+// EnvironmentVariables is the name under which [Environment.Lookup] may give the mapping that lookup("env") reads.
+// Without one, that lookup is refused.
+const EnvironmentVariables = "lookup:env"
+
 // Folder is the folder of an Ansible role in which a file is looked for first.
 type Folder string
 

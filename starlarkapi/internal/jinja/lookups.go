@@ -14,6 +14,7 @@ import (
 func lookups() functions {
 	return functions{
 		"vars":                        {"* default?", eachTerm(lookupVariable)},
+		"env":                         {"* default?", eachTerm(lookupEnv)},
 		"file":                        {"* lstrip? rstrip?", eachTerm(lookupFile)},
 		"template":                    {"* template_vars?", eachTerm(lookupTemplate)},
 		"flattened":                   {"*", lookupFlattened},
@@ -82,6 +83,29 @@ func lookupVariable(r *run, c *call, name string) value {
 		return fallback
 	}
 	return defined(r.missing("there is no variable named %q", name))
+}
+
+func (r *run) environmentVariables() *dict {
+	given, ok := r.variables.get(r, EnvironmentVariables).(*dict)
+	if !ok {
+		panic(errorf("the lookup env has no environment to read").withHint(
+			`a script sees none of its own; give it one with inventory(path, env = {"NAME": var("name")}), or set the variable itself`))
+	}
+	return given
+}
+
+func lookupEnv(r *run, c *call, term string) value {
+	words := strings.FieldsFunc(term, pyre.IsSpace)
+	if len(words) == 0 {
+		c.fail("the name is empty")
+	}
+	if v := r.environmentVariables().field(words[0]); v != nil {
+		return starlark.String(r.str(defined(v)))
+	}
+	if fallback := c.optional("default"); fallback != nil {
+		return fallback
+	}
+	return starlark.String("")
 }
 
 func (r *run) mustLoad(folder Folder, name string) *File {

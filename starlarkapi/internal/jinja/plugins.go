@@ -86,7 +86,7 @@ func refusal(kind, name string) string {
 	switch kind + " " + name {
 	case "filter strftime", "filter to_datetime", "lookup random_choice", "lookup password", "filter password_hash", "filter vault":
 		return "its result could differ at each run, which would rerun the task; " + passHint
-	case "filter expanduser", "filter expandvars", "filter realpath", "filter fileglob", "lookup env", "lookup pipe", "lookup fileglob", "lookup url",
+	case "filter expanduser", "filter expandvars", "filter realpath", "filter fileglob", "lookup pipe", "lookup fileglob", "lookup url",
 		"test exists", "test file", "test directory", "test link":
 		return "a template cannot look at the machine that renders it; " + passHint
 	case "filter urlize", "filter log", "filter json_query", "filter community.general.json_query", "filter unvault":

@@ -64,6 +64,9 @@ func (p *preloader) visitLookup(t *template, kind string, call *syntax.Call) {
 	if _, fault := find("lookup", builtins().lookups, kind); fault != nil {
 		panic(fault)
 	}
+	if shortName(kind) == "env" {
+		r.environmentVariables() // to refuse it now, if there are none
+	}
 	folder := map[string]Folder{"file": Files, "template": Templates}[shortName(kind)]
 	if folder == "" {
 		return

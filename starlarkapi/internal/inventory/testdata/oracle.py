@@ -10,6 +10,30 @@ import os
 import sys
 
 from ansible.cli.inventory import InventoryCLI
+from ansible.inventory import group
+
+
+class OrderedSet(dict):
+    """Ansible walks nested groups through sets, in an order that depends on where they lie in memory. This fixes one."""
+
+    def __init__(self, items=()):
+        self.update(items)
+
+    remove = dict.pop
+
+    def add(self, item):
+        self[item] = None
+
+    def update(self, items):
+        for item in items:
+            self.add(item)
+
+    def difference_update(self, items):
+        for item in items:
+            self.pop(item, None)
+
+
+group.set = OrderedSet
 
 
 def hosts_of(inventory, pattern):
