@@ -98,6 +98,8 @@ func TestMistakesNameTheirPlaceAndCause(t *testing.T) {
 		{hosts: "web1 ansible_connection=network_cli", want: "hosts:1: ansible_connection is network_cli"},
 		{hosts: "web1 ansible_ssh_common_args='-o HostName=other'", want: "has the option HostName, which is not supported"},
 		{hosts: "web1 ansible_ssh_common_args='-F ssh.cfg'", want: "never runs a program"},
+		{hosts: "web1 ansible_ssh_executable=./tunnel.sh", want: "hosts:1: ansible_ssh_executable is not supported"},
+		{hosts: "win ansible_connection=winrm ansible_winrm_proxy=http://gate", want: "hosts:1: ansible_winrm_proxy is not supported"},
 		{hosts: "web1 ansible_ssh_common_args='-W a:22'", want: "has the option -W"},
 		{hosts: "web[0:199999]" + strings.Repeat("x", 500_000), want: "hosts:1: a host's name is longer"},
 		{hosts: "web[0:199999]" + strings.Repeat(" a=1", 50_000), want: "hosts:1: the script takes more than"},
@@ -165,7 +167,8 @@ func describe(c *runtime.Connection) string {
 func TestConnectionsComeFromVariables(t *testing.T) {
 	t.Parallel()
 	for line, want := range map[string]string{
-		"web1:2222":   "ssh host=web1 port=2222",
+		"web1:2222": "ssh host=web1 port=2222",
+		"web1 ansible_ssh_executable=/usr/bin/ssh ansible_winrm_proxy=gate": "ssh host=web1",
 		"2001:db8::1": "ssh host=2001:db8::1",
 		"web1 ansible_host=a ansible_ssh_host=b ansible_user={{inventory_hostname}} ansible_password=1234 ansible_become_pass=x": "ssh host=b user=web1 password=1234 sudo_password=x",
 		`web1 ansible_ssh_common_args="-o ProxyJump=me@one:22,two -oStrictHostKeyChecking=no -C -o 'ControlPersist 60s'"`:        "ssh host=web1 host_key_policy=off through ssh host=two through ssh host=one port=22 user=me",
