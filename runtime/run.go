@@ -37,8 +37,8 @@ func Check(ctx context.Context, program *Program, options Options) error {
 	return engine.Check(ctx, program, engine.Options(options))
 }
 
-// Exec runs a command on each machine that pattern matches, with the connection that the program
-// gives it. Output goes to options.Events. It holds no lock while commands run, and records nothing
+// Exec runs a command on each machine that pattern matches, or on the one that has it as its bare name,
+// with the connection that the program gives it. Output goes to options.Events. It holds no lock while commands run, and records nothing
 // but host keys that were accepted as new. The results are as for [Apply].
 func Exec(ctx context.Context, program *Program, store state.Store, pattern string, command comm.Command, options Options) (*Result, error) {
 	return engine.Exec(ctx, program, store, pattern, command, engine.Options(options))

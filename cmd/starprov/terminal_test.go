@@ -15,9 +15,10 @@ func init() { scriptCommands["terminal"] = scriptTerminal }
 //	terminal start COMMAND   runs a shell command on a new screen, which stays after it ends
 //	terminal type KEY...     sends text, or keys as tmux names them: Enter, Tab, C-c
 //	terminal await REGEXP    waits until the screen matches, and makes the screen the script's stdout
+//	terminal resize COLUMNS ROWS
 //	terminal history         makes all that was ever shown the script's stdout, with its colours
 func scriptTerminal(ts *testscript.TestScript, negated bool, args []string) {
-	needArgs(ts, negated, len(args) > 1 || len(args) == 1 && args[0] == "history", "terminal start|type|await|history ...")
+	needArgs(ts, negated, len(args) > 1 || len(args) == 1 && args[0] == "history", "terminal start|type|await|resize|history ...")
 	switch args[0] {
 	case "start":
 		startTerminal(ts, args[1])
@@ -31,6 +32,8 @@ func scriptTerminal(ts *testscript.TestScript, negated bool, args []string) {
 			ts.Fatalf("the screen never matched:\n%s", screen)
 		}
 		fmt.Fprint(ts.Stdout(), screen)
+	case "resize":
+		tmux(ts, "resize-window", "-x", args[1], "-y", args[len(args)-1])
 	case "history":
 		fmt.Fprint(ts.Stdout(), tmux(ts, "capture-pane", "-p", "-e", "-S", "-"))
 	default:

@@ -11,36 +11,34 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/comm/internal/child"
 )
 
 // New returns a connection to this machine, where relative paths start at dir. In a command's Dir,
 // ~ is the user's own home. It holds nothing between calls.
-func New(dir string) comm.Conn { return newConn(machine{dir}) }
+func New(dir string) comm.Conn { return newConn(machine{dir: dir}) }
+
+// Config says how to work on this machine.
+type Config struct {
+	// Dir is as for [New].
+	Dir          string
+	SudoPassword string
+}
+
+// NewDialer returns a way to this machine that never fails.
+func NewDialer(config Config) comm.Dialer { return machine{config.Dir, config.SudoPassword} }
 
 // machine starts processes in dir.
-type machine struct{ dir string }
+type machine struct{ dir, sudoPassword string }
 
-func (m machine) command(ctx context.Context, argv ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	cmd.Dir = m.dir
-	cmd.Env = slices.DeleteFunc(cmd.Environ(), isPrivate)
-	return cmd
-}
-
-// isPrivate reports whether a NAME=value pair is meant for starprov alone.
-func isPrivate(pair string) bool {
-	name, _, _ := strings.Cut(strings.ToUpper(pair), "=")
-	return strings.HasPrefix(name, "STARPROV_VAR_") || name == "STARPROV_PASSPHRASE" || name == "STARPROV_AGE_KEY"
-}
+func (m machine) Dial(context.Context, func(string)) (comm.Conn, error) { return newConn(m), nil }
 
 // exec runs one program to its end, or ends it and its children with ctx.
 func (m machine) exec(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
-	cmd := m.command(ctx, argv...)
+	cmd := child.Command(ctx, m.dir, argv...)
 	cmd.Stdout = stdout
 	cmd.Stderr = stderr
 	cmd.WaitDelay = time.Second // for a background child that keeps the outputs open

@@ -220,7 +220,8 @@ type Step struct {
 // Connection says how to reach a machine.
 type Connection struct {
 	Pos diag.Pos
-	// Kind is "ssh", "winrm" or a key of runtime.Options.Communicators. It is empty for the connection
+	// Kind is "ssh", "winrm", [ConnectionLocal], [ConnectionContainer] or a key of
+	// runtime.Options.Communicators. It is empty for the connection
 	// that Owner's provider gives, as a [provider.MachineProvider].
 	Kind string
 	// Arguments is a MapOf the arguments, under the names and in the forms that scripts use, without

@@ -23,6 +23,8 @@ type command struct {
 	operands string
 	summary  string
 	details  string
+	// passesWordsOn says that the second operand begins a command of the user's, whose flags are not ours.
+	passesWordsOn bool
 	// define declares the command's flags and returns the action that reads them.
 	define func(flags *pflag.FlagSet) action
 }
@@ -41,6 +43,9 @@ func commands() []command {
 		destroyCommand(),
 		outputCommand(),
 		execCommand(),
+		sshCommand(),
+		copyCommand(),
+		tunnelCommand(),
 		whyCommand(),
 		consoleCommand(),
 		secretEditCommand(),
@@ -100,6 +105,9 @@ func dispatch(ctx context.Context, env *environment, args []string) error {
 	if err != nil {
 		return err
 	}
+	if cmd.passesWordsOn {
+		args = cmd.withDash(args)
+	}
 	flags, act := cmd.flagSet()
 	if err := parseFlags(flags, args, "starprov help "+cmd.name); err != nil {
 		return err
@@ -111,6 +119,20 @@ func dispatch(ctx context.Context, env *environment, args []string) error {
 		return err
 	}
 	return act(ctx, env, flags.Args())
+}
+
+// withDash puts -- before the second operand, unless the user has.
+func (c command) withDash(args []string) []string {
+	rest := args
+	for _, skip := range []int{0, 1} { // the flags before the first operand, and then those after it
+		flags, _ := c.flagSet()
+		flags.SetInterspersed(false)
+		if flags.Parse(rest[skip:]) != nil || flags.ArgsLenAtDash() >= 0 || flags.NArg() == 0 {
+			return args
+		}
+		rest = flags.Args()
+	}
+	return slices.Insert(slices.Clone(args), len(args)-len(rest), "--")
 }
 
 // takeLeadingFlags obeys the flags before the command's name, and returns the rest.
@@ -247,7 +269,7 @@ func (c command) checkOperands(given []string) error {
 		words = words[1:]
 	}
 	named := given
-	if strings.Contains(c.operands, " -- ") { // the arguments of a user's command may be empty
+	if strings.Contains(c.operands, " -- ") || c.passesWordsOn { // the arguments of a user's command may be empty
 		named = given[:min(len(given), len(words))]
 	}
 	var summary string

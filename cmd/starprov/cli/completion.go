@@ -133,7 +133,7 @@ func (env *environment) valueCandidates(ctx context.Context, commandName, placeh
 			names = append(names, function.name)
 		}
 		return names
-	case !slices.Contains([]string{"ADDRESS", "NAME", "NAME=VALUE"}, placeholder):
+	case !slices.Contains([]string{"ADDRESS", "MACHINE", "NAME", "NAME=VALUE"}, placeholder):
 		return nil
 	}
 	path := scriptPath(flags.Args())
@@ -150,6 +150,10 @@ func (env *environment) valueCandidates(ctx context.Context, commandName, placeh
 	add := func(placeholder, name string) { byPlaceholder[placeholder] = append(byPlaceholder[placeholder], name) }
 	for _, resource := range program.Resources {
 		add("ADDRESS", resource.Address())
+		if resource.Connection != nil {
+			add("MACHINE", cmp.Or(resource.HostName, resource.Name))
+			add("MACHINE", resource.Address())
+		}
 	}
 	for _, task := range program.Tasks {
 		add("ADDRESS", task.Address())

@@ -16,7 +16,7 @@ func execCommand() command {
 		summary:  "Run a command on the machines that match a glob",
 		details: `One word after -- is a line for the machine's shell. Several words are a program
 and its arguments, which no shell reads. With --limit, --only or --skip,
-ADDRESS may be left out.`,
+ADDRESS may be left out. A bare name will do for a machine if no other has it.`,
 		define: defineExec,
 	}
 }

@@ -37,7 +37,9 @@ func (e *Endpoint) Known() bool {
 func (e *Endpoint) FromProvider() bool { return e != nil && e.Kind == "" }
 
 // MayBeThisMachine reports whether what runs there could change local files.
-func (e *Endpoint) MayBeThisMachine() bool { return e == nil || e.FromProvider() }
+func (e *Endpoint) MayBeThisMachine() bool {
+	return e == nil || e.FromProvider() || KindOf(e.Kind).isThisMachine
+}
 
 // Label names the machine in a plan. It is empty for this machine.
 func (e *Endpoint) Label() string {

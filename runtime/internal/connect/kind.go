@@ -11,13 +11,16 @@ import (
 	"github.com/starprov/starprov/comm/ssh"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
+	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/provider"
 	"github.com/starprov/starprov/runtime/value"
 )
 
 var kinds = map[string]*Kind{
-	sshName: sshKind,
-	"winrm": winrmKind,
+	sshName:                     sshKind,
+	"winrm":                     winrmKind,
+	program.ConnectionLocal:     localKind,
+	program.ConnectionContainer: containerKind,
 }
 
 // Kind is all that the runtime knows of one kind of connection.
@@ -27,6 +30,9 @@ type Kind struct {
 	Identity []string
 	// IdentityNeeds lists any other arguments that spell reads.
 	IdentityNeeds []string
+	// NoReboot, if not empty, says why its machines cannot be rebooted.
+	NoReboot      string
+	isThisMachine bool
 	// localFiles lists the arguments that name a file on this machine.
 	localFiles []string
 

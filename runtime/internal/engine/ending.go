@@ -257,6 +257,9 @@ func (e *ending) findProvider(ctx context.Context, r *round) (err error) {
 		return nil
 	}
 	e.provider, err = r.providerOf(ctx, e.life)
+	if err == nil {
+		r.followTunnels(ctx, e.provider.Config)
+	}
 	return err
 }
 

@@ -9,8 +9,6 @@ import (
 	"github.com/starprov/starprov/runtime/event"
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/dag"
-	"github.com/starprov/starprov/runtime/internal/graph"
-	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/internal/taskrun"
@@ -36,6 +34,10 @@ func Exec(ctx context.Context, prog *program.Program, store state.Store, pattern
 
 func execOnAll(ctx context.Context, s *session, pattern string, command comm.Command) (*event.Result, error) {
 	r, err := s.observedRound(ctx)
+	if err != nil {
+		return nil, err
+	}
+	pattern, err = address.Pattern(pattern, r.machineNames())
 	if err != nil {
 		return nil, err
 	}
@@ -82,16 +84,9 @@ func (n *resourceNode) usualConnection() *program.Connection {
 
 // execOn runs a command on a resource's machine, and returns the end of what it wrote.
 func execOn(ctx context.Context, r *round, n *resourceNode, command comm.Command) (lastLines []string, err error) {
-	route, err := r.stateReader.values.Resolve(ctx, n.usualConnection(), n.Spec)
+	to, err := r.presentEndpoint(ctx, n)
 	if err != nil {
 		return nil, err
-	}
-	to := route.Endpoint
-	if !to.Known() && graph.IsInstance(n.Spec) {
-		to.Machines = nil // it exists whether or not it was ever applied
-	}
-	if !to.Known() {
-		return nil, problem.New(n.Pos, "it has not been created yet").WithHint("apply first")
 	}
 	only := steps.ForCommand(command, to)
 	result, err := r.runSteps(ctx, taskrun.Task{Address: n.Address, Action: plan.Run, Steps: []*steps.Step{only}, Holder: n.Address.String()})

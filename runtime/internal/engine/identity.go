@@ -158,6 +158,15 @@ func (r *round) declaredAddress(ctx context.Context, n *resourceNode) []trigger.
 	return n.observed
 }
 
+// followTunnels is follow for the recorded tunnels that v uses.
+func (r *round) followTunnels(ctx context.Context, v value.Value) {
+	for _, t := range r.session.tunnels.In(v) {
+		if t.FromState {
+			r.follow(ctx, t.Through)
+		}
+	}
+}
+
 // follow points a recorded endpoint, and its bastions, at where their machines are now. An address that
 // an instance has left may be another machine's.
 func (r *round) follow(ctx context.Context, e *connect.Endpoint) {
@@ -195,6 +204,7 @@ func (e *ending) followMachines(ctx context.Context, r *round) {
 	for _, task := range e.tasks {
 		for _, st := range task.Steps {
 			r.follow(ctx, st.Endpoint)
+			r.followTunnels(ctx, st.Arguments)
 			if st.Endpoint == nil || len(st.Endpoint.Machines) != 1 {
 				continue
 			}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/evaluate"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/steps"
@@ -100,10 +101,10 @@ func (t taskDecider) evaluateStep(ctx context.Context, declared *program.Step, r
 		route, err = t.route(ctx, declared, routes)
 	}
 	if err == nil && kind.Restarts {
-		err = t.checkReboot(ctx, st, route.Resources)
+		err = t.checkReboot(ctx, st, route)
 	}
 	if err == nil && st.Operation != nil {
-		st.RebootRefusal = t.checkReboot(ctx, st, route.Resources)
+		st.RebootRefusal = t.checkReboot(ctx, st, route)
 	}
 	if declared.Reactions != nil {
 		st.ChangedWhen = declared.Reactions.ChangedWhen
@@ -130,17 +131,20 @@ func (t taskDecider) route(ctx context.Context, declared *program.Step, routes m
 	return route, s.pool.Check(route.Endpoint)
 }
 
-func (t taskDecider) checkReboot(ctx context.Context, st *steps.Step, machines []*program.Resource) error {
+func (t taskDecider) checkReboot(ctx context.Context, st *steps.Step, route evaluate.Route) error {
+	const hint = "use reboot() on a machine of its own, declared with instance(...)"
 	s := t.walk.session
-	for _, machine := range machines {
+	if to := route.Endpoint; to != nil && connect.KindOf(to.Kind).NoReboot != "" {
+		return problem.New(st.Pos, "%s(...) cannot reboot: %s", program.ConnectionName(to.Kind), connect.KindOf(to.Kind).NoReboot).WithHint(hint)
+	}
+	for _, machine := range route.Resources {
 		n := t.walk.round.resource(machine)
 		if n.provider == nil || !s.plugins.IsOwn(n.provider.Key) {
 			continue
 		}
 		p, _ := n.provider.plugin(s).Unconfigured(ctx) // its resource reports a failure
 		if host, ok := p.(provider.MachineProvider); ok && !host.CanReboot() {
-			return problem.New(st.Pos, "a %s cannot reboot: that would restart this machine", machine.Type).
-				WithHint("use reboot() on a machine of its own, declared with instance(...)")
+			return problem.New(st.Pos, "a %s cannot reboot: that would restart this machine", machine.Type).WithHint(hint)
 		}
 	}
 	return nil

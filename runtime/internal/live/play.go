@@ -191,8 +191,8 @@ func (r *taskRun) doubtOf(l *login) string {
 	if l.endpoint != nil {
 		doubt = cmp.Or(r.task.Doubt, doubt)
 	}
-	// A loopback instance is this machine too.
-	if here := p.machine(thisMachine); l.endpoint.FromProvider() && here.cloud != p.group.clouds[thisMachine] {
+	// A loopback instance is this machine too, and so is local().
+	if here := p.machine(thisMachine); l.endpoint != nil && l.endpoint.MayBeThisMachine() && here.cloud != p.group.clouds[thisMachine] {
 		doubt = cmp.Or(doubt, here.cloud)
 	}
 	return doubt

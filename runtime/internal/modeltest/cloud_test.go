@@ -77,7 +77,6 @@ func (cloud) Schema(_ context.Context, of runtime.ResourceType) (*runtime.Schema
 }
 
 func (cloud) Validate(context.Context, runtime.ResourceType, runtime.Value) error { return nil }
-func (cloud) Configure(context.Context, runtime.Value) error                      { return nil }
 func (cloud) Close() error                                                        { return nil }
 
 func (c cloud) find(matches func(*realBox) bool) (found *runtime.Object, err error) {

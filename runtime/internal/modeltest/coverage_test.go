@@ -77,6 +77,7 @@ var commandFeatures = map[string]func(*outcome) bool{
 	"a declined follow-up":   func(o *outcome) bool { return len(o.declined) > 0 },
 	"three rounds or more":   func(o *outcome) bool { return len(o.rounds) >= 3 },
 	"a deferred provider":    func(o *outcome) bool { return o.deferred()&o.layout.where(hasOwnProvider) != 0 },
+	"a tunnel":               func(o *outcome) bool { return o.tunnelled.Load() },
 	"a move":                 func(o *outcome) bool { return len(o.moved) > 0 && itemsIn(o.rounds, runtime.Rename) != 0 },
 	"a spared replacement":   func(o *outcome) bool { return itemsIn(o.rounds, runtime.Replace)&o.reportedAs(runtime.Unchanged) != 0 },
 	"a may run that did not": func(o *outcome) bool { return itemsIn(o.rounds, runtime.MayRun)&o.reportedAs(runtime.Unchanged) != 0 },

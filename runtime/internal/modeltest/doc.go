@@ -26,5 +26,5 @@
 //  5. Check it in the file of its promise, and name it in coverage_test.go, which fails if no seed has it.
 //
 // Where a promise has an exception, a check calls excused, so that the coverage table shows how often.
-// The model starts no process, so it has no local_exec and no loopback instance.
+// The model starts no process, so it has no local_exec and no loopback instance. Only providers use its tunnels.
 package modeltest

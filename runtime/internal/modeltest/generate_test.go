@@ -188,7 +188,7 @@ func (g *generator) addSomething(scope id) {
 	case g.draws("data", 5):
 		g.add(item{kind: data, module: scope, links: g.someRefs(scope, 2), dependsOn: g.someWaits(), output: pick(g, steady, echo)})
 	case scope == 0 && g.draws("providers", 10):
-		g.add(item{kind: provider, links: g.someRefs(0, 1), dependsOn: g.someWaits()})
+		g.add(item{kind: provider, tunnels: true, links: g.someRefs(0, 1), dependsOn: g.someWaits()})
 	case owner != nil && g.oneIn(2):
 		g.add(g.newTask(scope, owner.id))
 	default:
@@ -268,9 +268,12 @@ func (g *generator) addLateWork() {
 	probe := g.add(g.newTask(0, g.add(g.newResource(0))))
 	gate := item{kind: pick(g, module, provider), late: true, links: []ref{g.refTo(probe)}}
 	if gate.kind == provider {
-		gate.late = false
+		gate.late, gate.tunnels = false, true
 		if g.oneIn(2) {
 			gate.links, gate.dependsOn = nil, []id{probe}
+		}
+		if probe != 0 && probe%2 == 0 { // a bastion that the task sets up
+			gate.links = with(gate.links, ref{to: g.items[g.index(probe)].owner, attribute: idAttribute})
 		}
 	}
 	added := g.add(gate)

@@ -116,7 +116,7 @@ func (r *renderer) call(it *item) (function string, arguments []string) {
 	}
 	switch it.kind {
 	case provider:
-		return "provider", []string{`"fake"`, "alias = " + name, "token = " + r.joined(it.links, 0)}
+		return "provider", append([]string{`"fake"`, "alias = " + name, "token = " + r.joined(it.links, 0)}, r.tunnelArguments(it)...)
 	case module:
 		return "module", append([]string{name}, r.moduleArguments(it)...)
 	case task:

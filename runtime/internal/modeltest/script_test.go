@@ -114,6 +114,9 @@ type item struct {
 	claim                                       int
 	sharedHost                                  int // where a null resource's tasks run
 
+	// Of a provider: it goes through the first box that it waits for.
+	tunnels bool
+
 	// Of a module:
 	late bool
 

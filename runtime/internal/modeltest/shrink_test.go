@@ -47,6 +47,7 @@ var itemSimplifications = []func(*item){
 	func(it *item) { it.dependsOn = nil },
 	func(it *item) { it.output = steady },
 	func(it *item) { it.provider = 0 },
+	func(it *item) { it.tunnels = false },
 	func(it *item) { it.createFirst = false },
 	func(it *item) { it.guarded = false },
 	func(it *item) { it.ignoresImage = false },

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	goruntime "runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/starprov/starprov/runtime"
@@ -94,6 +95,8 @@ type process struct {
 	// yields lets other goroutines in before each effect, to vary their order.
 	yields bool
 	end    context.CancelFunc
+	// tunnelled says that a provider was configured through a tunnel.
+	tunnelled atomic.Bool
 
 	mu      sync.Mutex
 	journal []entry

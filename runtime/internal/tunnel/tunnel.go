@@ -30,6 +30,8 @@ type Tunnel struct {
 	Pos        diag.Pos
 	Through    *connect.Endpoint
 	Host, Port value.Value
+	// FromState says that it was read from a record.
+	FromState bool
 
 	id   string
 	port int
@@ -95,17 +97,17 @@ func (s *Set) Declare(t *Tunnel, machines []string) {
 	}
 	digest := s.Secrets.Fingerprint(value.List(identity...))
 	t.id = fmt.Sprintf(idFormat, binary.BigEndian.Uint64(digest[:])%idCount)
-	s.add(t, true)
+	s.add(t)
 }
 
 // add lets the script's tunnel go before a recorded one, since credentials change.
-func (s *Set) add(t *Tunnel, isDeclared bool) {
+func (s *Set) add(t *Tunnel) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.known == nil {
 		s.known = map[string]*Tunnel{}
 	}
-	if isDeclared || s.known[t.id] == nil {
+	if !t.FromState || s.known[t.id] == nil {
 		s.known[t.id] = t
 	}
 }
@@ -130,13 +132,13 @@ func (s *Set) Restore(stored []record.Tunnel) error {
 		if err != nil {
 			return err
 		}
-		s.add(t, false)
+		s.add(t)
 	}
 	return nil
 }
 
 func (s *Set) fromRecord(rec record.Tunnel) (t *Tunnel, err error) {
-	t = &Tunnel{id: rec.ID}
+	t = &Tunnel{id: rec.ID, FromState: true}
 	t.Host, err = s.Codec.Decode(rec.Host)
 	if err != nil {
 		return nil, err

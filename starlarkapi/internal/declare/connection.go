@@ -11,6 +11,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 )
 
@@ -22,7 +23,7 @@ type connectionHandle struct {
 }
 
 func newConnectionHandle(connection *runtime.Connection) *connectionHandle {
-	return &connectionHandle{eval.NewHandle("connection", cmp.Or(connection.Kind, "connection")+"(...)"), connection}
+	return &connectionHandle{eval.NewHandle("connection", cmp.Or(program.ConnectionName(connection.Kind), "connection")+"(...)"), connection}
 }
 
 func secretOption(name, doc string) param.Param {
@@ -34,7 +35,7 @@ func connectionBuiltins() []eval.Builtin {
 	jump := param.Option("jump", param.Connection, "An SSH connection to go through.")
 	timeout := param.Option("timeout", param.Duration, "The time limit of connecting, retries included.").WithDefault(`"5m"`)
 	standIn := func(pos runtime.Pos) starlark.Value { return newConnectionHandle(StandInConnection(pos)) }
-	return []eval.Builtin{{
+	return append([]eval.Builtin{{
 		Name: "ssh", Returns: "a connection", Run: newConnection, StandIn: standIn,
 		Doc: "Says how to reach a machine over SSH. What is left out comes from `~/.ssh/config`, the agent and the default keys, as for `ssh`.",
 		Params: []param.Param{
@@ -74,7 +75,7 @@ func connectionBuiltins() []eval.Builtin {
 			jump, timeout,
 		},
 		Example: `winrm("192.0.2.20", password = var("admin_password", secret = True, default = ""), https = True)`,
-	}}
+	}}, localConnectionBuiltins(standIn)...)
 }
 
 func newConnection(c *eval.Call) (starlark.Value, error) {

@@ -38,7 +38,7 @@ func resourceBuiltins() []eval.Builtin {
 		Name: "instance", Returns: "a resource", Run: declareInstance,
 		Doc: "Declares a machine that already exists. Nothing is created or deleted. Without `identity`, another host or port makes it another machine, on which every task runs again; other credentials do not.",
 		Params: resourceParams(
-			param.Param{Name: "connection", Type: param.Connection | param.Function, Required: true, Doc: "How to reach it: `ssh(...)` or `winrm(...)`."}, triggers,
+			param.Param{Name: "connection", Type: param.Connection | param.Function, Required: true, Doc: "How to reach it: `ssh(...)`, `winrm(...)`, `container(...)` or `local()`."}, triggers,
 			param.Param{Name: "identity", Type: param.String, Passing: param.Keyword, Doc: "It is the same machine while this is the same, whatever its host and port. Adding it replaces nothing."}),
 		Attributes: []param.Param{id, {Name: "host", Type: param.String, Doc: "The host of its connection."}, factsParam()},
 		Example:    `web = instance("web", ssh("192.0.2.10", user = "deploy"))`,

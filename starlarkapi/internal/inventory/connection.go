@@ -45,15 +45,20 @@ func isAddress(name string) bool {
 func (h *Host) Connection(engine *deferred.Engine) (Connection, error) {
 	c := &connector{host: h, engine: engine, arguments: map[string]starlark.Value{}}
 	c.result.Places = map[string]runtime.Pos{}
-	switch kind := c.word("ansible_connection"); kind[strings.LastIndexByte(kind, '.')+1:] {
+	kind := c.word("ansible_connection")
+	switch plugin := kind[strings.LastIndexByte(kind, '.')+1:]; plugin {
 	case "", "ssh", "smart", "paramiko", "paramiko_ssh":
 		c.ssh()
 	case "winrm":
 		c.winrm()
 	case "psrp":
 		c.psrp()
+	case "local":
+		c.local()
+	case "docker", "podman":
+		c.container(plugin)
 	default:
-		c.fail(deferred.Errorf("ansible_connection is %s, which is not supported", kind).Hint("use ssh, winrm or psrp,\n" + OwnConnectionHint))
+		c.fail(deferred.Errorf("ansible_connection is %s, which is not supported", kind).Hint("use ssh, winrm, psrp, local, docker or podman,\n" + OwnConnectionHint))
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.arguments)) {
 		c.result.Arguments = append(c.result.Arguments, starlark.Tuple{starlark.String(name), c.arguments[name]})
@@ -152,7 +157,7 @@ func (c *connector) ssh() {
 		c.take("private_key_file", "ansible_private_key_file", "ansible_ssh_private_key_file")
 	}
 	c.take("passphrase", "ansible_private_key_passphrase", "ansible_ssh_private_key_passphrase")
-	c.take("sudo_password", "ansible_become_password", "ansible_become_pass", "ansible_sudo_pass")
+	c.sudoPassword()
 	if isNo(c.word("ansible_host_key_checking", "ansible_ssh_host_key_checking")) {
 		c.set("host_key_policy", starlark.String("off"))
 	}
@@ -161,6 +166,30 @@ func (c *connector) ssh() {
 	}
 	for _, name := range []string{"ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args"} {
 		c.sshOptions(name)
+	}
+}
+
+func (c *connector) sudoPassword() {
+	c.take("sudo_password", "ansible_become_password", "ansible_become_pass", "ansible_sudo_pass")
+}
+
+func (c *connector) local() {
+	c.result.Builtin = "local"
+	c.sudoPassword()
+}
+
+func (c *connector) container(plugin string) {
+	prefix := "ansible_" + plugin
+	c.result.Builtin = "container"
+	c.set("runtime", starlark.String(plugin))
+	c.address("name", "ansible_host", prefix+"_host")
+	c.take("user", "ansible_user", prefix+"_user")
+	c.sudoPassword()
+	// These may choose another engine, where the same name is another container.
+	for _, name := range []string{prefix + "_extra_args", prefix + "_executable"} {
+		if c.read(name) != nil {
+			c.fail(deferred.Errorf("%s is not supported", name).Hint("choose the engine in the environment, with DOCKER_HOST, DOCKER_CONTEXT or CONTAINER_HOST"))
+		}
 	}
 }
 

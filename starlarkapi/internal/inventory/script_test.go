@@ -96,6 +96,7 @@ func TestMistakesNameTheirPlaceAndCause(t *testing.T) {
 		{hosts: "web:\n\thosts: web1\n", want: "never tabs"},
 		{hosts: "\nweb1 ansible_port=ssh", want: "hosts:2: the connection of web1: port must be a port number"},
 		{hosts: "web1 ansible_connection=network_cli", want: "hosts:1: ansible_connection is network_cli"},
+		{hosts: "app ansible_connection=docker ansible_docker_extra_args=--context=other", want: "ansible_docker_extra_args is not supported"},
 		{hosts: "web1 ansible_ssh_common_args='-o HostName=other'", want: "has the option HostName, which is not supported"},
 		{hosts: "web1 ansible_ssh_common_args='-F ssh.cfg'", want: "never runs a program"},
 		{hosts: "web1 ansible_ssh_executable=./tunnel.sh", want: "hosts:1: ansible_ssh_executable is not supported"},
@@ -173,6 +174,8 @@ func TestConnectionsComeFromVariables(t *testing.T) {
 		"web1 ansible_host=a ansible_ssh_host=b ansible_user={{inventory_hostname}} ansible_password=1234 ansible_become_pass=x": "ssh host=b user=web1 password=1234 sudo_password=x",
 		`web1 ansible_ssh_common_args="-o ProxyJump=me@one:22,two -oStrictHostKeyChecking=no -C -o 'ControlPersist 60s'"`:        "ssh host=web1 host_key_policy=off through ssh host=two through ssh host=one port=22 user=me",
 		`web1 ansible_port=1 ansible_user=a ansible_ssh_args='-p 2' ansible_ssh_common_args='-l b -o ControlPath=#a -J gate'`:    "ssh host=web1 port=2 user=a through ssh host=gate",
+		"here ansible_connection=local ansible_host=ignored":                                                                     "@local host=localhost",
+		"app ansible_connection=community.docker.docker ansible_host=app_1 ansible_user=www":                                     "@container runtime=docker host=app_1 user=www",
 		"win ansible_connection=winrm ansible_port=5985 ansible_winrm_transport=ntlm":                                            "winrm host=win port=5985 https=False auth=ntlm",
 		"win ansible_connection=winrm ansible_winrm_server_cert_validation=ignore":                                               "winrm host=win https=True insecure=True",
 	} {

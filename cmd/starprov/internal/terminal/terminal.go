@@ -13,6 +13,12 @@ func IsInput(r io.Reader) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
+// IsOutput reports whether a person reads w.
+func IsOutput(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
 // IsScreen reports whether w is a terminal that understands control sequences.
 func IsScreen(w io.Writer) bool {
 	file, ok := w.(*os.File)

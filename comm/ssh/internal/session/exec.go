@@ -29,18 +29,10 @@ func (l *link) Start(ctx context.Context, line string, terminal bool) (posix.Pro
 }
 
 func (l *link) execRequests(line string, terminal bool) []request {
-	var requests []request
-	if l.options.ForwardAgent {
-		requests = append(requests, request{name: "auth-agent-req@openssh.com"})
-	}
 	if terminal {
-		requests = append(requests, request{"pty-req", ssh.Marshal(struct {
-			Term                         string
-			Columns, Rows, Width, Height uint32
-			Modes                        string
-		}{Term: "xterm", Columns: 200, Rows: 50, Modes: "\x00"}), "a terminal (pty)"})
+		return l.requestsFor(line, &comm.Terminal{Name: "xterm", Size: comm.TerminalSize{Columns: 200, Rows: 50}})
 	}
-	return append(requests, request{"exec", text(line), "to run a command"})
+	return l.requestsFor(line, nil)
 }
 
 func text(s string) []byte { return ssh.Marshal(struct{ Text string }{s}) }
@@ -53,18 +45,28 @@ func (in input) Close() error { return in.CloseWrite() }
 // exec runs a line in the login's own shell, once the server has room. It does not wait for stdin
 // to end, and writes nothing after it returns.
 func (l *link) exec(ctx context.Context, line string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
-	s, err := l.start(ctx, l.execRequests(line, false)...)
-	for errors.Is(err, posix.ErrBusy) {
-		select {
-		case <-ctx.Done():
-			return 0, context.Cause(ctx)
-		case <-time.After(50 * time.Millisecond):
-			s, err = l.start(ctx, l.execRequests(line, false)...)
-		}
-	}
+	s, err := l.startWhenFree(ctx, l.execRequests(line, false))
 	if err != nil {
 		return 0, err
 	}
+	return l.attend(ctx, s, "KILL", stdin, stdout, stderr)
+}
+
+func (l *link) startWhenFree(ctx context.Context, requests []request) (*session, error) {
+	s, err := l.start(ctx, requests...)
+	for errors.Is(err, posix.ErrBusy) {
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(50 * time.Millisecond):
+			s, err = l.start(ctx, requests...)
+		}
+	}
+	return s, err
+}
+
+// attend passes on a session's streams, and returns its status. It sends signal when ctx ends.
+func (l *link) attend(ctx context.Context, s *session, signal string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
 	go func() {
 		if stdin != nil {
 			_, _ = io.Copy(s, stdin) // the command may stop reading at any time
@@ -85,16 +87,27 @@ func (l *link) exec(ctx context.Context, line string, stdin io.Reader, stdout, s
 	case <-finished:
 	case <-ctx.Done():
 		_ = outputs.shut()
-		go func() {
-			_, _ = s.SendRequest("signal", false, text("KILL"))
-			s.Close()
-		}()
+		s.interrupt(signal)
 		return 0, context.Cause(ctx)
 	}
 	if s.status < 0 {
 		return 0, cmp.Or(l.Lost(), fmt.Errorf("%w: the command was ended before it gave a status", comm.ErrLost))
 	}
 	return s.status, outputs.shut()
+}
+
+// interrupt signals the program and closes the session. The connection may be closed next, or be stuck.
+func (s *session) interrupt(signal string) {
+	sent := make(chan struct{})
+	go func() {
+		_, _ = s.SendRequest("signal", false, text(signal))
+		s.Close()
+		close(sent)
+	}()
+	select {
+	case <-sent:
+	case <-time.After(100 * time.Millisecond):
+	}
 }
 
 // outputCopier copies output until it is shut or a write fails, and discards the rest.

@@ -101,6 +101,8 @@ type session struct {
 	// ended is closed when both sides have closed the channel; status is then valid, or -1.
 	ended  chan struct{}
 	status int
+	// signal names the one that ended the program, if any.
+	signal string
 }
 
 // abandon closes the session without waiting for a connection that may be stuck.
@@ -229,6 +231,13 @@ func (l *link) serve(s *session, requests <-chan *ssh.Request) {
 		var exit struct{ Status uint32 }
 		if r.Type == "exit-status" && ssh.Unmarshal(r.Payload, &exit) == nil {
 			s.status = int(exit.Status)
+		}
+		var killed struct {
+			Signal string
+			Rest   []byte `ssh:"rest"`
+		}
+		if r.Type == "exit-signal" && ssh.Unmarshal(r.Payload, &killed) == nil {
+			s.signal = killed.Signal
 		}
 		_ = r.Reply(false, nil) // a keepalive wants any answer
 	}

@@ -13,12 +13,13 @@ import (
 type windowsConn struct {
 	powershell.Shell
 	*link
+	shell *defaultShell
 }
 
 func newWindows(l *link) comm.Conn {
 	shell := &defaultShell{link: l}
 	// OpenSSH for Windows delivers no signals, and closing a channel ends no process.
-	return windowsConn{powershell.Shell{Exec: shell.exec, LeavesOrphans: true, OpenSSHInput: true}, l}
+	return windowsConn{powershell.Shell{Exec: shell.exec, LeavesOrphans: true, OpenSSHInput: true}, l, shell}
 }
 
 // defaultShell is the shell to which the server gives each command: cmd.exe, unless the host has chosen another.

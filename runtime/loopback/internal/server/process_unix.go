@@ -62,3 +62,14 @@ func (t *terminalRequest) start(cmd *exec.Cmd) ([]*os.File, error) {
 	}
 	return []*os.File{ours}, nil
 }
+
+// resize does without File.Fd, which could make the file block.
+func resize(terminal *os.File, columns, rows uint32) error {
+	raw, err := terminal.SyscallConn()
+	if err != nil {
+		return err
+	}
+	return raw.Control(func(fd uintptr) {
+		_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(columns), Row: uint16(rows)})
+	})
+}

@@ -71,6 +71,16 @@ func (s *session) handle(request *ssh.Request) (run func(), err error) {
 		s.terminal = new(terminalRequest)
 		return nil, ssh.Unmarshal(request.Payload, s.terminal)
 	}
+	if request.Type == "shell" && !s.started {
+		return s.start(loginLine(s.config))
+	}
+	if request.Type == "window-change" && s.terminal != nil && s.started {
+		var size struct{ Columns, Rows, Width, Height uint32 }
+		if err := ssh.Unmarshal(request.Payload, &size); err != nil || len(s.files) != 1 {
+			return nil, errors.ErrUnsupported
+		}
+		return nil, resize(s.files[0], size.Columns, size.Rows)
+	}
 	if err := ssh.Unmarshal(request.Payload, &argument); err != nil {
 		return nil, err
 	}
@@ -87,6 +97,14 @@ func (s *session) handle(request *ssh.Request) (run func(), err error) {
 		return func() { _ = server.Serve() }, nil // the client sees the channel close
 	}
 	return nil, errors.ErrUnsupported
+}
+
+// loginLine starts the shell for a person.
+func loginLine(config Config) string {
+	if config.Windows {
+		return "cmd.exe"
+	}
+	return `exec "$SHELL"`
 }
 
 func (s *session) start(command string) (func(), error) {
