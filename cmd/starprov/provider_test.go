@@ -94,6 +94,7 @@ var warmAWS sync.Once
 //
 //	moto                  starts it, and points the AWS provider at it
 //	moto subnet ADDRESS   makes the /24 around an address, which hands out .4 first, as the variable subnet_id
+//	moto bucket NAME      makes an S3 bucket
 //	moto ACTION [K=V...]  calls EC2, and prints the answer
 func motoCommand(ts *testscript.TestScript, negated bool, args []string) {
 	ec2 := func(args ...string) string {
@@ -111,6 +112,9 @@ func motoCommand(ts *testscript.TestScript, negated bool, args []string) {
 			ts.Check(os.WriteFile(script, []byte(`provider("hashicorp/aws", region = "us-east-1").vpc("a")`), 0o644))
 			ts.Check(ts.Exec("starprov", "check", script))
 		})
+	case args[0] == "bucket":
+		service, _ := services.Load(ts)
+		ts.Check(service.(*providertest.Service).MakeBucket(args[1]))
 	case args[0] == "subnet":
 		block := "CidrBlock=" + args[1][:strings.LastIndex(args[1], ".")] + ".0/24"
 		vpc := regexp.MustCompile(`<vpcId>(.*?)<`).FindStringSubmatch(ec2("CreateVpc", block))[1]

@@ -43,6 +43,16 @@ func (s *Service) Close() {
 
 // Request returns the body of an answer, which is an error unless its status is a success.
 func (s *Service) Request(method, path, form string) (string, error) {
+	return s.request("ec2", method, path, form)
+}
+
+// MakeBucket makes an S3 bucket in moto.
+func (s *Service) MakeBucket(name string) error {
+	_, err := s.request("s3", http.MethodPut, "/"+name, "")
+	return err
+}
+
+func (s *Service) request(awsService, method, path, form string) (string, error) {
 	request, err := http.NewRequest(method, s.URL+path, strings.NewReader(form))
 	if err != nil {
 		return "", err
@@ -52,7 +62,7 @@ func (s *Service) Request(method, path, form string) (string, error) {
 	request.Header.Set("Authorization", "Bearer "+s.Token)
 	if s.Token == "" {
 		// moto takes the service and the region from here, and checks no signature.
-		request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=test/20260101/us-east-1/ec2/aws4_request")
+		request.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=test/20260101/us-east-1/"+awsService+"/aws4_request")
 	}
 	response, err := s.client.Do(request)
 	if err != nil {
