@@ -29,6 +29,9 @@ func (c conn) Attach(ctx context.Context, session comm.Session) (int, error) {
 	argv := c.transport.execArguments(session.Terminal != nil, "sh", "-c", sessionScript, "sh", name, posix.LineOf(session))
 	output := &afterProcessID{to: session.Stdout}
 	session.Stdout = output
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(c.transport.life, func() { cancel(context.Cause(c.transport.life)) })()
 	status, err := child.Attach(ctx, "", argv, session)
 	if err != nil && output.id > 1 {
 		// The runtimes leave a program running when their client has gone.

@@ -12,7 +12,6 @@ import (
 	"os/exec"
 	"regexp"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/starprov/starprov/comm"
@@ -72,7 +71,7 @@ func (d dialer) Dial(ctx context.Context, _ func(string)) (comm.Conn, error) {
 	case !found.isRunning:
 		return nil, comm.WithHint(fmt.Errorf("the container %s is not running", config.Name), "start it: "+config.Runtime+" start "+config.Name)
 	}
-	t := &transport{config: config, dialled: found}
+	t := newTransport(config, found)
 	c := conn{posix.New(t, posix.Options{SudoPassword: config.SudoPassword, Login: &posix.Login{}, KeepShells: true}), t}
 	if _, err := ask(ctx, t.execArguments(false, "sh", "-c", ":")); err != nil {
 		c.Close()
@@ -125,45 +124,7 @@ type conn struct {
 	transport *transport
 }
 
-// transport starts each process with the runtime's exec, which gives it a session of its own.
-type transport struct {
-	config  Config
-	dialled status
-	isLost  atomic.Bool
+func (c conn) Close() error {
+	defer c.transport.close()
+	return c.Host.Close()
 }
-
-// execArguments names the container by its id, so that a connection never moves to another of the same name.
-func (t *transport) execArguments(terminal bool, argv ...string) []string {
-	// By default both runtimes take Ctrl-P Ctrl-Q out of the input: podman always, and docker on a terminal.
-	detachKeys := ""
-	if t.config.Runtime == Docker {
-		detachKeys = "ctrl-^,ctrl-_,ctrl-^"
-	}
-	arguments := []string{t.config.Runtime, "exec", "--interactive", "--detach-keys=" + detachKeys}
-	if terminal {
-		arguments = append(arguments, "--tty")
-	}
-	if t.config.User != "" {
-		arguments = append(arguments, "--user="+t.config.User)
-	}
-	arguments = append(arguments, t.dialled.id)
-	return append(arguments, argv...)
-}
-
-// Start implements [posix.Transport].
-func (t *transport) Start(ctx context.Context, line string, terminal bool) (posix.Process, error) {
-	return child.Start(child.Command(context.WithoutCancel(ctx), "", t.execArguments(terminal, "sh", "-c", line)...), terminal)
-}
-
-// Lost implements [posix.Transport].
-func (t *transport) Lost() error {
-	now, err := inspect(context.Background(), t.config.Runtime, t.dialled.id)
-	if err == nil && now.isRunning && now.started == t.dialled.started {
-		return nil
-	}
-	t.isLost.Store(true)
-	return fmt.Errorf("%w: %w", comm.ErrLost, cmp.Or(err, errors.New("the container "+t.config.Name+" has stopped")))
-}
-
-// IsUp implements [posix.Transport].
-func (t *transport) IsUp() bool { return !t.isLost.Load() }

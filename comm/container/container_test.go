@@ -5,12 +5,14 @@ package container_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
@@ -60,14 +62,28 @@ func TestConformance(t *testing.T) {
 	})
 }
 
+// lingeringClient makes sure of what podman does only now and then: its exec outlasts a restart.
+const lingeringClient = `#!/bin/sh
+case $* in *hello*) ;; *) exec %[1]s "$@" ;; esac
+%[1]s "$@"
+exec sleep 600
+`
+
 func TestARestartLosesTheConnection(t *testing.T) {
 	engine, _ := start(t)
+	program, err := exec.LookPath("podman")
+	check(t, err)
+	bin := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(bin, "podman"), fmt.Appendf(nil, lingeringClient, program), 0o755))
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	conn, err := dial(t, container.Config{Name: "app"})
 	check(t, err)
 	defer conn.Close()
 	var restartErr error
 	restart := writerFunc(func([]byte) { restartErr = engine.Run("restart", "--time=0", "app") })
-	_, err = conn.Run(t.Context(), comm.Command{Lines: []string{"echo started", "sleep 600"}, Stdout: restart})
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	defer cancel()
+	_, err = conn.Run(ctx, comm.Command{Lines: []string{"echo started", "sleep 600"}, Stdout: restart})
 	check(t, restartErr)
 	if !errors.Is(err, comm.ErrLost) || errors.Is(err, comm.ErrNotStarted) {
 		t.Errorf("got %v, want a lost connection", err)

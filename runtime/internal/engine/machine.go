@@ -42,7 +42,7 @@ func (m *Machine) Connect(ctx context.Context) (comm.Conn, error) {
 func WithMachine(ctx context.Context, prog *program.Program, store state.Store, name string, options Options, use func(*Machine) error) error {
 	s, err := openSession(ctx, prog, store, Options{
 		Providers: options.Providers, Plugins: options.Plugins, Communicators: options.Communicators, Steps: options.Steps,
-		Events: options.Events, Undeclared: options.Undeclared,
+		Events: options.Events, Undeclared: options.Undeclared, OpenState: options.OpenState,
 	})
 	if err != nil {
 		return err
