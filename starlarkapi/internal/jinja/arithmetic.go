@@ -189,7 +189,7 @@ func (r *run) power(base, exponent float64) float64 {
 	case base == 0 && exponent < 0:
 		fail("division by zero")
 	case exponent == 0.5 && base >= 0:
-		return math.Abs(math.Sqrt(base))
+		return math.Abs(roundPower(new(big.Float).SetPrec(256).Sqrt(big.NewFloat(base))))
 	case exponent != math.Trunc(exponent) || math.Abs(exponent) > largest:
 		fail("a float's power must be 0.5, or a whole number up to %d", largest)
 	}
@@ -202,6 +202,20 @@ func (r *run) power(base, exponent float64) float64 {
 			result.Mul(result, big.NewFloat(base))
 		}
 	}
-	rounded, _ := result.Float64()
-	return finite(rounded)
+	return roundPower(result)
+}
+
+// roundPower refuses a result so nearly halfway between two floats that C's pow, which Python uses, may give either.
+func roundPower(exact *big.Float) float64 {
+	const doubtful = 0.5 - 1.0/80 // of the way to the next float
+	rounded, accuracy := exact.Float64()
+	if accuracy == big.Exact || finite(rounded) == 0 {
+		return rounded
+	}
+	other := math.Nextafter(rounded, math.Inf(-int(accuracy)))
+	lost := new(big.Float).Sub(exact, big.NewFloat(rounded))
+	if share, _ := lost.Quo(lost, big.NewFloat(other-rounded)).Float64(); share > doubtful {
+		fail("the last digit of this power could differ from Ansible's")
+	}
+	return rounded
 }
