@@ -27,6 +27,8 @@ type resident struct {
 type residents struct {
 	mu   sync.Mutex
 	idle []*resident
+	// closing is held until those that were taken to be closed have ended.
+	closing sync.Mutex
 }
 
 // Call implements [comm.Caller].
@@ -36,6 +38,7 @@ func (h *Host) Call(ctx context.Context, call comm.Call) (string, error) {
 		return "", err
 	}
 	defer done()
+	h.residents.closeOthers(call.Sudo)
 	r, err := h.takeResident(ctx, call)
 	if err != nil {
 		return "", err
@@ -175,18 +178,32 @@ func (rs *residents) put(r *resident) *resident {
 	return oldest
 }
 
-// closeIdle gives each a moment to clean up.
 func (rs *residents) closeIdle() {
+	rs.close(func(*resident) bool { return true })
+}
+
+// closeOthers makes way for work as the user sudo, which may remove or change another user: userdel and
+// usermod refuse one who has a process.
+func (rs *residents) closeOthers(sudo string) {
+	rs.close(func(r *resident) bool { return r.sudo != sudo && r.sudo != "" && r.sudo != "root" })
+}
+
+// close ends the idle residents that matches accepts, and gives each a moment to clean up.
+func (rs *residents) close(matches func(*resident) bool) {
+	rs.closing.Lock()
+	defer rs.closing.Unlock()
+	var ending sync.WaitGroup
 	rs.mu.Lock()
-	idle := rs.idle
-	rs.idle = nil
-	rs.mu.Unlock()
-	var closing sync.WaitGroup
-	for _, r := range idle {
-		closing.Go(func() {
+	rs.idle = slices.DeleteFunc(rs.idle, func(r *resident) bool {
+		if !matches(r) {
+			return false
+		}
+		ending.Go(func() {
 			r.sh.shutDown()
 			r.sh.close()
 		})
-	}
-	closing.Wait()
+		return true
+	})
+	rs.mu.Unlock()
+	ending.Wait()
 }

@@ -45,6 +45,7 @@ func (h *Host) runProgram(ctx context.Context, cmd comm.Command, program program
 		return 0, err
 	}
 	defer done()
+	h.residents.closeOthers(cmd.Sudo)
 	sh, err := h.take(ctx, cmd.Sudo, cmd.PTY)
 	if err != nil {
 		return 0, err
