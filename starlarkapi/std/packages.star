@@ -19,6 +19,7 @@ def package(*names, state = "present", manager = None, recommends = True, **opti
 
     Args:
       names: packages, or lists of them; "name=version" asks for one version, and "name=1.2*" for any that matches.
+        "@id" is a group or an environment of dnf's.
       state: "present", "latest" or "absent".
       manager: "apt", "dnf", "zypper", "pacman" or "apk"; by default, the one that the host has.
       recommends: with False, packages that these only recommend are left out.
@@ -28,10 +29,12 @@ def package(*names, state = "present", manager = None, recommends = True, **opti
     return _package(compute(_names, list(names)), state, manager, **(more | as_root(options)))
 
 def _names(names):
-    joined = words("package name", names, "._+-:=~*", required = True)
+    joined = words("package name", names, "._+-:=~*@", required = True)
     for name in joined.split():
         if "*" in name.partition("=")[0]:
             fail("%r is not a valid package name; * is only for a version, as in nginx=1.22*" % name)
+        if "@" in name and not re.search(r"^@[\w.+-]+$", name):
+            fail("%r is not a valid package name; @ only starts the id of a group, as in @development" % name)
     return joined
 
 def _manager(manager):

@@ -10,6 +10,22 @@ else die "this host has none of apt, dnf, zypper, pacman and apk"
 fi
 has "$manager" || die "this host has no $manager"
 
+# has_group ID prints yes or no. dnf 4 lists its groups only with a repository's help, so its record is read.
+has_group() {
+  if dnf --version 2>/dev/null | grep '^dnf5' >/dev/null; then
+    listed=$(dnf -q --disablerepo='*' group list --installed --hidden && dnf -q --disablerepo='*' environment list --installed) || return
+    if printf '%s\n' "$listed" | cut -d' ' -f1 | grep -Fx -e "$1" >/dev/null; then echo yes; else echo no; fi
+  else
+    $(sed -n '1s/^#! *//p' "$(command -v dnf)") -I -c 'import dnf, sys
+record = dnf.Base().history
+print("yes" if record.group.get(sys.argv[1]) or record.env.get(sys.argv[1]) else "no")' "$1"
+  fi
+}
+case $manager:${STD_NAMES:-} in
+dnf:*@*) has_group core >/dev/null || die "dnf cannot tell which groups are installed" ;;
+*@*) die "only dnf has groups, and this host has $manager" ;;
+esac
+
 # A name that an installed package provides is present, though there is nothing to remove under it.
 provided() {
   [ "$STD_STATE" != absent ] || return 1
@@ -33,6 +49,7 @@ installed() {
   case $manager:$1 in
   apt:*=*) dpkg-query -Wf '${db:Status-Status} ${Version}\n' "${1%%=*}" | any_matches "installed ${1#*=}" ;;
   apt:*) dpkg-query -Wf '${db:Status-Status}\n' "$1" | grep -x installed || { provided "$1" && ! in_repository "$1"; } ;;
+  dnf:@*) [ "$(has_group "${1#@}")" = yes ] ;;
   dnf:*=*\** | zypper:*=*\**) rpm -q "${1%%=*}" && rpm -q --qf '%{VERSION}-%{RELEASE}\n%{EVR}\n' "${1%%=*}" | any_matches "${1#*=}" ;;
   dnf:*=* | zypper:*=*) rpm -q "${1%%=*}-${1#*=}" ;;
   dnf:* | zypper:*) rpm -q "$1" || provided "$1" ;;

@@ -9,7 +9,8 @@ dependents() {
   apk) apk info -qr "$1" ;;
   esac
 }
-if installed "$STD_NAMES"; then
+# dnf itself keeps those of a group's packages that are wanted.
+if [ "$STD_NAMES" = "${STD_NAMES#@}" ] && installed "$STD_NAMES"; then
   needed_by=$(dependents "$STD_NAMES")
   if [ -n "$needed_by" ]; then
     [ "$manager" != apt ] || apt-mark auto "$STD_NAMES" >/dev/null

@@ -58,6 +58,9 @@ inventory() {
   pacman) pacman -Q ;;
   apk) apk info -v ;;
   esac 2>/dev/null | sort
+  for wanted in ${STD_NAMES:-}; do
+    case $wanted in @*) has_group "${wanted#@}" ;; esac
+  done
 }
 before=$(inventory) || true
 # apt refuses to go on after a dpkg that was cut short. If another is at work, apt waits for that.
@@ -87,6 +90,10 @@ esac
 # apk keeps a package that another one needs, and still exits with 0.
 [ "$STD_STATE" != absent ] || for name; do
   ! installed "$name" || die "$name is still installed; another package may need it"
+done
+# dnf takes a group's title too, under which it would never be found.
+[ "$STD_STATE" = absent ] || for name; do
+  case $name in @*) installed "$name" || die "${name#@} is not the id of a group, as \`dnf group list --ids\` shows it" ;; esac
 done
 [ "$(inventory)" = "$before" ] || changed "$STD_STATE: $*"
 report
