@@ -5,8 +5,9 @@ load("internal/step.star", "answer", "as_root", "choice", "command", "flag", "fl
 
 _LOOK = script("report.sh", "unit.sh", "unit_look.sh")
 _SCRIPT = script("report.sh", "unit.sh", "service.sh")
-_REMOVE = script("report.sh", "unit.sh", "unit_remove.sh")
+_REMOVE = script("report.sh", "unit_offline.sh", "unit.sh", "unit_remove.sh")
 _RELOAD = script("report.sh", "unit.sh", "drop_in.sh")
+_REMOVE_DROP_IN = script("unit_offline.sh") + _RELOAD
 _FOLDER = "/etc/systemd/system/"
 _VENDOR_FOLDERS = ("/usr/lib/systemd/system/", "/lib/systemd/system/")
 _STAMPS = "/var/lib/starprov/units/"
@@ -112,7 +113,7 @@ def _ensure_drop_in(host, unit, name, content, restart):
     path, stamp = _FOLDER + relative, _STAMPS + relative
     variables = {"NAME": unit, "RESTART": flag("restart", restart)}
     is_stale = host.read(path) != content or host.read(stamp) != content
-    undo = run(_RELOAD, "remove drop-in " + relative, variables | {"REMOVE": path}, {})
+    undo = run(_REMOVE_DROP_IN, "remove drop-in " + relative, variables | {"UNIT_FILE": path}, {})
     host.own("drop-in " + relative, undo if content else None, made = not host.stat(path), path = path)
     host.do(file(path, content = content) if content else absent(path))
     if is_stale:
@@ -165,7 +166,7 @@ def mask(name, masked = True, **options):
 def _ensure_mask(host, name, masked):
     info = host.stat(_FOLDER + name)
     is_masked = bool(info) and info.target == "/dev/null"
-    unmask = command("systemctl", "unmask", name)
+    unmask = run('[ ! -L "$STD_PATH" ] || systemctl unmask "$STD_NAME"', "unmask " + name, {"NAME": name, "PATH": _FOLDER + name}, {})
     if masked and info and not is_masked:
         fail("%s cannot be masked, since %s is in the way; stop and disable it with service()" % (name, _FOLDER + name))
     host.own("mask " + name, unmask if masked else None, made = not is_masked)

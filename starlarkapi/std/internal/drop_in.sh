@@ -1,4 +1,4 @@
-[ -z "$STD_REMOVE" ] || rm -f "$STD_REMOVE"
+[ -z "$STD_UNIT_FILE" ] || rm -f "$STD_UNIT_FILE"
 systemctl daemon-reload
 if [ "$STD_RESTART" = yes ] && ! is_template && [ "$(property ActiveState)" = active ]; then
   if ! systemctl restart "$STD_NAME" || systemctl -q is-failed "$STD_NAME"; then

@@ -1,3 +1,4 @@
+if [ "$STD_STATE" = absent ] && ! getent passwd "$STD_NAME" >/dev/null; then report; exit; fi
 command -v useradd >/dev/null || die "this host has no useradd; install its shadow package"
 field() { getent "$1" "$2" | cut -d: -f"$3"; }
 # userdel would find these out only after it has removed the user.
@@ -7,12 +8,16 @@ check_home() {
   shared=$(getent passwd | FOLDER=${1%/}/ awk -F: '$1 != ENVIRON["STD_NAME"] && index($6 "/", ENVIRON["FOLDER"]) == 1 { print $1 }')
   [ -z "$shared" ] || die "$1 holds the home of another user too; nothing was removed"
 }
+# The mode that useradd gives a home.
+home_mode() {
+  mode=$(awk '$1 == "HOME_MODE" { print $2 }' /etc/login.defs 2>/dev/null) || true
+  mask=$(awk '$1 == "UMASK" { print $2 }' /etc/login.defs 2>/dev/null) || true
+  echo "${mode:-$(printf %o $((0777 & ~0${mask:-22})))}"
+}
 if [ "$STD_STATE" = absent ]; then
-  if getent passwd "$STD_NAME" >/dev/null; then
-    [ -z "${STD_REMOVE_HOME:-}" ] || check_home "$(field passwd "$STD_NAME" 6)"
-    userdel ${STD_REMOVE_HOME:+-r} "$STD_NAME"
-    changed removed
-  fi
+  [ -z "${STD_REMOVE_HOME:-}" ] || check_home "$(field passwd "$STD_NAME" 6)"
+  userdel ${STD_REMOVE_HOME:+-r} "$STD_NAME"
+  changed removed
   report
   exit
 fi
@@ -38,6 +43,7 @@ former=$(field passwd "$STD_NAME" 6)
 folder=${STD_HOME:-$former}
 if [ ! -e "$folder" ] && [ "${STD_CREATE_HOME:-}" != no ] && { [ "$folder" != "$former" ] || [ -n "${STD_CREATE_HOME:-}" ]; }; then
   mkdir -p "$folder"
+  chmod "$(home_mode)" "$folder"
   [ -z "${STD_CREATE_HOME:-}" ] || [ ! -d /etc/skel ] || cp -RP /etc/skel/. "$folder"
   chown -hR "$STD_NAME:" "$folder"
   changed "home folder"
@@ -46,9 +52,10 @@ ensure home -d 6 "$STD_HOME"
 ensure shell -s 7 "$STD_SHELL"
 [ -z "$STD_GROUP" ] || ensure group -g 4 "$(field group "$STD_GROUP" 3 | grep . || echo "$STD_GROUP")"
 for group in $STD_GROUPS; do
-  case " $(id -nG "$STD_NAME") " in *" $group "*) ;; *) usermod -a -G "$group" "$STD_NAME"; changed "joined $group" ;; esac
+  case " $(id -nG "$STD_NAME") $(id -G "$STD_NAME") " in *" $group "*) ;; *) usermod -a -G "$group" "$STD_NAME"; changed "joined $group" ;; esac
 done
 for group in ${STD_LEAVE:-}; do
+  group=$(field group "$group" 1 | grep . || echo "$group") # it may be a number
   [ "$group" != "$(id -gn "$STD_NAME")" ] || die "$group is the primary group of $STD_NAME; give another as group"
   case " $(id -nG "$STD_NAME") " in *" $group "*) gpasswd -d "$STD_NAME" "$group" >/dev/null; changed "left $group" ;; esac
 done
