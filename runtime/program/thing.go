@@ -11,6 +11,8 @@ type Thing struct {
 	// Undo removes it, and succeeds if it is not there. Its steps are no operations, since state keeps them.
 	Undo   []*Step
 	Origin Origin
+	// Replaces holds the keys of the things that it takes the place of. If tasks own them all, it counts as [Made].
+	Replaces []value.Value
 }
 
 // Origin says how a [Thing] came to be.

@@ -2,10 +2,11 @@
 
 load("http.star", "fetch")
 load("internal/edit.star", "edit", "follow", "look", "rewrite")
-load("internal/ini.star", "has_section", "values_of", "with_value")
+load("internal/ini.star", "fault_of", "has_section", "values_of", "with_value")
 load("internal/paths.star", "make_folders", "removable", "set_access", "set_access_below", "tidy")
 load("internal/step.star", "account", "answer", "checksum", "choice", "command", "flag", "location", "number", "permissions", "run", "scalar", "script", "text", "web_address")
 
+_ABSENT_LOOK = script("report.sh", "absent_look.sh")
 _LINE = script("report.sh", "replace.sh", "edit.sh", "line.sh")
 _BLOCK = script("report.sh", "replace.sh", "edit.sh", "block.sh")
 _UNPACK = script("report.sh", "unarchive.sh")
@@ -47,14 +48,16 @@ def _ensure_directory(host, path, mode, owner, group, recurse):
 _directory = operation(_ensure_directory)
 
 def absent(path, **options):
-    """Removes a file, a link, or a folder with all that it holds. It refuses a home and the system's own folders."""
+    """Removes a file, a link, or a folder with all that it holds. It refuses a home, the system's own folders, and mounts."""
     return _absent(removable(path), **options)
 
 def _plain_absent(path, **options):
-    return run('rm -rf -- "$STD_PATH"', "absent " + path, {"PATH": path}, options)
+    return run(_ABSENT_LOOK + 'rm -rf -- "$STD_PATH"', "absent " + path, {"PATH": path}, options)
 
 def _ensure_absent(host, path):
     info = host.stat(path)
+    if info and info.type == "directory":
+        answer(host, _ABSENT_LOOK, PATH = path)
     for kind in ("file", "folder", "link"):
         host.own(kind + " " + path, None)
     if info:
@@ -117,9 +120,13 @@ def _ensure_unpacked(host, destination, origin, settings, upload):
     variables = {key.upper(): value for key, value in settings.items()} | {"PATH": destination, "RECORD": record, "ARCHIVE": archive}
     is_new = not host.stat(record + "/unpacked")
     host.do(directory(destination) if host.stat(destination) else directory(destination, None, settings["owner"] or None, settings["group"] or None))
-    host.do([directory(destination + "/.unarchived", "0700"), directory(record)])
-    host.own("archive " + record, run(_UNPACK_REMOVE, "remove what %s made" % archive_name, {"PATH": destination, "RECORD": record}, {}), made = is_new)
-    if host.do(bring).changed or is_new or answer(host, _UNPACK_LOOK, **variables) != "same":
+    undo = run(_UNPACK_REMOVE, "remove what %s made" % archive_name, {"PATH": destination, "RECORD": record}, {})
+    host.own("archive %s: %s" % (destination, archive_name), undo, made = is_new)
+    if not host.stat(record):
+        host.do(command("mkdir", "-p", "-m", "700", "--", destination + "/.unarchived", record))
+    is_brought = host.do(bring).changed
+    host.own("file %s/archive" % record, None)  # it goes with the record
+    if is_brought or is_new or answer(host, _UNPACK_LOOK, **variables) != "same":
         host.do(run(_UNPACK, "unpack %s into %s" % (archive_name, destination), variables, {}))
 
 _unarchive = operation(_ensure_unpacked)
@@ -205,19 +212,36 @@ def _own_file(host, path, old, state):
         undo = run('[ -s "$STD_PATH" ] || rm -f -- "$STD_PATH"', "remove %s if it is empty" % path, {"PATH": old.path}, {})
         host.own("file " + old.path, undo, made = not old.info)
 
+def _line_key(old, line):
+    return "line %s: %s" % (old.path, line)
+
+def _replaced_keys(old, line, matching):
+    replaced = compute(lambda lines, matching, line: [lines[i] for i in matching if lines[i] != line], old.lines, matching, line)
+    return [_line_key(old, text) for text in replaced]
+
+def _own_line(host, old, line, matching, validate):
+    """A line is owned if it is added, or takes the place of one that was."""
+    is_missing = old.lines != None and line not in old.lines
+    undo = _plain_line(old.path, line, None, "absent", None, validate)
+    replaces = _replaced_keys(old, line, matching) if is_missing else []
+    host.own(_line_key(old, line), undo, made = is_missing and not matching, path = old.path, replaces = replaces)
+
+def _disown_lines(host, old, keys):
+    """To remove a line again that is gone would notify for nothing."""
+    for key in keys:
+        host.own(key, None, path = old.path)
+
 def _ensure_line(host, path, line, match, state, mode, validate):
     old = look(host, location("path", path))
     matching = _matching(host, old.lines, match)
     _own_file(host, path, old, state)
-    if line:
-        undo = _plain_line(old.path, line, None, "absent", None, validate) if state == "present" else None
-        host.own("line %s: %s" % (old.path, line), undo, made = old.lines != None and not matching and line not in old.lines, path = old.path)
+    if state == "present":
+        _own_line(host, old, line, matching, validate)
+    elif line:
+        _disown_lines(host, old, [_line_key(old, line)])
     step = lambda **options: _plain_line(path, line, match, state, mode, validate, **options)
     edit(host, old, step, permissions(mode) or "0644", _with_line, (line, matching, state))
-
-    # To remove a line again that has been replaced would notify for nothing.
-    for replaced in compute(lambda lines, matching, line: [lines[i] for i in matching if lines[i] != line], old.lines, matching, line):
-        host.own("line %s: %s" % (old.path, replaced), None, path = old.path)
+    _disown_lines(host, old, _replaced_keys(old, line, matching))
 
 _line = operation(_ensure_line, plain = _plain_line)
 
@@ -232,13 +256,16 @@ def _settled(change, lines, *arguments):
     return new
 
 def _ensure_placed_line(host, path, line, match, before, after, backrefs, mode, validate):
+    replaced = []
+
     def change(old):
         if backrefs:
             return _settled(_expanded, _existing(old), match, line)
         matching = _matching(host, old.lines, match)
         is_new = not matching and line not in old.lines
         _own_file(host, path, old, "present")
-        host.own("line %s: %s" % (old.path, line), _plain_line(old.path, line, None, "absent", None, validate), made = is_new, path = old.path)
+        _own_line(host, old, line, matching, validate)
+        replaced.append((old, _replaced_keys(old, line, matching)))
         anchors = _matching(host, old.lines, before or after) if is_new else []
         if not anchors:
             return compute(_with_line, old.lines, line, matching, "present")
@@ -246,6 +273,8 @@ def _ensure_placed_line(host, path, line, match, before, after, backrefs, mode, 
         return old.lines[:place] + [line] + old.lines[place:]
 
     rewrite(host, path, change, mode, validate)
+    for old, keys in replaced[-1:]:
+        _disown_lines(host, old, keys)
 
 _placed_line = operation(_ensure_placed_line)
 
@@ -310,6 +339,9 @@ def _ensure_ini_value(host, path, section, key, values, separator, mode, validat
         return run(_INI_REMOVE, "remove [%s] %s from %s" % (section, key, path), variables, {}) if values else None
 
     def change(old):
+        fault = compute(fault_of, old.lines, section, key)
+        if fault:
+            fail("%s was left as it is: %s; use replace_in_file" % (path, fault))
         _own_file(host, path, old, "present" if values else "absent")
         if section and values:
             host.own("section %s: [%s]" % (old.path, section), remove(old.path, ""), made = not compute(has_section, old.lines, section), path = old.path)

@@ -34,6 +34,9 @@ func Apply(ctx context.Context, prog *program.Program, store state.Store, option
 		if err != nil {
 			return err
 		}
+		if db, ok := store.(*state.DB); ok {
+			s.lives.Encrypts = db.Encrypts
+		}
 		result, err = s.apply(ctx, lock)
 		return s.finish(ctx, err)
 	})

@@ -29,6 +29,8 @@ type Store struct {
 	Tunnels  *tunnel.Set
 	// Warn reports a warning.
 	Warn func(error)
+	// Encrypts reports whether the state is encrypted. It is nil if the store cannot tell.
+	Encrypts func(context.Context) (bool, error)
 }
 
 // Object returns a life's object as it was last known.

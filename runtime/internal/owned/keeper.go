@@ -62,6 +62,7 @@ func (k *keeper) Declare(ctx context.Context, st *steps.Step, on steps.Login, th
 	if err != nil || !hasMade {
 		return err
 	}
+	k.warnOfReadableSecret(ctx, st, things)
 	return k.book.store.Records.Commit(ctx)
 }
 
@@ -81,6 +82,9 @@ func (k *keeper) declare(st *steps.Step, on steps.Login, things []steps.Thing) (
 		if thing.Origin == program.Removed {
 			removed[n.id] = true
 			continue
+		}
+		if thing.Origin == program.Found && b.ownsAll(all, thing.Replaces) {
+			thing.Origin = program.Made
 		}
 		rec := k.note(own, known, n, st)
 		if !thing.Path.IsNull() {
@@ -112,6 +116,20 @@ func (k *keeper) declare(st *steps.Step, on steps.Login, things []steps.Thing) (
 	}
 	b.save(own)
 	return hasMade, nil
+}
+
+// ownsAll reports whether there are keys, and each names a thing that one of the holdings owns.
+func (b *Book) ownsAll(holdings []*Holding, keys []value.Value) bool {
+	for _, key := range keys {
+		owns := func(h *Holding) bool {
+			thing := b.byID(h)[nameOf(key, h.Windows).id]
+			return thing != nil && thing.Made != 0 && !thing.Undone
+		}
+		if !slices.ContainsFunc(holdings, owns) {
+			return false
+		}
+	}
+	return len(keys) > 0
 }
 
 // note says that a step declares a thing, and returns its record in the holding that known indexes.

@@ -32,7 +32,7 @@ func textsOf(st *steps.Step, withSecrets bool) []string {
 	}
 	for argument := range st.Arguments.Get("arguments").Items() {
 		collect(argument)
-		if argument.Kind() == value.KindMap && !argument.IsSecret() {
+		if argument.Kind() == value.KindMap && !argument.IsSecret() && st.Standard == "" { // the library's keys are its own
 			texts = append(texts, value.Keys(argument)...)
 		}
 	}
@@ -119,17 +119,35 @@ func wordsOf(text string) []string {
 
 func stemOf(word string) string { return strings.TrimSuffix(word, path.Ext(word)) }
 
+func firstArgument(st *steps.Step) string {
+	for argument := range st.Arguments.Get("arguments").Items() {
+		return argument.AsString()
+	}
+	return ""
+}
+
+// unpunctuated returns text's letters and digits, with a space for all that is between them.
+func unpunctuated(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(c rune) bool { return !isAlphanumeric(c) }), " ")
+}
+
+// isNamedAfter reports whether a file's name is made of an operation's first argument, as zz-vm.swappiness.conf is.
+func isNamedAfter(st *steps.Step, key string) bool {
+	kind, name, _ := steps.CutPath(key)
+	return kind == steps.FileThing && holdsWord(unpunctuated(path.Base(name)), unpunctuated(firstArgument(st)), isAlphanumeric)
+}
+
 // spells reports whether an operation's arguments hold every word of a key.
 func spells(st *steps.Step, key string) bool {
 	texts := textsOf(st, true)
 	given := wordsOf(strings.Join(texts, " "))
-	first := ""
-	for argument := range st.Arguments.Get("arguments").Items() {
-		first = argument.AsString()
-		break
-	}
+	first := firstArgument(st)
+	_, part, _ := strings.Cut(key, ": ")
 	return !slices.ContainsFunc(wordsOf(subjectOf(key)), func(word string) bool {
-		isGiven := func(text string) bool { return word == text || path.IsAbs(word) && strings.HasSuffix(word, "/"+text) }
+		isAfterPath := word == part // as the name of an archive is
+		isGiven := func(text string) bool {
+			return word == text || path.IsAbs(word) && strings.HasSuffix(word, "/"+text) || isAfterPath && word == path.Base(text)
+		}
 		return !slices.ContainsFunc(given, isGiven) && (first == "" || stemOf(word) != first)
 	})
 }
@@ -137,7 +155,7 @@ func spells(st *steps.Step, key string) bool {
 // mayDeclare reports whether an operation that has not been heard could declare a key. The built-in library
 // makes its keys of its arguments, and a file may be named as the function is.
 func mayDeclare(st *steps.Step, key string) bool {
-	if st.Standard == "" || !st.Arguments.IsKnown() {
+	if st.Standard == "" || !st.Arguments.IsKnown() || isNamedAfter(st, key) {
 		return true
 	}
 	given := strings.ToLower(strings.Join(append(textsOf(st, true), st.Arguments.Get("cwd").AsString()), " "))

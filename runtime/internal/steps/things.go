@@ -28,6 +28,8 @@ type Thing struct {
 	Origin program.Origin
 	// Undo is empty for what a file step declares.
 	Undo []*Step
+	// Replaces is as in [program.Thing].
+	Replaces []value.Value
 }
 
 // Keeper is told what the steps of one task declare. Each method is given the step, which may be nested.
@@ -293,6 +295,9 @@ func (h *realHost) Own(ctx context.Context, declared program.Thing) error {
 	}
 	thing := Thing{Origin: declared.Origin}
 	thing.Key = value.String(Respell(declared.Key.AsString(), given, name)).SecretLike(declared.Key)
+	for _, key := range declared.Replaces {
+		thing.Replaces = append(thing.Replaces, value.String(Respell(key.AsString(), given, name)).SecretLike(key))
+	}
 	if declared.Path.AsString() != "" {
 		thing.Path = value.String(name).SecretLike(declared.Path)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -72,6 +73,7 @@ func hostBuiltins() []eval.Builtin {
 			{Name: "undo", Required: true, Doc: "Steps that remove it, and succeed if it is gone. `None` says that the operation itself removes it."},
 			param.Option("made", param.Bool, "For an operation that names it in every run, before making it: `True` if it is not there yet. Left out, it has just been made."),
 			param.Option("path", param.String, "The file or folder that it is, or is a part of. That stays while the thing is declared, and a `file` step that writes it takes the thing over."),
+			param.Option("replaces", param.Strings, "The keys of the things that it takes the place of. If those are all owned, so is this one."),
 		},
 		Example: exampleInOperation(`host.own("folder cache", remote_exec("rm -rf cache"), made = not host.stat("cache"))`),
 	}}
@@ -238,6 +240,11 @@ func thingOf(c *eval.Call) (runtime.Thing, error) {
 		return runtime.Thing{}, err
 	}
 	thing := runtime.Thing{Key: key, Path: path, Origin: runtime.JustMade}
+	replaces, err := c.Constant("replaces", true)
+	if err != nil {
+		return thing, err
+	}
+	thing.Replaces = slices.Collect(replaces.Items())
 	switch made := c.Argument("made"); {
 	case c.Argument("undo") == starlark.None:
 		thing.Origin = runtime.Removed

@@ -16,6 +16,23 @@ def _section(lines, section):
 def _places(lines, section, key):
     return [i for i in _section(lines, section) if lines[i].partition("=")[0].strip() == key]
 
+def _indent(line):
+    return len(line) - len(line.lstrip())
+
+def _continues(line, above):
+    is_text = line.strip() and line.strip()[0] not in "#;[" and "=" not in line
+    return is_text and _indent(line) > _indent(above)
+
+def fault_of(lines, section, key):
+    """Says why a key is not one line with =, which an edit would leave in part or repeat. Else it returns None."""
+    for i in _places(lines, section, key):
+        if i + 1 < len(lines) and _continues(lines[i + 1], lines[i]):
+            return "the value in line %d goes on in the next" % (i + 1)
+    for i in _section(lines, section):
+        if ":" in lines[i] and lines[i].partition(":")[0].strip() == key and "=" not in lines[i]:
+            return "line %d sets the key with a colon" % (i + 1)
+    return None
+
 def has_section(lines, section):
     """Reports whether there is such a section."""
     return bool(_section(lines, section))

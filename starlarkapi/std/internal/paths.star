@@ -31,6 +31,8 @@ def make_folders(host, path, mode = None):
         folder = "/".join(names[:count])
         if host.stat(folder):
             break
+        if names[count - 1] == "..":
+            fail("%s has .. after a folder that does not exist" % path)
         missing.insert(0, folder)
     for folder in missing or [path]:
         host.own("folder " + folder, [], made = bool(missing))
