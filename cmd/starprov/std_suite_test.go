@@ -101,7 +101,7 @@ func liveAnswers(ts *testscript.TestScript, flags ...string) map[string][]string
 			Steps   []struct{ Live struct{ Answer string } }
 		}
 	}
-	ts.Check(json.Unmarshal([]byte(starprovOutput(ts, append([]string{"plan", "--live", "--json", "suite.star"}, flags...)...)), &plan))
+	ts.Check(json.Unmarshal([]byte(starprovOutput(ts, append([]string{"plan", "--live", "--json", "--connect-timeout", "10m", "suite.star"}, flags...)...)), &plan))
 	answers := map[string][]string{}
 	for _, change := range plan.Changes {
 		for _, step := range change.Steps {

@@ -8,6 +8,7 @@ load("internal/paths.star", "tidy")
 load("internal/step.star", "administer", "as_root", "choice", "command", "flag", "number", "output_of", "run", "scalar", "script", "text", "word")
 
 _FSTAB_REMOVE = script("report.sh", "replace.sh", "edit.sh", "fstab_remove.sh")
+_RENAME = 'if command -v hostname >/dev/null; then hostname "$STD_NAME"; else echo "$STD_NAME" >/proc/sys/kernel/hostname; fi'
 _FORMER = "# Before this file, it was: "
 _CRONS = ("/usr/sbin/cron", "/usr/sbin/crond", "/usr/bin/crond", "/usr/lib/systemd/system-generators/systemd-crontab-generator")
 _MOUNT_FLAGS = ("ro", "nosuid", "nodev", "noexec")
@@ -52,7 +53,8 @@ def _set_parameter(name, value):
     return run(write, "set %s = %s" % (name, value), variables, {})
 
 def _ensure_sysctl(host, name, value, now):
-    conf = "/etc/sysctl.d/zz-%s.conf" % name.replace("/", ".")  # the last file wins
+    dotted = name.replace("/", ".")
+    conf = "/etc/sysctl.d/zz-%s.conf" % dotted  # the last file wins
     if now and value != None and not host.stat(_parameter_path(name)):
         fail("this kernel has no parameter %s; load its module first, or give now = False" % name)
     running = _spaced(output_of(host, "cat", _parameter_path(name))) if now and host.stat(_parameter_path(name)) else None
@@ -62,7 +64,7 @@ def _ensure_sysctl(host, name, value, now):
     wanted = former if value == None else value
     if now:
         restore = [] if former == None else _set_parameter(name, former)
-        host.own("sysctl " + name, None if value == None else restore, made = old == None and former != None)
+        host.own("sysctl " + dotted, None if value == None else restore, made = old == None and former != None)
 
     # The kernel goes first, so that what it refuses is not kept for the next boot.
     if running != None and wanted != None and running != wanted:
@@ -132,12 +134,19 @@ def _module_parameters(parameters):
     pairs = [(word("parameter", key, "_-."), scalar("the parameter " + key, value)) for key, value in (parameters or {}).items()]
     if [value for _, value in pairs if '"' in value or "\\" in value]:
         fail("a module's parameter cannot hold a quote or a backslash")
-    return " ".join([('%s="%s"' if " " in value else "%s=%s") % (key, value) for key, value in pairs])
+    return [('%s="%s"' if " " in value else "%s=%s") % (key, value) for key, value in pairs]
+
+def _is_built_in(host, name):
+    listed = host.read("/lib/modules/%s/modules.builtin" % host.facts.kernel) or ""
+    return "/%s.ko\n" % name in listed.replace("-", "_")
 
 def _ensure_module(host, name, parameters, state):
     name = name.replace("-", "_")
-    at_boot, conf = "/etc/modules-load.d/starprov-%s.conf" % name, "/etc/modprobe.d/starprov-%s.conf" % name
+    at_boot = "/etc/modules-load.d/starprov-%s.conf" % name
+    conf = "/etc/modprobe.d/zz-starprov-%s.conf" % name  # the last file wins, and systemd has one of its own
     loaded = "/sys/module/%s/initstate" % name
+    if (parameters or state != "present") and _is_built_in(host, name):
+        fail("%s is built into this kernel, so only the kernel's command line can change it" % name)
     if state != "present":
         host.own("module " + name, None)
         if host.stat(loaded):
@@ -150,9 +159,14 @@ def _ensure_module(host, name, parameters, state):
     is_missing = not host.stat(loaded) and output_of(host, "modprobe", "-nv", name) != ""
     unload = run('[ ! -e "$STD_LOADED" ] || PATH=$PATH:/usr/sbin:/sbin modprobe -r "$STD_NAME"', "unload " + name, {"NAME": name, "LOADED": loaded}, {})
     host.own("module " + name, unload, made = is_missing)
-    host.do(file(conf, content = "options %s %s\n" % (name, parameters)) if parameters else absent(conf))
+
+    # The kernel goes first, so that what it refuses is not kept for the next boot.
+    settings = "options %s %s\n" % (name, " ".join(parameters)) if parameters else None
+    if not settings or is_missing and host.read(conf) != settings:
+        host.do(absent(conf))
     if is_missing:
-        host.do(administer("modprobe", name))
+        host.do(administer("modprobe", name, parameters))
+    host.do(file(conf, content = settings) if settings else [])
     host.do(file(at_boot, content = name + "\n"))
 
 _kernel_module = operation(_ensure_module)
@@ -182,24 +196,42 @@ def _mount_settings(path, source, fstype, flags, fsck, state):
         fail("flags are parted by commas, and cannot hold spaces")
     return {"source": source, "fstype": word("fstype", fstype, "._,"), "flags": flags, "fsck": number("fsck", fsck) or "0"}
 
+def _is_bind(settings):
+    return bool(set(settings["flags"].split(",")) & set(["bind", "rbind"]))
+
+def _has_one_source(settings):
+    """Reports whether a mount shows its source for sure. A server has many names, and btrfs many devices."""
+    return _is_bind(settings) or bool(re.search("^(/dev/|[A-Z]+=)", settings["source"])) and settings["fstype"] != "btrfs"
+
 def _is_mounted_from(host, path, settings):
-    if set(settings["flags"].split(",")) & set(["bind", "rbind"]):
+    if _is_bind(settings):
         return len(set(output_of(host, "stat", "-Lc", "%d:%i", "--", path, settings["source"]).split())) == 1
     return host.ask(["findmnt", "--mountpoint", path, "--source", settings["source"]]).exit_code == 0
 
-def _bring_up(host, path, settings, entry, listed, mounted):
-    def mounting(prefix):
-        return command("mount", "-t", settings["fstype"], "-o", prefix + settings["flags"], "--", settings["source"], path)
+def _mounting(path, settings, *first):
+    # With nofail, mount reports success for a device that is not there.
+    flags = list(first) + [name for name in settings["flags"].split(",") if name != "nofail"]
+    return command("mount", "-t", settings["fstype"], "-o", ",".join(flags) or "defaults", "--", settings["source"], path)
 
-    flags = settings["flags"].split(",")
+def _swap_mount(host, path, settings):
+    host.do(command("umount", "--", path))
+    if host.do(_mounting(path, settings), check = False).failed:
+        host.do(command("mount", "--", path))
+        fail("%s could not be mounted, so %s has what it had before" % (settings["source"], path))
+
+def _bring_up(host, path, settings, entry, listed, mounted):
     if not mounted:
-        host.do(mounting(""))
-    elif listed and listed[:3] == entry[:3] or _is_mounted_from(host, path, settings) and settings["fstype"] in (mounted[2], "none", "auto"):
-        lacks = [name for name in _MOUNT_FLAGS if name in flags and name not in mounted[3].split(",")]
+        host.do(_mounting(path, settings))
+        return
+    is_listed = listed and listed[:3] == entry[:3]
+    if is_listed and mounted[2] == "autofs":
+        return
+    if is_listed and not _has_one_source(settings) or _is_mounted_from(host, path, settings) and (is_listed or settings["fstype"] in (mounted[2], "none", "auto")):
+        lacks = [name for name in _MOUNT_FLAGS if name in settings["flags"].split(",") and name not in mounted[3].split(",")]
         if lacks or not listed or listed[3] != entry[3]:
-            host.do(mounting("remount,"))
-    elif listed:
-        host.do([command("umount", "--", path), mounting("")])
+            host.do(_mounting(path, settings, "remount"))
+    elif listed and not is_listed:
+        _swap_mount(host, path, settings)
     else:
         fail("%s is mounted at %s, and /etc/fstab does not list it; unmount it first" % (mounted[0], path))
 
@@ -251,7 +283,7 @@ def _ensure_hostname(host, name):
     rewrite(host, "/etc/hostname", lambda old: [name])
     rewrite(host, "/etc/hosts", lambda old: [_renamed(line, running, name) for line in old.lines])
     if running != name:
-        host.do(command("hostname", name))
+        host.do(run(_RENAME, "hostname " + name, {"NAME": name}, {}))
 
 _hostname = operation(_ensure_hostname)
 
