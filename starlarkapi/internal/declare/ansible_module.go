@@ -131,7 +131,11 @@ func (m moduleCall) checkDict(owner string, given *starlark.Dict, options ansibl
 			problems = append(problems, m.errorf("%s is given %q twice, under two of its names", owner, name).Hint("keep one"))
 		}
 		isGiven[name] = isGiven[name] || v != starlark.None
-		v, err := m.checkValue(strconv.Quote(spelled)+" of "+owner, v, option)
+		what := strconv.Quote(spelled) + " of " + owner
+		if number, isInt := v.(starlark.Int); isInt && slices.Contains(modeArguments, name) && option.Type != "int" && len(option.Choices) == 0 {
+			problems = append(problems, m.checkMode(what, number, option))
+		}
+		v, err := m.checkValue(what, v, option)
 		if err == nil && m.module.NoLog[name] && v != starlark.String("") && option.Type != "bool" && len(option.Choices) == 0 {
 			v, err = m.call.Eval.Secret(v)
 		}
@@ -149,6 +153,19 @@ func (m moduleCall) checkDict(owner string, given *starlark.Dict, options ansibl
 		}
 	}
 	return checked, errors.Join(problems...)
+}
+
+var modeArguments = []string{"mode", "directory_mode", "umask"}
+
+// checkMode refuses a number that would give other permissions than it reads as.
+func (m moduleCall) checkMode(what string, number starlark.Int, option *ansiblemod.Option) error {
+	if option.Type == "str" { // the module would read its decimal digits as octal
+		return m.errorf("%s must be a string, not an int", what).Hint(`write it in quotes, as "0644"`)
+	}
+	if problem := param.CheckMode(number); problem != nil {
+		return m.errorf("%s: %s", what, problem.Summary).Hint(`write it in octal: "0644" or 0o644`)
+	}
+	return nil
 }
 
 func (m moduleCall) seeDocumentation() string { return "see `ansible-doc " + m.module.Name + "`" }

@@ -73,7 +73,7 @@ var typeRules = [...]typeRule{
 	{Words, "list of strings and numbers", "list tuple", itemsOf("string", "int", "float")},
 	{Ints, "list of ints", "list tuple range", itemsOf("int")},
 	{Environment, "dict of strings", "dict", checkEnvironment},
-	{Mode, "file mode", "string int", checkMode},
+	{Mode, "file mode", "string int", CheckMode},
 	{Port, "port number", "int string", checkPort},
 	{Count, "count", "int", checkCount},
 	{Plan, "plan", "plan", nil},
@@ -199,7 +199,8 @@ func checkEnvironment(v starlark.Value) *deferred.Problem {
 	return nil
 }
 
-func checkMode(v starlark.Value) *deferred.Problem {
+// CheckMode refuses what is no file mode, and a decimal number that was meant as octal.
+func CheckMode(v starlark.Value) *deferred.Problem {
 	const hint = `write it in octal: "0644" or 0o644`
 	if text, ok := starlark.AsString(v); ok {
 		if mode, err := strconv.ParseUint(strings.TrimPrefix(text, "0o"), 8, 32); err == nil && mode <= 0o7777 {
