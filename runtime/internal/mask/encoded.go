@@ -38,6 +38,9 @@ func (m *Masker) textDecoding(text string, layers int) string {
 	}
 	text = m.Text(text)
 	runs := encodedRuns(text)
+	if len(runs) == 0 {
+		return text
+	}
 	var all []byte
 	for _, run := range runs {
 		all = appendDecodings(all, text[run.start:run.end])

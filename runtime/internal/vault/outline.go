@@ -118,7 +118,24 @@ func (v *Vault) Concealed(val value.Value) value.Value {
 	if text := val.AsString(); text != "" && v.Masked(val) != text {
 		return val.Secret()
 	}
-	return values.ShareItems(val, v.Concealed)
+	if val.Len() < rememberedItems {
+		return values.ShareItems(val, v.Concealed)
+	}
+	known := v.Masker.Count()
+	if last, ok := v.concealed.Load(val); ok && last.(concealedValue).known == known {
+		return last.(concealedValue).value
+	}
+	concealed := values.ShareItems(val, v.Concealed)
+	v.concealed.Store(val, concealedValue{concealed, known})
+	return concealed
+}
+
+// rememberedItems is the size from which a list or a dict is gone through only once, however many read it.
+const rememberedItems = 64
+
+type concealedValue struct {
+	value value.Value
+	known int
 }
 
 // rememberedLength is the length from which a text is masked only once, however many hosts get it.

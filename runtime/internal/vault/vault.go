@@ -28,6 +28,7 @@ type Vault struct {
 	recipes     map[value.Digest][]recipe
 	recipeCount int
 	masked      sync.Map // value.Digest to maskedText
+	concealed   sync.Map // value.Value to concealedValue
 }
 
 // New returns a vault that knows the secret variables, and keeps its salt in t.
