@@ -93,11 +93,9 @@ type Resource struct {
 	DependsOn  []Declaration
 	Lifecycle  Lifecycle
 	// After is waited for as if it were read.
-	// It is for starprov's own use, and may change.
 	After *Expr
 	// ReadAfter, if not nil, takes the place of a data source's Arguments in saying whose changes put its
 	// reading off. What it reads must be waited for.
-	// It is for starprov's own use, and may change.
 	ReadAfter *Expr
 }
 
@@ -113,13 +111,11 @@ type Lifecycle struct {
 	// Claims is a list of values that no other resource may claim.
 	Claims *Expr
 	// ReplaceWith lists the changes in other resources that replace this one.
-	// It is for starprov's own use, and may change.
 	ReplaceWith []ReplaceCause
 }
 
 // ReplaceCause is an update or a replacement of any resource that Reads reads. With a dotted Path, only
 // a change there counts.
-// It is for starprov's own use, and may change.
 type ReplaceCause struct {
 	Reads *Expr
 	Path  string
@@ -305,7 +301,6 @@ type Move struct {
 	From, To string
 	// Offered makes it no error if From is declared, or To is not or is taken: nothing moves then. Both may
 	// end in [SpreadSuffix], to move each instance under its own key.
-	// It is for starprov's own use, and may change.
 	Offered bool
 }
 

@@ -65,7 +65,6 @@ type Schema struct {
 	// WritesFiles says that applying such a resource makes local files, which steps may then read.
 	WritesFiles bool
 	// Type, if not nil, returns the type of the attributes, as a string of go-cty's JSON.
-	// It is for starprov's own use, and may change.
 	Type func() value.Value
 	// Traits, if not nil, describes the attribute under the given keys. An item of a list has the key "".
 	Traits func(keys []string) Traits

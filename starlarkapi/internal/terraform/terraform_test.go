@@ -192,8 +192,11 @@ func drawModule(random *rand.Rand) string {
 	for i := 1; i <= blocks; i++ {
 		from := fmt.Sprintf("local.b%d", random.IntN(i))
 		repeat, value := "count = length("+from+")", from+"[count.index]"
-		if random.IntN(2) == 0 {
+		switch random.IntN(3) {
+		case 0:
 			repeat, value = "for_each = toset("+from+")", "each.value"
+		case 1:
+			value = "element(" + from + ", count.index + 1)"
 		}
 		if random.IntN(2) == 0 {
 			text += fmt.Sprintf("resource \"terraform_data\" \"b%d\" {\n%s\ninput = \"${%s}r\"\n}\n", i, repeat, value)
@@ -257,4 +260,31 @@ func applyOnce(t *testing.T, program *runtime.Program) string {
 	}
 	slices.Sort(addresses)
 	return fmt.Sprint(result.Outputs[0].Value, addresses)
+}
+
+func TestElementReadsOneInstanceAndWrapsAround(t *testing.T) {
+	const module = `
+resource "terraform_data" "a" {
+  count = 2
+  input = "a${count.index}"
+}
+resource "terraform_data" "b" {
+  count = 3
+  input = element(terraform_data.a[*].output, count.index)
+}
+output "all" { value = [terraform_data.b[*].output, try(element(terraform_data.a[0].output, 0), "no list")] }`
+	program, err := evaluate(t, `output("all", terraform_module("", ".").all)`, "main.tf", module)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := applyOnce(t, program); got != `[["a0", "a1", "a0"], "no list"] []` {
+		t.Errorf("got %s", got)
+	}
+	graph, err := runtime.MakeGraph(program)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if waits := graph.WaitsFor("null_resource.b-1"); len(waits) != 1 {
+		t.Errorf("b[1] waits for %v", waits)
+	}
 }

@@ -117,6 +117,9 @@ func (r *rewriter) rewrite(syntax hclsyntax.Expression) hclsyntax.Expression {
 		}
 	case *hclsyntax.FunctionCallExpr:
 		r.noteCall(x)
+		if x.Name == "element" && len(x.Args) == 2 && !x.ExpandFinal {
+			return r.element(x)
+		}
 		r.list(x.Args)
 	case *hclsyntax.ObjectConsExpr:
 		for i := range x.Items {
@@ -144,6 +147,14 @@ func (r *rewriter) rewrite(syntax hclsyntax.Expression) hclsyntax.Expression {
 		r.all(&x.Val)
 	}
 	return syntax
+}
+
+// element makes a step of element(list, index), so that each instance of a block does not read the whole list.
+func (r *rewriter) element(call *hclsyntax.FunctionCallExpr) hclsyntax.Expression {
+	r.all(&call.Args[0])
+	before := r.localUses
+	r.all(&call.Args[1])
+	return r.extend(call, call.Args[0], Step{key: call.Args[1], IsLocal: r.localUses > before, element: call, at: call.Args[0].Range()})
 }
 
 func splatAttribute(splat *hclsyntax.SplatExpr) string {

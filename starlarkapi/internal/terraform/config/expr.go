@@ -1,6 +1,7 @@
 package config
 
 import (
+	"math/big"
 	"reflect"
 
 	"github.com/hashicorp/hcl/v2"
@@ -55,7 +56,9 @@ type Step struct {
 
 	key   hclsyntax.Expression
 	splat *hclsyntax.SplatExpr
-	at    hcl.Range
+	// element is set for a call of that function, whose index is key.
+	element *hclsyntax.FunctionCallExpr
+	at      hcl.Range
 }
 
 // IsSplat reports whether the step is a splat.
@@ -107,7 +110,8 @@ func (s Step) Key(functions *hcl.EvalContext, bindings []Binding) (key cty.Value
 		return cty.StringVal(s.Name), true
 	}
 	key, problems := (&Expr{syntax: s.key}).Evaluate(functions, bindings)
-	return key, !problems.HasErrors() && !key.IsMarked() && key.IsKnown() && !key.IsNull()
+	isKnown = !problems.HasErrors() && !key.IsMarked() && key.IsKnown() && !key.IsNull()
+	return key, isKnown && (s.element == nil || key.Type() == cty.Number)
 }
 
 // Value implements [hcl.Expression]. It takes the steps that binding did not, so that try(...) sees their errors.
@@ -141,5 +145,22 @@ func (s Step) take(ctx *hcl.EvalContext, from cty.Value) (cty.Value, hcl.Diagnos
 	if problems.HasErrors() {
 		return cty.DynamicVal, problems
 	}
+	if s.element != nil && !hasPlace(from, key) {
+		call := *s.element
+		call.Args = []hclsyntax.Expression{
+			&hclsyntax.LiteralValueExpr{Val: from, SrcRange: s.at}, &hclsyntax.LiteralValueExpr{Val: key, SrcRange: s.key.Range()},
+		}
+		return call.Value(ctx)
+	}
 	return hcl.Index(from, key, &s.at)
+}
+
+// hasPlace reports whether element(list, index) is just list[index].
+func hasPlace(list, index cty.Value) bool {
+	isPlain := func(v cty.Value) bool { return !v.IsMarked() && v.IsKnown() && !v.IsNull() }
+	if !isPlain(list) || !isPlain(index) || index.Type() != cty.Number || !list.Type().IsListType() && !list.Type().IsTupleType() {
+		return false
+	}
+	i, accuracy := index.AsBigFloat().Int64()
+	return accuracy == big.Exact && i >= 0 && i < int64(list.LengthInt())
 }
