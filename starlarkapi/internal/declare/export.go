@@ -54,7 +54,9 @@ func ProviderOf(v starlark.Value) *runtime.ProviderConfig {
 }
 
 // HandleOfProvider returns what a script holds for a provider that has been declared.
-func HandleOfProvider(config *runtime.ProviderConfig) starlark.Value { return newProviderHandle(config, nil) }
+func HandleOfProvider(config *runtime.ProviderConfig) starlark.Value {
+	return newProviderHandle(config, nil)
+}
 
 // HandleOf returns what a script holds for a resource that has been declared.
 func HandleOf(resource *runtime.Resource) starlark.Value {
