@@ -104,10 +104,10 @@ func declareModule(c *eval.Call) (starlark.Value, error) {
 func newProject(c *eval.Call) *project {
 	p := &project{
 		loader: loaderOf(c.Eval), eval: c.Eval, rootPath: ".", workspace: "default",
-		files:     &files{local: c.Eval.Project.Files, contents: map[string][]byte{}},
-		providers: map[config.ProviderKey]*runtime.ProviderConfig{},
-		defaults:  map[config.ProviderKey]*runtime.ProviderConfig{},
-		imports:   map[string]*imported{},
+		files:    &files{local: c.Eval.Project.Files, contents: map[string][]byte{}},
+		passed:   map[config.ProviderKey]*runtime.ProviderConfig{},
+		defaults: map[config.ProviderKey]*runtime.ProviderConfig{},
+		imports:  map[string]*imported{},
 	}
 	p.functions = functions.Context(functions.Environment{Files: p.files})
 	if c.Argument("workspace") != nil {
@@ -168,7 +168,7 @@ func (p *project) readProviders(c *eval.Call, m *config.Module) error {
 		} else {
 			return c.Errorf("providers", "the module's %s is %s, and not %s", name, named.Source, key.Source)
 		}
-		p.providers[key] = provider
+		p.passed[key] = provider
 		return nil
 	}
 	if err := eachProvider(c, add); err != nil {

@@ -15,7 +15,7 @@ import (
 // declareProviders declares the module's provider blocks. One with no arguments only says that the provider is used.
 func (s *scope) declareProviders() {
 	for _, block := range s.config.Providers {
-		if len(block.Arguments) == 0 || s.caller == nil && s.project.providers[block.Key] != nil {
+		if len(block.Arguments) == 0 || s.caller == nil && s.passed[block.Key] != nil {
 			continue
 		}
 		// A module's own configuration is kept apart from the script's by its alias.
@@ -84,7 +84,7 @@ func (s *site) provider(key config.ProviderKey, at hcl.Range) *runtime.ProviderC
 	if own := in.providers[key]; own != nil {
 		return own
 	}
-	if found := cmp.Or(s.project.providers[key], s.defaults[key], s.scriptProvider(key)); found != nil {
+	if found := cmp.Or(s.passed[key], s.defaults[key], s.scriptProvider(key)); found != nil {
 		return found
 	}
 	hasBlock := slices.ContainsFunc(in.config.Providers, func(block *config.Provider) bool { return block.Key == key })

@@ -65,7 +65,9 @@ func (s *scope) declareAll() {
 		s.local(name)
 	}
 	for _, name := range s.config.Resources.Names {
-		s.resource(name)
+		if block := s.config.Resources.Get(name); s.resource(name).late != nil && block.Provider.Source != "" {
+			s.provider(block.Provider, block.At) // for `starprov lock`, which expands nothing
+		}
 	}
 	for _, name := range s.config.Calls.Names {
 		s.call(name)

@@ -24,8 +24,8 @@ type project struct {
 	eval *eval.Evaluation
 	// rootPath and workspace are path.root and terraform.workspace.
 	rootPath, workspace string
-	// providers holds those that the script passed, and defaults those of them that are alone of their source.
-	providers, defaults map[config.ProviderKey]*runtime.ProviderConfig
+	// passed holds the providers that the script passed, and defaults those of them that are alone of their source.
+	passed, defaults map[config.ProviderKey]*runtime.ProviderConfig
 	// imports holds the import blocks, by the addresses of their resources.
 	imports map[string]*imported
 	types   types

@@ -50,9 +50,9 @@ func Of(pos runtime.Pos, plain *runtime.Expr, static cty.Value) *Term {
 
 // Read is like [Of], with a function that gives the value its type, from the value of help.
 func Read(pos runtime.Pos, plain *runtime.Expr, static cty.Value, help *runtime.Expr, typed func(v, help runtime.Value) cty.Value) *Term {
-	attach := func(_ context.Context, inputs []runtime.Value) (runtime.Value, error) {
+	attach := runtime.Func(func(_ context.Context, inputs []runtime.Value) (runtime.Value, error) {
 		return inputs[0].WithNative(native{typed(inputs[0], inputs[1])}), nil
-	}
+	})
 	return &Term{Static: static, plain: plain, makeTyped: func() *runtime.Expr { return program.Partial(pos, attach, nil, plain, help) }}
 }
 
