@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -42,7 +43,8 @@ func blocksOf(page string) []block {
 
 func pages() []string {
 	paths, _ := filepath.Glob(filepath.Join(checkout, "docs", "*.md"))
-	return append(paths, filepath.Join(checkout, "README.md"))
+	guides, _ := filepath.Glob(filepath.Join(checkout, "docs", "guides", "*.md"))
+	return slices.Concat(paths, guides, []string{filepath.Join(checkout, "README.md")})
 }
 
 const runsCommands = "<!-- The tests run this page's sh blocks. -->"
@@ -50,13 +52,15 @@ const runsCommands = "<!-- The tests run this page's sh blocks. -->"
 // TestDocs takes the blocks of each page in order, in one new folder.
 //
 // A python block is a whole script: it is saved as main.star and checked. A starlark block is a part,
-// and is only parsed. An sh block is run if the page holds runsCommands. Notes above a block change that:
+// and is only parsed. An sh block is run if the page holds runsCommands. A console block is always run, and
+// must print what it shows. Notes above a block change that:
 //
 //	<!-- setup: COMMAND -->   runs a shell command first
 //	<!-- file: PATH -->       saves any block as PATH; a python block named *_test.star is run as a test
 //	<!-- flags: FLAGS -->     adds flags to the check
 //	<!-- run: apply -->       applies the script too
 //	<!-- error: TEXT -->      expects the script to fail with TEXT
+//	<!-- status: N -->        expects a console block's commands to exit with N
 func TestDocs(t *testing.T) {
 	t.Parallel()
 	mirror, _ := providertest.RealMirror() // a page that needs it fails without it
@@ -79,7 +83,7 @@ func TestDocs(t *testing.T) {
 
 func (b block) try(t *testing.T, dir string, env []string, runCommands bool) {
 	for name := range b.notes {
-		if !slices.Contains([]string{"setup", "file", "flags", "run", "error"}, name) {
+		if !slices.Contains([]string{"setup", "file", "flags", "run", "error", "status"}, name) {
 			t.Fatalf("unknown note %q", name)
 		}
 	}
@@ -97,6 +101,8 @@ func (b block) try(t *testing.T, dir string, env []string, runCommands bool) {
 		if _, err := starlarkapi.FileOptions().Parse("block", b.text, 0); err != nil {
 			t.Error(err)
 		}
+	case b.language == "console":
+		b.trySession(t, dir, env)
 	case b.language == "sh" && runCommands && b.notes["file"] == "":
 		t.Log(succeed(t, dir, env, "sh", "-exc", b.text))
 	}
@@ -115,6 +121,40 @@ func (b block) tryScript(t *testing.T, dir string, env []string, name string) {
 	if want := b.notes["error"]; (err != nil) != (want != "") || !strings.Contains(string(output), want) {
 		t.Errorf("starprov %s %s: got the error %v, want %q\n%s", verb, name, err, want, output)
 	}
+}
+
+// trySession runs each line that starts with "$ ", and compares its output with the lines below it.
+func (b block) trySession(t *testing.T, dir string, env []string) {
+	parts := regexp.MustCompile(`(?m)^\$ `).Split(b.text, -1)
+	if parts[0] != "" {
+		t.Fatal(`a console block starts with "$ "`)
+	}
+	for _, part := range parts[1:] {
+		line, shown, _ := strings.Cut(part, "\n")
+		command := exec.CommandContext(t.Context(), "sh", "-c", line)
+		command.Dir, command.Env = dir, env
+		output, err := command.CombinedOutput()
+		status := strconv.Itoa(command.ProcessState.ExitCode())
+		if want := cmp.Or(b.notes["status"], "0"); status != want {
+			t.Fatalf("%s: got the error %v, want the status %s\n%s", line, err, want, output)
+		}
+		if !outputPattern(shown).Match(output) {
+			t.Errorf("%s printed:\n%s\nThe page shows:\n%s", line, output, shown)
+		}
+	}
+}
+
+// outputPattern matches a whole output. "..." stands for any lines if it is alone on its line, and else for a part of that line.
+func outputPattern(shown string) *regexp.Regexp {
+	var pattern strings.Builder
+	for line := range strings.Lines(shown) {
+		if line == "...\n" {
+			pattern.WriteString(`(?:.*\n)*`)
+		} else {
+			pattern.WriteString(strings.ReplaceAll(regexp.QuoteMeta(line), `\.\.\.`, `.*`))
+		}
+	}
+	return regexp.MustCompile("^" + pattern.String() + "$")
 }
 
 func TestLinksInDocs(t *testing.T) {
