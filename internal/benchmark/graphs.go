@@ -100,7 +100,7 @@ func recorded(tool string, resources int) func(dir, output string) error {
 	}
 }
 
-// clusterWork plans the first example with more members.
+// clusterWork plans examples/cluster with more members.
 func clusterWork(size int) *work {
 	last := fmt.Sprintf("loopback_instance.zk%d:cluster", size-1)
 	return alone(fmt.Sprintf(clusterScript, size), phase{name: "plan", command: "starprov plan", check: says(last)})
