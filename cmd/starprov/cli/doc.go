@@ -20,11 +20,11 @@ func docCommand() command {
 		name:     "doc",
 		operands: "[NAME] [FUNCTION]",
 		summary:  "Describe a builtin, a library, or a provider's type",
-		details:  `NAME is such as file, cidr.host, provision, package, aws_instance, data.aws_ami
+		details: `NAME is such as file, cidr.host, provision, package, aws_instance, data.aws_ami
 or aws.functions.arn_parse. The providers are those of the script.
 For a library, such as lib/web.star or @std//files.star, it prints the
 docstrings, or that of one FUNCTION. None of the library is run.`,
-		define:   defineDoc,
+		define: defineDoc,
 	}
 }
 
