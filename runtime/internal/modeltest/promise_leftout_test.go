@@ -127,7 +127,7 @@ func (o *outcome) checkLeftOutCount() {
 		return !slices.ContainsFunc(plan.Changes, func(kept *runtime.Change) bool {
 			// What is passed over counts as recorded, which can make a chosen change more certain.
 			isSurer := o.command.limits() && kept.Action != runtime.Rename && slices.Contains([]runtime.Action{runtime.Run, runtime.MayRun, runtime.Deferred}, change.Action)
-			isOnlyMoved := o.command.limits() && kept.Action == runtime.Rename && change.Action == runtime.Deferred
+			isOnlyMoved := o.command.limits() && kept.Action == runtime.Rename && change.Action == runtime.Deferred && !o.passedOver().has(idAt(change.Address))
 			return kept.Address == change.Address && (kept.Action == change.Action || isSurer || isOnlyMoved)
 		})
 	})
