@@ -15,8 +15,10 @@ import (
 const (
 	// lingerTime keeps a connection that nothing holds, for a task of another resource that follows at once.
 	lingerTime = 500 * time.Millisecond
-	// maxHeldHosts bounds the connections that are kept between tasks, for the limit on open files.
+	// maxHeldHosts bounds the connections that are kept between tasks.
 	maxHeldHosts = 1000
+	// filesPerHeldHost leaves most of the limit on open files to the tasks that run.
+	filesPerHeldHost = 4
 )
 
 // Pool shares one connection to each endpoint, and closes it when nothing is left to do there.
@@ -25,6 +27,8 @@ type Pool struct {
 	dialers dialers
 	local   func() comm.Conn
 	closing sync.WaitGroup
+	// mostHeld is how many connections may be open before idle ones are closed.
+	mostHeld int
 
 	mu     sync.Mutex
 	open   map[value.Digest]*host
@@ -49,6 +53,8 @@ func NewPool(dir string, pins *record.Table, added map[string]provider.Communica
 		local:   sync.OnceValue(func() comm.Conn { return local.New(dir) }),
 		open:    map[value.Digest]*host{},
 		heldBy:  map[string][]*host{},
+
+		mostHeld: int(min(maxHeldHosts, openFileLimit()/filesPerHeldHost)),
 	}
 }
 
@@ -93,7 +99,7 @@ func (p *Pool) Release(holder string) {
 		h.holders--
 		switch {
 		case h.holders > 0:
-		case len(p.open) > maxHeldHosts:
+		case len(p.open) > p.mostHeld:
 			p.retire(h)
 		default:
 			p.retireSoon(h)
@@ -105,7 +111,7 @@ func (p *Pool) Release(holder string) {
 // ReleaseIfCrowded is Release for a holder that has more to do, and lets go only if too many connections are open.
 func (p *Pool) ReleaseIfCrowded(holder string) {
 	p.mu.Lock()
-	crowded := len(p.open) > maxHeldHosts
+	crowded := len(p.open) > p.mostHeld
 	p.mu.Unlock()
 	if crowded {
 		p.Release(holder)
