@@ -79,8 +79,13 @@ func ShownDigest(v Value) Digest {
 		return Digest{1}
 	case v.IsSecret():
 		return Digest{2}
-	case v.HasSecret():
-		return DigestWith(v, ShownDigest)
+	case !v.HasSecret():
+		return DigestOf(v)
 	}
-	return DigestOf(v)
+	if known := v.data.shown.Load(); known != nil {
+		return *known
+	}
+	sum := DigestWith(v, ShownDigest)
+	v.data.shown.Store(&sum)
+	return sum
 }

@@ -49,6 +49,7 @@ type valueData struct {
 	items      []Value
 	native     Native
 	digest     atomic.Pointer[Digest]
+	shown      atomic.Pointer[Digest] // the ShownDigest, if an element is secret
 }
 
 // Field is one entry of a map.

@@ -93,14 +93,3 @@ func (v *Vault) ClassifyAll(val value.Value) value.Value {
 	}
 	return values.MapItems(val, v.ClassifyAll)
 }
-
-// Shown returns val with every string that holds a secret marked as one.
-func (v *Vault) Shown(val value.Value) value.Value {
-	if val.IsSecret() || v.Masker.Empty() {
-		return val
-	}
-	if text := val.AsString(); v.Masker.Text(text) != text {
-		return val.Secret()
-	}
-	return values.ShareItems(val, v.Shown)
-}

@@ -27,8 +27,8 @@ type Vault struct {
 	// recipes holds, by its digest, how each secret value was computed.
 	recipes     map[value.Digest][]recipe
 	recipeCount int
-	masked      sync.Map // value.Digest to maskedText
-	concealed   sync.Map // value.Value to concealedValue
+	// These remember what the methods of their names gave for large values.
+	masked, shown, concealed sync.Map
 }
 
 // New returns a vault that knows the secret variables, and keeps its salt in t.
