@@ -25,6 +25,7 @@ type watcher struct {
 
 	display *progress.Display
 	logs    *progress.Logs
+	imports render.Imports
 }
 
 // start opens the display, which stop closes.
@@ -50,13 +51,14 @@ func (w *watcher) start(ctx context.Context, s *script, program *runtime.Program
 }
 
 func (w *watcher) view(program *runtime.Program) progress.View {
+	w.imports = render.Imports{}
 	switch {
 	case w.asJSON:
 		return progress.JSON(w.env.stdout)
 	case w.plain || w.outputOnly || os.Getenv("CI") != "" || !terminal.IsScreen(w.env.stdout):
-		return progress.Plain(w.env.stdout, w.env.stderr, w.outputOnly)
+		return progress.TellingImports(progress.Plain(w.env.stdout, w.env.stderr, w.outputOnly), w.imports)
 	}
-	return progress.Live(w.env.stdout, dependencyLister(program), w.parallelism)
+	return progress.TellingImports(progress.Live(w.env.stdout, dependencyLister(program), w.parallelism), w.imports)
 }
 
 // dependencyLister returns a function that lists what an address waits for. The graph is made only if a run
@@ -90,7 +92,7 @@ func (w *watcher) report(ctx context.Context, result *runtime.Result, err error)
 	default:
 		if result != nil {
 			if !w.outputOnly && (!w.nothingToDo || len(result.Done) > 0) {
-				render.Summary(w.env.stdout, result, err == nil)
+				render.Summary(w.env.stdout, result, w.imports, err == nil)
 			}
 			render.Failures(w.env.stderr, result, w.logOf)
 		}

@@ -89,6 +89,22 @@ func (d *Display) Close() {
 	d.each(View.flush)
 }
 
+// TellingImports returns view, to which an import is not an update. It notes them in imports.
+func TellingImports(view View, imports render.Imports) View { return importView{view, imports} }
+
+type importView struct {
+	View
+	imports render.Imports
+}
+
+func (v importView) event(e runtime.Event) {
+	if e.Kind == runtime.Planned {
+		v.imports.Note(e.Plan)
+	}
+	e.Action = v.imports.Action(e.Address, e.Action)
+	v.View.event(e)
+}
+
 // JSON returns a view that writes one event a line.
 func JSON(w io.Writer) View { return jsonView{newBuffer(w)} }
 

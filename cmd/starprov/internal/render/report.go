@@ -15,10 +15,10 @@ import (
 const namesInReport = 10
 
 // Summary writes what an apply changed, and the outputs if it did all that it had to.
-func Summary(w io.Writer, result *runtime.Result, complete bool) {
+func Summary(w io.Writer, result *runtime.Result, imports Imports, complete bool) {
 	counts := map[runtime.Action]int{}
 	for _, outcome := range result.Done {
-		counts[outcome.Action]++
+		counts[imports.Action(outcome.Address, outcome.Action)]++
 	}
 	changed := tally(counts, func(w Wording) string { return w.Done })
 	palette := terminal.PaletteFor(w)
