@@ -11,10 +11,19 @@ func bindStacks(r *round) map[string]string {
 	digests := map[string]string{}
 	s.dataReads.Range(func(key, outputs any) bool {
 		spec := key.(dataRead).resource
-		if n := r.resource(spec); n != nil && program.ReadsOutputs(spec) {
-			for _, read := range n.AttributeReads {
-				digests[read.Name+" of "+spec.Address()] = s.secrets.Fingerprint(outputs.(value.Value).Get(read.Name)).Short()
-			}
+		n := r.resource(spec)
+		if n == nil || !program.ReadsOutputs(spec) {
+			return true
+		}
+		var names []string
+		for _, read := range n.AttributeReads {
+			names = append(names, read.Name)
+		}
+		if len(r.late) > 0 { // there is no telling what a function will read
+			names = append(names, value.Keys(outputs.(value.Value))...)
+		}
+		for _, name := range names {
+			digests[name+" of "+spec.Address()] = s.secrets.Fingerprint(outputs.(value.Value).Get(name)).Short()
 		}
 		return true
 	})
