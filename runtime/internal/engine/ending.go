@@ -268,6 +268,11 @@ func (e *ending) prepare(ctx context.Context, r *round) (err error) {
 	if e.isForgotten {
 		return nil
 	}
+	if from := s.movedFrom[e.Address]; from != "" && r.declared(e.Address) == nil {
+		if err := r.removed.CheckMove(from, e.Address); err != nil {
+			return err
+		}
+	}
 	if e.will(plan.Deferred) {
 		e.tasks, _ = s.lives.DestroyTasks(l, s.script()) // only for their order; it may stay
 		return nil

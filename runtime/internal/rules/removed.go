@@ -3,7 +3,8 @@ package rules
 import (
 	"cmp"
 	"errors"
-	"maps"
+	"iter"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +19,7 @@ import (
 
 // Removed tells which resources are to be forgotten, and not deleted.
 type Removed struct {
+	all   []program.Forgotten
 	exact map[address.Address]*program.Forgotten
 	globs []*program.Forgotten
 }
@@ -27,7 +29,7 @@ func FindRemoved(g *graph.Graph) (Removed, error) {
 	if len(g.Forgotten) == 0 {
 		return Removed{}, nil
 	}
-	all := Removed{exact: map[address.Address]*program.Forgotten{}}
+	all := Removed{all: g.Forgotten, exact: map[address.Address]*program.Forgotten{}}
 	for i := range g.Forgotten {
 		if removed := &g.Forgotten[i]; strings.ContainsAny(removed.Address, "*?[") {
 			all.globs = append(all.globs, removed)
@@ -49,40 +51,80 @@ func FindRemoved(g *graph.Graph) (Removed, error) {
 
 // Covering returns the declaration that has the resource at addr forgotten, or nil.
 func (r Removed) Covering(addr address.Address) *program.Forgotten {
-	if r.exact == nil {
+	if len(r.all) == 0 {
 		return nil
 	}
-	for around := range addr.Outward() {
-		if removed := r.exact[around]; removed != nil {
-			return removed
-		}
-	}
-	for _, removed := range r.globs {
-		if addr.Matches(removed.Address) {
-			return removed
-		}
+	for removed := range r.allCovering(addr) {
+		return removed
 	}
 	return nil
 }
 
-// NearMisses warns of each address that state lacks, and that is like one of those that the plan deletes.
-func (r Removed) NearMisses(records *record.Records, deleted []address.Address) (warnings []*diag.Diagnostic) {
-	if len(deleted) == 0 || len(r.exact) == 0 {
+func (r Removed) allCovering(addr address.Address) iter.Seq[*program.Forgotten] {
+	return func(yield func(*program.Forgotten) bool) {
+		for around := range addr.Outward() {
+			if removed := r.exact[around]; removed != nil && !yield(removed) {
+				return
+			}
+		}
+		for _, removed := range r.globs {
+			if addr.Matches(removed.Address) && !yield(removed) {
+				return
+			}
+		}
+	}
+}
+
+// CheckMove refuses to delete, under its new address, what is removed under the one that state has.
+func (r Removed) CheckMove(from, to address.Address) error {
+	removed := r.Covering(from)
+	if removed == nil {
 		return nil
 	}
-	texts := address.Strings(deleted)
-	isUsed := map[*program.Forgotten]bool{}
-	for _, l := range records.Filter(nil) {
-		isUsed[r.Covering(l.Address)] = true
+	return problem.New(removed.Pos, "%s is removed, but it also moves to %s, where it would be deleted", from, to).
+		WithHint("give removed(...) the address that it has after the move")
+}
+
+// NearMisses warns of each declaration that matches nothing in state, and that is like something which the plan deletes.
+func (r Removed) NearMisses(records *record.Records, deleted []address.Address) (warnings []*diag.Diagnostic) {
+	if len(deleted) == 0 || len(r.all) == 0 {
+		return nil
 	}
-	for _, addr := range slices.Sorted(maps.Keys(r.exact)) {
-		removed := r.exact[addr]
-		if isUsed[removed] {
+	var withModules []address.Address
+	for _, addr := range deleted {
+		withModules = slices.AppendSeq(withModules, addr.Outward())
+	}
+	texts := address.Strings(address.SortedSet(withModules))
+	isUsed := map[string]bool{}
+	for _, l := range records.Filter(nil) {
+		for removed := range r.allCovering(l.Address) {
+			isUsed[removed.Address] = true
+		}
+	}
+	for _, removed := range r.all {
+		if isUsed[removed.Address] {
 			continue
 		}
-		if near := cmp.Or(hint.WholeAddress(removed.Address, texts), diag.DidYouMean(removed.Address, texts)); near != "" {
+		// Terraform writes "module.a.b.c" and "b.c[0]".
+		name := terraformModule.ReplaceAllString(removed.Address, "$1/")
+		name = strings.TrimSuffix(fromGlobOn.ReplaceAllString(name, ""), "/")
+		if near := cmp.Or(hint.WholeAddress(name, texts), diag.DidYouMean(name, texts), firstInstance(name, texts)); near != "" {
 			warnings = append(warnings, &diag.Diagnostic{Pos: removed.Pos, Summary: "state has no " + removed.Address + ", and the plan deletes something like it", Hint: near})
 		}
 	}
 	return warnings
+}
+
+var (
+	terraformModule = regexp.MustCompile(`\bmodule\.([^.]+)\.?`)
+	fromGlobOn      = regexp.MustCompile(`[*?[].*`)
+)
+
+// firstInstance is the hint for a block's address, where state has one for each of its keys.
+func firstInstance(name string, addresses []string) string {
+	at := slices.IndexFunc(addresses, func(addr string) bool { return strings.HasPrefix(addr, name+"-") })
+	if at < 0 {
+		return ""
+	}
+	return "did you mean " + addresses[at] + "?"
 }

@@ -73,8 +73,8 @@ func (d *describer) change(subject Subject) value.Value {
 		value.Field{Key: "provider", Value: textOrNull(c.Provider)},
 		value.Field{Key: "action", Value: value.String(string(action))},
 		value.Field{Key: "uncertain", Value: value.Bool(c.Uncertain || c.Action == plan.MayRun)},
-		value.Field{Key: "before", Value: d.secrets.Shown(c.Before)},
-		value.Field{Key: "after", Value: d.secrets.Shown(c.After)},
+		value.Field{Key: "before", Value: d.secrets.Concealed(c.Before)},
+		value.Field{Key: "after", Value: d.secrets.Concealed(c.After)},
 		value.Field{Key: "changed", Value: value.List(changed...)},
 		value.Field{Key: "forces_replace", Value: value.List(forcing...)},
 		value.Field{Key: "moved_from", Value: textOrNull(c.MovedFrom)},
@@ -118,7 +118,7 @@ func (d *describer) step(st *steps.Step) value.Value {
 	if st.OnDestroy {
 		when = "destroy"
 	}
-	return d.secrets.Shown(value.Map(
+	return d.secrets.Concealed(value.Map(
 		value.Field{Key: "kind", Value: value.String(string(st.Kind.Name))},
 		value.Field{Key: "operation", Value: textOrNull(operation)},
 		value.Field{Key: "host", Value: hostOf(st)},

@@ -2,6 +2,8 @@ package declare
 
 import (
 	"cmp"
+	"fmt"
+	"path"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -33,7 +35,7 @@ func (Rules) Builtins() []eval.Builtin {
 			`web.provision("setup", [remote_exec("uptime")], depends_on = [is_local])`,
 	}, {
 		Name: "removed", Run: declareRemoved, Yields: true,
-		Doc: "Forgotten a resource that has left the script, and does not delete it. No destroy step runs, and nothing is pruned. Inside a module, the address starts at that module.",
+		Doc: "Forgets a resource that has left the script, and does not delete it. No destroy step runs, and nothing is pruned. Inside a module, the address starts at that module; a late one cannot call it.",
 		Params: []param.Param{
 			{Name: "address", Type: param.String, Required: true, Immediate: true, Doc: "The address of a resource or a module in state, or a glob."},
 		},
@@ -72,8 +74,15 @@ func declareRemoved(c *eval.Call) (starlark.Value, error) {
 		return nil, c.Errorf("address", "%s is a task, and only a resource or a module can be removed", address).
 			Hint("a task that leaves the script is forgotten, and its destroy steps do not run")
 	}
+	if _, err := path.Match(address, ""); err != nil {
+		return nil, c.Errorf("address", "%s is neither an address nor a glob", address).Hint("`starprov state list` prints the addresses")
+	}
 	if c.Eval.Module != nil {
 		address = c.Eval.Module.Address() + "/" + address
+	}
+	if c.Eval.Late {
+		return nil, c.Errorf("", "a late module cannot declare what is removed, since a destroy may be unable to call it").
+			Hint(fmt.Sprintf("write removed(%q) outside it", address))
 	}
 	c.Eval.Declared.Forgotten = append(c.Eval.Declared.Forgotten, runtime.Forgotten{Pos: c.Pos, Address: address})
 	return starlark.None, nil

@@ -131,7 +131,8 @@ func (e *Evaluation) answerOf(result starlark.Value) (*runtime.Expr, error) {
 // refuseDeclarations lets only providers and data sources pass, since nothing will apply the rest.
 func refuseDeclarations(declared *runtime.Declarations) error {
 	isManaged := func(r *runtime.Resource) bool { return !r.Data }
-	if len(declared.Tasks)+len(declared.Outputs)+len(declared.Moves) == 0 && !slices.ContainsFunc(declared.Resources, isManaged) {
+	rules := len(declared.Requirements) + len(declared.Policies) + len(declared.Forgotten)
+	if len(declared.Tasks)+len(declared.Outputs)+len(declared.Moves)+rules == 0 && !slices.ContainsFunc(declared.Resources, isManaged) {
 		return nil
 	}
 	return &runtime.Diagnostic{Summary: "this declares something, and the console only reads", Hint: "declare it in the script, and apply that"}
