@@ -178,6 +178,8 @@ type StepChange struct {
 	Live *Forecast
 	// Pruned says of such a step that some change has what it declared among its Removals.
 	Pruned bool
+	// Moved says that the step is as it was, but now comes after one that it came before.
+	Moved bool
 }
 
 // Group is a set of tasks that read one another's resources, and so run in waves.

@@ -28,11 +28,18 @@ func (d *Describer) Change(st *Step) plan.StepChange {
 func (d *Describer) Changes(now []*Step, lastRun []record.Step) []plan.StepChange {
 	left := unpaired(slices.Clone(lastRun))
 	changes := make([]plan.StepChange, len(now))
+	rest := lastRun // what came after the steps that are still in their order
 	for i, st := range now {
 		changes[i] = d.Change(st)
-		if !st.OnDestroy && st.Digest != "" {
-			_, same := left.take(func(old record.Step) bool { return old.Digest == st.Digest })
-			changes[i].Changed = !same
+		if st.OnDestroy || st.Digest == "" {
+			continue
+		}
+		isSame := func(old record.Step) bool { return old.Digest == st.Digest }
+		_, same := left.take(isSame)
+		changes[i].Changed = !same
+		if same {
+			at := slices.IndexFunc(rest, isSame)
+			changes[i].Moved, rest = at < 0, rest[at+1:]
 		}
 	}
 	for i, st := range now {

@@ -87,6 +87,7 @@ type stepJSON struct {
 	OptionsBefore []string         `json:"options_before,omitempty"`
 	Removed       bool             `json:"removed,omitempty"`
 	Pruned        bool             `json:"pruned,omitempty"`
+	Moved         bool             `json:"moved,omitempty"`
 	Live          *forecastJSON    `json:"live,omitempty"`
 }
 
@@ -116,7 +117,7 @@ func toAttributeJSON(a runtime.AttributeChange) attributeJSON {
 func toStepJSON(s runtime.StepChange) stepJSON {
 	return stepJSON{
 		s.Kind, s.Title, s.Pos.String(), s.Host, s.OnDestroy, s.Role, s.Owed, s.Options, s.Text,
-		s.Changed, s.Before, s.OptionsBefore, s.Removed, s.Pruned, toForecastJSON(s.Live),
+		s.Changed, s.Before, s.OptionsBefore, s.Removed, s.Pruned, s.Moved, toForecastJSON(s.Live),
 	}
 }
 

@@ -58,14 +58,14 @@ func (p place) isShown() bool { return p.name != "" && (p.entry == nil || !p.ent
 type stepKey struct {
 	kind                                              runtime.StepKind
 	title, text, before, options, optionsBefore, live string
-	changed, removed, pruned, onDestroy, owed         bool
+	changed, removed, pruned, moved, onDestroy, owed  bool
 	role                                              runtime.StepRole
 }
 
 func keyOf(s runtime.StepChange) stepKey {
 	return stepKey{
 		s.Kind, s.Title, s.Text, s.Before, strings.Join(s.Options, "\n"), strings.Join(s.OptionsBefore, "\n"), forecastKey(s.Live),
-		s.Changed, s.Removed, s.Pruned, s.OnDestroy, s.Owed, s.Role,
+		s.Changed, s.Removed, s.Pruned, s.Moved, s.OnDestroy, s.Owed, s.Role,
 	}
 }
 
@@ -167,6 +167,9 @@ func (l *layout) step(step runtime.StepChange, nameHost bool) {
 	titleSaysAll := mark != '~' && step.Kind != runtime.File && title == string(step.Kind)+" "+step.Text
 	if nameHost && step.Host != "" {
 		title += "  # on " + step.Host
+	}
+	if step.Moved {
+		title += "  # moved down"
 	}
 	if step.Live != nil {
 		l.liveStep(step, title)
