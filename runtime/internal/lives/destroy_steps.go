@@ -49,6 +49,9 @@ func (s *Store) DestroyRecords(list []*steps.Step, script Script) ([]record.Dest
 		rec.Arguments = s.Codec.Encode(st.Kind.MapLocalText(st.Arguments, func(text string) string {
 			return script.Folders.Replace(text, func(f folders.Folder) string { return noteFolder(&rec, f) })
 		}))
+		if inner := s.Secrets.InnerSecrets(st.Arguments); len(inner) > 0 {
+			rec.Secrets = s.Codec.Encode(value.List(inner...))
+		}
 		if st.Tree != nil {
 			var err error
 			rec.Private = steps.IsPrivateFile(st.Source)
@@ -128,6 +131,7 @@ func (s *Store) StoredStep(rec record.Destroy, script Script) (*steps.Step, erro
 	if err != nil {
 		return nil, err
 	}
+	s.Secrets.Hide(s.Codec.Show(rec.Secrets).Secret())
 	s.Secrets.Hide(arguments)
 	if err := s.Tunnels.Restore(rec.Tunnels); err != nil {
 		return nil, err

@@ -48,6 +48,28 @@ func (m *Masker) HasSecret(text string) bool {
 	})
 }
 
+// SecretsInside returns, sorted, the secrets that are a part of text and of no other such secret. A text that is
+// itself a known secret has none.
+func (m *Masker) SecretsInside(text string) (inside []string) {
+	if m.knows(strings.TrimSpace(text)) {
+		return nil
+	}
+	secrets, _ := m.known()
+	var found []string
+	for _, secret := range secrets {
+		if strings.Contains(text, secret) {
+			found = append(found, secret)
+		}
+	}
+	for _, secret := range found {
+		if !slices.ContainsFunc(found, func(other string) bool { return other != secret && strings.Contains(other, secret) }) {
+			inside = append(inside, secret)
+		}
+	}
+	slices.Sort(inside)
+	return inside
+}
+
 // AddCutParts hides what results have in common with the secrets in inputs, from [MinDistinct] bytes
 // up. A command may print such a part without the text that the computation put around it.
 func (m *Masker) AddCutParts(inputs, results []string) {

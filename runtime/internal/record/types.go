@@ -156,6 +156,8 @@ type Destroy struct {
 	Standard  string           `json:"standard,omitempty"`
 	// Folders lists the folders, beside the script's own, that markers in Arguments stand for.
 	Folders []Folder `json:"folders,omitempty"`
+	// Secrets lists those that stand inside a longer text of Arguments, so that they are still masked when their source is gone.
+	Secrets Value `json:"secrets,omitempty"`
 	// Private keeps the text of Files out of plans.
 	Private bool     `json:"private,omitempty"`
 	Tunnels []Tunnel `json:"tunnels,omitempty"`

@@ -93,3 +93,23 @@ func (v *Vault) ClassifyAll(val value.Value) value.Value {
 	}
 	return values.MapItems(val, v.ClassifyAll)
 }
+
+// InnerSecrets returns the secrets, other than variables, that stand inside the longer texts of val. Each is as
+// secret as the text around it, so state keeps it no less safely.
+func (v *Vault) InnerSecrets(val value.Value) (inner []value.Value) {
+	if !val.HasSecret() {
+		return nil
+	}
+	if val.IsSecret() && val.Len() > 0 { // it is sealed as a whole
+		val = value.Marked(val, &value.Secrecy{Variables: value.DeepSecrecyOf(val).Variables, Transformed: true})
+	}
+	for _, text := range v.Masker.SecretsInside(val.AsString()) {
+		if marks := value.SecrecyOf(v.Classify(value.String(text))); marks == nil || len(marks.Variables) == 0 {
+			inner = append(inner, value.String(text).SecretLike(val))
+		}
+	}
+	for item := range val.Items() {
+		inner = append(inner, v.InnerSecrets(item)...)
+	}
+	return inner
+}
