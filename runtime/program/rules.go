@@ -27,6 +27,8 @@ type Forgotten struct {
 	Pos diag.Pos
 	// Address is the whole address of a resource or a module, or a glob.
 	Address string
+	// Offered makes it no error if a glob also matches what is declared: that is not forgotten.
+	Offered bool
 }
 
 // Policy judges each change of every plan, and each resource and task again just before it is acted on.

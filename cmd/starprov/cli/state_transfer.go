@@ -181,10 +181,19 @@ func (f *importFlags) adopt(ctx context.Context, s *openState, tfstate []byte, n
 		return &runtime.Diagnostic{Summary: name + " holds no resource to adopt", Hint: "with a remote backend, import what `terraform state pull` prints"}
 	}
 	options := s.script.runtimeOptions(runtime.Options{LockTimeout: f.lockTimeout})
+	evaluated, err := s.adoptingProgram(ctx)
+	if err != nil {
+		evaluated = &runtime.Program{}
+		render.Warning(s.env.stderr, &runtime.Diagnostic{
+			Summary: "the script has an error, so prevent_destroy and provisioners with when = destroy are not recorded until an apply",
+			Detail:  runtime.Diagnostics(err)[0].Error(),
+		})
+	}
+	completeAdoptions(adoptions, evaluated)
 	if err := runtime.Adopt(ctx, s.db, adoptions, options); err != nil {
 		return err
 	}
-	if err := s.recordDestroyProvisioners(ctx, adoptions, options); err != nil {
+	if err := s.recordDestroyProvisioners(ctx, evaluated, adoptions, options); err != nil {
 		render.Warning(s.env.stderr, &runtime.Diagnostic{
 			Summary: "provisioners with when = destroy could not be recorded, and do not run until an apply has recorded them",
 			Detail:  runtime.Diagnostics(err)[0].Error(),

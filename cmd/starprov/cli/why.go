@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/pflag"
 
 	"github.com/starprov/starprov/cmd/starprov/internal/render"
 	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/state"
 )
 
 func whyCommand() command {
@@ -42,6 +44,28 @@ func defineWhy(flags *pflag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		return render.Why(env.stdout, operands[0], graph, plan)
+		recorded, err := recordedAddresses(ctx, program, db)
+		if err != nil {
+			return err
+		}
+		return render.Why(env.stdout, operands[0], graph, plan, recorded)
 	}
+}
+
+// recordedAddresses lists the resources and tasks in state if the program has a late module, whose members no graph shows.
+func recordedAddresses(ctx context.Context, program *runtime.Program, store state.Store) (addresses []string, err error) {
+	if !slices.ContainsFunc(program.Modules, func(m *runtime.Module) bool { return m.Expand != nil }) {
+		return nil, nil
+	}
+	inventory, err := runtime.Inspect(ctx, store, nil)
+	if err != nil {
+		return nil, err
+	}
+	for _, resource := range inventory.Resources {
+		addresses = append(addresses, resource.Address)
+		for _, task := range resource.Tasks {
+			addresses = append(addresses, task.Address)
+		}
+	}
+	return addresses, nil
 }

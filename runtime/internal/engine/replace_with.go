@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"strings"
 
 	"github.com/starprov/starprov/runtime/internal/diff"
 	"github.com/starprov/starprov/runtime/internal/evaluate"
@@ -50,7 +51,11 @@ func (n *resourceNode) changesAt(path string) bool {
 		return true
 	}
 	isAtPath := func(change plan.AttributeChange) bool {
-		return diff.IsWithin(change.Path, path) || diff.IsWithin(path, change.Path)
+		rest, leadsInto := strings.CutPrefix(path, change.Path+".")
+		if !leadsInto {
+			return diff.IsWithin(change.Path, path)
+		}
+		return change.After.Kind() == value.KindUnknown || !diff.At(change.Before, rest).Equal(diff.At(change.After, rest))
 	}
 	for _, change := range append(diff.Values(d.prior.Attributes, d.proposal.Attributes), d.triggerChanges...) {
 		if isAtPath(change) {

@@ -181,6 +181,8 @@ func (n *resourceNode) attributeChanges(d *resourceDecision, compare func(before
 			before = d.prior.Attributes
 		}
 		changes = append(changes, compare(before, d.proposal.Attributes)...)
+	} else if d.proposal != nil && !d.proposal.Attributes.Get(program.InputArgument).IsNull() {
+		changes = append(changes, compare(inputOf(d.prior), inputOf(&d.proposal.Object))...)
 	}
 	for i, attribute := range changes {
 		changes[i].ForcesReplace = slices.ContainsFunc(d.forcedBy, func(path string) bool {
@@ -192,4 +194,12 @@ func (n *resourceNode) attributeChanges(d *resourceDecision, compare func(before
 		changes = append(changes, plan.AttributeChange{Path: preventDestroyPath, Before: value.Bool(!now), After: value.Bool(now)})
 	}
 	return changes
+}
+
+// inputOf returns the attributes of a null resource, which may be nil, with only its input among them.
+func inputOf(object *provider.Object) value.Value {
+	if object == nil || object.Attributes.Get(program.InputArgument).IsNull() {
+		return value.Map()
+	}
+	return value.Map(value.Field{Key: program.InputArgument, Value: object.Attributes.Get(program.InputArgument)})
 }

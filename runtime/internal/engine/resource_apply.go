@@ -184,6 +184,7 @@ func (n *resourceNode) create(ctx context.Context, s *session, d *resourceDecisi
 func (n *resourceNode) update(ctx context.Context, s *session, d *resourceDecision) error {
 	if d.life == nil { // imported
 		d.life = n.newLife(s, d)
+		d.life.Adopted = slices.ContainsFunc(n.tasks, (*taskNode).standsForProvisioners)
 		object := d.prior
 		if !d.proposal.Changed {
 			object = &d.proposal.Object // the same, with what the arguments make secret

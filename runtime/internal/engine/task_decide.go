@@ -75,9 +75,16 @@ func decideTask(ctx context.Context, w *walk, n *taskNode, m *mark) (*taskDecisi
 // ranBeforeAdoption reports whether the task stands for the provisioners of an object that was adopted.
 func (t taskDecider) ranBeforeAdoption() bool {
 	d := t.decision
+	resource := t.node.resource.planned
+	willBeImported := d.life == nil && resource != nil && resource.importID != ""
+	isAdopted := willBeImported || d.life != nil && d.life.Adopted
+	return d.record == nil && isAdopted && t.node.standsForProvisioners()
+}
+
+// standsForProvisioners reports whether the task is one that an adopted object has behind it.
+func (n *taskNode) standsForProvisioners() bool {
 	isDestroyStep := func(step *program.Step) bool { return step.OnDestroy }
-	return d.record == nil && d.life != nil && d.life.Adopted && t.node.Spec.Name == program.AdoptedTask &&
-		!slices.ContainsFunc(t.node.Spec.Steps, isDestroyStep)
+	return n.Spec.Name == program.AdoptedTask && !slices.ContainsFunc(n.Spec.Steps, isDestroyStep)
 }
 
 func (t taskDecider) isForced() bool {

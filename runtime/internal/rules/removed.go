@@ -22,6 +22,7 @@ type Removed struct {
 	all   []program.Forgotten
 	exact map[address.Address]*program.Forgotten
 	globs []*program.Forgotten
+	graph *graph.Graph
 }
 
 // FindRemoved returns what a graph says to forget. It refuses what is still declared.
@@ -29,7 +30,7 @@ func FindRemoved(g *graph.Graph) (Removed, error) {
 	if len(g.Forgotten) == 0 {
 		return Removed{}, nil
 	}
-	all := Removed{all: g.Forgotten, exact: map[address.Address]*program.Forgotten{}}
+	all := Removed{graph: g, all: g.Forgotten, exact: map[address.Address]*program.Forgotten{}}
 	for i := range g.Forgotten {
 		if removed := &g.Forgotten[i]; strings.ContainsAny(removed.Address, "*?[") {
 			all.globs = append(all.globs, removed)
@@ -68,7 +69,8 @@ func (r Removed) allCovering(addr address.Address) iter.Seq[*program.Forgotten] 
 			}
 		}
 		for _, removed := range r.globs {
-			if addr.Matches(removed.Address) && !yield(removed) {
+			covers := addr.Matches(removed.Address) && (!removed.Offered || r.graph.Find(addr) == nil)
+			if covers && !yield(removed) {
 				return
 			}
 		}
@@ -102,7 +104,7 @@ func (r Removed) NearMisses(records *record.Records, deleted []address.Address) 
 		}
 	}
 	for _, removed := range r.all {
-		if isUsed[removed.Address] {
+		if isUsed[removed.Address] || removed.Offered {
 			continue
 		}
 		// Terraform writes "module.a.b.c" and "b.c[0]".

@@ -7,6 +7,7 @@ package terraform
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -73,6 +74,7 @@ func declareModule(c *eval.Call) (starlark.Value, error) {
 	if root.config != nil && isProject {
 		p.rootPath = p.files.pathOf(root.config.Dir)
 		root.readValues(p, c.Pos)
+		p.pinned = p.loader.PinnedVersions(root.config, c.Pos)
 	}
 	u.report(p.loader.Problems...)
 	if u.failures > 0 {
@@ -80,6 +82,9 @@ func declareModule(c *eval.Call) (starlark.Value, error) {
 	}
 	if err := root.readInputs(c); err != nil {
 		return nil, err
+	}
+	if isProject {
+		root.warnOfEnvironment(c.Eval)
 	}
 	if err := p.readProviders(c, root.config); err != nil {
 		return nil, err
@@ -133,6 +138,17 @@ func callerFolder(c *eval.Call) source.Location {
 		return source.Location{Path: c.Eval.Project.Files.Dir}
 	}
 	return source.Location{Path: filepath.Dir(file.Path), Library: file.Library}
+}
+
+// warnOfEnvironment names each variable that takes its default, where Terraform would take it from the environment.
+func (s *scope) warnOfEnvironment(e *eval.Evaluation) {
+	for _, name := range s.config.Variables.Names {
+		_, isGiven := s.given[name]
+		if _, isSet := os.LookupEnv("TF_VAR_" + name); isSet && !isGiven {
+			hint := `pass inputs = {"` + name + `": var("` + name + `")}, and set STARPROV_VAR_` + name
+			e.Warn(config.Problem(s.config.Variables.Get(name).At, hint, "TF_VAR_%s is not read, so var.%[1]s has its default", name))
+		}
+	}
 }
 
 // readValues takes the values that the files of a root module give.

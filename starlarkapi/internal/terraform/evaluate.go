@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
@@ -29,6 +31,8 @@ type site struct {
 	key   cty.Value
 	value term.Node
 	self  term.Node
+	// isProvisioning is set for provisioners and connections, which may read a file that the apply makes.
+	isProvisioning bool
 }
 
 // evaluate returns the value of an expression, which is null if that is nil.
@@ -64,7 +68,11 @@ func (s *site) compute(e *config.Expr) term.Node {
 	bindings := make([]config.Binding, len(e.Refs))
 	inputs := make([]*term.Term, len(e.Refs))
 	for i, ref := range e.Refs {
-		node, taken := s.follow(ref, bindings, nil)
+		var isEnd func(term.Node) bool
+		if ref.IsTried && ref.Kind != "resource" {
+			isEnd = isProvided // an attribute that its type lacks is then an error that try(...) sees
+		}
+		node, taken := s.follow(ref, bindings, isEnd)
 		if len(e.Refs) == 1 && ref == e.AsRef() && taken == len(ref.Steps) {
 			return node
 		}
@@ -75,12 +83,17 @@ func (s *site) compute(e *config.Expr) term.Node {
 		}
 	}
 	functionsFor := s.functionsOf(e)
+	// A path that is written out must be there already, as in Terraform.
+	filesMayCome := s.isProvisioning && slices.ContainsFunc(e.Refs, func(ref *config.Ref) bool { return ref.Kind != "path" })
 	result, err := term.Derive(config.Pos(e.At), func(ctx context.Context, values []cty.Value) (cty.Value, error) {
 		bound := slices.Clone(bindings)
 		for i, v := range values {
 			bound[i].Value = v
 		}
 		v, problems := e.Evaluate(functionsFor(ctx), bound)
+		if _, _, isActing := program.ApplyOf(ctx); filesMayCome && !isActing && slices.ContainsFunc(problems, lacksFile) {
+			return cty.DynamicVal, nil
+		}
 		return v, asError(problems)
 	}, inputs...)
 	// Two results of a condition may fit together only once the types of resources' attributes are known.
@@ -89,6 +102,17 @@ func (s *site) compute(e *config.Expr) term.Node {
 	}
 	s.fail(e.At, err)
 	return term.Failed()
+}
+
+func isProvided(node term.Node) bool {
+	n, ok := node.(*instance)
+	return ok && n.resource.Provider != nil
+}
+
+// lacksFile reports whether a function did not find a file.
+func lacksFile(problem *hcl.Diagnostic) bool {
+	call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](problem)
+	return ok && errors.Is(call.FunctionCallError(), fs.ErrNotExist)
 }
 
 func isNotConstant(t *term.Term) bool { return !t.IsConstant() }

@@ -76,6 +76,10 @@ func (s *scope) expand(g *group, block *config.Repeated, stem string, instance m
 	}
 	pos := config.Pos(repeat.At)
 	over := s.node(repeat)
+	// In `cond ? [] : x`, the tuple becomes a set once x is known to be one.
+	if whole := over.Whole(pos); !whole.IsConstant() && whole.Static.Type().IsTupleType() && whole.Static.IsWhollyKnown() {
+		over = term.Resumed(pos, whole.TypedExpr())
+	}
 	keysOf := forEachKeys
 	if block.Count != nil {
 		keysOf = count
@@ -130,6 +134,22 @@ func (g *group) fill(u *unit, s *scope, block *config.Repeated, keys cty.Value, 
 		add(&site{unit: u, scope: s, key: key, value: u.element(block.ForEach.At, over, key)})
 	}
 	g.node = term.Object(names, nodes)
+}
+
+// instance returns the instance with a key, which may be cty.NilVal, or nil if there is none or the block is late.
+func (g *group) instance(key cty.Value) term.Node {
+	switch node := g.node.(type) {
+	case *term.Term:
+	case *term.Collection:
+		if key != cty.NilVal {
+			return node.Part(runtime.Pos{}, key)
+		}
+	default:
+		if key == cty.NilVal {
+			return node
+		}
+	}
+	return nil
 }
 
 // element returns each.value.

@@ -85,19 +85,12 @@ func findResource(c *eval.Call) (starlark.Value, error) {
 			return nil, deferred.ErrReported
 		}
 		name := cmp.Or(part.Type, "module") + "." + part.Name
-		var g *group
-		var names []string
-		switch {
-		case part.Type == "" && in.config.Calls.Get(part.Name) != nil:
-			g = in.call(part.Name)
-		case part.Type == "":
-			names = in.config.Calls.Names
-		case in.config.Resources.Get(name) != nil:
-			g = in.resource(name)
-		default:
-			names = in.config.Resources.Names
-		}
+		g := in.groupOf(part)
 		if g == nil {
+			names := in.config.Resources.Names
+			if part.Type == "" {
+				names = in.config.Calls.Names
+			}
 			return nil, c.Errorf("address", "the module has no %s", name).Hint(runtime.DidYouMean(part.Name, names)).Hint(runtime.DidYouMean(name, names))
 		}
 		node, err = g.instanceFor(c, name, part.Key)

@@ -23,26 +23,62 @@ func (s *scope) declareMoves() {
 	}
 	for _, move := range s.config.Moves {
 		from, to := s.config.Address(move.From), s.config.Address(move.To)
+		if s.isStillDeclared(move) && !strings.HasPrefix(to, from+"/") {
+			s.report(config.Problem(move.From.At, "remove one of the two", "%s cannot have moved, since it is still declared", s.address+from))
+		}
 		offer(move.From.At, from, to)
 		if move.From.Last().Key == cty.NilVal && move.To.Last().Key == cty.NilVal {
 			offer(move.From.At, from+program.SpreadSuffix, to+program.SpreadSuffix)
 		}
 	}
-	// A resource that gains a count becomes its first instance, and the other way round.
-	for _, address := range s.config.Resources.Names {
-		switch block := s.config.Resources.Get(address); {
-		case block.IsData || block.ForEach != nil:
+	// A block that gains a count becomes its first instance, and the other way round.
+	imply := func(block *config.Repeated, stem string) {
+		switch {
 		case block.Count != nil:
-			offer(block.At, stemOf(block), stemOf(block)+"-0")
-		default:
-			offer(block.At, stemOf(block)+"-0", stemOf(block))
+			offer(block.At, stem, stem+"-0")
+		case block.ForEach == nil:
+			offer(block.At, stem+"-0", stem)
 		}
+	}
+	for _, address := range s.config.Resources.Names {
+		if block := s.config.Resources.Get(address); !block.IsData {
+			imply(&block.Repeated, stemOf(block))
+		}
+	}
+	for _, name := range s.config.Calls.Names {
+		imply(&s.config.Calls.Get(name).Repeated, name)
 	}
 	for _, target := range s.config.Forgotten {
+		if s.config.HasBlock(target) {
+			s.report(config.Problem(target.At, "remove one of the two", "%s cannot be removed, since it is still declared", s.address+s.config.Address(target)))
+			continue
+		}
+		// Offered, since web-* also matches a block that is named web-db.
 		for _, glob := range s.instanceGlobs(target) {
-			declared.Forgotten = append(declared.Forgotten, runtime.Forgotten{Pos: config.Pos(target.At), Address: glob})
+			declared.Forgotten = append(declared.Forgotten, runtime.Forgotten{Pos: config.Pos(target.At), Address: glob, Offered: true})
 		}
 	}
+}
+
+// isStillDeclared reports whether what a move starts from is declared, as far as that is known before the plan.
+func (s *scope) isStillDeclared(move config.Move) bool {
+	isWholeBlock := move.From.Last().Key == cty.NilVal && move.To.Last().Key == cty.NilVal
+	var node term.Node = s
+	for i, part := range move.From.Parts {
+		in, ok := node.(*scope)
+		if !ok {
+			return false
+		}
+		g := in.groupOf(part)
+		if g == nil {
+			return false
+		}
+		if isWholeBlock && i == len(move.From.Parts)-1 {
+			return true
+		}
+		node = g.instance(part.Key)
+	}
+	return node != nil
 }
 
 // instanceGlobs returns globs for all the instances that a target with no keys can have had.

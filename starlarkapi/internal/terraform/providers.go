@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/starprov/starprov/internal/registry"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/declare"
 	"github.com/starprov/starprov/starlarkapi/internal/terraform/config"
@@ -65,6 +66,12 @@ func (p *project) constrain(provider *runtime.ProviderConfig) {
 				all = append(all, part)
 			}
 		}
+	}
+	// A constraint that has been edited to rule the pin out moves it.
+	pinned := p.pinned[config.NormalSource(provider.Source)]
+	asked, err := registry.ParseConstraint(strings.Join(all, ", "))
+	if pinned != "" && err == nil && asked.Allows(pinned) && !slices.Contains(all, pinned) {
+		all = append(all, pinned)
 	}
 	provider.Version = strings.Join(all, ", ")
 }

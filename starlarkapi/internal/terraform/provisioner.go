@@ -7,6 +7,7 @@ import (
 	goruntime "runtime"
 	"strings"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/starprov/starprov/runtime"
@@ -41,7 +42,8 @@ func words(list ...string) cty.Value {
 
 // provision declares the tasks that stand for the resource's provisioners.
 func (n *instance) provision() {
-	at, block := n.site, n.block
+	at, block := new(*n.site), n.block
+	at.isProvisioning = true
 	var shared connection
 	if block.Connection != nil && block.Connection.Arguments.Get("host") != nil {
 		shared = at.connection(block.Connection)
@@ -138,12 +140,13 @@ func plainShell(isWindows bool) cty.Value {
 
 func (s *site) localCommand(p *config.Provisioner) *fields {
 	command := s.argument(p.Arguments, "command", cty.String)
-	if quiet := s.argument(p.Arguments, "quiet", cty.Bool); quiet.Static.RawEquals(cty.True) {
-		command = command.Apply(config.Pos(p.At), sensitive)
-	}
 	environment := s.argument(p.Arguments, "environment", cty.Map(cty.String)).Apply(config.Pos(p.At), withoutNulls)
 	arguments := new(fields).set("cwd", s.argument(p.Arguments, "working_dir", cty.String)).set("env", environment)
 	interpreter := s.argument(p.Arguments, "interpreter", cty.List(cty.String))
+	arguments.set("secret", s.anySensitive(p.At, command, environment, interpreter))
+	if quiet := s.argument(p.Arguments, "quiet", cty.Bool); quiet.Static.RawEquals(cty.True) {
+		command = command.Apply(config.Pos(p.At), sensitive)
+	}
 	if interpreter.IsNull() {
 		return arguments.set("commands", command).set("interpreter", term.Constant(plainShell(goruntime.GOOS == "windows")))
 	}
@@ -153,6 +156,20 @@ func (s *site) localCommand(p *config.Provisioner) *fields {
 		}
 		return cty.ListVal(append(v[0].AsValueSlice(), v[1]))
 	}), interpreter, command))
+}
+
+// anySensitive returns true if a part of some arguments is sensitive, and else null. The step's output is then hidden,
+// since masking knows only whole values, and not what an expression made of a secret on the way.
+func (s *site) anySensitive(at hcl.Range, arguments ...*term.Term) *term.Term {
+	return s.derive(at, func(_ context.Context, v []cty.Value) (cty.Value, error) {
+		switch all := cty.TupleVal(v); {
+		case all.ContainsMarked():
+			return cty.True, nil
+		case !all.IsWhollyKnown():
+			return cty.UnknownVal(cty.Bool), nil
+		}
+		return cty.NullVal(cty.Bool), nil
+	}, arguments...)
 }
 
 func withoutNulls(environment cty.Value) cty.Value {
@@ -194,7 +211,7 @@ func (s *site) remoteCommands(p *config.Provisioner, isWindows bool) (all []*fie
 		return cty.StringVal(strings.Join(texts, "\n"))
 	}), lines)
 	interpreter := lines.Apply(config.Pos(p.At), func(v cty.Value) cty.Value { return interpreterOf(v, isWindows) })
-	return []*fields{new(fields).set("commands", commands).set("interpreter", interpreter)}
+	return []*fields{new(fields).set("commands", commands).set("interpreter", interpreter).set("secret", s.anySensitive(p.At, lines))}
 }
 
 // interpreterOf returns what the #! line of some commands names, or else the plain shell.

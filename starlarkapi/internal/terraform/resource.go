@@ -141,10 +141,12 @@ func (s *site) replaceCause(e *config.Expr) program.ReplaceCause {
 
 // ownPath returns a dotted path into a resource as the runtime has it.
 func (n *instance) ownPath(path string) string {
-	name, _, _ := strings.Cut(path, ".")
+	name, rest, _ := strings.Cut(path, ".")
 	switch {
 	case n.block.Type != config.TypeData:
 		return path
+	case name == "triggers_replace" && startsWithIndex(rest):
+		return "triggers." + otherTrigger + "." + rest
 	case name == "triggers_replace":
 		return "triggers" + path[len(name):]
 	case name == "output":
@@ -153,26 +155,50 @@ func (n *instance) ownPath(path string) string {
 	return path
 }
 
+func startsWithIndex(path string) bool {
+	first, _, _ := strings.Cut(path, ".")
+	return first != "" && strings.Trim(first, "0123456789") == ""
+}
+
 // fillBuiltIn makes a null_resource of ours out of a null_resource or a terraform_data.
 func (n *instance) fillBuiltIn() {
 	resource, arguments := n.resource, n.block.Arguments
 	if e := arguments.Get("triggers"); e != nil {
 		resource.Triggers = n.site.stringMap(e).Expr()
 	}
-	if e := arguments.Get("triggers_replace"); e != nil {
-		resource.Triggers = asTriggers(config.Pos(e.At), n.site.evaluate(e))
-	}
 	if n.block.Type != config.TypeData {
 		return
+	}
+	e := arguments.Get("triggers_replace")
+	triggers := n.site.evaluate(e)
+	if e != nil {
+		resource.Triggers = asTriggers(config.Pos(e.At), triggers)
 	}
 	resource.Arguments = runtime.MapOf([]string{program.InputArgument}, []*runtime.Expr{n.input().Expr()})
 	resource.Lifecycle.IgnoreChanges = nil
 	for _, path := range n.block.IgnoreChanges {
-		if strings.HasPrefix(path, "input.") {
+		switch name, rest, _ := strings.Cut(path, "."); {
+		case name == "output": // it is no argument
+		case name == "input" && rest != "":
 			n.site.report(config.Problem(n.block.At, "ignore the whole input", "ignoring a part of the input of a terraform_data is not supported"))
+		case name == "triggers_replace" && rest != "" && !isOneTrigger(triggers.Static.Type(), rest):
+			n.site.report(config.Problem(n.block.At, "ignore all of triggers_replace, or make it a map and ignore a key", "ignoring %s is not supported", path))
+		default:
+			resource.Lifecycle.IgnoreChanges = append(resource.Lifecycle.IgnoreChanges, n.ownPath(path))
 		}
-		resource.Lifecycle.IgnoreChanges = append(resource.Lifecycle.IgnoreChanges, n.ownPath(path))
 	}
+}
+
+// isOneTrigger reports whether a path into a triggers_replace of type t names a key of a map, and no part of a value.
+func isOneTrigger(t cty.Type, path string) bool {
+	first, _, hasDot := strings.Cut(path, ".")
+	switch {
+	case startsWithIndex(path):
+		return false
+	case t.IsObjectType():
+		return !hasDot || !t.HasAttribute(first)
+	}
+	return !hasDot || t.IsMapType() && t.ElementType().IsPrimitiveType()
 }
 
 // stringMap converts a null_resource's triggers, one by one where it can, so that a plan sees which of them changes.

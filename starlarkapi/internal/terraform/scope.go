@@ -232,6 +232,17 @@ func (s *scope) dependencies(list []*config.Expr) (declarations []runtime.Declar
 	return declarations, reads
 }
 
+// groupOf returns the instances of the block that a part of an address names, or nil.
+func (s *scope) groupOf(part config.TargetPart) *group {
+	switch address := part.Type + "." + part.Name; {
+	case part.Type == "" && s.config.Calls.Get(part.Name) != nil:
+		return s.call(part.Name)
+	case s.config.Resources.Get(address) != nil:
+		return s.resource(address)
+	}
+	return nil
+}
+
 // call returns the instances of a module block.
 func (s *scope) call(name string) *group {
 	block := s.config.Calls.Get(name)

@@ -88,6 +88,45 @@ func TestWhatIsWrongIsRefusedAtItsLine(t *testing.T) {
 	}
 }
 
+func TestWhatWouldReplaceUnaskedIsRefused(t *testing.T) {
+	const single, counted = "resource \"null_resource\" \"a\" {}\n", "resource \"null_resource\" \"a\" { count = 2 }\n"
+	moved := func(from, to string) string { return "moved {\nfrom = " + from + "\nto = " + to + "\n}" }
+	ignoring := func(triggers, path string) string {
+		return "resource \"terraform_data\" \"a\" {\ntriggers_replace = " + triggers + "\nlifecycle { ignore_changes = [triggers_replace" + path + "] }\n}"
+	}
+	for text, want := range map[string]string{
+		single + moved("null_resource.a", "null_resource.b"):                            "main.tf:3:8: null_resource.a cannot have moved",
+		counted + moved("null_resource.a", "null_resource.b"):                           "null_resource.a cannot have moved",
+		counted + moved("null_resource.a[0]", "null_resource.a[1]"):                     "null_resource.a-0 cannot have moved",
+		counted + moved("null_resource.a[2]", "null_resource.a[1]"):                     "",
+		counted + moved("null_resource.a", "null_resource.a[1]"):                        "",
+		single + moved("null_resource.a[1]", "null_resource.a"):                         "",
+		counted + "removed {\nfrom = null_resource.a\nlifecycle { destroy = false }\n}": "null_resource.a cannot be removed",
+		ignoring("[1, 2]", "[0]"):                                                       "ignoring triggers_replace.0 is not supported",
+		ignoring("{ a = { b = 1 } }", ".a.b"):                                           "ignoring triggers_replace.a.b is not supported",
+		ignoring(`{ "a.b" = 1 }`, `["a.b"]`):                                            "",
+	} {
+		_, err := evaluate(t, adopt, "main.tf", text)
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s\nwant %q, got: %v", text, want, err)
+		}
+	}
+}
+
+func TestAProjectKeepsItsProvidersVersions(t *testing.T) {
+	const lock = "provider \"registry.terraform.io/hashicorp/aws\" {\nversion = \"4.67.0\"\nhashes = []\n}"
+	for constraint, want := range map[string]string{">= 4": ">= 4, 4.67.0", ">= 5": ">= 5"} {
+		text := "terraform {\nrequired_providers { aws = \"" + constraint + "\" }\n}\nresource \"aws_x\" \"a\" {}"
+		program, err := evaluate(t, adopt, "main.tf", text, ".terraform.lock.hcl", lock)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := program.Providers[0].Version; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestWhatGrowsWithoutEndIsRefused(t *testing.T) {
 	if os.Getenv("STARPROV_TEST_FULL") == "" {
 		t.Skip("it fills the limits; STARPROV_TEST_FULL=1 runs it")

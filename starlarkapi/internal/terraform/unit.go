@@ -26,6 +26,8 @@ type project struct {
 	rootPath, workspace string
 	// passed holds the providers that the script passed, and defaults those of them that are alone of their source.
 	passed, defaults map[config.ProviderKey]*runtime.ProviderConfig
+	// pinned holds the versions in a project's .terraform.lock.hcl, by the providers' sources.
+	pinned map[string]string
 	// imports holds the import blocks, by the addresses of their resources.
 	imports map[string]*imported
 	types   types

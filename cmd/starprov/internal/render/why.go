@@ -14,7 +14,8 @@ import (
 const waitsShown = 20
 
 // Why explains each address that matches pattern: what it waits for, and what the plan does to it.
-func Why(w io.Writer, pattern string, graph *runtime.Graph, plan *runtime.Plan) error {
+// recorded lists what state holds, and is needed for what late modules declare.
+func Why(w io.Writer, pattern string, graph *runtime.Graph, plan *runtime.Plan, recorded []string) error {
 	changes := map[string][]*runtime.Change{}
 	kinds := map[string]string{}
 	outputs := map[string]runtime.AttributeChange{}
@@ -33,6 +34,12 @@ func Why(w io.Writer, pattern string, graph *runtime.Graph, plan *runtime.Plan) 
 			addresses = append(addresses, change.Address)
 		}
 		changes[change.Address] = append(changes[change.Address], change)
+	}
+	for _, address := range recorded {
+		if _, listed := changes[address]; !listed {
+			addresses = append(addresses, address)
+			changes[address] = nil
+		}
 	}
 	for _, output := range plan.Outputs {
 		address := "output." + output.Path

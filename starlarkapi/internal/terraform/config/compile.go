@@ -68,6 +68,8 @@ type rewriter struct {
 	// locals lists the variables of the `for`s and dynamic blocks around, and localUses counts their uses so far.
 	locals    []string
 	localUses int
+	// isTried is set within try(...) and can(...).
+	isTried bool
 }
 
 func (r *rewriter) all(places ...*hclsyntax.Expression) {
@@ -120,7 +122,10 @@ func (r *rewriter) rewrite(syntax hclsyntax.Expression) hclsyntax.Expression {
 		if x.Name == "element" && len(x.Args) == 2 && !x.ExpandFinal {
 			return r.element(x)
 		}
+		outer, name := r.isTried, strings.TrimPrefix(x.Name, "core::")
+		r.isTried = outer || name == "try" || name == "can"
 		r.list(x.Args)
+		r.isTried = outer
 	case *hclsyntax.ObjectConsExpr:
 		for i := range x.Items {
 			r.all(&x.Items[i].KeyExpr, &x.Items[i].ValueExpr)
@@ -202,7 +207,7 @@ func (r *rewriter) reference(x *hclsyntax.ScopeTraversalExpr) hclsyntax.Expressi
 		r.localUses++
 		return x
 	}
-	ref := &Ref{Kind: root, slot: len(r.expr.Refs)}
+	ref := &Ref{Kind: root, IsTried: r.isTried, slot: len(r.expr.Refs)}
 	ref.SrcRange = x.SrcRange
 	var words []string
 	length := 1

@@ -44,7 +44,9 @@ type Ref struct {
 	// Name is what follows that word, or the address of a resource: "data.aws_ami.base".
 	Name  string
 	Steps []Step
-	slot  int
+	// IsTried says that it stands in try(...) or can(...).
+	IsTried bool
+	slot    int
 }
 
 // Step takes an attribute or an element of a value, or is a splat.

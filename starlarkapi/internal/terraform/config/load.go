@@ -209,3 +209,20 @@ func (l *Loader) Values(m *Module, pos runtime.Pos) map[string]Given {
 	}
 	return values
 }
+
+// PinnedVersions returns the versions in a root module's .terraform.lock.hcl, by the providers' sources.
+func (l *Loader) PinnedVersions(m *Module, pos runtime.Pos) map[string]string {
+	const name = ".terraform.lock.hcl"
+	if !slices.Contains(l.Opener.FilesIn(m.Dir), name) {
+		return nil
+	}
+	d := &decoder{loader: l, module: m}
+	file := d.readFile(name, "", pos)
+	versions := map[string]string{}
+	for _, b := range file.takeBlocks("provider") {
+		if len(b.labels) == 1 {
+			versions[NormalSource(b.labels[0])] = d.text(b.find("version"))
+		}
+	}
+	return versions
+}

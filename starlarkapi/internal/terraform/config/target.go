@@ -93,6 +93,21 @@ func (m *Module) Address(target Target) string {
 	return strings.Join(parts, "/")
 }
 
+// HasBlock reports whether the block that a target names is declared, whatever its keys are.
+func (m *Module) HasBlock(target Target) bool {
+	for _, part := range target.Parts {
+		if part.Type != "" {
+			return m.Resources.Get(part.Type+"."+part.Name) != nil
+		}
+		call := m.Calls.Get(part.Name)
+		if call == nil {
+			return false
+		}
+		m = call.Module
+	}
+	return true
+}
+
 // BuiltInAs returns the type that a resource has in starprov.
 func BuiltInAs(resourceType string) string {
 	if resourceType == TypeData {

@@ -5,6 +5,8 @@ package functions
 
 import (
 	"errors"
+	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -111,6 +113,9 @@ func presentable(err error, args []cty.Value) error {
 	}
 	if !slices.ContainsFunc(args, cty.Value.ContainsMarked) {
 		return err
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w; its name is not shown, since an argument is sensitive", fs.ErrNotExist)
 	}
 	hidden := errors.New("the reason is not shown, since an argument is sensitive")
 	if bad, ok := errors.AsType[function.ArgError](err); ok {
