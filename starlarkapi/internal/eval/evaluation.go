@@ -14,7 +14,6 @@ import (
 
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
-	"github.com/starprov/starprov/starlarkapi/internal/redact"
 )
 
 // The limits that packages deferred and source do not keep.
@@ -194,7 +193,7 @@ func (e *Evaluation) Program() *runtime.Program {
 		program.Libraries[dir] = library.Name
 	}
 	for name, file := range e.Project.scripts {
-		program.Sources[name] = runtime.Source{SHA256: source.HashText(file.text), Text: e.secrets.mask(redact.Source(file.text))}
+		program.Sources[name] = e.sourceOf(file)
 	}
 	return program
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
-	"github.com/starprov/starprov/starlarkapi/internal/redact"
 	"github.com/starprov/starprov/starlarkapi/internal/source"
 )
 
@@ -60,7 +59,7 @@ func (e *Evaluation) present(problems []*runtime.Diagnostic) error {
 		if _, seen := rank[problem.Pos.File]; !seen {
 			rank[problem.Pos.File] = len(rank)
 			if file := e.Project.scripts[problem.Pos.File]; file != nil {
-				lines[file.name] = strings.Split(e.secrets.mask(redact.Source(file.text)), "\n")
+				lines[file.name] = strings.Split(e.quotable(file), "\n")
 			}
 		}
 	}

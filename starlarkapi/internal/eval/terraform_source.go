@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/internal/registry"
@@ -46,9 +47,22 @@ func (e *Evaluation) ReadScript(at source.Location) (name, text string, err erro
 		return "", "", err
 	}
 	if e.Late {
-		e.Sources[file.name] = runtime.Source{SHA256: source.HashText(file.text), Text: e.secrets.mask(redact.Source(file.text))}
+		e.Sources[file.name] = e.sourceOf(file)
 	}
 	return file.name, file.text, nil
+}
+
+func (e *Evaluation) sourceOf(file *scriptFile) runtime.Source {
+	return runtime.Source{SHA256: source.HashText(file.text), Text: e.quotable(file)}
+}
+
+// quotable returns what errors and saved plans may show of a file. That is nothing of a file of variables,
+// where a line that is wrong may hold a secret that is not yet known as one.
+func (e *Evaluation) quotable(file *scriptFile) string {
+	if strings.HasSuffix(strings.TrimSuffix(file.name, ".json"), ".tfvars") {
+		return ""
+	}
+	return e.secrets.mask(redact.Source(file.text))
 }
 
 // FilesIn returns the names of the files in a folder, in order. One that cannot be listed has none.

@@ -83,15 +83,18 @@ func (s *site) compute(e *config.Expr) term.Node {
 		}
 	}
 	functionsFor := s.functionsOf(e)
-	// A path that is written out must be there already, as in Terraform.
-	filesMayCome := s.isProvisioning && slices.ContainsFunc(e.Refs, func(ref *config.Ref) bool { return ref.Kind != "path" })
+	fileMayCome, fileMayChange := s.expectsFile(e, inputs)
 	result, err := term.Derive(config.Pos(e.At), func(ctx context.Context, values []cty.Value) (cty.Value, error) {
+		_, _, isActing := program.ApplyOf(ctx)
+		if fileMayChange && !isActing {
+			return cty.DynamicVal, nil
+		}
 		bound := slices.Clone(bindings)
 		for i, v := range values {
 			bound[i].Value = v
 		}
 		v, problems := e.Evaluate(functionsFor(ctx), bound)
-		if _, _, isActing := program.ApplyOf(ctx); filesMayCome && !isActing && slices.ContainsFunc(problems, lacksFile) {
+		if fileMayCome && !isActing && slices.ContainsFunc(problems, lacksFile) {
 			return cty.DynamicVal, nil
 		}
 		return v, asError(problems)
@@ -107,6 +110,18 @@ func (s *site) compute(e *config.Expr) term.Node {
 func isProvided(node term.Node) bool {
 	n, ok := node.(*instance)
 	return ok && n.resource.Provider != nil
+}
+
+// expectsFile says what the apply may yet do to a file that a provisioner reads. One whose path is computed may
+// be missing until then. One whose path comes from another resource is that resource's to write, and is not read sooner.
+func (s *site) expectsFile(e *config.Expr, inputs []*term.Term) (mayCome, mayChange bool) {
+	for i, ref := range e.Refs {
+		if s.isProvisioning && ref.IsInPath && ref.Kind != "path" {
+			mayCome = true
+			mayChange = mayChange || ref.Kind != "self" && !inputs[i].Static.IsWhollyKnown()
+		}
+	}
+	return mayCome, mayChange
 }
 
 // lacksFile reports whether a function did not find a file.

@@ -25,7 +25,8 @@ type instance struct {
 
 	// attributes holds what has been read.
 	attributes map[string]*term.Term
-	inputCell  cell
+	// inputCell and triggersCell hold the arguments of a terraform_data.
+	inputCell, triggersCell cell
 }
 
 // Part implements [term.Node].
@@ -111,13 +112,18 @@ func (t *types) parse(text string) cty.Type {
 	return known.(cty.Type)
 }
 
-// input returns the argument of a terraform_data.
-func (n *instance) input() *term.Term {
-	e := n.block.Arguments.Get("input")
+func (n *instance) input() *term.Term { return n.argument("input", &n.inputCell) }
+
+func (n *instance) triggersReplace() *term.Term {
+	return n.argument("triggers_replace", &n.triggersCell)
+}
+
+func (n *instance) argument(name string, c *cell) *term.Term {
+	e := n.block.Arguments.Get(name)
 	if e == nil {
 		return term.Null()
 	}
-	return n.site.force(&n.inputCell, n.site.address+".input", e.At, func() term.Node { return n.site.evaluate(e) }).Whole(config.Pos(e.At))
+	return n.site.force(c, n.site.address+"."+name, e.At, func() term.Node { return n.site.evaluate(e) }).Whole(config.Pos(e.At))
 }
 
 // builtIn reads an attribute of a null_resource or a terraform_data, or all.
@@ -139,22 +145,28 @@ func (n *instance) builtIn(pos runtime.Pos, name string) *term.Term {
 			return term.Typed(term.Plain(v[0]), v[1].Type()), nil
 		}, kept, n.input())
 	}
-	isGiven := n.block.Arguments.Get(name) != nil
+	// As for an input, the argument gives the type of what state has.
+	given := term.Constant(cty.NullVal(cty.Map(cty.String)))
+	switch {
+	case name == "triggers_replace":
+		given = n.triggersReplace()
+	case n.block.Arguments.Get(name) != nil:
+		given = term.Constant(cty.MapValEmpty(cty.String))
+	}
+	if n.block.Arguments.Get(name) == nil {
+		return given.After(pos, nil, n.attribute(pos, "id").Expr())
+	}
 	triggers := term.Of(pos, runtime.Attribute(pos, n.resource, "triggers"), cty.DynamicVal)
 	return n.site.derive(n.block.At, func(_ context.Context, v []cty.Value) (cty.Value, error) {
-		kept, id := term.Plain(v[0]), v[1]
-		t := cty.DynamicPseudoType
-		if name == "triggers" {
-			t = cty.Map(cty.String)
-		} else if keys := value.Keys(kept); len(keys) == 1 && keys[0] == otherTrigger {
+		kept, id, t := term.Plain(v[0]), v[1], v[2].Type()
+		switch keys := value.Keys(kept); {
+		case len(keys) == 1 && keys[0] == otherTrigger && !isMap(t):
 			return term.Typed(kept.Index(0), t), nil
-		}
-		switch {
-		case !isGiven:
-			return cty.NullVal(t), nil
 		case kept.Len() == 0 && !id.IsKnown(): // a resource that is deferred has none yet
 			return cty.UnknownVal(t), nil
+		case kept.Len() == 0 && v[2].IsNull():
+			return cty.NullVal(t), nil
 		}
 		return term.Typed(kept, t), nil
-	}, triggers, n.attribute(pos, "id"))
+	}, triggers, n.attribute(pos, "id"), given)
 }

@@ -169,9 +169,8 @@ func (n *instance) fillBuiltIn() {
 	if n.block.Type != config.TypeData {
 		return
 	}
-	e := arguments.Get("triggers_replace")
-	triggers := n.site.evaluate(e)
-	if e != nil {
+	triggers := n.triggersReplace()
+	if e := arguments.Get("triggers_replace"); e != nil {
 		resource.Triggers = asTriggers(config.Pos(e.At), triggers)
 	}
 	resource.Arguments = runtime.MapOf([]string{program.InputArgument}, []*runtime.Expr{n.input().Expr()})
@@ -216,8 +215,9 @@ func (s *site) stringMap(e *config.Expr) *term.Term {
 // otherTrigger is the key of a triggers_replace that is no map, as `state import` has it.
 const otherTrigger = "replace"
 
+func isMap(t cty.Type) bool { return t.IsMapType() || t.IsObjectType() }
+
 func asTriggers(pos runtime.Pos, given *term.Term) *runtime.Expr {
-	isMap := func(t cty.Type) bool { return t.IsMapType() || t.IsObjectType() }
 	switch {
 	case given.IsNull() || isMap(given.Static.Type()):
 		return given.Expr()

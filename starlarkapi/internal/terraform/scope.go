@@ -22,6 +22,8 @@ type scope struct {
 	caller *site
 	block  *config.Call
 	given  map[string]given
+	// siblings is the instances of block.
+	siblings *group
 	// after is read by the count or for_each of a call around it, or is nil.
 	after *runtime.Expr
 
@@ -189,6 +191,9 @@ func (s *scope) output(name string) term.Node {
 		}
 		declarations, reads := s.dependencies(output.DependsOn)
 		declarations = append(declarations, s.require(output.Preconditions, "a precondition of "+s.address+"output."+name+" fails")...)
+		if s.block != nil && len(s.block.DependsOn) > 0 { // even an output that reads no resource waits for that
+			reads = append(reads, s.siblings.waits(s.caller.scope, &s.block.Repeated).all)
+		}
 		if len(declarations)+len(reads) == 0 {
 			return node
 		}
@@ -258,6 +263,6 @@ func (s *scope) call(name string) *group {
 			waits := g.waits(s, &block.Repeated)
 			module.DependsOn, module.Inputs = waits.declarations, waits.reads
 		})
-		return at.open(&scope{config: block.Module, module: module, caller: at, block: block, after: g.after}), module
+		return at.open(&scope{config: block.Module, module: module, caller: at, block: block, siblings: g, after: g.after}), module
 	})
 }

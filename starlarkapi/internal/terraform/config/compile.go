@@ -68,8 +68,8 @@ type rewriter struct {
 	// locals lists the variables of the `for`s and dynamic blocks around, and localUses counts their uses so far.
 	locals    []string
 	localUses int
-	// isTried is set within try(...) and can(...).
-	isTried bool
+	// isTried and isInPath are what a reference that is met now gets.
+	isTried, isInPath bool
 }
 
 func (r *rewriter) all(places ...*hclsyntax.Expression) {
@@ -122,10 +122,7 @@ func (r *rewriter) rewrite(syntax hclsyntax.Expression) hclsyntax.Expression {
 		if x.Name == "element" && len(x.Args) == 2 && !x.ExpandFinal {
 			return r.element(x)
 		}
-		outer, name := r.isTried, strings.TrimPrefix(x.Name, "core::")
-		r.isTried = outer || name == "try" || name == "can"
-		r.list(x.Args)
-		r.isTried = outer
+		r.arguments(x)
 	case *hclsyntax.ObjectConsExpr:
 		for i := range x.Items {
 			r.all(&x.Items[i].KeyExpr, &x.Items[i].ValueExpr)
@@ -152,6 +149,17 @@ func (r *rewriter) rewrite(syntax hclsyntax.Expression) hclsyntax.Expression {
 		r.all(&x.Val)
 	}
 	return syntax
+}
+
+func (r *rewriter) arguments(call *hclsyntax.FunctionCallExpr) {
+	name := strings.TrimPrefix(call.Name, "core::")
+	wasTried, wasInPath := r.isTried, r.isInPath
+	r.isTried = wasTried || name == "try" || name == "can"
+	for i := range call.Args {
+		r.isInPath = wasInPath || i == 0 && functions.ReadsFile(name)
+		r.all(&call.Args[i])
+	}
+	r.isTried, r.isInPath = wasTried, wasInPath
 }
 
 // element makes a step of element(list, index), so that each instance of a block does not read the whole list.
@@ -207,7 +215,7 @@ func (r *rewriter) reference(x *hclsyntax.ScopeTraversalExpr) hclsyntax.Expressi
 		r.localUses++
 		return x
 	}
-	ref := &Ref{Kind: root, IsTried: r.isTried, slot: len(r.expr.Refs)}
+	ref := &Ref{Kind: root, IsTried: r.isTried, IsInPath: r.isInPath, slot: len(r.expr.Refs)}
 	ref.SrcRange = x.SrcRange
 	var words []string
 	length := 1

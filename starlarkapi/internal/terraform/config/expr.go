@@ -46,7 +46,9 @@ type Ref struct {
 	Steps []Step
 	// IsTried says that it stands in try(...) or can(...).
 	IsTried bool
-	slot    int
+	// IsInPath says that it goes into the path of a file that a function reads.
+	IsInPath bool
+	slot     int
 }
 
 // Step takes an attribute or an element of a value, or is a splat.

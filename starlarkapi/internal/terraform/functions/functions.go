@@ -55,10 +55,10 @@ func Names() []string {
 	return slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, namespace) })
 }
 
-// ReadsFiles reports whether a call of the named function may use [Environment.Files] to read.
-func ReadsFiles(name string) bool {
+// ReadsFile reports whether the named function reads what is at the path in its first argument.
+func ReadsFile(name string) bool {
 	name = strings.TrimPrefix(name, namespace)
-	return strings.HasPrefix(name, "file") || strings.HasPrefix(name, "template")
+	return strings.HasPrefix(name, "file") || name == "templatefile"
 }
 
 // NeedsApply reports whether a call of the named function may stay unknown without [Environment.Apply].
