@@ -82,8 +82,8 @@ func (s *site) compute(e *config.Expr) term.Node {
 			return node
 		}
 	}
-	functionsFor := s.functionsOf(e)
 	fileMayCome, fileMayChange := s.expectsFile(e, inputs)
+	functionsFor := s.functionsOf(e, fileMayChange)
 	result, err := term.Derive(config.Pos(e.At), func(ctx context.Context, values []cty.Value) (cty.Value, error) {
 		_, _, isActing := program.ApplyOf(ctx)
 		if fileMayChange && !isActing {
@@ -199,9 +199,13 @@ func (s *site) root(ref *config.Ref) term.Node {
 
 func text(s string) *term.Term { return term.Constant(cty.StringVal(s)) }
 
-// functionsOf returns what gives the functions for one evaluation of e.
-func (s *site) functionsOf(e *config.Expr) func(context.Context) *hcl.EvalContext {
+// functionsOf returns what gives the functions for one evaluation of e. With readsAnew they pass over what was read before.
+func (s *site) functionsOf(e *config.Expr, readsAnew bool) func(context.Context) *hcl.EvalContext {
 	usual, local := s.functions, s.files
+	if readsAnew {
+		local = &files{local: local.local}
+		usual = functions.Context(functions.Environment{Files: local})
+	}
 	if !e.NeedsApply && len(e.ProviderCalls) == 0 {
 		return func(context.Context) *hcl.EvalContext { return usual }
 	}

@@ -76,9 +76,9 @@ func (s *scope) expand(g *group, block *config.Repeated, stem string, instance m
 	}
 	pos := config.Pos(repeat.At)
 	over := s.node(repeat)
-	// In `cond ? [] : x`, the tuple becomes a set once x is known to be one.
-	if whole := over.Whole(pos); !whole.IsConstant() && whole.Static.Type().IsTupleType() && whole.Static.IsWhollyKnown() {
-		over = term.Resumed(pos, whole.TypedExpr())
+	// In `cond ? [] : x`, only the type of x makes a set of the tuple, and that may not be known yet.
+	if whole := over.Whole(pos); block.ForEach != nil && !whole.IsConstant() && whole.Static.Type().IsTupleType() && whole.Static.IsWhollyKnown() {
+		over = whole.Apply(pos, asSet)
 	}
 	keysOf := forEachKeys
 	if block.Count != nil {
@@ -184,6 +184,14 @@ func count(_ context.Context, inputs []cty.Value) (cty.Value, error) {
 		return cty.NilVal, fmt.Errorf("count is more than %d, which is the limit", maxInstances)
 	}
 	return number, nil
+}
+
+func asSet(v cty.Value) cty.Value {
+	set, err := convert.Convert(v, cty.Set(cty.String))
+	if err != nil {
+		return v
+	}
+	return set
 }
 
 // forEachKeys returns a tuple of strings, or an unknown.
