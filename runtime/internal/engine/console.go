@@ -30,7 +30,7 @@ func Observe(ctx context.Context, prog *program.Program, store state.Store, opti
 // Value returns what x is.
 func (o *Observer) Value(ctx context.Context, x *program.Expr) (value.Value, error) {
 	s := o.reader.session
-	faults := evaluate.Search[error]{Expansions: s.expansions, Look: func(x *program.Expr) (error, bool) { //nolint:revive // Search fixes the order
+	faults := evaluate.Search[error]{Expansions: s.expansions, Look: func(x *program.Expr) (error, bool) {
 		return o.checkRead(ctx, program.PartsOf(x)), true
 	}}
 	var result value.Value

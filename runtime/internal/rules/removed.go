@@ -104,7 +104,7 @@ func (r Removed) NearMisses(records *record.Records, deleted []address.Address) 
 		}
 	}
 	for _, removed := range r.all {
-		if isUsed[removed.Address] || removed.Offered {
+		if isUsed[removed.Address] {
 			continue
 		}
 		// Terraform writes "module.a.b.c" and "b.c[0]".

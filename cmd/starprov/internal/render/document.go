@@ -60,9 +60,10 @@ func indentJSON(text string) (string, bool) {
 func nesting(text string) (deepest int) {
 	depth := 0
 	for _, c := range []byte(text) {
-		if c == '[' || c == '{' {
+		switch c {
+		case '[', '{':
 			depth++
-		} else if c == ']' || c == '}' {
+		case ']', '}':
 			depth = max(depth-1, 0)
 		}
 		deepest = max(deepest, depth)
