@@ -3,7 +3,6 @@ package starlarkapi_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,6 +11,7 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
 
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi"
 )
@@ -110,7 +110,7 @@ func ourResult(t *testing.T, path, script string, attributes runtime.Value) (str
 // are known, and that or an error when they are deferred or secret.
 func TestRewriteKeepsMeaning(t *testing.T) {
 	count := 700
-	if os.Getenv("STARPROV_TEST_FULL") != "" {
+	if need.IsFull() {
 		count = 40_000
 	}
 	var attributes runtime.Value

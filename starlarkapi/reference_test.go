@@ -1,13 +1,13 @@
 package starlarkapi_test
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/starprov/starprov/internal/testenv/ansibletest"
 	"github.com/starprov/starprov/starlarkapi"
 )
 
@@ -54,7 +54,6 @@ func TestReference(t *testing.T) {
 }
 
 func TestEachBuiltinIsDescribedAndItsExampleRuns(t *testing.T) {
-	t.Setenv("PATH", filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "ansible", "bin")) // for ansible_module
 	dir := t.TempDir()
 	for _, builtin := range starlarkapi.Builtins() {
 		script := filepath.Join(dir, "main.star")
@@ -69,8 +68,16 @@ func TestEachBuiltinIsDescribedAndItsExampleRuns(t *testing.T) {
 			filepath.Join(dir, "app.conf.j2"):        []byte("{{ port }}"),
 			filepath.Join(dir, "hosts.ini"):          []byte("[web]\nweb[1:2]\n"),
 		}
-		if _, err := starlarkapi.Evaluate(t.Context(), script, starlarkapi.Options{Overlay: overlay}); err != nil || builtin.Example == "" || builtin.Doc == "" {
-			t.Errorf("%s: %v", builtin.Name, err)
+		t.Run(builtin.Name, func(t *testing.T) {
+			if strings.Contains(builtin.Example, "ansible_module(") {
+				t.Setenv("PATH", ansibletest.Bin(t))
+			}
+			if _, err := starlarkapi.Evaluate(t.Context(), script, starlarkapi.Options{Overlay: overlay}); err != nil {
+				t.Error(err)
+			}
+		})
+		if builtin.Example == "" || builtin.Doc == "" {
+			t.Errorf("%s lacks a description or an example", builtin.Name)
 		}
 		for _, param := range builtin.Params {
 			if param.Doc == "" {

@@ -9,12 +9,6 @@ need_debian age tmux zsh fish git zip curl python3 dpkg-dev
 # The test hosts have no network, so they install from this folder. Nothing of it is installed here.
 repository=$STARPROV_TEST_TOOLS/web-stack
 [[ ! -d $repository ]] || exit 0
-rm -rf "$repository.new"
-mkdir -p "$repository.new/partial"
-download() {
-  apt-get install -qq -y --download-only --reinstall --no-install-recommends \
-    -o DPkg::Lock::Timeout=300 -o Dir::Cache::archives="$repository.new" haproxy redis-server python3-redis
-}
-download || { apt-get update -qq && download; }
+download_debian "$repository.new" haproxy redis-server python3-redis
 (cd "$repository.new" && dpkg-scanpackages . >Packages)
 mv "$repository.new" "$repository"

@@ -9,12 +9,7 @@ need_debian git openssh-server openssh-client curl wget busybox sudo iproute2 ut
 layer=$STARPROV_TEST_TOOLS/cloud-init
 [[ ! -d $layer ]] || exit 0
 rm -rf "$layer.new"
-mkdir -p "$layer.new/debs/partial"
-download() {
-  apt-get install -qq -y --download-only --reinstall --no-install-recommends \
-    -o DPkg::Lock::Timeout=300 -o Dir::Cache::archives="$layer.new/debs" cloud-init
-}
-download || { apt-get update -qq && download; }
+download_debian "$layer.new/debs" cloud-init
 for deb in "$layer.new"/debs/*.deb; do
   dpkg-deb --extract "$deb" "$layer.new/root"
 done

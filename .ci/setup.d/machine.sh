@@ -4,6 +4,7 @@ set -euo pipefail
 source "$(dirname "$0")/../lib.sh"
 
 [[ ${STARPROV_TEST_FULL:-} == 1 ]] || exit 0
+need_apt mmdebstrap
 need_debian qemu-system-x86 mmdebstrap e2fsprogs
 machine=$STARPROV_TEST_TOOLS/machine
 [[ ! -d $machine ]] || exit 0

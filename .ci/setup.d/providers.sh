@@ -21,6 +21,7 @@ if [[ ! -d $mirror/cyrilgdn/postgresql ]]; then
   as_root mkdir -p "$mirror/cyrilgdn"
   as_root cp -al "$mirror/hashicorp/postgresql" "$mirror/cyrilgdn/"
 fi
-need_conda moto moto_server moto=5.1.22 flask flask-cors
 need_conda kubernetes kube-apiserver kubernetes-server=1.34.3 etcd
-[[ -x $STARPROV_TEST_TOOLS/peers/bin/tofu ]] || need_conda opentofu tofu opentofu=1.11.5
+need_conda opentofu tofu opentofu=1.11.5
+need_root # the tests that use moto run only in a network of their own
+need_conda moto moto_server moto=5.1.22 flask flask-cors

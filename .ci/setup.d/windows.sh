@@ -3,5 +3,7 @@
 # KDC. pywinrm is the independent client that keeps it honest.
 set -euo pipefail
 source "$(dirname "$0")/../lib.sh"
-need_debian python3-winrm krb5-kdc krb5-admin-server krb5-user util-linux mount
+status=0
+need_debian python3-winrm krb5-kdc krb5-admin-server krb5-user util-linux mount || status=1
 need_conda windows pwsh powershell pyspnego python-gssapi pykrb5
+exit "$status"

@@ -3,12 +3,13 @@
 # of .NET Framework, for internal/testenv/ps51.
 set -euo pipefail
 source "$(dirname "$0")/../lib.sh"
+need_apt wine
 need_debian wine wine64 binutils
 tools=$STARPROV_TEST_TOOLS/wine
 mkdir -p "$tools"
 
 if [[ ! -f $tools/conda/powershell/powershell.exe ]]; then
-  need_micromamba
+  need_micromamba powershell
   micromamba create -q -y -p "$tools/conda" --platform win-64 -c conda-forge powershell=7.5.4
   # Wine cannot load the first, and the others slow down each search for a command.
   rm -rf "$tools"/conda/powershell/Modules/{CimCmdlets,PackageManagement,PowerShellGet,PSReadLine,Microsoft.PowerShell.PSResourceGet}

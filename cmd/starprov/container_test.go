@@ -14,7 +14,7 @@ func init() { scriptCommands["containers"] = containersCommand }
 // of each is $WORK/NAME.
 func containersCommand(ts *testscript.TestScript, negated bool, names []string) {
 	needArgs(ts, negated, len(names) > 0, "containers NAME...")
-	engine, err := podman.New()
+	engine, err := podman.New(testOf(ts))
 	ts.Check(err)
 	ts.Defer(func() {
 		if err := engine.Close(); err != nil {

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/starprov/starprov/internal/testenv/ansibletest"
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/providertest"
 	"github.com/starprov/starprov/starlarkapi"
 )
@@ -63,22 +65,54 @@ const runsCommands = "<!-- The tests run this page's sh blocks. -->"
 //	<!-- status: N -->        expects a console block's commands to exit with N
 func TestDocs(t *testing.T) {
 	t.Parallel()
-	mirror, _ := providertest.RealMirror() // a page that needs it fails without it
 	cache := t.TempDir()
 	for _, path := range pages() {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			t.Parallel()
 			page, dir := readFile(t, path), t.TempDir()
-			env := append(hermeticEnv(t.TempDir()), "STARPROV_PLUGIN_DIR="+mirror, "STARPROV_CACHE_DIR="+cache)
-			if strings.Contains(page, "ansible_module(") {
-				ansible := filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "ansible", "bin")
-				env = append(env, "PATH="+os.Getenv("PATH")+string(filepath.ListSeparator)+ansible)
-			}
+			env, runCommands := append(hermeticEnv(t.TempDir()), "STARPROV_CACHE_DIR="+cache), strings.Contains(page, runsCommands)
 			for _, b := range blocksOf(page) {
-				t.Run(fmt.Sprint("line", b.line), func(t *testing.T) { b.try(t, dir, env, strings.Contains(page, runsCommands)) })
+				// A block builds on those before it, so one that lacks something ends the page.
+				env = append(env, b.needs(t, runCommands)...)
+				t.Run(fmt.Sprint("line", b.line), func(t *testing.T) { b.try(t, dir, env, runCommands) })
 			}
 		})
 	}
+}
+
+var (
+	usesProvider = regexp.MustCompile(`provider\("[\w-]+/|(resource|data) "(aws|local|random|tls)_|STARPROV_PLUGIN_DIR`)
+	usesAWS      = regexp.MustCompile(`hashicorp/aws|(resource|data) "aws_`)
+	usesTool     = regexp.MustCompile(`\$STARPROV_TEST_TOOLS/([\w-]+)`)
+	usesProgram  = regexp.MustCompile(`(?m)(?:^|[$;|&] |\$\()(age|age-keygen|curl|git|jq|python3|ssh-keygen) `)
+)
+
+// needs skips the test unless it has what the block uses, and returns the settings that lead there.
+func (b block) needs(t *testing.T, runCommands bool) (env []string) {
+	commands := b.notes["setup"] + "\n"
+	if b.language == "console" || b.language == "sh" && runCommands {
+		commands += b.text
+	}
+	for _, match := range usesProgram.FindAllStringSubmatch(commands, -1) {
+		need.Program(t, match[1])
+	}
+	for _, match := range usesTool.FindAllStringSubmatch(commands, -1) {
+		need.Tool(t, match[1])
+	}
+	used := commands
+	if b.language == "python" || b.notes["file"] != "" {
+		used += b.text
+	}
+	if usesProvider.MatchString(used) {
+		env = append(env, "STARPROV_PLUGIN_DIR="+providertest.RealMirror(t))
+	}
+	if usesAWS.MatchString(used) {
+		need.Sandbox(t)
+	}
+	if strings.Contains(used, "ansible_module(") {
+		env = append(env, "PATH="+os.Getenv("PATH")+string(filepath.ListSeparator)+ansibletest.Bin(t))
+	}
+	return env
 }
 
 func (b block) try(t *testing.T, dir string, env []string, runCommands bool) {

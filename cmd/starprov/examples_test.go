@@ -11,10 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
-
-func fullSize() bool { return os.Getenv("STARPROV_TEST_FULL") == "1" }
 
 // succeed runs a program in dir with exactly env, and returns what it printed.
 func succeed(t *testing.T, dir string, env []string, program string, args ...string) string {
@@ -47,7 +46,7 @@ func writeFile(t *testing.T, path, content string) {
 func TestEveryFileAndCommandReachesItsOwnHost(t *testing.T) {
 	t.Parallel()
 	count, runs := 12, 2
-	if fullSize() {
+	if need.IsFull() {
 		count, runs = 50, 20
 	}
 	fleet := sshfleet.New(t)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
@@ -20,7 +21,8 @@ func init() {
 // sizedCommand sets a variable to a number, which is larger under STARPROV_TEST_FULL.
 func sizedCommand(ts *testscript.TestScript, negated bool, args []string) {
 	needArgs(ts, negated, len(args) == 3, "sized NAME USUAL FULL")
-	if ts.Setenv(args[0], args[1]); ts.Getenv("STARPROV_TEST_FULL") != "" {
+	ts.Setenv(args[0], args[1])
+	if need.IsFull() {
 		ts.Setenv(args[0], args[2])
 	}
 }
@@ -86,6 +88,7 @@ func scriptFleet(ts *testscript.TestScript) *sshfleet.Fleet {
 	if fleet, ok := fleets.Load(ts); ok {
 		return fleet.(*sshfleet.Fleet)
 	}
+	sshfleet.Need(testOf(ts), sshfleet.Options{})
 	fleet, err := sshfleet.Create(ts.Getenv("WORK") + "/.fleet")
 	ts.Check(err)
 	fleets.Store(ts, fleet)
@@ -106,6 +109,7 @@ func addHosts(ts *testscript.TestScript, fleet *sshfleet.Fleet, count int, args 
 	flags := flag.NewFlagSet("fleet", flag.ContinueOnError)
 	options.Flags(flags)
 	ts.Check(flags.Parse(args))
+	sshfleet.Need(testOf(ts), options)
 	for range count {
 		host, err := fleet.Add(options)
 		ts.Check(err)

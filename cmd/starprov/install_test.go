@@ -7,6 +7,8 @@ import (
 	goruntime "runtime"
 	"strings"
 	"testing"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 // buildEnv lets a build use what the other tests have compiled, which -trimpath would not.
@@ -26,6 +28,8 @@ func runFirstExample(t *testing.T, binary, dir string) {
 
 func TestInstallFromArchive(t *testing.T) {
 	t.Parallel()
+	need.That(t, goruntime.GOOS == "linux", "Linux")
+	need.Program(t, "bash", "gzip", "sha256sum")
 	realBinary(t) // or both would compile the same packages at once
 	dir, name := t.TempDir(), "starprov_v9.8.7_linux_"+goruntime.GOARCH
 	succeed(t, dir, buildEnv(), filepath.Join(checkout, ".ci", "release"), "--version", "v9.8.7", "--out", ".", "linux/"+goruntime.GOARCH)
@@ -49,6 +53,7 @@ func TestInstallFromArchive(t *testing.T) {
 
 func TestInstallFromGit(t *testing.T) {
 	t.Parallel()
+	need.Program(t, "git")
 	realBinary(t)
 	dir, env := t.TempDir(), hermeticEnv(t.TempDir())
 	// The repository holds the files as they are now, less those that git is told to ignore.

@@ -16,6 +16,8 @@ import (
 	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 func init() {
@@ -35,6 +37,7 @@ func init() {
 //	/silent/   never answers
 func scriptWebServer(ts *testscript.TestScript, negated bool, args []string) {
 	needArgs(ts, negated, len(args) == 1, "webserver DIR")
+	need.Program(testOf(ts), "git")
 	git, err := exec.LookPath("git")
 	ts.Check(err)
 	files := http.FileServer(http.Dir(ts.MkAbs(args[0])))
@@ -100,6 +103,7 @@ func scriptSubstitute(ts *testscript.TestScript, negated bool, args []string) {
 // scriptPublish commits a folder, as a repository, and puts a tag on the commit, whose id becomes $COMMIT.
 func scriptPublish(ts *testscript.TestScript, negated bool, args []string) {
 	needArgs(ts, negated, len(args) == 2, "publish DIR TAG")
+	need.Program(testOf(ts), "git")
 	const commands = `cd "$1"; git init -qb main; git config user.name test; git config user.email test@example.test
 		git add -A; git commit -q --allow-empty -m "$2"; git tag -fam "$2" "$2" >&2; git update-server-info; git rev-parse HEAD`
 	ts.Check(ts.Exec("sh", "-ec", commands, "publish", args[0], args[1]))
@@ -120,11 +124,11 @@ func scriptAsRoot(ts *testscript.TestScript, negated bool, args []string) {
 // before `fleet`, to be removed after the hosts have ended.
 func scriptCgroup(ts *testscript.TestScript, negated bool, args []string) {
 	needArgs(ts, negated, len(args) == 0, "cgroup")
+	need.Sandbox(testOf(ts))
+	need.Program(testOf(ts), "systemctl")
 	mount := regexp.MustCompile(`(?m)^\S+ (\S+) cgroup2 `).FindStringSubmatch(ts.ReadFile("/proc/mounts"))
 	own := regexp.MustCompile(`(?m)^0::(.*)`).FindStringSubmatch(ts.ReadFile("/proc/self/cgroup"))
-	if mount == nil || own == nil {
-		ts.Fatalf("running systemd needs cgroup2 to be mounted")
-	}
+	need.That(testOf(ts), mount != nil && own != nil, "cgroup2 to be mounted, for systemd")
 	dir, err := os.MkdirTemp(filepath.Join(mount[1], own[1]), "starprov-test-")
 	ts.Check(err)
 	ts.Setenv("CGROUP", strings.TrimPrefix(dir, mount[1]))

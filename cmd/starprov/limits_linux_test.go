@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 // underMemoryCap runs the command on a folder of files, with no more than 1 GiB to write to.
@@ -63,7 +65,7 @@ func TestRunawayFunctionsAreStopped(t *testing.T) {
 	}
 	for i, runaway := range runaways {
 		for place, call := range places {
-			if !fullSize() && (runaway.slow || i > 0 && place != "in compute") {
+			if !need.IsFull() && (runaway.slow || i > 0 && place != "in compute") {
 				continue
 			}
 			t.Run(runaway.name+" "+place, func(t *testing.T) {
@@ -116,7 +118,7 @@ func TestOversizedScriptsAreRefused(t *testing.T) {
 		{name: "late resources", script: "def f():\n  for i in range(150000): null_resource(str(i))\nfor i in range(100): module(str(i), f, late = True)", want: "more than 200000 resources", slow: true},
 		{name: "late modules", script: "def f():\n  for i in range(1000): module(str(i), f, late = True)\nf()", want: "more than 200000 modules", slow: true},
 	} {
-		if test.slow && !fullSize() {
+		if test.slow && !need.IsFull() {
 			continue
 		}
 		t.Run(test.name, func(t *testing.T) {
@@ -130,7 +132,7 @@ func TestOversizedScriptsAreRefused(t *testing.T) {
 func TestLargeScriptsFitUnderTheMemoryCap(t *testing.T) {
 	t.Parallel()
 	count := 2000
-	if fullSize() {
+	if need.IsFull() {
 		count = 100_000
 	}
 	for name, script := range map[string]string{

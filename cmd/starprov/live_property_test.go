@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
@@ -28,7 +29,7 @@ import (
 func TestLivePlanHolds(t *testing.T) {
 	t.Parallel()
 	first, last := 1, 6
-	if os.Getenv("STARPROV_TEST_FULL") != "" {
+	if need.IsFull() {
 		last = 300
 	}
 	if seeds := os.Getenv("STARPROV_LIVE_SEEDS"); seeds != "" {

@@ -29,7 +29,7 @@ func postgresCommand(ts *testscript.TestScript, negated bool, args []string) {
 		return
 	}
 	needArgs(ts, negated, len(args) == 1 && args[0] == "start", "postgres start")
-	started, err := stateserver.StartPostgres()
+	started, err := stateserver.StartPostgres(testOf(ts))
 	ts.Check(err)
 	databases.Store(ts, started)
 	ts.Defer(func() {

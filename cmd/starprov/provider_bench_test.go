@@ -41,11 +41,8 @@ func BenchmarkWarmProviderPlan(b *testing.B) {
 		}
 	}
 	dir, starprov := b.TempDir(), realBinary(b)
-	mirror, err := providertest.RealMirror()
-	check(err)
-	tofu, err := providertest.Tofu()
-	check(err)
-	moto, err := providertest.StartMoto(b.TempDir())
+	mirror, tofu := providertest.RealMirror(b), providertest.Tofu(b)
+	moto, err := providertest.StartMoto(b, b.TempDir())
 	b.Cleanup(moto.Close)
 	check(err)
 	check(os.WriteFile(filepath.Join(dir, "main.star"), []byte(threeInstancesStar), 0o644))

@@ -19,8 +19,7 @@ func init() { scriptCommands["registry"] = registryCommand }
 // file $WORK/stall exists. A forged registry signs with another key than it lists.
 func registryCommand(ts *testscript.TestScript, negated bool, args []string) {
 	needArgs(ts, negated, len(args) > 0, "registry [forged] VERSION...")
-	mirror, err := providertest.RealMirror()
-	ts.Check(err)
+	mirror := providertest.RealMirror(testOf(ts))
 	programs, err := filepath.Glob(filepath.Join(mirror, "*/hashicorp/random/*/*/terraform-provider-random*"))
 	ts.Check(err)
 	registry := providertest.NewRegistry("hashicorp/random", ts.ReadFile(programs[0]), args...)

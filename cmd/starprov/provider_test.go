@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -32,10 +33,7 @@ var buildFakeProvider = sync.OnceValue(func() error { return providertest.BuildF
 // providersCommand makes the real providers and example/fake available, and sets $TOFU and $MIRROR.
 // The scripts share one cache, since a large provider's schema takes seconds to get.
 func providersCommand(ts *testscript.TestScript, _ bool, _ []string) {
-	mirror, err := providertest.RealMirror()
-	ts.Check(err)
-	tofu, err := providertest.Tofu()
-	ts.Check(err)
+	mirror, tofu := providertest.RealMirror(testOf(ts)), providertest.Tofu(testOf(ts))
 	ts.Check(buildFakeProvider())
 	ts.Setenv("STARPROV_PLUGIN_DIR", mirror+string(filepath.ListSeparator)+filepath.Join(buildDir, "providers"))
 	ts.Setenv("STARPROV_CACHE_DIR", filepath.Join(buildDir, "cache"))
@@ -62,10 +60,10 @@ func writeOnlyCommand(ts *testscript.TestScript, _ bool, args []string) {
 
 var services sync.Map // *testscript.TestScript to *providertest.Service
 
-func startService(ts *testscript.TestScript, start func(dir string) (*providertest.Service, error)) *providertest.Service {
+func startService(ts *testscript.TestScript, start func(t testing.TB, dir string) (*providertest.Service, error)) *providertest.Service {
 	dir := filepath.Join(ts.Getenv("WORK"), ".service")
 	ts.Check(os.Mkdir(dir, 0o700))
-	service, err := start(dir)
+	service, err := start(testOf(ts), dir)
 	services.Store(ts, service)
 	ts.Defer(func() {
 		service.Close()

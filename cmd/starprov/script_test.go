@@ -4,12 +4,16 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 // A test file adds to these from its init function.
@@ -38,6 +42,12 @@ func (m cleanedUp) Run() int {
 		return 1
 	}
 	defer os.RemoveAll(buildDir)
+	// Scripts send signals, which under nohup or a background shell their programs would inherit as ignored.
+	for _, sent := range []os.Signal{syscall.SIGHUP, os.Interrupt} {
+		if signal.Ignored(sent) {
+			signal.Notify(make(chan os.Signal, 1), sent)
+		}
+	}
 	return m.M.Run()
 }
 
@@ -75,10 +85,6 @@ func setUpScript(env *testscript.Env) error {
 
 // hermeticEnv is an environment that holds nothing of the user's own settings, keys or caches.
 func hermeticEnv(home string) []string {
-	tools := os.Getenv("STARPROV_TEST_TOOLS")
-	if tools == "" {
-		tools = "/var/cache/starprov-test"
-	}
 	return []string{
 		"PATH=" + os.Getenv("PATH"),
 		"HOME=" + home,
@@ -88,7 +94,7 @@ func hermeticEnv(home string) []string {
 		"GIT_CONFIG_NOSYSTEM=1",
 		"AWS_EC2_METADATA_DISABLED=true",
 		"STARPROV_REGISTRY=off",
-		"STARPROV_TEST_TOOLS=" + tools,
+		"STARPROV_TEST_TOOLS=" + need.ToolPath(""),
 		"STARPROV_TEST_FULL=" + os.Getenv("STARPROV_TEST_FULL"),
 		// The race detector otherwise sleeps for a second at every exit.
 		"GORACE=atexit_sleep_ms=0",

@@ -7,6 +7,8 @@ import (
 	"syscall"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 func init() { scriptCommands["disk"] = scriptDisk }
@@ -15,13 +17,12 @@ func init() { scriptCommands["disk"] = scriptDisk }
 func scriptDisk(ts *testscript.TestScript, negated bool, args []string) {
 	const usage, size = "disk mount|fill|free|readonly DIR", 2 << 20
 	needArgs(ts, negated, len(args) == 2, usage)
+	need.Sandbox(testOf(ts))
 	dir := ts.MkAbs(args[1])
 	switch filler := filepath.Join(dir, "filler"); args[0] {
 	case "mount":
 		ts.Check(os.MkdirAll(dir, 0o700))
-		if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=2m"); err != nil {
-			ts.Fatalf("run .ci/test, which may mount: %v", err)
-		}
+		ts.Check(syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=2m"))
 		ts.Defer(func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) })
 	case "fill":
 		if err := os.WriteFile(filler, make([]byte, size+1), 0o600); !errors.Is(err, syscall.ENOSPC) {

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/runtime"
 )
 
@@ -34,7 +35,7 @@ for node in nodes:
 func testKills(t *testing.T, kind testStore, address string) {
 	t.Parallel()
 	wanted := 3
-	if fullSize() {
+	if need.IsFull() {
 		if wanted = 200; address != "" {
 			wanted = 20
 		}

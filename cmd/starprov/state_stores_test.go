@@ -47,8 +47,8 @@ func TestStores(t *testing.T) {
 	})
 }
 
-func startServer(t *testing.T, start func() (*stateserver.Server, error)) *stateserver.Server {
-	server, err := start()
+func startServer(t *testing.T, start func(testing.TB) (*stateserver.Server, error)) *stateserver.Server {
+	server, err := start(t)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/starprov/starprov/internal/testenv/freeport"
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 func init() { scriptCommands["machine"] = machineCommand }
@@ -26,7 +27,9 @@ const kernelOptions = "root=/dev/vda rw console=ttyS0 quiet mitigations=off nora
 // Its disk is thrown away, and it can reach nothing. What its console shows goes to the test's log.
 func machineCommand(ts *testscript.TestScript, negated bool, args []string) {
 	needArgs(ts, negated, len(args) == 0, "machine")
-	folder := filepath.Join(ts.Getenv("STARPROV_TEST_TOOLS"), "machine")
+	need.Sandbox(testOf(ts))
+	need.Program(testOf(ts), "qemu-system-x86_64")
+	folder := need.Tool(testOf(ts), "machine")
 	ports, err := freeport.Find(1)
 	ts.Check(err)
 	hostKey := ts.ReadFile(filepath.Join(folder, "host_key.pub"))

@@ -6,6 +6,8 @@ import (
 	"regexp"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 func init() { scriptCommands["terminal"] = scriptTerminal }
@@ -42,9 +44,7 @@ func scriptTerminal(ts *testscript.TestScript, negated bool, args []string) {
 }
 
 func startTerminal(ts *testscript.TestScript, command string) {
-	if _, err := exec.LookPath("tmux"); err != nil {
-		ts.Fatalf("tmux is missing: run .ci/test")
-	}
+	need.Program(testOf(ts), "tmux")
 	// Each screen has a server of its own, which takes the script's environment as it is now.
 	ts.Setenv("SCREENS", ts.Getenv("SCREENS")+"i")
 	stop := tmuxCommand(ts, "kill-server")

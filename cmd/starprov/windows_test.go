@@ -19,6 +19,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
@@ -35,6 +36,7 @@ func windowsCommand(ts *testscript.TestScript, _ bool, args []string) {
 	flags.BoolVar(&options.HTTPS, "https", false, "")
 	flags.BoolVar(&options.Wine, "wine", false, "")
 	ts.Check(flags.Parse(args))
+	winhost.Need(testOf(ts), options)
 	fleet, err := winhost.New(1)
 	ts.Check(err)
 	ts.Defer(func() { fleet.Close() })
@@ -53,6 +55,7 @@ func windowsCommand(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func newWindowsFleet(t testing.TB) *winhost.Fleet {
+	winhost.Need(t, winhost.Options{})
 	fleet, err := winhost.New(2)
 	if err != nil {
 		t.Fatal(err)
@@ -97,7 +100,7 @@ type windowsCase struct {
 func TestWindowsExample(t *testing.T) {
 	t.Parallel()
 	cases := []windowsCase{{hosts: 1}, {hosts: 2, twoShells: true}, {hosts: 3, flood: true}, {hosts: 7}, {hosts: 3, wine: true}}
-	if fullSize() {
+	if need.IsFull() {
 		cases = []windowsCase{{hosts: 3, wine: true}}
 		for _, n := range []int{1, 2, 3, 7, 50} {
 			cases = append(cases, windowsCase{hosts: n}, windowsCase{hosts: n}, windowsCase{hosts: n, twoShells: true}, windowsCase{hosts: n, flood: true})

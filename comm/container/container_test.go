@@ -17,6 +17,7 @@ import (
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
 	"github.com/starprov/starprov/comm/container"
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/podman"
 )
 
@@ -31,7 +32,7 @@ func check(t *testing.T, err error) {
 func start(t *testing.T) (*podman.Engine, string) {
 	home := t.TempDir()
 	check(t, os.Chmod(filepath.Dir(home), 0o755))
-	engine, err := podman.New()
+	engine, err := podman.New(t)
 	check(t, err)
 	t.Cleanup(func() { check(t, engine.Close()) })
 	for name, value := range engine.Env {
@@ -52,8 +53,9 @@ func dial(t *testing.T, config container.Config) (comm.Conn, error) {
 
 func TestConformance(t *testing.T) {
 	_, home := start(t)
+	need.Program(t, "sudo")
 	commtest.Run(t, commtest.Target{
-		Home: home, Dialect: commtest.Unix(), Sudo: "nobody", Quick: os.Getenv("STARPROV_TEST_FULL") == "",
+		Home: home, Dialect: commtest.Unix(), Sudo: "nobody", Quick: !need.IsFull(),
 		Dial: func(t *testing.T) comm.Conn {
 			conn, err := dial(t, container.Config{Name: "app"})
 			check(t, err)

@@ -3,7 +3,6 @@
 package local_test
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -15,6 +14,7 @@ import (
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
 	"github.com/starprov/starprov/comm/local"
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -22,12 +22,15 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 func TestConformance(t *testing.T) {
 	target := commtest.Target{Home: t.TempDir(), Dialect: commtest.Unix()}
 	target.Dial = func(*testing.T) comm.Conn { return local.New(target.Home) }
-	if os.Geteuid() == 0 {
-		target.Sudo = "nobody"
+	// The suite leaves out its cases with sudo if this skips.
+	t.Run("allow sudo", func(t *testing.T) {
+		need.Sandbox(t)
+		need.Program(t, "sudo")
 		if err := os.Chmod(filepath.Dir(target.Home), 0o755); err != nil {
 			t.Fatal(err)
 		}
-	}
+		target.Sudo = "nobody"
+	})
 	commtest.Run(t, target)
 }
 
@@ -90,10 +93,7 @@ func TestMissingFolder(t *testing.T) {
 }
 
 func TestPowerShell(t *testing.T) {
-	folder := filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "windows", "powershell")
-	if _, err := os.Stat(filepath.Join(folder, "pwsh")); err != nil {
-		t.Fatal("pwsh is missing: run .ci/test")
-	}
+	folder := need.Tool(t, "windows/powershell")
 	t.Setenv("PATH", folder+":"+os.Getenv("PATH"))
 	for _, cmd := range []comm.Command{{Interpreter: []string{"PowerShell", "-Command"}}, {Interpreter: []string{"pwsh"}, PTY: true}} {
 		cmd.Lines, cmd.Env = []string{`Write-Output "got $env:A"`, "sh -c 'exit 4'", "Write-Output after"}, map[string]string{"A": "b"}

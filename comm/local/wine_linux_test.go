@@ -1,11 +1,11 @@
 package local_test
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/wine"
 )
 
@@ -17,7 +17,7 @@ func TestUnderWine(t *testing.T) {
 		t.Fatal(err)
 	}
 	line := `C:\test.exe -test.v`
-	if os.Getenv("STARPROV_TEST_FULL") == "" {
+	if !need.IsFull() {
 		line += ` -test.run "/^(download_a_folder|cancelled)$"`
 	}
 	var stdout, stderr strings.Builder

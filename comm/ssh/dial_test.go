@@ -15,6 +15,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
@@ -108,7 +109,7 @@ func TestSilentDeathIsNoticed(t *testing.T) {
 		t.Errorf("a silent death may go unnoticed for %v", longest)
 	}
 	settings := "ServerAliveInterval 1\nServerAliveCountMax 2"
-	if os.Getenv("STARPROV_TEST_FULL") != "" {
+	if need.IsFull() {
 		settings = ""
 	}
 	for _, dying := range []string{"host", "host behind a bastion", "bastion"} {

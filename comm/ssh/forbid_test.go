@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
@@ -33,7 +34,7 @@ func compareRules(t *testing.T, host *sshfleet.Host, identity, password string, 
 	must(t, os.Chmod(askpass, 0o700))
 	for _, r := range rules {
 		file := configFor(t, host, r.lines+"\nIdentityFile "+identity)
-		reference := exec.Command(sshfleet.NewOpenSSH("ssh"), "-F", file, host.Address, "true")
+		reference := exec.Command(sshfleet.NewOpenSSH(t, "ssh"), "-F", file, host.Address, "true")
 		reference.Env = append(os.Environ(), "SSH_ASKPASS="+askpass, "SSH_ASKPASS_REQUIRE=force")
 		if output, err := reference.CombinedOutput(); (err == nil) != (r.refusal == "") {
 			t.Errorf("%q: ssh itself gave %v: %s", r.lines, err, output)
@@ -213,7 +214,7 @@ func TestRejectionsDoNotGetTheAddressBanned(t *testing.T) {
 	for range 6 {
 		configs = append(configs, with(direct(host), func(c *Config) { c.PrivateKeyFile = wrongKey }))
 	}
-	if os.Getenv("STARPROV_TEST_FULL") != "" { // logins that differ each wait out a penalty
+	if need.IsFull() { // logins that differ each wait out a penalty
 		for i := range configs {
 			configs[i].User = fmt.Sprint("user", i)
 		}

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
@@ -158,6 +159,7 @@ func read(t testing.TB, path string) string {
 
 func run(t *testing.T, argv ...string) {
 	t.Helper()
+	need.Program(t, argv[0])
 	if output, err := exec.Command(argv[0], argv[1:]...).CombinedOutput(); err != nil {
 		t.Fatalf("%q: %v: %s", argv, err, output)
 	}
@@ -188,6 +190,7 @@ func newHome(t *testing.T) string {
 
 // startAgent runs ssh-agent with the keys.
 func startAgent(t *testing.T, keyFiles ...string) {
+	need.Program(t, "ssh-agent")
 	dir, err := os.MkdirTemp("", "agent") // a socket's path must be short
 	must(t, err)
 	socket := filepath.Join(dir, "socket")

@@ -4,19 +4,17 @@ package winrm
 
 import (
 	"net/url"
-	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
-var full = os.Getenv("STARPROV_TEST_FULL") == "1"
-
 func TestConformance(t *testing.T) {
-	host := fleet.Start(t, winhost.Options{Cold: full})
+	host := fleet.Start(t, winhost.Options{Cold: need.IsFull()})
 	commtest.Run(t, commtest.Target{
 		Dial: func(t *testing.T) comm.Conn { return dial(t, configFor(host)) },
 		Home: host.Home, Dialect: commtest.Windows(), Cut: host.Cut,
@@ -38,9 +36,7 @@ func wantOnlyTheCutCommandsFile(t *testing.T, host *winhost.Host) {
 
 // This keeps the way to a real host working, where there is none.
 func TestConformanceByURL(t *testing.T) {
-	if !full {
-		t.Skip("it repeats TestConformance; set STARPROV_TEST_FULL=1")
-	}
+	need.Full(t) // it repeats TestConformance
 	host := fleet.Start(t, winhost.Options{HTTPS: true})
 	location := url.URL{Scheme: "https", User: url.UserPassword(winhost.User, winhost.Password), Host: host.Address, RawQuery: "insecure"}
 	conformsAt(t, location.String())

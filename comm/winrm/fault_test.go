@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
 	"github.com/starprov/starprov/internal/testenv/winhost"
 )
@@ -221,7 +222,7 @@ func TestQuotaThatOthersHoldIsNamed(t *testing.T) {
 
 func TestRandomFaultsNeverRepeatOrInventARun(t *testing.T) {
 	count := 24
-	if full {
+	if need.IsFull() {
 		count = 300
 	}
 	var all sync.WaitGroup

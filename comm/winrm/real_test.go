@@ -12,15 +12,12 @@ import (
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 // TestRealWindows is described in docs/windows.md.
 func TestRealWindows(t *testing.T) {
-	location := os.Getenv("STARPROV_TEST_WINRM")
-	if location == "" {
-		t.Skip("STARPROV_TEST_WINRM names no Windows host")
-	}
-	conformsAt(t, location)
+	conformsAt(t, need.Setting(t, "STARPROV_TEST_WINRM"))
 }
 
 // conformsAt takes a URL such as https://user:password@host?auth=basic&insecure&home=/mnt/profile.

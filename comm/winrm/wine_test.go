@@ -11,6 +11,7 @@ import (
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
@@ -63,7 +64,7 @@ func TestCommandsUnderWine(t *testing.T) {
 		"drive as folder":   {inFull, comm.Command{Argv: []string{"cmd", "/c", "cd"}, Dir: "C:/windows/"}, outcome{stdout: `C:\windows` + "\n"}},
 		"pwsh":              {inFull, comm.Command{Lines: []string{"(Get-Process -Id $PID).Name"}, Interpreter: []string{"pwsh"}}, outcome{stdout: "pwsh\n"}},
 	} {
-		if !c.always && !full {
+		if !c.always && !need.IsFull() {
 			continue
 		}
 		t.Run(name, func(t *testing.T) {

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/starprov/starprov/internal/testenv/ansibletest"
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 func TestImportsOf(t *testing.T) {
@@ -29,12 +31,12 @@ func TestImportsOf(t *testing.T) {
 
 // ansible-doc is the oracle for which arguments a module has, with their types, choices and aliases.
 func TestOptionsAreThoseOfAnsibleDoc(t *testing.T) {
-	bin := filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "ansible", "bin")
+	bin := ansibletest.Bin(t)
 	t.Setenv("PATH", bin)
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("LC_ALL", "C.UTF-8")
 	names := []string{"ansible.builtin.lineinfile", "ansible.builtin.uri", "ansible.posix.mount", "community.general.ini_file", "community.postgresql.postgresql_user"}
-	if os.Getenv("STARPROV_TEST_FULL") != "" {
+	if need.IsFull() {
 		names = runnableModules(t, builtin, "ansible.posix", "community.general")
 	}
 	output, err := exec.Command(filepath.Join(bin, "ansible-doc"), append([]string{"--json"}, names...)...).Output()

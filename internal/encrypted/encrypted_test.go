@@ -2,7 +2,6 @@ package encrypted
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"math/rand/v2"
 	"os"
@@ -13,6 +12,8 @@ import (
 
 	"filippo.io/age"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 func must[T any](v T, err error) T {
@@ -33,6 +34,7 @@ func writeFile(t *testing.T, content string) string {
 
 func run(t *testing.T, input []byte, program string, args ...string) []byte {
 	t.Helper()
+	need.Program(t, program)
 	var log bytes.Buffer
 	command := exec.CommandContext(t.Context(), program, args...)
 	command.Env = []string{"HOME=" + t.TempDir(), "LC_ALL=C.UTF-8"}
@@ -40,7 +42,7 @@ func run(t *testing.T, input []byte, program string, args ...string) []byte {
 	command.Stderr = &log
 	output, err := command.Output()
 	if err != nil {
-		t.Fatalf("%s, which .ci/setup.d installs, failed: %v\n%s", program, err, &log)
+		t.Fatalf("%s failed: %v\n%s", program, err, &log)
 	}
 	return output
 }
@@ -90,7 +92,7 @@ func TestAgeAgainstAge(t *testing.T) {
 
 func TestVaultAgainstAnsible(t *testing.T) {
 	t.Parallel()
-	program := filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "ansible", "bin", "ansible-vault")
+	program := need.Tool(t, "ansible/bin/ansible-vault")
 	password := writeFile(t, " pass wörd\r\n")
 	keys := NewKeys(Sources{VaultPasswordFile: password})
 	sizes := []int{0, 1, 15, 16, 17, 5000}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/runtime"
 )
 
@@ -93,7 +94,7 @@ func TestConformance(t *testing.T) {
 	object := create(t, p, "token")
 	commtest.Run(t, commtest.Target{
 		Dial: func(t *testing.T) comm.Conn { return connect(t, p, object) },
-		Home: text(object, "dir"), Dialect: commtest.Unix(), Quick: os.Getenv("STARPROV_TEST_FULL") == "",
+		Home: text(object, "dir"), Dialect: commtest.Unix(), Quick: !need.IsFull(),
 	})
 }
 

@@ -54,10 +54,13 @@ type client struct {
 
 func open(t *testing.T, dir, source, version string) *client {
 	t.Helper()
-	mirror, err := providertest.RealMirror()
-	check(t, err)
+	mirror := sharedMirror
+	if source != providertest.Fake {
+		mirror = providertest.RealMirror(t)
+	}
 	c := &client{t: t, dir: dir, kind: "fake_thing"}
-	factory := tfplugin.Factory(tfplugin.Options{PluginDirs: []string{sharedMirror, mirror}, CacheDir: sharedCache})
+	factory := tfplugin.Factory(tfplugin.Options{PluginDirs: []string{mirror}, CacheDir: sharedCache})
+	var err error
 	c.Provider, err = factory(t.Context(), runtime.ProviderRequest{Source: source, Version: version, Dir: dir, Warn: func(d *runtime.Diagnostic) {
 		c.mu.Lock()
 		defer c.mu.Unlock()

@@ -27,7 +27,7 @@ func FuzzMarkedOutput(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string, size uint8) {
 		if matches(testMark+`[-+]?\d+;`, text) {
-			t.Skip("a real mark is random, so no output holds one")
+			return // a real mark is random, so no output holds one
 		}
 		var got strings.Builder
 		output := newMarkedOutput(testMark, &got)

@@ -23,9 +23,9 @@ import (
 
 // pwshIn starts PowerShell for Linux in dir, with options before starprov's own.
 func pwshIn(t *testing.T, dir string, options ...string) Shell {
-	home := t.TempDir()
+	pwsh, home := winhost.Pwsh(t), t.TempDir()
 	return Shell{Exec: func(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
-		process := exec.CommandContext(ctx, winhost.Pwsh(), slices.Concat(options, argv[1:])...)
+		process := exec.CommandContext(ctx, pwsh, slices.Concat(options, argv[1:])...)
 		process.Dir = dir
 		process.Env = append([]string{"HOME=" + home, "PATH=/usr/bin:/bin"}, winhost.Settings...)
 		process.Stdout, process.Stderr = stdout, stderr

@@ -3,17 +3,18 @@ package ansibletest
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
-// Bin returns the folder of Ansible's programs and of its Python.
-func Bin() string {
-	return filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "ansible", "bin")
+// Bin returns the folder of Ansible's programs and of its Python, or skips the test.
+func Bin(t testing.TB) string {
+	t.Helper()
+	return need.Tool(t, "ansible/bin")
 }
 
 // Ask has one run of a Python script answer all the questions, since Ansible is slow to start.
@@ -26,12 +27,12 @@ func Ask[Answer, Question any](t testing.TB, script string, questions []Question
 			t.Fatal(err)
 		}
 	}
-	command := exec.CommandContext(t.Context(), filepath.Join(Bin(), "python"), script)
+	command := exec.CommandContext(t.Context(), filepath.Join(Bin(t), "python"), script)
 	command.Env = append([]string{"HOME=" + t.TempDir(), "LC_ALL=C.UTF-8", "ANSIBLE_DEPRECATION_WARNINGS=0"}, settings...)
 	command.Stdin, command.Stderr = &input, &log
 	output, err := command.Output()
 	if err != nil {
-		t.Fatalf("Ansible, which .ci/setup.d/ansible.sh installs, failed: %v\n%s", err, &log)
+		t.Fatalf("Ansible failed: %v\n%s", err, &log)
 	}
 	answers, decoder := make([]Answer, len(questions)), json.NewDecoder(bytes.NewReader(output))
 	for i := range answers {

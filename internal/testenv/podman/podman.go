@@ -8,6 +8,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"testing"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 const (
@@ -36,11 +39,11 @@ type Engine struct {
 	Env map[string]string
 }
 
-// New returns an engine with no container.
-func New() (*Engine, error) {
-	if _, err := exec.LookPath("podman"); err != nil {
-		return nil, fmt.Errorf("run .ci/test, which installs podman: %w", err)
-	}
+// New returns an engine with no container, or skips the test.
+func New(t testing.TB) (*Engine, error) {
+	t.Helper()
+	need.Sandbox(t)
+	need.Program(t, "podman", "runc")
 	dir, err := os.MkdirTemp("/tmp", "podman-") // it refuses a long path
 	if err != nil {
 		return nil, err

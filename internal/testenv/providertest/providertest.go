@@ -3,34 +3,31 @@
 package providertest
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"testing"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 // Fake is the source of the provider in the folder fake.
 const Fake = "example/fake"
 
-// tool returns the first of the paths that exists among the tests' tools.
-func tool(paths ...string) (string, error) {
-	tools := cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test")
-	for _, path := range paths {
-		if _, err := os.Stat(filepath.Join(tools, path)); err == nil {
-			return filepath.Join(tools, path), nil
-		}
-	}
-	return "", fmt.Errorf("%s is missing: run .ci/test", filepath.Join(tools, paths[0]))
+// RealMirror returns the folder that holds hashicorp/aws, kubernetes, local, random, restapi and tls, or skips the test.
+func RealMirror(t testing.TB) string {
+	t.Helper()
+	return need.Tool(t, "providers/plugins")
 }
 
-// RealMirror returns the folder that holds hashicorp/aws, kubernetes, local, random, restapi and tls.
-func RealMirror() (string, error) { return tool("providers/plugins") }
-
-// Tofu returns the path of OpenTofu.
-func Tofu() (string, error) { return tool("opentofu/bin/tofu", "peers/bin/tofu") }
+// Tofu returns the path of OpenTofu, or skips the test.
+func Tofu(t testing.TB) string {
+	t.Helper()
+	return need.Tool(t, "opentofu/bin/tofu")
+}
 
 // FakePath returns where a mirror holds one version of the fake provider.
 func FakePath(mirror, version string) string {

@@ -8,11 +8,12 @@ import (
 	"net/http/httptest"
 	"strconv"
 	"sync"
+	"testing"
 )
 
 // StartREST starts an API for the restapi provider. POST /things stores a JSON object and returns
 // its id, which counts from 1; GET, PUT and DELETE /things/ID do the rest.
-func StartREST(string) (*Service, error) {
+func StartREST(testing.TB, string) (*Service, error) {
 	api := &restAPI{things: map[string][]byte{}}
 	routes := http.NewServeMux()
 	routes.Handle("POST /things", api)

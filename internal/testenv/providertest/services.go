@@ -10,15 +10,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/starprov/starprov/internal/testenv/freeport"
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 const readyTimeout = 5 * time.Minute
@@ -78,16 +79,12 @@ func (s *Service) request(awsService, method, path, form string) (string, error)
 
 // start runs a program of the service, and waits until a path answers, if one is given.
 func (s *Service) start(program, readyPath string, args ...string) error {
-	path, err := tool(program)
-	if err != nil {
-		return err
-	}
 	log, err := os.Create(filepath.Join(s.dir, filepath.Base(program)+".log"))
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	cmd := exec.Command(path, args...)
+	cmd := exec.Command(program, args...)
 	cmd.Dir = s.dir
 	cmd.Stdout = log
 	cmd.Stderr = log
@@ -121,27 +118,18 @@ func (s *Service) start(program, readyPath string, args ...string) error {
 	return nil
 }
 
-// RequireOffline fails unless loopback is the only network. The AWS provider is run nowhere else, so
-// that no mistake in a test can reach a real account.
-func RequireOffline() error {
-	interfaces, err := net.Interfaces()
-	for _, network := range interfaces {
-		if network.Flags&net.FlagUp != 0 && network.Flags&net.FlagLoopback == 0 {
-			return fmt.Errorf("this test needs a network with only loopback, and %s is up: run .ci/test", network.Name)
-		}
-	}
-	return err
-}
-
 // StartMoto starts a mock of AWS, with its log in dir. Close it also after an error.
-func StartMoto(dir string) (*Service, error) {
+func StartMoto(t testing.TB, dir string) (*Service, error) {
+	t.Helper()
+	need.Sandbox(t) // so that no mistake in a test can reach a real account
+	moto := need.Tool(t, "moto/bin/moto_server")
 	s := &Service{dir: dir, client: &http.Client{Timeout: time.Minute}}
 	ports, err := freeport.Find(1)
-	if err := errors.Join(err, RequireOffline()); err != nil {
+	if err != nil {
 		return s, err
 	}
 	s.URL = "http://127.0.0.1:" + ports[0]
-	return s, s.start("moto/bin/moto_server", "/moto-api/", "-H", "127.0.0.1", "-p", ports[0])
+	return s, s.start(moto, "/moto-api/", "-H", "127.0.0.1", "-p", ports[0])
 }
 
 // AWSEnv returns the settings that send all of the AWS provider's requests to moto.
@@ -154,7 +142,9 @@ func (s *Service) AWSEnv() []string {
 
 // StartKubernetes starts an API server, whose certificate is dir/apiserver.crt. Close it also after
 // an error.
-func StartKubernetes(dir string) (*Service, error) {
+func StartKubernetes(t testing.TB, dir string) (*Service, error) {
+	t.Helper()
+	bin := need.Tool(t, "kubernetes/bin")
 	insecure := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	s := &Service{dir: dir, Token: rand.Text(), client: &http.Client{Timeout: time.Minute, Transport: insecure}}
 	ports, err := freeport.Find(3)
@@ -164,11 +154,11 @@ func StartKubernetes(dir string) (*Service, error) {
 	s.URL = "https://127.0.0.1:" + ports[0]
 	etcd := "http://127.0.0.1:" + ports[1]
 	peer := "http://127.0.0.1:" + ports[2]
-	if err := s.start("kubernetes/bin/etcd", "", "--data-dir=etcd", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
+	if err := s.start(bin+"/etcd", "", "--data-dir=etcd", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer); err != nil {
 		return s, err
 	}
-	return s, s.start("kubernetes/bin/kube-apiserver", "/api/v1/namespaces/default", "--etcd-servers="+etcd, "--cert-dir=.",
+	return s, s.start(bin+"/kube-apiserver", "/api/v1/namespaces/default", "--etcd-servers="+etcd, "--cert-dir=.",
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+ports[0], "--endpoint-reconciler-type=none",
 		"--service-account-issuer="+s.URL, "--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
 		"--token-auth-file=tokens.csv")

@@ -10,15 +10,14 @@ package ps51
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
@@ -38,15 +37,15 @@ func problems(t *testing.T, scripts map[string]string) []string {
 		t.Fatal(err)
 	}
 	_, file, _, _ := runtime.Caller(0)
-	framework := filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "wine/framework")
-	check := exec.CommandContext(t.Context(), winhost.Pwsh(), "-NoProfile", "-NonInteractive", "-File", filepath.Join(filepath.Dir(file), "check.ps1"), framework)
+	framework := need.Tool(t, "wine/framework")
+	check := exec.CommandContext(t.Context(), winhost.Pwsh(t), "-NoProfile", "-NonInteractive", "-File", filepath.Join(filepath.Dir(file), "check.ps1"), framework)
 	var stderr strings.Builder
 	check.Env = append([]string{"HOME=" + t.TempDir()}, winhost.Settings...)
 	check.Stdin = bytes.NewReader(input)
 	check.Stderr = &stderr
 	output, err := check.Output()
 	if err != nil {
-		t.Fatalf("the check needs what .ci/test installs: %v\n%s", err, stderr.String())
+		t.Fatalf("the check failed: %v\n%s", err, stderr.String())
 	}
 	return strings.FieldsFunc(string(output), func(r rune) bool { return r == '\n' })
 }

@@ -23,6 +23,8 @@ import (
 
 	"golang.org/x/crypto/bcrypt"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 // The accounts on every host, beside root. User and root accept the fleet's key.
@@ -65,9 +67,24 @@ func (o *Options) Flags(flags *flag.FlagSet) {
 	})
 }
 
-// NewOpenSSH returns the path of a program of OpenSSH 10.5 or later, which .ci/test installs.
-func NewOpenSSH(program string) string {
-	return filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "openssh", "bin", program)
+// NewOpenSSH returns the path of a program of OpenSSH 10.5 or later, or skips the test.
+func NewOpenSSH(t testing.TB, program string) string {
+	t.Helper()
+	return need.Tool(t, "openssh/bin/"+program)
+}
+
+// Need skips a test unless hosts with these options can run. They have this machine's programs, and
+// tests take those to be Debian's, with what .ci/setup.d/ssh.sh installs.
+func Need(t testing.TB, options Options) {
+	t.Helper()
+	need.Sandbox(t)
+	need.Program(t, "dpkg", "/usr/sbin/sshd", "ssh", "sudo", "ps", "busybox", "setfacl", "setfattr", cmp.Or(options.Shell, "/bin/sh"))
+	if options.Dropbear {
+		need.Program(t, "/usr/sbin/dropbear")
+	}
+	if options.NewOpenSSH {
+		NewOpenSSH(t, "sshd")
+	}
 }
 
 // Fleet is a set of hosts that accept one key.
@@ -88,6 +105,7 @@ type Fleet struct {
 // New returns an empty fleet that ends with the test.
 func New(t testing.TB) *Fleet {
 	t.Helper()
+	Need(t, Options{})
 	fleet, err := Create(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -105,7 +123,7 @@ func Start(t testing.TB, options Options) *Host {
 // Create returns an empty fleet that keeps its files in dir.
 func Create(dir string) (*Fleet, error) {
 	if os.Geteuid() != 0 {
-		return nil, errors.New("test hosts need root: run .ci/test")
+		return nil, errors.New("test hosts need root")
 	}
 	f := &Fleet{
 		Dir: dir, KeyFile: filepath.Join(dir, "id_ed25519"), KnownHosts: filepath.Join(dir, "known_hosts"),
@@ -125,6 +143,7 @@ func Create(dir string) (*Fleet, error) {
 // MustAdd is Add for a test.
 func (f *Fleet) MustAdd(t testing.TB, options Options) *Host {
 	t.Helper()
+	Need(t, options)
 	host, err := f.Add(options)
 	if err != nil {
 		t.Fatal(err)

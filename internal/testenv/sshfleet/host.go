@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 // ownFolders are kept in a host's Dir, so they outlast Stop and can be seen from outside.
@@ -96,7 +98,7 @@ func (h *Host) NewKey() error {
 	h.Key = key.PublicKey()
 	if h.options.Dropbear {
 		if output, err := exec.Command("dropbearconvert", "openssh", "dropbear", path, path+".dropbear").CombinedOutput(); err != nil {
-			return fmt.Errorf("%w: %s: run .ci/test", err, output)
+			return fmt.Errorf("%w: %s", err, output)
 		}
 	}
 	return nil
@@ -145,7 +147,7 @@ func (h *Host) serverCommand() []string {
 	}
 	program := "/usr/sbin/sshd"
 	if h.options.NewOpenSSH {
-		program = NewOpenSSH("sshd")
+		program = need.ToolPath("openssh/bin/sshd")
 	}
 	return []string{program, "-D", "-e", "-f", "/run/fleet/sshd_config"}
 }
@@ -156,7 +158,7 @@ func (h *Host) Start() error {
 		return fmt.Errorf("%s is already running", h.Name)
 	}
 	if _, err := os.Stat(h.serverCommand()[0]); err != nil {
-		return fmt.Errorf("%w: run .ci/test", err)
+		return err
 	}
 	pidFile := filepath.Join(h.Dir, "sshd.pid")
 	if err := os.RemoveAll(pidFile); err != nil {

@@ -97,7 +97,7 @@ func (h *Host) populate(path string) error {
 	}
 	shell, noPassword := cmp.Or(h.options.Shell, "/bin/sh"), "NOPASSWD: "
 	if _, err := os.Stat(shell); err != nil {
-		return fmt.Errorf("%w: run .ci/test", err)
+		return err
 	}
 	if h.options.SudoPassword {
 		noPassword = ""

@@ -3,7 +3,6 @@ package stateserver
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -14,11 +13,13 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
+	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/starprov/starprov/internal/testenv/freeport"
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 // The credentials that the servers ask for, and what they hold from the start.
@@ -62,11 +63,9 @@ func S3Environment() map[string]string {
 	}
 }
 
-func prepare(tool, program string) (*Server, error) {
-	bin := filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), tool, "bin")
-	if _, err := os.Stat(filepath.Join(bin, program)); err != nil {
-		return nil, fmt.Errorf("run .ci/test, which installs %s: %w", tool, err)
-	}
+func prepare(t testing.TB, tool string) (*Server, error) {
+	t.Helper()
+	bin := need.Tool(t, tool+"/bin")
 	dir, err := os.MkdirTemp("", "starprov-"+tool+"-")
 	return &Server{Dir: dir, bin: bin}, err
 }
@@ -75,8 +74,9 @@ func prepare(tool, program string) (*Server, error) {
 func (s *Server) Program(name string) string { return filepath.Join(s.bin, name) }
 
 // StartPostgres starts a new PostgreSQL cluster, which also has a socket in Dir.
-func StartPostgres() (*Server, error) {
-	s, err := prepare("postgresql", "postgres")
+func StartPostgres(t testing.TB) (*Server, error) {
+	t.Helper()
+	s, err := prepare(t, "postgresql")
 	if err != nil {
 		return nil, err
 	}
@@ -124,8 +124,9 @@ func (s *Server) SQL(ctx context.Context, statements string, results ...any) err
 }
 
 // StartS3 starts a new SeaweedFS, with an empty Bucket. It takes unsigned requests too, for Request.
-func StartS3() (*Server, error) {
-	s, err := prepare("seaweedfs", "weed")
+func StartS3(t testing.TB) (*Server, error) {
+	t.Helper()
+	s, err := prepare(t, "seaweedfs")
 	if err != nil {
 		return nil, err
 	}

@@ -24,6 +24,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 const (
@@ -78,9 +80,18 @@ func New(dir string, environment ...string) (*Machine, error) {
 	return m, nil
 }
 
+// Need skips a test unless a machine can run.
+func Need(t testing.TB) {
+	t.Helper()
+	need.Sandbox(t)
+	need.Program(t, "wine")
+	need.Tool(t, "wine/template")
+}
+
 // Start returns a machine that runs for the length of a test.
 func Start(t testing.TB, environment ...string) *Machine {
 	t.Helper()
+	Need(t)
 	m, err := New(filepath.Join(t.TempDir(), "wine"), environment...)
 	if err != nil {
 		t.Fatal(err)
@@ -105,9 +116,7 @@ var buildAgent = sync.OnceValues(func() ([]byte, error) {
 	return os.ReadFile(exe)
 })
 
-func tool(name string) string {
-	return filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "wine", name)
-}
+func tool(name string) string { return need.ToolPath("wine/" + name) }
 
 // Path returns the name that Windows programs have for an absolute path on this machine.
 func Path(name string) string { return "Z:" + strings.ReplaceAll(name, "/", `\`) }

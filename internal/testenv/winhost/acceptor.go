@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 // acceptor runs windows/acceptor.py, from the first login on.
@@ -53,7 +55,7 @@ func (a *acceptor) start() error {
 	if err := os.WriteFile(users, []byte(":"+User+":"+Password+"\nCORP:"+User+":"+Password+"\n"), 0o600); err != nil {
 		return err
 	}
-	process := exec.Command(tool("bin/python"), source("acceptor.py"))
+	process := exec.Command(need.ToolPath("windows/bin/python"), source("acceptor.py"))
 	process.Stderr = os.Stderr
 	process.Env = []string{
 		"NTLM_USER_FILE=" + users, "PYTHONUTF8=1", "PYTHONWARNINGS=ignore", "KRB5RCACHEDIR=" + a.dir,

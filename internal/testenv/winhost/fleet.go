@@ -8,7 +8,6 @@
 package winhost
 
 import (
-	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -18,6 +17,9 @@ import (
 	"runtime"
 	"sync"
 	"testing"
+
+	"github.com/starprov/starprov/internal/testenv/need"
+	"github.com/starprov/starprov/internal/testenv/wine"
 )
 
 // The one account of every host.
@@ -42,9 +44,6 @@ type Fleet struct {
 
 // New returns an empty fleet, which runs at most so many scripts at once in warm PowerShells.
 func New(workers int) (*Fleet, error) {
-	if _, err := os.Stat(Pwsh()); err != nil {
-		return nil, fmt.Errorf("PowerShell is missing, run .ci/test: %w", err)
-	}
 	dir, err := os.MkdirTemp("", "winhost")
 	if err != nil {
 		return nil, err
@@ -57,8 +56,21 @@ func New(workers int) (*Fleet, error) {
 	return f, nil
 }
 
+// Need skips a test unless a host with these options can run.
+func Need(t testing.TB, options Options) {
+	t.Helper()
+	need.Sandbox(t) // for the guard
+	Pwsh(t)
+	if options.Wine {
+		wine.Need(t)
+	}
+}
+
 // Add starts a host at an address of its own.
 func (f *Fleet) Add(options Options) (*Host, error) {
+	if _, err := os.Stat(need.ToolPath(pwsh)); err != nil {
+		return nil, fmt.Errorf("STARPROV_TEST_TOOLS must name the folder in which .ci/test has installed PowerShell: %w", err)
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if len(f.hosts) == maxHosts {
@@ -76,6 +88,7 @@ const maxHosts = 250
 // Start adds a host for the length of a test, which fails if it leaves a shell open.
 func (f *Fleet) Start(t testing.TB, options Options) *Host {
 	t.Helper()
+	Need(t, options)
 	host, err := f.Add(options)
 	if err != nil {
 		t.Fatal(err)
@@ -99,17 +112,18 @@ func (f *Fleet) Close() error {
 	return os.RemoveAll(f.dir)
 }
 
-func tool(name string) string {
-	return filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "windows", name)
-}
-
 func source(name string) string {
 	_, file, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(file), "windows", name)
 }
 
-// Pwsh is the path of the real PowerShell.
-func Pwsh() string { return tool("powershell/pwsh") }
+const pwsh = "windows/powershell/pwsh"
+
+// Pwsh returns the path of the real PowerShell, or skips the test.
+func Pwsh(t testing.TB) string {
+	t.Helper()
+	return need.Tool(t, pwsh)
+}
 
 // Settings keep PowerShell off the network, and spare the CPU that .NET spends to speed up a long life.
 var Settings = []string{
@@ -122,6 +136,6 @@ var Settings = []string{
 func environment(dir string) []string {
 	return append([]string{
 		"PATH=" + source("bin") + ":/usr/bin:/bin", "ComSpec=" + source("bin/cmd.exe"), "HOME=" + dir,
-		"WINHOST_BIN=" + source("bin"), "WINHOST_PWSH=" + Pwsh(),
+		"WINHOST_BIN=" + source("bin"), "WINHOST_PWSH=" + need.ToolPath(pwsh),
 	}, Settings...)
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 // Every host answers to Name in its certificate and in the Kerberos Realm. No DNS knows it.
@@ -39,6 +41,8 @@ const kerberosSettings = `[libdefaults]
 // StartKDC runs MIT's KDC for the length of a test, and returns the path of its krb5.conf.
 func (f *Fleet) StartKDC(t testing.TB) string {
 	t.Helper()
+	Need(t, Options{})
+	need.Program(t, "/usr/sbin/krb5kdc", "/usr/sbin/kadmin.local", "/usr/bin/kinit")
 	address, file := f.network+"254:8888", filepath.Join(f.dir, "krb5.conf")
 	if err := os.WriteFile(file, fmt.Appendf(nil, kerberosSettings, Realm, address, t.TempDir()), 0o644); err != nil {
 		t.Fatal(err)
@@ -56,7 +60,7 @@ func (f *Fleet) StartKDC(t testing.TB) string {
 	admin.Stdin = strings.NewReader(orders)
 	for _, step := range []*exec.Cmd{command("kdb5_util", "create", "-s", "-P", "master"), admin} {
 		if output, err := step.CombinedOutput(); err != nil {
-			t.Fatalf("%s: %v (run .ci/test)\n%s", step, err, output)
+			t.Fatalf("%s: %v\n%s", step, err, output)
 		}
 	}
 	kdc := command("krb5kdc", "-n")

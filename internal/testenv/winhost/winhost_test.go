@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 func newFleet(t *testing.T) *Fleet {
@@ -18,6 +20,7 @@ func newFleet(t *testing.T) *Fleet {
 }
 
 func TestGuardHidesWhatCouldRestartThisMachine(t *testing.T) {
+	need.Sandbox(t)
 	check := exec.Command(source("bin/guard"), "sh", "-c", `
 		for program in /sbin/shutdown /sbin/reboot /sbin/halt /sbin/poweroff /bin/systemctl $(command -v shutdown reboot); do
 			! [ -e $program ] || [ $program -ef "$WINHOST_BIN/shutdown.exe" ] || echo $program
@@ -46,6 +49,8 @@ session.protocol.close_shell(shell)
 
 // A server that only our own client had ever used would prove little.
 func TestPywinrmTakesItForWindows(t *testing.T) {
+	Need(t, Options{})
+	need.That(t, exec.Command("/usr/bin/python3", "-c", "import winrm").Run() == nil, "pywinrm, for /usr/bin/python3")
 	fleet := newFleet(t)
 	for transport, options := range map[string]Options{"ntlm": {MaxShells: 1}, "ssl": {MaxShells: 1, HTTPS: true, Basic: true}} {
 		host, scheme := fleet.Start(t, options), "http://"

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/runtime/program"
 )
 
@@ -83,9 +84,7 @@ func TestFileIsUsedAsReviewedOrAsTheRunWroteIt(t *testing.T) {
 }
 
 func TestEditBetweenStepsIsNotTheRunsOwn(t *testing.T) {
-	if !hasChangeTimes {
-		t.Skip("this system keeps no change times")
-	}
+	need.That(t, hasChangeTimes, "a system that keeps change times")
 	c := newCheckout(t, true, LocalWork)
 	c.begin(LocalWork)
 	c.work(LocalWork, "", func() {})
@@ -97,9 +96,7 @@ func TestEditBetweenStepsIsNotTheRunsOwn(t *testing.T) {
 }
 
 func TestSavedPlanTrustsNoRemoteWorkAndADownloadOnlyWithItsOwnFile(t *testing.T) {
-	if !hasChangeTimes {
-		t.Skip("this system keeps no change times")
-	}
+	need.That(t, hasChangeTimes, "a system that keeps change times")
 	c := newCheckout(t, true, LocalWork)
 	c.begin(LocalWork)
 	c.work(LocalWork, filepath.Join(c.source.Path, "a"), func() { c.write("a", "downloaded") })

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"go.uber.org/goleak"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 const defaultSeeds = 400
@@ -23,7 +25,7 @@ func TestMain(m *testing.M) {
 // seedRange reads STARPROV_MODEL_SEEDS, which is one seed or "first-last".
 func seedRange(t *testing.T, usual uint64) (first, last uint64) {
 	text := os.Getenv("STARPROV_MODEL_SEEDS")
-	if text == "" && os.Getenv("STARPROV_TEST_FULL") != "" {
+	if text == "" && need.IsFull() {
 		return 1, 10 * usual
 	} else if text == "" {
 		return 1, usual

@@ -3,14 +3,14 @@
 package modulerun
 
 import (
-	"cmp"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/local"
+	"github.com/starprov/starprov/internal/testenv/ansibletest"
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/runtime/value"
 )
 
@@ -18,7 +18,8 @@ import (
 type plainConn struct{ comm.Conn }
 
 func TestCallsShareOnePythonWhereTheConnectionAllows(t *testing.T) {
-	bin := filepath.Join(cmp.Or(os.Getenv("STARPROV_TEST_TOOLS"), "/var/cache/starprov-test"), "ansible", "bin")
+	bin := ansibletest.Bin(t)
+	need.Program(t, "python3", "ps")
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	conn := local.New(t.TempDir())
 	defer conn.Close()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/codec"
 	"github.com/starprov/starprov/runtime/internal/folders"
@@ -53,9 +54,7 @@ func decode(t *testing.T, name program.StepKind, arguments string) *Step {
 
 // These digests are in users' states. If one changes, an upgrade runs their tasks again.
 func TestFingerprintsAreThoseOfTheFirstRelease(t *testing.T) {
-	if filepath.Separator != '/' {
-		t.Skip("the paths are those of Unix")
-	}
+	need.That(t, filepath.Separator == '/', "the paths of Unix")
 	pinned := map[program.StepKind]bool{}
 	for _, c := range []struct {
 		digest    string

@@ -24,7 +24,7 @@ func connect(t *testing.T, location string) error {
 }
 
 func TestConnectsAsPsqlDoes(t *testing.T) {
-	server, err := stateserver.StartPostgres()
+	server, err := stateserver.StartPostgres(t)
 	must(t, err)
 	t.Cleanup(server.Close)
 	must(t, server.EnableTLS(t.Context()))

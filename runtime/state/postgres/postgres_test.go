@@ -19,7 +19,7 @@ var must, refuses = remotetest.Must, remotetest.Refuses
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestServer(t *testing.T) {
-	server, err := stateserver.StartPostgres()
+	server, err := stateserver.StartPostgres(t)
 	must(t, err)
 	t.Cleanup(server.Close)
 	store := remotetest.Store{Server: server, URL: stateserver.PostgresURL, NewBackend: postgres.NewBackend,

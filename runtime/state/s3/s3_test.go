@@ -66,7 +66,7 @@ func TestServer(t *testing.T) {
 	for name, value := range stateserver.S3Environment() {
 		t.Setenv(name, value)
 	}
-	server, err := stateserver.StartS3()
+	server, err := stateserver.StartS3(t)
 	must(t, err)
 	t.Cleanup(server.Close)
 	store := remotetest.Store{Server: server, URL: stateserver.S3URL, NewBackend: s3.NewBackend,

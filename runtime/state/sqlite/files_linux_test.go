@@ -9,16 +9,16 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/runtime/state"
 	"github.com/starprov/starprov/runtime/state/sqlite"
 )
 
 // smallDisk returns a folder on a file system of its own, which even root can fill.
 func smallDisk(t *testing.T) string {
+	need.Sandbox(t)
 	dir := t.TempDir()
-	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=1m"); err != nil {
-		t.Fatalf("run .ci/test, which may mount: %v", err)
-	}
+	must(t, syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=1m"))
 	t.Cleanup(func() { must(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
 	return dir
 }

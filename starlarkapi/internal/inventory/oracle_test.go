@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/starprov/starprov/internal/testenv/ansibletest"
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi"
 )
@@ -131,7 +132,7 @@ func TestWrittenInventoriesMatchAnsibles(t *testing.T) {
 func TestRandomInventoriesMatchAnsibles(t *testing.T) {
 	t.Parallel()
 	count := 10
-	if os.Getenv("STARPROV_TEST_FULL") == "1" {
+	if need.IsFull() {
 		count = 300
 	}
 	seed, _ := strconv.ParseUint(os.Getenv("STARPROV_TEST_SEED"), 10, 64)

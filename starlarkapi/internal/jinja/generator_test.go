@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 // grammar is testdata/grammar.txt, which explains its format.
@@ -51,7 +53,7 @@ func (g grammar) expand(random *rand.Rand, rule string, depth int) string {
 func TestGeneratedAgainstAnsible(t *testing.T) {
 	t.Parallel()
 	count := 2000
-	if os.Getenv("STARPROV_TEST_FULL") == "1" {
+	if need.IsFull() {
 		count = 20_000
 	}
 	rules := readGrammar(t)

@@ -3,12 +3,12 @@ package terraform_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/state"
 	"github.com/starprov/starprov/starlarkapi"
@@ -128,9 +128,7 @@ func TestAProjectKeepsItsProvidersVersions(t *testing.T) {
 }
 
 func TestWhatGrowsWithoutEndIsRefused(t *testing.T) {
-	if os.Getenv("STARPROV_TEST_FULL") == "" {
-		t.Skip("it fills the limits; STARPROV_TEST_FULL=1 runs it")
-	}
+	need.Full(t) // it fills the limits
 	doubling := "locals {\nl0 = \"x\"\n" + lines(60, func(i int) string { return fmt.Sprintf("l%d = [local.l%d, local.l%[2]d]", i+1, i) }) + "}"
 	chain := "locals {\n" + lines(30_000, func(i int) string { return fmt.Sprintf("l%d = local.l%d", i, i+1) }) + "l30000 = 1\n}"
 	for text, want := range map[string]string{

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/state"
 )
@@ -25,7 +26,7 @@ type goal struct {
 // to the script before, or destroys everything.
 func TestCrashAtEveryCommit(t *testing.T) {
 	seeds := uint64(6)
-	if full() {
+	if need.IsFull() {
 		seeds = 100
 	}
 	for seed := range seeds {

@@ -13,8 +13,6 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func full() bool { return os.Getenv("STARPROV_TEST_FULL") != "" }
-
 func must(t *testing.T, err error) {
 	if t.Helper(); err != nil {
 		t.Fatal(err)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/starprov/starprov/internal/testenv/faultproxy"
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
 	"github.com/starprov/starprov/internal/testenv/winhost"
 	"github.com/starprov/starprov/runtime"
@@ -46,6 +47,7 @@ func TestSSHThroughAFaultyNetwork(t *testing.T) {
 
 func TestWinRMThroughAFaultyNetwork(t *testing.T) {
 	t.Parallel()
+	winhost.Need(t, winhost.Options{})
 	fleet, err := winhost.New(4)
 	must(t, err)
 	defer func() { must(t, fleet.Close()) }()
@@ -77,7 +79,7 @@ const (
 // run has only the product's own limits end a stall in the full test; the quick one gives steps a timeout.
 func (r route) run(t *testing.T, tasks, fullTasks int) {
 	script, parallelism := "patience = '30s'\nlimit = '30s'\n", 64
-	if full() {
+	if need.IsFull() {
 		script, tasks = "patience = '2m'\nlimit = None\n", fullTasks
 	}
 	var proxies []*faultproxy.Proxy
@@ -116,7 +118,7 @@ func (r route) run(t *testing.T, tasks, fullTasks int) {
 	for _, proxy := range proxies {
 		cuts, stalls = cuts+proxy.Cuts.Load(), stalls+proxy.Stalls.Load()
 	}
-	if t.Logf("%d cuts and %d stalls gave %v", cuts, stalls, endings); cuts == 0 || full() && endings["success"] == 0 {
+	if t.Logf("%d cuts and %d stalls gave %v", cuts, stalls, endings); cuts == 0 || need.IsFull() && endings["success"] == 0 {
 		t.Error("that tests nothing")
 	}
 }

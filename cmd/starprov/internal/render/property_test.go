@@ -16,6 +16,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/state"
 	"github.com/starprov/starprov/runtime/value"
@@ -232,7 +233,7 @@ func onMarkedLines(plan string) string {
 
 func TestEveryDifferenceIsShownAndNoSecretIs(t *testing.T) {
 	seeds := 3
-	if os.Getenv("STARPROV_TEST_FULL") != "" {
+	if need.IsFull() {
 		seeds = 90
 	}
 	var checked, dropped, secrets int

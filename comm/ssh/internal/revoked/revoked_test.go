@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
@@ -30,6 +31,7 @@ func newKey(t *testing.T, name string) ssh.Signer {
 func line(key ssh.PublicKey) string { return string(ssh.MarshalAuthorizedKey(key)) }
 
 func TestListsAgreeWithSSHKeygen(t *testing.T) {
+	need.Program(t, "ssh-keygen")
 	t.Chdir(t.TempDir())
 	authorities := []ssh.Signer{newKey(t, "ca"), newKey(t, "other-ca")}
 	host := newKey(t, "host").PublicKey()

@@ -2,7 +2,6 @@ package session
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
@@ -68,11 +68,8 @@ chmod 755 /usr/bin/stat`
 )
 
 func TestConformance(t *testing.T) {
-	for _, program := range []string{"fish", "tcsh", "zsh", "mksh", "busybox", "bsdtar"} {
-		if _, err := exec.LookPath(program); err != nil {
-			t.Fatalf("%s is missing: run .ci/test", program)
-		}
-	}
+	sshfleet.Need(t, sshfleet.Options{})
+	need.Program(t, "mksh", "bsdtar")
 	for _, c := range []struct {
 		name     string
 		options  sshfleet.Options
@@ -108,7 +105,7 @@ func TestConformance(t *testing.T) {
 			target := commtest.Target{
 				Dial: func(t *testing.T) comm.Conn { return dial(t, host, c.distance) },
 				Home: host.Path("."), Dialect: commtest.Unix(), Sudo: sshfleet.OtherUser,
-				Quick: c.quick && os.Getenv("STARPROV_TEST_FULL") == "",
+				Quick: c.quick && !need.IsFull(),
 			}
 			if host.Relay != nil {
 				target.Cut = host.Relay.Cut

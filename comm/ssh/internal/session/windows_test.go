@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
 	"github.com/starprov/starprov/internal/testenv/wine"
 	"github.com/starprov/starprov/internal/testenv/winhost"
@@ -23,7 +23,7 @@ import (
 // windowsHost returns an sshd on which "powershell" starts the real pwsh.
 func windowsHost(t *testing.T, shell string) (*sshfleet.Host, func(*testing.T) comm.Conn) {
 	host := sshfleet.Start(t, sshfleet.Options{Config: []string{"SetEnv " + strings.Join(winhost.Settings, " ")}})
-	administer(t, host, fmt.Sprintf("ln -s %s /usr/bin/powershell; printf '#!/bin/sh\\nshift; eval \"$*\"' >/usr/bin/cmd; chmod +x /usr/bin/cmd; sed -i '/^%s:/s|[^:]*$|%s|' /etc/passwd", winhost.Pwsh(), sshfleet.User, shell))
+	administer(t, host, fmt.Sprintf("ln -s %s /usr/bin/powershell; printf '#!/bin/sh\\nshift; eval \"$*\"' >/usr/bin/cmd; chmod +x /usr/bin/cmd; sed -i '/^%s:/s|[^:]*$|%s|' /etc/passwd", winhost.Pwsh(t), sshfleet.User, shell))
 	return host, func(t *testing.T) comm.Conn {
 		conn := New(host.Client(t), Options{Platform: comm.Windows})
 		t.Cleanup(func() { conn.Close() })
@@ -33,8 +33,8 @@ func windowsHost(t *testing.T, shell string) (*sshfleet.Host, func(*testing.T) c
 
 func TestWindowsConformance(t *testing.T) {
 	t.Parallel()
-	host, dial := windowsHost(t, winhost.Pwsh())
-	commtest.Run(t, commtest.Target{Dial: dial, Home: host.Path("."), Dialect: commtest.Windows(), Quick: os.Getenv("STARPROV_TEST_FULL") == ""})
+	host, dial := windowsHost(t, winhost.Pwsh(t))
+	commtest.Run(t, commtest.Target{Dial: dial, Home: host.Path("."), Dialect: commtest.Windows(), Quick: !need.IsFull()})
 }
 
 // Each default shell, behind each version of OpenSSH, reads a command line in a way of its own.
@@ -61,7 +61,7 @@ func TestWindowsShellsUnderWine(t *testing.T) {
 			if status != 3010 || err != nil || stdout.String() != "é\r\n" || stderr.String() != "True" {
 				t.Errorf("got %d, %v, %q and %q", status, err, stdout.String(), stderr.String())
 			}
-			if os.Getenv("STARPROV_TEST_FULL") != "" {
+			if need.IsFull() {
 				commtest.Run(t, commtest.Target{Dial: dial, Home: machine.Home, Dialect: commtest.Windows(), Quick: shell != wine.Cmd})
 			}
 			if left, _ := filepath.Glob(filepath.Join(machine.Temp, "*starprov*")); len(left) > 0 {

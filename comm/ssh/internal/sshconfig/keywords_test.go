@@ -28,9 +28,9 @@ var ignored = map[string]string{
 }
 
 func TestEveryKeywordIsObeyedOrHarmless(t *testing.T) {
-	manual, err := os.ReadFile(filepath.Join(sshfleet.NewOpenSSH("ssh"), "../../share/man/cat5/ssh_config.5"))
+	manual, err := os.ReadFile(filepath.Join(sshfleet.NewOpenSSH(t, "ssh"), "../../share/man/cat5/ssh_config.5"))
 	if err != nil {
-		t.Fatalf("%v: run .ci/test", err)
+		t.Fatal(err)
 	}
 	text := regexp.MustCompile("(?s).\b").ReplaceAllString(string(manual), "")
 	_, text, _ = strings.Cut(text, "case-sensitive):")
@@ -64,7 +64,7 @@ func TestValuesAgreeWithNewSSH(t *testing.T) {
 		"ChallengeResponseAuthentication no", "TISAuthentication no\nKbdInteractiveAuthentication yes",
 	} {
 		file := write(t, t.TempDir()+"/config", text+"\n")
-		output, sshErr := exec.Command(sshfleet.NewOpenSSH("ssh"), "-G", "-F", file, "web", "sh").CombinedOutput()
+		output, sshErr := exec.Command(sshfleet.NewOpenSSH(t, "ssh"), "-G", "-F", file, "web", "sh").CombinedOutput()
 		s, err := resolve(t.Context(), file, "web")
 		var knownHosts []string
 		if err == nil {

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 func write(t testing.TB, path, text string) string {
@@ -40,9 +42,10 @@ func resolve(ctx context.Context, file, host string) (*Settings, error) {
 // compareWithSSH checks the settings for a host against those that `ssh -G` prints.
 func compareWithSSH(t *testing.T, file, host string) {
 	t.Helper()
+	need.Program(t, "ssh")
 	output, err := exec.Command("ssh", "-G", "-T", "-F", file, host).CombinedOutput()
 	if err != nil {
-		t.Fatalf("ssh -G (run .ci/test to install it): %v: %s", err, output)
+		t.Fatalf("ssh -G: %v: %s", err, output)
 	}
 	want := map[string]string{}
 	for line := range strings.Lines(string(output)) {

@@ -10,10 +10,7 @@ import (
 
 // BenchmarkStart measures what each provider adds to every plan: its start, one call and its end.
 func BenchmarkStart(b *testing.B) {
-	mirror, err := providertest.RealMirror()
-	if err != nil {
-		b.Fatal(err)
-	}
+	mirror := providertest.RealMirror(b)
 	programs, _ := filepath.Glob(filepath.Join(mirror, "*/hashicorp/random/*/*/terraform-provider-*"))
 	if len(programs) == 0 {
 		b.Fatal("hashicorp/random is not in " + mirror)

@@ -43,12 +43,8 @@ func (f folder) write(t *testing.T, name, content string) {
 
 func (f folder) tofu(t *testing.T, stdin string, arguments ...string) string {
 	t.Helper()
-	program, err := providertest.Tofu()
-	if err != nil {
-		t.Fatal(err)
-	}
 	var stderr strings.Builder
-	command := exec.CommandContext(t.Context(), program, arguments...)
+	command := exec.CommandContext(t.Context(), providertest.Tofu(t), arguments...)
 	command.Dir = string(f)
 	command.Env = append(os.Environ(), "TF_CLI_CONFIG_FILE="+os.DevNull)
 	command.Stdin = strings.NewReader(stdin)

@@ -16,6 +16,8 @@ import (
 	"testing"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 func fixtures(t *testing.T) folder {
@@ -76,7 +78,7 @@ func chosenCalls(t *testing.T) []string {
 
 func TestCallsAgreeWithOpenTofu(t *testing.T) {
 	seeds, callsEach := uint64(1), 10
-	if os.Getenv("STARPROV_TEST_FULL") != "" {
+	if need.IsFull() {
 		seeds, callsEach = 6, 20
 	}
 	dir := fixtures(t)

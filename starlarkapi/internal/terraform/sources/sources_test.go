@@ -22,6 +22,7 @@ import (
 	"testing"
 
 	"github.com/starprov/starprov/internal/hint"
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/runtime/lockfile"
 	"github.com/starprov/starprov/starlarkapi/internal/gitload"
 )
@@ -175,6 +176,7 @@ func tarballOf(t *testing.T, entries ...entry) []byte {
 
 // commit makes a repository's next commit, and moves the tag v1 there.
 func commit(t *testing.T, dir, text string) {
+	need.Program(t, "git")
 	check(t, os.MkdirAll(filepath.Join(dir, "sub"), 0o777),
 		os.WriteFile(filepath.Join(dir, "main.tf"), []byte(text), 0o666), os.WriteFile(filepath.Join(dir, "sub", "main.tf"), []byte("inner "+text), 0o666))
 	git := exec.CommandContext(t.Context(), "sh", "-ec", "git init -q; git add -A; git -c user.name=t -c user.email=t@example.test commit -qm t; git tag -f v1")

@@ -1,0 +1,45 @@
+package codecheck
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// These may skip by themselves.
+var skippers = []string{
+	"internal/testenv/need",
+	"comm/commtest", // it leaves out the cases of an optional interface that a connection lacks
+}
+
+// .ci/test lists only the skips that go through internal/testenv/need, and fails only for those.
+func TestEverySkipSaysWhatItNeeds(t *testing.T) {
+	skips := map[string]*regexp.Regexp{
+		".go":    regexp.MustCompile(`\b(?:[tbfm]|tb)\.Skip(?:f|Now)?\(`),
+		".txtar": regexp.MustCompile(`(?m)^(?:\[\S+\] )*skip(?: '|$)`),
+	}
+	root := os.DirFS("../..")
+	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
+		pattern := skips[path.Ext(name)]
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && name != "." && (strings.HasPrefix(entry.Name(), ".") || slices.Contains(skippers, name)):
+			return fs.SkipDir
+		case pattern == nil:
+			return nil
+		}
+		content, err := fs.ReadFile(root, name)
+		if found := pattern.Find(content); found != nil {
+			t.Errorf("%s has %q: use internal/testenv/need, or in a script the command need", name, found)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
