@@ -65,7 +65,7 @@ func Run(t *testing.T, target Target) {
 	if shared.Platform() != target.Dialect.Platform {
 		t.Fatalf("the platform is %q, want %q", shared.Platform(), target.Dialect.Platform)
 	}
-	for _, cases := range [][]testCase{commandCases, shellCases, processCases, uploadCases, attributeCases, downloadCases, lookCases, outcomeCases} {
+	for _, cases := range [][]testCase{commandCases, shellCases, processCases, sequenceCases, uploadCases, attributeCases, downloadCases, lookCases, outcomeCases} {
 		for _, c := range cases {
 			if target.allows(c.needs) {
 				t.Run(c.name, func(t *testing.T) { c.run(newMachine(t, target, shared)) })
@@ -75,7 +75,11 @@ func Run(t *testing.T, target Target) {
 	if target.Cut == nil {
 		return
 	}
-	for _, c := range []testCase{{"broken mid-command", brokenMidCommand, quick}, {"broken mid-upload", brokenMidUpload, 0}} {
+	for _, c := range []testCase{
+		{"broken mid-command", brokenMidCommand, quick},
+		{"broken mid-sequence", brokenMidSequence, unix},
+		{"broken mid-upload", brokenMidUpload, 0},
+	} {
 		if target.allows(c.needs) {
 			t.Run(c.name, func(t *testing.T) {
 				conn := target.Dial(t)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -41,6 +42,19 @@ func (c conn) Run(ctx context.Context, cmd comm.Command) (int, error) {
 		cmd.Interpreter = append([]string{"pwsh"}, cmd.Interpreter[1:]...)
 	}
 	return powershell.Shell{Exec: c.machine.exec, Program: cmd.Interpreter[0]}.Run(ctx, cmd)
+}
+
+// RunSequence runs only the first command, since there is no round trip to save.
+func (c conn) RunSequence(ctx context.Context, commands []comm.Command, _ func()) (int, error) {
+	return c.Run(ctx, commands[0])
+}
+
+// RunBatch stops at a command whose folder [conn.Run] must find.
+func (c conn) RunBatch(ctx context.Context, commands []comm.Command) ([]int, error) {
+	if at := slices.IndexFunc(commands, func(cmd comm.Command) bool { return fsutil.StartsAtHome(cmd.Dir) }); at >= 0 {
+		commands = commands[:at]
+	}
+	return c.Host.RunBatch(ctx, commands)
 }
 
 // detach gives cmd a session of its own, which its context ends as a whole.

@@ -85,3 +85,31 @@ func TestIsSystemFolder(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyWhatCannotTellASubshellSharesAJob(t *testing.T) {
+	for line, want := range map[string]bool{
+		"apt-get install -y nginx": true, "./configure && make": true, "cp ../a ./b": true, "sleep 9 & echo $! >pid": true, "echo done. Bye": true,
+		"echo $$ >pid": false, "kill ${$}": false, "exec daemon": false, ". ./env": false, "cd x;. env": false, `eval "$(agent)"`: false, "echo $PPID": false,
+	} {
+		command := comm.Command{Lines: []string{line}}
+		if got := len(sequenceOf([]comm.Command{command})) == 1; got != want {
+			t.Errorf("%q: got %t", line, got)
+		}
+	}
+}
+
+func TestOutputWaitsForItsCommandOnBothStreams(t *testing.T) {
+	var log strings.Builder
+	writers := [2]io.Writer{&log, &log}
+	output := jobOutput{commands: []command{{outputs: writers}, {outputs: writers}, {outputs: writers}}, onNext: func() { log.WriteString("|") }}
+	next := func(stream int) message { return message{stream: stream, word: "next", data: []byte("mark")} }
+	text := func(stream int, data string) message { return message{stream: stream, data: []byte(data)} }
+	for _, m := range []message{text(stdout, "a"), next(stdout), text(stdout, "b"), next(stdout), text(stderr, "A"), next(stderr), text(stderr, "B")} {
+		if err := output.take(m); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := output.deal(true); err != nil || log.String() != "aA|bB|" {
+		t.Errorf("got %q, %v", &log, err)
+	}
+}

@@ -1,7 +1,6 @@
 package posix
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,15 +18,15 @@ const (
 	// stopTimeout bounds the ending of a command, which gets two seconds between SIGTERM and SIGKILL,
 	// and as much again for what it started with sudo.
 	stopTimeout = 8 * time.Second
+	// ownGroup ends the start mark of a job that has a process group to itself.
+	ownGroup = " own"
 )
 
-// run is a command in progress.
+// run is a job in progress.
 type run struct {
-	reply   *reply
-	job     job
-	outputs [2]io.Writer
-	// setupErr is why the command's shell did not get as far as the command.
-	setupErr error
+	reply  *reply
+	job    job
+	output jobOutput
 }
 
 // Run implements [comm.Conn].
@@ -40,6 +39,11 @@ func (h *Host) Run(ctx context.Context, cmd comm.Command) (int, error) {
 }
 
 func (h *Host) runProgram(ctx context.Context, cmd comm.Command, program program) (int, error) {
+	return h.runJob(ctx, cmd, nil, func(sh *shell) job { return sh.newJob(cmd, program) })
+}
+
+// runJob runs a job in a shell that suits cmd, which is its first command.
+func (h *Host) runJob(ctx context.Context, cmd comm.Command, next func(), jobFor func(*shell) job) (int, error) {
 	ctx, done, err := h.begin(ctx)
 	if err != nil {
 		return 0, err
@@ -50,7 +54,8 @@ func (h *Host) runProgram(ctx context.Context, cmd comm.Command, program program
 	if err != nil {
 		return 0, err
 	}
-	r := &run{job: sh.newJob(cmd, program), outputs: [2]io.Writer{cmp.Or(cmd.Stdout, io.Discard), cmp.Or(cmd.Stderr, io.Discard)}}
+	r := &run{job: jobFor(sh)}
+	r.output = jobOutput{commands: r.job.commands, onNext: next}
 	if cmd.PTY {
 		return h.runOnTerminal(ctx, sh, r, cmd)
 	}
@@ -64,6 +69,9 @@ func (h *Host) runProgram(ctx context.Context, cmd comm.Command, program program
 	if err != nil {
 		r.stop(ctx)
 		h.discard(sh)
+		if r.isOpenEnded() {
+			err = fmt.Errorf("%w; %w", err, comm.ErrUnaccounted)
+		}
 		return 0, err
 	}
 	switch {
@@ -84,16 +92,12 @@ func (r *run) copyUntil(ctx context.Context, reached func() bool) error {
 		m, err := r.reply.next(ctx)
 		switch {
 		case errors.Is(err, errComplete):
-			return nil
+			return r.output.deal(true)
 		case err != nil:
 			return err
-		case len(m.data) == 0:
-		case r.job.setupErrors[m.word] != nil:
-			r.setupErr = r.job.setupErrors[m.word]
-		default:
-			if _, err := r.outputs[m.stream].Write(m.data); err != nil {
-				r.outputs[m.stream] = io.Discard
-				return fmt.Errorf("passing on the command's output: %w", err)
+		case len(m.data) > 0:
+			if err := r.output.take(m); err != nil {
+				return err
 			}
 		}
 	}
@@ -102,9 +106,15 @@ func (r *run) copyUntil(ctx context.Context, reached func() bool) error {
 
 func (r *run) hasStarted() bool { return r.reply.started[stdout] }
 
+// isOpenEnded reports whether the job may have got further than is known.
+func (r *run) isOpenEnded() bool {
+	mayGoOn := !r.hasStarted() || strings.HasSuffix(r.reply.group, ownGroup)
+	return mayGoOn && len(r.output.commands) > 1 && r.reply.ended != [2]bool{true, true}
+}
+
 func (r *run) result() (int, error) {
-	if r.setupErr != nil {
-		return 0, r.setupErr
+	if r.output.setupErr != nil {
+		return 0, r.output.setupErr
 	}
 	return r.reply.status, nil
 }
@@ -130,21 +140,25 @@ func (r *run) stop(ctx context.Context) {
 		return
 	}
 	r.reply.sh.send(r.stopScript() + "sp_say stopped")
-	for {
+	// The command has already failed, so a failure to show its output changes nothing.
+	for stopped := false; !stopped || r.isOpenEnded(); {
 		m, err := r.reply.sh.receive(ctx)
-		if err != nil || m.eof || m.word == "stopped" {
+		switch {
+		case err != nil, m.eof:
 			return
-		}
-		if m.word == "survivors" {
+		case m.word == "stopped":
+			stopped = true
+		case m.word == "survivors":
 			r.reportSurvivors()
-		} else if m.word != "over" && r.reply.follow(m) && m.word == "" {
-			_, _ = r.outputs[m.stream].Write(m.data) // the command has already failed, so a failure to show this changes nothing
+		case m.word != "over" && r.reply.follow(m):
+			_ = r.output.take(m)
 		}
 	}
+	_ = r.output.deal(true)
 }
 
 func (r *run) reportSurvivors() {
-	_, _ = io.WriteString(r.outputs[stderr], "\nstarprov: what the command started as another user could not be ended, and still runs\n")
+	_, _ = io.WriteString(r.output.commands[0].outputs[stderr], "\nstarprov: what the command started as another user could not be ended, and still runs\n")
 }
 
 // endGroupsScript ends the process groups that are its arguments.
@@ -172,7 +186,7 @@ done`
 // stopScript signals the command's own group or, where it has none, the shell's.
 func (r *run) stopScript() string {
 	candidates := r.reply.sh.groups
-	if group, own := strings.CutSuffix(r.reply.group, " own"); own {
+	if group, own := strings.CutSuffix(r.reply.group, ownGroup); own {
 		candidates = []string{group}
 	}
 	var s script

@@ -32,6 +32,8 @@ type shell struct {
 	shared bool
 	// home is the login's, or empty if that is wherever the shell began.
 	home string
+	// ancestors lists the ids of the shell and of the processes above it, if they are known.
+	ancestors string
 	// groups are the process groups that the shell may lead, before and after sudo.
 	groups []string
 	// jobs counts the commands that it has run. With the first it becomes a runner.

@@ -108,7 +108,7 @@ func (r *runner) retry(ctx context.Context) error {
 		switch {
 		case err == nil:
 			return nil
-		case ctx.Err() != nil:
+		case ctx.Err() != nil && !errors.Is(err, comm.ErrUnaccounted):
 			return context.Cause(ctx)
 		case r.step.Retries == 0, errors.Is(err, errJudging):
 			return err

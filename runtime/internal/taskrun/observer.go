@@ -59,7 +59,11 @@ func (o *observer) stepEnded(result steps.Result, heading string, depth int) {
 		o.emit(event.Event{Kind: event.StepSkipped, Text: result.SkipReason, Depth: depth})
 	}
 	if t := result.Transfer; t != nil {
-		o.emit(event.Event{Kind: event.Transferred, Text: describeTransfer(*t, result.BackupSuffix), Done: t.Bytes, Total: t.Bytes, Depth: depth})
+		text := describeTransfer(*t, result.BackupSuffix)
+		if depth > 0 { // no line has named the file yet
+			text = heading + ": " + text
+		}
+		o.emit(event.Event{Kind: event.Transferred, Text: text, Done: t.Bytes, Total: t.Bytes, Depth: depth})
 	}
 	o.emit(event.Event{Kind: event.StepEnded, Text: heading, Outcome: result.Outcome, Depth: depth})
 	if o.step.Kind.Returns && o.at.role == "" && depth == 0 {

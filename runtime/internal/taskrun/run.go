@@ -3,10 +3,12 @@ package taskrun
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/connect"
 	"github.com/starprov/starprov/runtime/internal/localfs"
@@ -52,6 +54,8 @@ type running struct {
 	// frames holds the step that is running, after the operations around it.
 	frames   []frame
 	hasBegun bool
+	// sequence, if not nil, is the one that the running step belongs to.
+	sequence *steps.Sequence
 	// unreachable holds why connecting has failed, for each endpoint whose last try did.
 	unreachable map[*connect.Endpoint]error
 
@@ -82,18 +86,35 @@ func (p position) String() string {
 
 // runOwn runs the task's own steps.
 func (t *running) runOwn(ctx context.Context) error {
-	count := t.task.Before + len(t.task.Steps) + t.task.After
-	for i, st := range t.task.Steps {
-		if warning := t.task.Skip[i]; warning != nil {
+	for len(t.ended) < len(t.task.Steps) {
+		if warning := t.task.Skip[len(t.ended)]; warning != nil {
 			t.observer.events.Warn(warning)
 			t.ended = append(t.ended, StepResult{Outcome: steps.Skipped})
-			continue
+		} else if err := t.runNext(ctx); err != nil {
+			return err
 		}
-		result, err := t.runListed(ctx, st, position{number: t.task.Before + i + 1, count: count})
+	}
+	return nil
+}
+
+// runNext runs the next of the task's own steps, and those that its machine goes on with by itself.
+func (t *running) runNext(ctx context.Context) error {
+	rest := t.task.Steps[len(t.ended):]
+	if len(t.task.Skip) == 0 {
+		t.sequence = steps.NewSequence(rest)
+	}
+	if t.sequence != nil {
+		done := t.runner.Guard.Working(rest[0].Rank(), "") // also between its steps
+		defer done()
+		defer func() { t.sequence = nil }()
+	}
+	count := t.task.Before + len(t.task.Steps) + t.task.After
+	for _, st := range rest {
+		result, err := t.runListed(ctx, st, position{number: t.task.Before + len(t.ended) + 1, count: count})
 		if result.Outcome != "" {
 			t.ended = append(t.ended, result)
 		}
-		if err != nil {
+		if err != nil || !t.sequence.HasBegunNext() {
 			return err
 		}
 	}
@@ -166,7 +187,7 @@ func (t *running) Do(ctx context.Context, nested *steps.Step) (steps.Result, err
 // enter is the last check before any step starts, and makes durable what a kill in it must not lose.
 // Unless it fails, perform must follow.
 func (t *running) enter(ctx context.Context, st *steps.Step) error {
-	if err := cmp.Or(t.runner.Halted(), ctx.Err()); err != nil {
+	if err := cmp.Or(t.runner.Halted(), ctx.Err()); err != nil && !t.sequence.HasBegunNext() {
 		return err
 	}
 	depth := len(t.frames)
@@ -203,7 +224,11 @@ type stepObserver struct {
 // stepError places err at a step. what says which step that is, and what happened to it.
 func stepError(ctx context.Context, st *steps.Step, what string, err error) *diag.Diagnostic {
 	if ctx.Err() != nil {
-		return &diag.Diagnostic{Pos: st.Pos, Summary: what + ": interrupted", Cause: ctx.Err()}
+		interrupted := &diag.Diagnostic{Pos: st.Pos, Summary: what + ": interrupted", Cause: ctx.Err()}
+		if errors.Is(err, comm.ErrUnaccounted) {
+			interrupted.Detail = comm.ErrUnaccounted.Error()
+		}
+		return interrupted
 	}
 	cause := diag.Diagnostics(err)[0]
 	summary, detail, _ := strings.Cut(cause.Summary, "\n")

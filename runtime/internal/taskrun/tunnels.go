@@ -10,7 +10,7 @@ import (
 // runStep runs a step, with the tunnels open whose ports it reads.
 func (t *running) runStep(ctx context.Context, st *steps.Step) (steps.Result, error) {
 	tunnels := t.runner.Tunnels
-	host, observer := t.hostOf(st), stepObserver{t.observer, t}
+	host, observer := t.sequence.Through(t.hostOf(st)), stepObserver{t.observer, t}
 	if st.Kind.Name != program.LocalExec || len(tunnels.In(st.Arguments)) == 0 {
 		return steps.Run(ctx, st, host, observer)
 	}

@@ -101,6 +101,23 @@ func TestRoundTrips(t *testing.T) {
 	wantRequests("an unchanged tree", 2)
 }
 
+// A loaded machine may be too slow to go on by itself, so it gets many tries.
+func TestASequenceTakesOneRequest(t *testing.T) {
+	for name, setup := range map[string]string{"dash": ":", "bash": bashAsSh, "busybox": busybox} {
+		host := sshfleet.Start(t, sshfleet.Options{NoSFTP: true})
+		administer(t, host, setup)
+		conn := dial(t, host, far).(comm.Sequencer)
+		await(t, name+" has run three commands for one request", func() bool {
+			count := 1
+			status, err := conn.RunSequence(t.Context(), []comm.Command{lines("ls | cat"), lines("true"), lines("exit 3")}, func() { count++ })
+			if err != nil {
+				t.Fatal(err)
+			}
+			return count == 3 && status == 3
+		})
+	}
+}
+
 func TestSFTPSendsLargeAndNearFiles(t *testing.T) {
 	host := sshfleet.Start(t, sshfleet.Options{Config: []string{"LogLevel DEBUG1"}})
 	channels := func() int { return strings.Count(host.Log(), "Starting session: subsystem 'sftp'") }
