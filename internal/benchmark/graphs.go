@@ -11,7 +11,7 @@ import (
 // works makes each kind of work, at a size, in an empty folder.
 var works = map[string]func(dir string, size int) (*work, error){
 	"graph": scriptOnly(graphWork), "hcl": scriptOnly(hclWork), "peers": scriptOnly(peersWork), "cluster": scriptOnly(clusterWork), "check": scriptOnly(checkWork),
-	"steps": stepsWork, "file": fileWork, "tree": treeWork, "stream": streamWork, "fanout": fanoutWork,
+	"steps": stepsWork, "programs": programsWork, "drift": driftWork, "file": fileWork, "tree": treeWork, "stream": streamWork, "fanout": fanoutWork,
 	"ceiling": ceilingWork, "crowd": crowdWork, "modules": modulesWork, "inventory": inventoryWork,
 }
 

@@ -29,10 +29,21 @@ type delivery struct {
 }
 
 // stepsWork sends a small file to each host, and runs ten commands there.
-func stepsWork(dir string, hosts int) (*work, error) {
+func stepsWork(dir string, hosts int) (*work, error) { return commandsWork(dir, hosts, "echo") }
+
+// programsWork is stepsWork with commands that each start a program, beside OpenSSH alone.
+func programsWork(dir string, hosts int) (*work, error) {
+	w, err := commandsWork(dir, hosts, "/bin/echo")
+	if err == nil {
+		w.entrants = w.entrants[:2]
+	}
+	return w, err
+}
+
+func commandsWork(dir string, hosts int, echo string) (*work, error) {
 	d := &delivery{payload: filepath.Join(dir, "payload")}
 	for i := range 10 {
-		d.commands = append(d.commands, fmt.Sprintf("echo %d >> /srv/log", i))
+		d.commands = append(d.commands, fmt.Sprintf("%s %d >> /srv/log", echo, i))
 	}
 	return d.start(hosts, roundTrip, writeRandom(d.payload, 1024))
 }
@@ -139,11 +150,17 @@ func (d *delivery) enter(tool, command string, files map[string]string) entrant 
 
 func (d *delivery) byStarprov() entrant {
 	commands, _ := json.Marshal(append([]string{}, d.commands...))
-	return d.enter("starprov", "starprov apply --yes", map[string]string{"main.star": fmt.Sprintf(`
+	steps := fmt.Sprintf(`[file("/srv/payload", source = %q)] + [remote_exec(command) for command in %s]`, d.payload, commands)
+	return d.enter("starprov", "starprov apply --yes", map[string]string{"main.star": d.script(steps)})
+}
+
+// script gives each host a task with steps.
+func (d *delivery) script(steps string) string {
+	return fmt.Sprintf(`
 for i in range(1, %d + 1):
     host = instance("h%%d" %% i, ssh("127.0.1.%%d" %% i, user = "deploy", private_key_file = %q, known_hosts = %q))
-    host.provision("work", [file("/srv/payload", source = %q)] + [remote_exec(command) for command in %s])
-`, len(d.Hosts()), d.KeyFile, d.KnownHosts, d.payload, commands)})
+    host.provision("work", %s)
+`, len(d.Hosts()), d.KeyFile, d.KnownHosts, steps)
 }
 
 // sshOptions chooses OpenSSH's quickest key exchange and cipher.
@@ -153,12 +170,19 @@ func (d *delivery) sshOptions() string {
 
 // bySSH is the floor: one session a host, and no state.
 func (d *delivery) bySSH() entrant {
-	login := "ssh " + d.sshOptions() + " deploy@127.0.1.$i"
+	login := d.login()
 	one := fmt.Sprintf("%s 'cat > /srv/payload; %s' < %s", login, strings.Join(d.commands, "; "), d.payload)
 	if d.isFolder {
 		one = fmt.Sprintf("tar cC %s payload | %s tar xC /srv", filepath.Dir(d.payload), login)
 	}
-	return d.enter("ssh", fmt.Sprintf("for i in $(seq %d); do %s & done; wait", len(d.Hosts()), one), nil)
+	return d.enter("ssh", d.forEachHost(one), nil)
+}
+
+// login is the start of a command for [delivery.forEachHost].
+func (d *delivery) login() string { return "ssh " + d.sshOptions() + " deploy@127.0.1.$i" }
+
+func (d *delivery) forEachHost(command string) string {
+	return fmt.Sprintf("for i in $(seq %d); do %s & done; wait", len(d.Hosts()), command)
 }
 
 func (d *delivery) byHCL(tool string) entrant {
@@ -185,14 +209,20 @@ func (d *delivery) byHCL(tool string) entrant {
 }
 
 func (d *delivery) byAnsible() entrant {
-	play := fmt.Sprintf("- hosts: all\n  gather_facts: false\n  strategy: free\n  tasks:\n  - copy: {src: %q, dest: /srv/}\n", d.payload)
+	tasks := fmt.Sprintf("  - copy: {src: %q, dest: /srv/}\n", d.payload)
 	for _, command := range d.commands {
-		play += fmt.Sprintf("  - shell: %q\n", command)
+		tasks += fmt.Sprintf("  - shell: %q\n", command)
 	}
-	return d.enter("ansible", "ansible-playbook -i hosts play.yml", map[string]string{
-		"play.yml": play,
+	return d.enter("ansible", runPlay, d.ansibleFiles(tasks))
+}
+
+const runPlay = "ansible-playbook -i hosts play.yml"
+
+func (d *delivery) ansibleFiles(tasks string) map[string]string {
+	return map[string]string{
+		"play.yml": "- hosts: all\n  gather_facts: false\n  strategy: free\n  tasks:\n" + tasks,
 		"hosts":    fmt.Sprintf("127.0.1.[1:%d]\n", len(d.Hosts())),
 		"ansible.cfg": fmt.Sprintf("[defaults]\nforks = %d\nremote_user = deploy\ntimeout = 120\ninterpreter_python = /usr/bin/python3\n"+
 			"[ssh_connection]\npipelining = true\nssh_args = %s -o ControlMaster=auto -o ControlPersist=5s\n", len(d.Hosts()), d.sshOptions()),
-	})
+	}
 }

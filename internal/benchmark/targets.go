@@ -17,9 +17,9 @@ type target struct {
 
 var targets = func() []target {
 	const us = "starprov"
-	besideSSH := func(work string, most float64) target {
+	besideSSH := func(work, phase string, most float64) target {
 		name := fmt.Sprintf("%s: at most %g x OpenSSH's time", work, most)
-		return target{name: name, figure: seconds, of: row{work, "apply", us}, over: row{work, "apply", "ssh"}, most: most}
+		return target{name: name, figure: seconds, of: row{work, phase, us}, over: row{work, phase, "ssh"}, most: most}
 	}
 	besideTofu := func(work, phase string, least float64) target {
 		name := fmt.Sprintf("%s, %s: %g x faster than OpenTofu", work, phase, least)
@@ -29,7 +29,7 @@ var targets = func() []target {
 		return target{name: fmt.Sprintf("%s, %s: under %g %s", work, phase, most, unit), figure: figure, of: row{work, phase, us}, most: most}
 	}
 	list := []target{
-		besideSSH("steps:50", 1.5), besideSSH("file:64", 0.75), besideSSH("tree:2000", 1.5),
+		besideSSH("steps:50", "apply", 1.2), besideSSH("drift:20", "look", 2), besideSSH("file:64", "apply", 0.75), besideSSH("tree:2000", "apply", 1.5),
 		besideTofu("graph:1000", "plan", 100), besideTofu("graph:1000", "apply", 100),
 		besideTofu("hcl:1000", "plan", 30), besideTofu("hcl:1000", "apply", 30),
 		besideTofu("peers:1000", "apply", 30), besideTofu("peers:1000", "plan again", 30),

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/starprov/starprov/comm"
 )
 
 func TestCommandsOf(t *testing.T) {
