@@ -11,6 +11,7 @@ import (
 // "sudo", "env", "cwd" and "secret", and these:
 //
 //   - "arguments": a map of what the operation is given, for plans and the fingerprint
+//   - "written": if it is there, what the script wrote, which stands in for "arguments" in both
 //   - "reaches": other values that count in the fingerprint
 //   - "inputs": whatever Run needs, which counts for nothing
 //   - "plain": the arguments of its Plain step
@@ -26,7 +27,7 @@ const FactsTask = ".facts"
 type Operation struct {
 	// Name is what plans and errors call it.
 	Name string
-	// Digest stands for all the code and values that Run can reach.
+	// Digest stands for all the code and values that Run can reach. A plan shows its start.
 	Digest string
 	// Files lists the absolute paths of the local files and folders that Run can reach. They count by
 	// their content.

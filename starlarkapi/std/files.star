@@ -4,7 +4,7 @@ load("http.star", "fetch")
 load("internal/edit.star", "edit", "follow", "look", "rewrite")
 load("internal/ini.star", "fault_of", "has_section", "values_of", "with_value")
 load("internal/paths.star", "make_folders", "removable", "set_access", "set_access_below", "tidy")
-load("internal/step.star", "account", "answer", "checksum", "choice", "command", "flag", "location", "number", "permissions", "run", "scalar", "script", "text", "web_address")
+load("internal/step.star", "account", "answer", "checksum", "choice", "command", "flag", "location", "number", "on_host", "permissions", "plain_location", "run", "scalar", "script", "text", "web_address")
 
 _ABSENT_LOOK = script("report.sh", "absent_look.sh")
 _LINE = script("report.sh", "replace.sh", "edit.sh", "line.sh")
@@ -18,12 +18,12 @@ _INI_REMOVE = script("report.sh", "replace.sh", "edit.sh", "ini_remove.sh")
 _ATOM = r"\)|[^][\\(){}*+?|^$[:^ascii:]]|\\[][\\(){}*+?|^$./sSwW-]|\[\^?(\[:[a-z]+:\]|[^][\\[:^ascii:]])+\]"
 _COMMON = r"^([(|^$]|(%s)([*+?]|\{[0-9]{1,2}(,[0-9]{0,2})?\})?)*$" % _ATOM
 
-def _shared(path, state, mode, validate):
+def _shared(path, state, mode, validate, options):
     return {
-        "PATH": location("path", path),
+        "PATH": plain_location("path", path, options),
         "STATE": choice("state", state, "present", "absent"),
         "MODE": permissions(mode),
-        "VALIDATE": text("validate", validate, required = False),
+        "VALIDATE": _validator(validate),
     }
 
 def directory(path, mode = None, owner = None, group = None, recurse = False, **options):
@@ -37,7 +37,7 @@ def directory(path, mode = None, owner = None, group = None, recurse = False, **
     return _directory(tidy("path", path), permissions(mode), account("owner", owner), account("group", group), recurse, **options)
 
 def _ensure_directory(host, path, mode, owner, group, recurse):
-    path, info = follow(host, path)
+    path, info = follow(host, on_host(host, path))
     if info and info.type != "directory":
         fail("%s is there, and is not a folder" % path)
     make_folders(host, path, mode)
@@ -52,9 +52,10 @@ def absent(path, **options):
     return _absent(removable(path), **options)
 
 def _plain_absent(path, **options):
-    return run(_ABSENT_LOOK + 'rm -rf -- "$STD_PATH"', "absent " + path, {"PATH": path}, options)
+    return run(_ABSENT_LOOK + 'rm -rf -- "$STD_PATH"', "absent " + path, {"PATH": tidy("path", plain_location("path", path, options))}, options)
 
 def _ensure_absent(host, path):
+    path = removable(on_host(host, path))
     info = host.stat(path)
     if info and info.type == "directory":
         answer(host, _ABSENT_LOOK, PATH = path)
@@ -76,6 +77,7 @@ def symlink(path, target, force = False, **options):
     return _symlink(tidy("path", path), text("target", target), force, **options)
 
 def _ensure_symlink(host, path, target, force):
+    path, target = on_host(host, path), on_host(host, target)
     info = host.stat(path)
     if info and info.type == "directory":
         fail("%s is a folder; remove it first, with absent()" % path)
@@ -113,9 +115,10 @@ def _archive_name(location):
     return re.sub(r"[^\w.+-]|^\.|^$", "_", re.sub(r".*[/\\]", "", location.partition("?")[0]))
 
 def _ensure_unpacked(host, destination, origin, settings, upload):
+    destination = on_host(host, destination)
     archive_name = compute(_archive_name, origin["url"] or origin["archive"] or "%s" % origin["source"])
     record = destination + "/.unarchived/" + archive_name
-    archive = origin["archive"] or record + "/archive"
+    archive = on_host(host, origin["archive"] or record + "/archive")
     bring = file(archive, source = origin["source"]) if upload else fetch(origin["url"], archive, settings["sha256"] or None) if origin["url"] else []
     variables = {key.upper(): value for key, value in settings.items()} | {"PATH": destination, "RECORD": record, "ARCHIVE": archive}
     is_new = not host.stat(record + "/unpacked")
@@ -177,7 +180,7 @@ def _pattern(match):
 
 def _plain_line(path, line, match, state, mode, validate, **options):
     line = text("line", line, required = compute(_needs_line, state, match))
-    return run(_LINE, "line in " + text("path", path), _shared(path, state, mode, validate) | {
+    return run(_LINE, "line in " + text("path", path), _shared(path, state, mode, validate, options) | {
         "LINE": line,
         "MATCH": compute(_pattern, match),
     }, options)
@@ -232,6 +235,7 @@ def _disown_lines(host, old, keys):
         host.own(key, None, path = old.path)
 
 def _ensure_line(host, path, line, match, state, mode, validate):
+    path = on_host(host, path)
     old = look(host, location("path", path))
     matching = _matching(host, old.lines, match)
     _own_file(host, path, old, state)
@@ -256,6 +260,7 @@ def _settled(change, lines, *arguments):
     return new
 
 def _ensure_placed_line(host, path, line, match, before, after, backrefs, mode, validate):
+    path = on_host(host, path)
     replaced = []
 
     def change(old):
@@ -291,16 +296,16 @@ def replace_in_file(path, pattern, replacement, validate = None, **options):
       replacement: text in which \\1 or \\g<name> stands for a group, and two backslashes for one.
       validate: as for line_in_file().
     """
-    pattern = text("pattern", pattern, multiline = True)
-    compute(_replaced, [], pattern, replacement)  # finds a mistake in either before any host is contacted
-    return _replace(location("path", path), pattern, replacement, _validator(validate), **options)
+    checked = text("pattern", pattern, multiline = True)
+    compute(_replaced, [], checked, replacement)  # finds a mistake in either before any host is contacted
+    return _replace(location("path", path), checked, replacement, _validator(validate), **options)
 
 def _replaced(lines, pattern, replacement):
     new = re.sub("(?m)" + pattern, replacement, "".join([line + "\n" for line in lines]))
     return new.removesuffix("\n").split("\n") if new else []
 
 def _ensure_replaced(host, path, pattern, replacement, validate):
-    rewrite(host, path, lambda old: _settled(_replaced, _existing(old), pattern, replacement), None, validate)
+    rewrite(host, on_host(host, path), lambda old: _settled(_replaced, _existing(old), pattern, replacement), None, validate)
 
 _replace = operation(_ensure_replaced)
 
@@ -315,10 +320,10 @@ def ini_value(path, section, key, value = None, state = "present", separator = "
       mode: as for line_in_file().
       validate: as for line_in_file().
     """
-    section = text("section", section, required = False)
-    compute(_check_ini, section, text("key", key), text("separator", separator))
+    heading = text("section", section, required = False)
+    compute(_check_ini, heading, text("key", key), text("separator", separator))
     values = compute(_ini_values, value, choice("state", state, "present", "absent"))
-    return _ini_value(location("path", path), section, key, values, separator, permissions(mode), _validator(validate), **options)
+    return _ini_value(location("path", path), heading, key, values, separator, permissions(mode), _validator(validate), **options)
 
 def _check_ini(section, key, separator):
     if "]" in section or section != section.strip():
@@ -348,7 +353,7 @@ def _ensure_ini_value(host, path, section, key, values, separator, mode, validat
         host.own("setting %s: [%s] %s" % (old.path, section, key), remove(old.path, key), made = not compute(values_of, old.lines, section, key), path = old.path)
         return compute(with_value, old.lines, section, key, values, separator)
 
-    rewrite(host, path, change, mode, validate)
+    rewrite(host, on_host(host, path), change, mode, validate)
 
 _ini_value = operation(_ensure_ini_value)
 
@@ -370,7 +375,7 @@ def _body(content, required):
     return text("content", content, required = False, multiline = True).replace("\r\n", "\n").removesuffix("\n")
 
 def _plain_block(path, content, marker, comment, state, mode, validate, **options):
-    return run(_BLOCK, "block in " + text("path", path), _shared(path, state, mode, validate) | {
+    return run(_BLOCK, "block in " + text("path", path), _shared(path, state, mode, validate, options) | {
         "CONTENT": compute(_body, content, state == "present"),
         "BEGIN": comment + " BEGIN " + marker,
         "END": comment + " END " + marker,
@@ -392,6 +397,7 @@ def _with_block(lines, first, last, body, state):
     return lines[:lines.index(first)] + block + lines[lines.index(last) + 1:]
 
 def _ensure_block(host, path, content, marker, comment, state, mode, validate):
+    path = on_host(host, path)
     first, last = comment + " BEGIN " + marker, comment + " END " + marker
     body = compute(_body, content, False) if state == "present" else ""
     body = body.split("\n") if body else []

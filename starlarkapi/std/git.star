@@ -1,6 +1,6 @@
 """Checkouts that the host makes itself."""
 
-load("internal/step.star", "AS_REPORTED", "answer", "flag", "location", "run", "script", "text", "word")
+load("internal/step.star", "AS_REPORTED", "answer", "flag", "location", "on_host", "plain_location", "run", "script", "text", "word")
 
 _LOOK = script("report.sh", "git_folder.sh", "git_look.sh")
 _SCRIPT = script("report.sh", "git_folder.sh", "git.sh")
@@ -20,12 +20,13 @@ def git_checkout(url, destination, ref = "HEAD", force = False, **options):
 def _plain(destination, url, ref, force, **options):
     return run(_SCRIPT, "git checkout " + text("destination", destination), {
         "URL": text("url", url),
-        "PATH": location("destination", destination),
+        "PATH": plain_location("destination", destination, options),
         "REF": word("ref", ref, "._-/+@="),
         "FORCE": flag("force", force),
     }, options)
 
 def _ensure(host, destination, url, ref, force):
+    destination = on_host(host, destination)
     folder = location("destination", destination)
     found = answer(host, _LOOK, URL = url, PATH = folder, REF = ref, FORCE = flag("force", force))
     host.own("checkout " + folder, run(_REMOVE, "remove checkout " + destination, {"PATH": folder}, {}), made = found == "none", path = folder)

@@ -1,6 +1,6 @@
 """Downloads and requests that the host makes itself."""
 
-load("internal/step.star", "answer", "checksum", "flatten", "location", "permissions", "run", "script", "text", "web_address", "word")
+load("internal/step.star", "account", "answer", "checksum", "flatten", "location", "on_host", "permissions", "plain_location", "run", "script", "text", "web_address", "word")
 
 _LOOK = script("report.sh", "fetch_look.sh")
 _SCRIPT = script("report.sh", "download.sh", "fetch.sh")
@@ -26,11 +26,11 @@ def fetch(url, destination, sha256 = None, mode = "0644", owner = None, group = 
 def _plain(destination, url, sha256, mode, owner, group, headers, **options):
     return run(_SCRIPT, "fetch " + text("destination", destination), {
         "URL": web_address(url),
-        "PATH": location("destination", destination),
+        "PATH": plain_location("destination", destination, options),
         "SHA256": checksum(sha256),
         "MODE": permissions(mode),
-        "OWNER": word("owner", owner, "._-$@", required = False),
-        "GROUP": word("group", group, "._-$@", required = False),
+        "OWNER": account("owner", owner),
+        "GROUP": account("group", group),
         "HEADERS": compute(_headers, headers),
     }, options)
 
@@ -39,11 +39,12 @@ def _is_as_asked(found, sha256, mode, owner, group):
     return (
         digest == checksum(sha256) and
         int(bits, 8) == int(permissions(mode) or "644", 8) and
-        (not owner or owner in (user_name, uid)) and
-        (not group or group in (group_name, gid))
+        account("owner", owner) in ("", user_name, uid) and
+        account("group", group) in ("", group_name, gid)
     )
 
 def _ensure(host, destination, url, sha256, mode, owner, group, headers):
+    destination = on_host(host, destination)
     whole, _, found = answer(host, _LOOK, PATH = location("destination", destination)).partition("\n")
     host.own("file " + whole, remote_exec(argv = ["rm", "-f", "--", whole]), made = not found)
     served = sha256 or found and answer(host, _CHECKSUM, URL = url, HEADERS = compute(_headers, headers))

@@ -3,7 +3,7 @@
 load("files.star", "absent")
 load("http.star", "fetch")
 load("internal/paths.star", "removable", "tidy")
-load("internal/step.star", "AS_REPORTED", "answer", "as_root", "checksum", "choice", "command", "flag", "flatten", "run", "script", "text", "word", "words")
+load("internal/step.star", "AS_REPORTED", "answer", "as_root", "checksum", "choice", "command", "flag", "flatten", "on_host", "run", "script", "text", "word", "words")
 
 _LOOK = script("report.sh", "installed.sh") + 'for name in $STD_NAMES; do status "$name"; done'
 _SCRIPT = script("report.sh", "installed.sh", "packages.sh")
@@ -103,7 +103,7 @@ def _ensure_file(host, location, sha256, manager, recommends):
         path = "/var/cache/starprov/packages/" + re.sub(r"[^\w.+-]", "_", _file_name(location))
         host.do(fetch(location, path, sha256))
     else:
-        path = tidy("location", location)
+        path = on_host(host, tidy("location", location))
     name, status = answer(host, _FILE_LOOK, FILE = path, STATE = "present", MANAGER = manager).split()
     host.own("package " + name, _removal(name, manager), made = status == "absent")
     if status != "present":
@@ -190,9 +190,9 @@ def pip(*requirements, virtualenv = None, python = "python3", state = "present",
       python: the interpreter, 3.8 or later.
       state: "present", "latest" or "absent".
     """
-    state = choice("state", state, "present", "latest", "absent")
+    wanted = choice("state", state, "present", "latest", "absent")
     folder = None if virtualenv == None else removable(virtualenv)
-    return _pip(compute(_requirements, list(requirements)), folder, text("python", python), state, **options)
+    return _pip(compute(_requirements, list(requirements)), folder, text("python", python), wanted, **options)
 
 def _requirements(given):
     lines = [line for item in flatten(given) for line in text("a requirement", item, multiline = True).splitlines()]
@@ -203,6 +203,7 @@ def _requirements(given):
     return lines
 
 def _ensure_pip(host, requirements, virtualenv, python, state):
+    virtualenv = virtualenv and on_host(host, virtualenv)
     interpreter = virtualenv + "/bin/python" if virtualenv else python
     is_new = virtualenv and not host.stat(virtualenv + "/bin/pip")
     if virtualenv and state != "absent":

@@ -5,7 +5,7 @@ load("internal/cron.star", "fits_a_line", "schedule_of", "settings_of")
 load("internal/edit.star", "follow", "look", "rewrite")
 load("internal/fstab.star", "entry_of", "escaped", "with_entry")
 load("internal/paths.star", "tidy")
-load("internal/step.star", "administer", "as_root", "choice", "command", "flag", "number", "output_of", "run", "scalar", "script", "text", "word")
+load("internal/step.star", "administer", "as_root", "choice", "command", "flag", "login_name", "number", "output_of", "run", "scalar", "script", "text", "word")
 
 _FSTAB_REMOVE = script("report.sh", "replace.sh", "edit.sh", "fstab_remove.sh")
 _RENAME = 'if command -v hostname >/dev/null; then hostname "$STD_NAME"; else echo "$STD_NAME" >/proc/sys/kernel/hostname; fi'
@@ -34,8 +34,8 @@ def sysctl(name, value = None, state = "present", now = True, **options):
       now: with False, it only writes the file for the next boot, as for an image or a container.
     """
     flag("now", now)
-    value = compute(lambda value, state: text("value", _spaced(scalar("value", value))) if state == "present" else None, value, _state(state))
-    return _sysctl(compute(_parameter_name, name), value, now, **as_root(options))
+    wanted = compute(lambda value, state: text("value", _spaced(scalar("value", value))) if state == "present" else None, value, _state(state))
+    return _sysctl(compute(_parameter_name, name), wanted, now, **as_root(options))
 
 def _parameter_name(name):
     if not re.search(r"^\w+([./][\w:@-]+)+$", text("name", name)):
@@ -85,9 +85,9 @@ def cron(name, schedule = None, command = None, user = "root", variables = None,
       state: "present" or "absent".
     """
     job = compute(lambda state: state == "present", _state(state))
-    schedule = compute(lambda schedule, job: schedule_of(schedule) if job else None, schedule, job)
-    command = text("command", command, required = job, multiline = True)
-    return _cron(word("job name", name, "_-"), schedule, command, word("user name", user, "._-$@"), compute(settings_of, variables), **as_root(options))
+    times = compute(lambda schedule, job: schedule_of(schedule) if job else None, schedule, job)
+    lines = text("command", command, required = job, multiline = True)
+    return _cron(word("job name", name, "_-"), times, lines, login_name("user name", user), compute(settings_of, variables), **as_root(options))
 
 def _has_cron(host):
     for program in _CRONS:
@@ -125,8 +125,8 @@ def kernel_module(name, parameters = None, state = "present", **options):
       parameters: a dict. A module that is loaded already gets them when it is next loaded.
       state: "present"; "absent" unloads it; "blocked" also keeps it from being loaded.
     """
-    state = choice("state", state, "present", "absent", "blocked")
-    return _kernel_module(word("module name", name, "_-"), compute(_module_parameters, parameters), state, **as_root(options))
+    wanted = choice("state", state, "present", "absent", "blocked")
+    return _kernel_module(word("module name", name, "_-"), compute(_module_parameters, parameters), wanted, **as_root(options))
 
 def _module_parameters(parameters):
     if parameters != None and type(parameters) != "dict":
@@ -181,8 +181,8 @@ def mount(path, source = None, fstype = None, flags = "defaults", fsck = 0, stat
       fsck: its turn in the checks at boot; 0 for none.
       state: "mounted"; "listed" only writes /etc/fstab; "absent" unmounts it and removes its line.
     """
-    path, state = compute(_absolute, "path", path), choice("state", state, "mounted", "listed", "absent")
-    return _mount(path, compute(_mount_settings, path, source, fstype, flags, fsck, state), state, **as_root(options))
+    point, wanted = compute(_absolute, "path", path), choice("state", state, "mounted", "listed", "absent")
+    return _mount(point, compute(_mount_settings, point, source, fstype, flags, fsck, wanted), wanted, **as_root(options))
 
 def _mount_settings(path, source, fstype, flags, fsck, state):
     if state == "absent" and path == "/":
@@ -312,8 +312,8 @@ def alternatives(name, path, link = None, priority = None, **options):
       link: such as "/usr/bin/editor". Only a name that is new to the host needs it.
       priority: 50 for a program that is registered now.
     """
-    link = compute(lambda link: link and _absolute("link", link), link)
-    return _alternatives(word("name", name, "._+-"), compute(_absolute, "path", path), link, number("priority", priority), **as_root(options))
+    generic = compute(lambda link: link and _absolute("link", link), link)
+    return _alternatives(word("name", name, "._+-"), compute(_absolute, "path", path), generic, number("priority", priority), **as_root(options))
 
 def _ensure_alternative(host, name, path, link, priority):
     def undo(*arguments):

@@ -1,7 +1,7 @@
 """systemd's units."""
 
 load("files.star", "absent")
-load("internal/step.star", "answer", "as_root", "choice", "command", "flag", "flatten", "run", "script", "text", "word")
+load("internal/step.star", "answer", "as_root", "choice", "command", "flag", "login_name", "run", "script", "text", "word")
 
 _LOOK = script("report.sh", "unit.sh", "unit_look.sh")
 _SCRIPT = script("report.sh", "unit.sh", "service.sh")
@@ -31,12 +31,12 @@ def unit(name, content, state = "started", enabled = True, **options):
       state: as for service().
       enabled: as for service().
     """
-    name = _name(name)
-    unit_file = compute(_unit_file, name)
+    checked = _name(name)
+    unit_file = compute(_unit_file, checked)
     shared = {key: value for key, value in options.items() if key not in ("name", "env")}
     return [
         _install(unit_file, content, **as_root(shared)),
-        _service(name, state, enabled, unit_file, **as_root(options)),
+        _service(checked, state, enabled, unit_file, **as_root(options)),
     ]
 
 def _name(name):
@@ -94,9 +94,9 @@ def drop_in(unit, name, content = None, restart = True, state = "present", **opt
       restart: restart the unit if it is running and the text has changed.
       state: "present" or "absent".
     """
-    content = compute(_drop_in_text, content, choice("state", state, "present", "absent"))
+    wanted = compute(_drop_in_text, content, choice("state", state, "present", "absent"))
     flag("restart", restart)
-    return _drop_in(compute(_full_name, _name(unit)), word("name", name, "._-").removesuffix(".conf"), content, restart, **as_root(options))
+    return _drop_in(compute(_full_name, _name(unit)), word("name", name, "._-").removesuffix(".conf"), wanted, restart, **as_root(options))
 
 def _full_name(name):
     return _unit_file(name).removeprefix(_FOLDER)
@@ -134,14 +134,14 @@ def timer(name, command, on_calendar, user = None, random_delay = None, persiste
       random_delay: the most by which each run is put off, such as "15m".
       persistent: make up at boot for a run that was missed.
     """
-    name = _name(name).removesuffix(".timer")
-    job = "[Service]\nType=oneshot\nExecStart=%s\n%s" % (compute(_command_line, command), compute(_line, "User", word("user name", user, "._-$@", required = False)))
+    stem = _name(name).removesuffix(".timer")
+    job = "[Service]\nType=oneshot\nExecStart=%s\n%s" % (compute(_command_line, command), compute(_line, "User", login_name("user name", user, required = False)))
     schedule = "[Timer]\nOnCalendar=%s\nPersistent=%s\n%s\n[Install]\nWantedBy=timers.target\n" % (
         word("on_calendar", on_calendar, " *.,:/~_+-"),
         flag("persistent", persistent),
         compute(_line, "RandomizedDelaySec", word("random_delay", random_delay, " .", required = False)),
     )
-    return unit(name + ".service", job, None, None, **options) + unit(name + ".timer", schedule, **options)
+    return unit(stem + ".service", job, None, None, **options) + unit(stem + ".timer", schedule, **options)
 
 def _line(key, value):
     return "%s=%s\n" % (key, value) if value else ""

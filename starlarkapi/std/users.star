@@ -2,14 +2,13 @@
 
 load("files.star", "absent")
 load("internal/edit.star", "edit", "look")
-load("internal/step.star", "answer", "as_root", "choice", "flag", "flatten", "number", "run", "script", "text", "word", "words")
+load("internal/step.star", "NAME_PUNCTUATION", "answer", "as_root", "choice", "flag", "flatten", "login_name", "number", "run", "script", "text", "word", "words")
 
 _GROUP = script("report.sh", "group.sh")
 _USER = script("report.sh", "user.sh")
 _USER_LOOK = script("user_look.sh")
 _KEYS = script("report.sh", "replace.sh", "edit.sh", "keys.sh")
 _KEYS_AS_ROOT = script("keys_as_root.sh")
-_PUNCTUATION = "._-$@"
 
 def group(name, gid = None, system = False, state = "present", **options):
     """Creates or removes a group.
@@ -19,7 +18,7 @@ def group(name, gid = None, system = False, state = "present", **options):
       system: take the number from the system's range.
       state: "present" or "absent".
     """
-    return _group(word("group name", name, _PUNCTUATION), gid, system, state, **as_root(options))
+    return _group(login_name("group name", name), gid, system, state, **as_root(options))
 
 def _plain_group(name, gid, system, state, **options):
     return run(_GROUP, "group " + name, {
@@ -55,7 +54,7 @@ def user(name, uid = None, group = None, groups = None, shell = None, home = Non
     """
     settings = dict(uid = uid, group = group, groups = groups, shell = shell, home = home, comment = comment, password_hash = password_hash)
     settings |= dict(leave = leave, create_home = create_home, remove_home = None if remove_home == False else remove_home)
-    return _user(word("user name", name, _PUNCTUATION), settings, system, state, **as_root(options))
+    return _user(login_name("user name", name), settings, system, state, **as_root(options))
 
 def _password_hash(value):
     if value != None and (not text("password_hash", value).startswith(("$", "!", "*")) or ":" in value):
@@ -63,7 +62,7 @@ def _password_hash(value):
     return value or ""
 
 def _groups_to_leave(leave, group, groups):
-    names = words("group name", leave, _PUNCTUATION)
+    names = words("group name", leave, NAME_PUNCTUATION)
     for name in names.split():
         if name in flatten([group, groups]):
             fail("the user cannot both be in the group %s and leave it" % name)
@@ -78,8 +77,8 @@ def _variables(name, settings, system, state):
     return {
         "NAME": name,
         "UID": number("uid", settings.get("uid")),
-        "GROUP": word("group name", settings.get("group"), _PUNCTUATION, required = False),
-        "GROUPS": words("group name", settings.get("groups"), _PUNCTUATION),
+        "GROUP": login_name("group name", settings.get("group"), required = False),
+        "GROUPS": words("group name", settings.get("groups"), NAME_PUNCTUATION),
         "SHELL": text("shell", settings.get("shell"), required = False),
         "HOME": text("home", settings.get("home"), required = False),
         "COMMENT": text("comment", settings.get("comment"), required = False),
@@ -134,8 +133,8 @@ def authorized_keys(user, keys, exclusive = False, state = "present", **options)
       exclusive: remove every other key.
       state: "present" or "absent".
     """
-    user = word("user name", user, _PUNCTUATION)
-    return _authorized_keys(user, compute(_keys, keys), exclusive, state, **({"sudo": user} | options))
+    name = login_name("user name", user)
+    return _authorized_keys(name, compute(_keys, keys), exclusive, state, **({"sudo": name} | options))
 
 def _keys(keys):
     lines = [line.strip() for key in flatten(keys) for line in text("a key", key, multiline = True).splitlines()]

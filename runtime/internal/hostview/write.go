@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/starprov/starprov/comm"
 )
@@ -80,6 +81,16 @@ func (a Access) newNode(at place, kind fs.FileMode, mode uint32) Node {
 	return node
 }
 
+// namedParent is parent, with a relative name if the step has one that leads through it.
+func (p place) namedParent() place {
+	parent := p.parent()
+	below := strings.TrimPrefix(strings.TrimPrefix(p.name, "~/"), "./")
+	if strings.Contains(below, "/") && strings.HasSuffix(p.path, "/"+below) {
+		parent.name = p.name[:strings.LastIndexByte(p.name, '/')]
+	}
+	return parent
+}
+
 // withParents makes the folders above a place that are missing.
 func (a Access) withParents(at place) (place, error) {
 	if at.isBlocked {
@@ -88,7 +99,7 @@ func (a Access) withParents(at place) (place, error) {
 	if len(at.above) == 0 || at.parent().node.Exists {
 		return at, nil
 	}
-	parent, err := a.withParents(at.parent())
+	parent, err := a.withParents(at.namedParent())
 	if err != nil || len(parent.above) == 0 {
 		return at, errors.Join(err, fmt.Errorf("%s: %w", parent.path, fs.ErrNotExist))
 	}

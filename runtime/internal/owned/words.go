@@ -112,7 +112,7 @@ func (b *Book) isRenamed(st *steps.Step, h *Holding, thing *record.Thing) bool {
 func wordsOf(text string) []string {
 	words := strings.Fields(text)
 	for i, word := range words {
-		words[i] = strings.TrimPrefix(strings.TrimSuffix(word, ":"), "./")
+		words[i] = strings.TrimPrefix(strings.TrimPrefix(strings.TrimSuffix(word, ":"), "./"), "~/")
 	}
 	return words
 }

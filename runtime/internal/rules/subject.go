@@ -107,7 +107,7 @@ func (d *describer) step(st *steps.Step) value.Value {
 	}
 	for name, v := range st.Arguments.Fields() {
 		switch {
-		case v.IsNull(), st.Operation != nil && (name == "inputs" || name == "reaches" || name == "plain"):
+		case v.IsNull(), st.Operation != nil && (name == "inputs" || name == "reaches" || name == "plain" || name == "written"):
 		case name == "content":
 			arguments = append(arguments, value.Field{Key: name, Value: v.SecretLike(content)})
 		default:

@@ -18,7 +18,7 @@ const (
 	maxTitle = 72
 	// maxRecordedOption bounds an option in a record, where each host has a copy of its own.
 	maxRecordedOption = 4 << 10
-	// longArgument is the length from which an argument of several lines is shown by its lines.
+	// longArgument is the length from which an argument is shown by its lines, or its elements.
 	longArgument = 160
 )
 
@@ -36,7 +36,7 @@ type Describer struct {
 	// sourceTexts keeps the text of each source, which every host that gets the source shares.
 	sourceTexts sync.Map // sourceTextKey to value.Value
 	// spellings keeps how each large argument is written, for the same reason.
-	spellings sync.Map // value.Digest to string
+	spellings sync.Map // spellingKey to string
 }
 
 // NewDescriber returns a describer that masks secrets, and reads and writes records with c.
@@ -82,21 +82,59 @@ func (d *Describer) outlined(v value.Value) value.Value {
 }
 
 // spell returns v as a script would write it.
-func (d *Describer) spell(v value.Value) string {
-	if v.HasSecret() || v.Kind() == value.KindMap || len(v.AsString())+v.Len() < longArgument {
-		return v.String()
+func (d *Describer) spell(v value.Value) string { return d.spellWith(v, false) }
+
+type spellingKey struct {
+	digest  value.Digest
+	inLines bool
+}
+
+func (d *Describer) spellWith(v value.Value, inLines bool) string {
+	write := value.Value.String
+	if inLines {
+		write = spellInLines
 	}
-	text, ok := d.spellings.Load(value.DigestOf(v))
+	if v.HasSecret() || v.Kind() == value.KindMap || len(v.AsString())+v.Len() < longArgument {
+		return write(v)
+	}
+	key := spellingKey{value.DigestOf(v), inLines}
+	text, ok := d.spellings.Load(key)
 	if !ok {
-		text = v.String()
-		d.spellings.Store(value.DigestOf(v), text)
+		text = write(v)
+		d.spellings.Store(key, text)
 	}
 	return text.(string)
+}
+
+func isContainer(v value.Value) bool {
+	return !v.IsSecret() && (v.Kind() == value.KindList || v.Kind() == value.KindMap)
+}
+
+// spellInLines gives each element of a long list or dict a line, so that a diff shows which one has changed.
+func spellInLines(v value.Value) string {
+	text := v.String()
+	if !isContainer(v) || len(text) < longArgument {
+		return text
+	}
+	var elements []string
+	if v.Kind() == value.KindMap {
+		for key, item := range v.Fields() {
+			elements = append(elements, value.String(key).String()+": "+item.String())
+		}
+	} else {
+		for item := range v.Items() {
+			elements = append(elements, item.String())
+		}
+	}
+	return text[:1] + "\n    " + strings.Join(elements, ",\n    ") + ",\n" + text[len(text)-1:]
 }
 
 // argument returns an argument of an operation or a module as a step's text has it.
 func (d *Describer) argument(name string, v value.Value) string {
 	v = d.shown(v)
+	if isContainer(v) {
+		return name + " = " + d.spellWith(v, true)
+	}
 	text := v.AsString()
 	if v.IsSecret() || len(text) < longArgument || !strings.Contains(strings.TrimSpace(text), "\n") || !utf8.ValidString(text) {
 		return name + " = " + d.spell(v)

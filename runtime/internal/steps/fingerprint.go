@@ -63,6 +63,9 @@ func (st *Step) essentials() []value.Field {
 		if slices.Contains(incidental, name) || name == "live" && !st.Kind.verbatim || st.Kind.rules[name].incidental {
 			continue
 		}
+		if name == "arguments" && st.isAsWritten() {
+			given = st.Arguments.Get("written")
+		}
 		if v := st.spell(st.Kind.rules[name], given); !st.Kind.isDefault(v) {
 			fields = append(fields, value.Field{Key: name, Value: v})
 		}

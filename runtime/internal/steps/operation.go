@@ -25,6 +25,7 @@ var operationKind = &Kind{
 	},
 	rules: map[string]rule{
 		"arguments": {inBody: true},
+		"written":   {inBody: true, incidental: true},
 		"reaches":   {inBody: true},
 		"inputs":    {inBody: true, incidental: true},
 		"plain":     {inBody: true, incidental: true},
@@ -78,6 +79,11 @@ func (st *Step) RecordedKind() program.StepKind {
 	return st.Kind.Name
 }
 
+// isAsWritten reports whether the step is an operation that goes by the call that the script wrote.
+func (st *Step) isAsWritten() bool {
+	return st.Kind == operationKind && !st.Arguments.Get("written").IsNull()
+}
+
 // operationAction runs a function that looks at the host, and does other steps.
 type operationAction struct{ setting comm.Command }
 
@@ -110,18 +116,17 @@ func (*operationAction) text(st *Step, essentials value.Value, d *Describer) val
 	}
 	var lines []string
 	for name, v := range st.Folders.PortablePaths(essentials.Get("arguments")).Fields() {
-		if v.Kind() == value.KindMap && st.Standard != "" {
-			v = withoutNulls(v)
+		switch {
+		case v.IsNull():
+		case name == "mode" && v.Kind() == value.KindInt && !v.IsSecret() && st.Standard != "":
+			lines = append(lines, name+" = "+modeRule.show(v))
+		case holdsKey(v.AsString()):
+			lines = append(lines, d.argument(name, v.Secret()))
+		default:
+			lines = append(lines, d.argument(name, v))
 		}
-		if v.IsNull() || st.Standard != "" && values.IsEmpty(v) {
-			continue
-		}
-		if holdsKey(v.AsString()) {
-			v = v.Secret()
-		}
-		lines = append(lines, d.argument(name, v))
 	}
-	if st.Plain == nil && st.Operation.Digest != "" {
+	if st.Plain == nil && !st.isAsWritten() && st.Operation.Digest != "" {
 		lines = append(lines, "(code "+st.Operation.Digest[:min(12, len(st.Operation.Digest))]+")")
 	}
 	if st.Plain == nil && (st.SecretOutput || essentials.Get("reaches").HasSecret()) { // a later live plan must know, to hide what it wrote

@@ -56,44 +56,6 @@ func (m *maker) CallInternal(thread *starlark.Thread, args starlark.Tuple, kwarg
 	return step, err
 }
 
-// standardSteps holds the steps that one evaluation has had the built-in library make from known data.
-type standardSteps struct {
-	made map[standardCall]starlark.Value
-}
-
-type standardCall struct {
-	maker     *maker
-	pos       runtime.Pos
-	callee    *starlark.Function
-	arguments deferred.DataKey
-}
-
-// sharedStep is step, but gives all the hosts of a loop one step for the same call of the built-in library.
-func (m *maker) sharedStep(engine *deferred.Engine, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
-	e := eval.Of(engine.Thread)
-	if e == nil || !deferred.IsStandard(deferred.PosOf(m.fn.Position())) {
-		return m.step(engine, args, kwargs)
-	}
-	key, isData := engine.KeyOf(deferred.PackCall(args, kwargs))
-	if !isData {
-		return m.step(engine, args, kwargs)
-	}
-	call := standardCall{maker: m, arguments: key}
-	call.pos, call.callee = engine.StandardCall()
-	known := eval.Local[standardSteps](e)
-	if step := known.made[call]; step != nil {
-		return step, nil
-	}
-	step, err := m.step(engine, args, kwargs)
-	if err == nil && declare.IsSound(step) {
-		if known.made == nil {
-			known.made = map[standardCall]starlark.Value{}
-		}
-		known.made[call] = step
-	}
-	return step, err
-}
-
 // optionsBuiltin describes the options of an operation's step.
 var optionsBuiltin = sync.OnceValue(func() *eval.Builtin {
 	return &eval.Builtin{Name: "operation", Params: declare.OperationParams()}
@@ -179,15 +141,20 @@ func (m *maker) declare(c *eval.Call, args starlark.Tuple, kwargs, named []starl
 		more["plain"] = plain.Arguments
 	}
 	body := &body{fn: m.fn, inputs: inputs, scope: c.Eval, files: reached.files}
-	operation := &runtime.Operation{Name: m.name, Digest: reached.digest, Files: reached.filesOnDisk(), WritesFiles: reached.writesFiles, Plain: plain, Run: body.run}
+	operation := &runtime.Operation{Name: m.nameFor(c.Engine), Digest: reached.digest, Files: reached.filesOnDisk(), WritesFiles: reached.writesFiles, Plain: plain, Run: body.run}
 	operation.Remake = m.remaker(c.Eval, reached)
 	if isData && len(args) <= m.positionalCount() { // so it can be called again with its arguments by name
 		operation.Origin = m.origin()
 	}
-	if _, callee := c.Engine.StandardCall(); callee != nil && deferred.IsStandard(c.Pos) {
-		operation.Name = callee.Name()
-		if strings.HasPrefix(operation.Name, "_") { // one operation of the library does another
-			operation.Name = strings.TrimPrefix(m.name, "ensure_")
+	if written, isPublic := m.written(c.Engine); isPublic {
+		delete(more, "reaches")
+		more["written"], _, err = shownArguments(c, written)
+		if err != nil {
+			return nil, err
+		}
+		operation.Digest, err = writtenDigest(c, written)
+		if err != nil {
+			return nil, err
 		}
 	}
 	return declare.OperationStep(c, operation, more)
@@ -208,9 +175,7 @@ func (m *maker) reachWith(c *eval.Call, named []starlark.Tuple, plain *runtime.S
 	}
 	w := newWalker(c)
 	w.include(m.reached)
-	for _, pair := range m.inOrder(named) {
-		w.walkArgument(string(pair[0].(starlark.String)), pair[1])
-	}
+	w.walkArguments(m.inOrder(named))
 	if plain != nil {
 		w.noteSources(plain)
 	}

@@ -25,6 +25,7 @@ const passHint = "pass what it needs as an argument of the operation"
 // reach is all the code, values and local files that an operation can get at.
 type reach struct {
 	// digest is stored as part of a fingerprint, so a change in how it is made runs tasks again.
+	// Its first half is of code, and the second of the shapes of a step's arguments.
 	digest string
 	// values holds what the runtime must fingerprint itself, since it may be secret.
 	values                 []*runtime.Expr
@@ -48,22 +49,32 @@ func (r *reach) filesOnDisk() (paths []string) {
 type walker struct {
 	reach
 	call *eval.Call
-	hash hash.Hash
-	text []byte // the buffer of write
+	// code and shapes make the two halves of the digest.
+	code, shapes hasher
 	// seen numbers the functions, which may refer to each other.
 	seen map[*starlark.Function]int
 	err  error
 }
 
-func newWalker(c *eval.Call) *walker { return &walker{call: c, hash: sha256.New()} }
+func newWalker(c *eval.Call) *walker {
+	return &walker{call: c, code: hasher{hash: sha256.New()}, shapes: hasher{hash: sha256.New()}}
+}
 
-func (w *walker) write(words ...string) {
+// hasher hashes words, with where each ends.
+type hasher struct {
+	hash   hash.Hash
+	buffer []byte
+}
+
+func (h *hasher) write(words ...string) {
 	for _, word := range words {
-		w.text = append(strconv.AppendInt(w.text[:0], int64(len(word)), 10), ':')
-		w.text = append(w.text, word...)
-		w.hash.Write(w.text)
+		h.buffer = append(strconv.AppendInt(h.buffer[:0], int64(len(word)), 10), ':')
+		h.buffer = append(h.buffer, word...)
+		h.hash.Write(h.buffer)
 	}
 }
+
+func (w *walker) write(words ...string) { w.code.write(words...) }
 
 func (w *walker) fail(err error) { w.err = cmp.Or(w.err, err) }
 
@@ -80,15 +91,21 @@ func (w *walker) finish() (*reach, error) {
 			w.noteFile(at)
 		}
 	}
-	w.digest = hex.EncodeToString(w.hash.Sum(nil))
+	w.digest = hex.EncodeToString(w.shapes.hash.Sum(w.code.hash.Sum(nil)))
 	return new(w.reach), w.err
+}
+
+func (w *walker) walkArguments(named []starlark.Tuple) {
+	for _, pair := range named {
+		w.walkArgument(string(pair[0].(starlark.String)), pair[1])
+	}
 }
 
 // walkArgument is walk for an argument, whose data the runtime fingerprints. That ignores the order of keys,
 // the types of containers, and all but the names of functions and steps.
 func (w *walker) walkArgument(name string, argument starlark.Value) {
-	w.write(name)
-	w.walkParts(argument, func(v starlark.Value) {
+	w.shapes.write(name)
+	w.walkParts(argument, &w.shapes, func(v starlark.Value) {
 		switch v := v.(type) {
 		case *deferred.Value:
 		case deferred.Path:
@@ -102,11 +119,11 @@ func (w *walker) walkArgument(name string, argument starlark.Value) {
 // walk adds a value, which a variable of that name holds.
 func (w *walker) walk(name string, v starlark.Value) {
 	if v != nil {
-		w.walkParts(v, func(leaf starlark.Value) { w.walkLeaf(name, leaf) })
+		w.walkParts(v, &w.code, func(leaf starlark.Value) { w.walkLeaf(name, leaf) })
 	}
 }
 
-func (w *walker) walkParts(root starlark.Value, leaf func(starlark.Value)) {
+func (w *walker) walkParts(root starlark.Value, shape *hasher, leaf func(starlark.Value)) {
 	_, _, err := w.call.Engine.Holds(root) // this bounds the walk
 	w.fail(err)
 	var visit func(starlark.Value)
@@ -115,10 +132,10 @@ func (w *walker) walkParts(root starlark.Value, leaf func(starlark.Value)) {
 			leaf(v)
 			return
 		}
-		w.write(v.Type(), strconv.Itoa(starlark.Len(v)))
+		shape.write(v.Type(), strconv.Itoa(starlark.Len(v)))
 		for key, item := range deferred.Entries(v) {
 			if key != nil {
-				w.write(key.String())
+				shape.write(key.String())
 			}
 			visit(item)
 		}
@@ -235,15 +252,9 @@ func (w *walker) walkStep(name string, step *runtime.Step) {
 		w.fail(w.call.Errorf("", "an operation cannot use the step in %s, which has a deferred value", name).Hint("make the step inside the operation, and " + passHint))
 		return
 	}
-	w.write("step", string(step.Kind), step.Standard)
 	w.noteKind(step.Kind)
 	w.noteSources(step)
-	for _, key := range declare.ArgumentNames(step) {
-		if key != "plain" && key != "inputs" && (key != "commands" || step.Standard == "") {
-			w.write(key)
-			w.values = append(w.values, program.FieldOf(step.Arguments, key))
-		}
-	}
+	w.noteArguments(step)
 	for _, notified := range step.Notified() {
 		w.walkStep(name, notified)
 	}
@@ -251,6 +262,24 @@ func (w *walker) walkStep(name string, step *runtime.Step) {
 		w.write(operation.Digest)
 		w.operations = append(w.operations, operation)
 		w.writesFiles = w.writesFiles || operation.WritesFiles
+	}
+}
+
+// noteArguments adds what a step is given. Of the built-in library's, it leaves out what a release may change.
+func (w *walker) noteArguments(step *runtime.Step) {
+	skipped := []string{"plain", "inputs"}
+	if step.Standard != "" {
+		skipped = append(skipped, "name", "commands", "arguments")
+		if step.Operation != nil && step.Operation.Plain != nil {
+			step = step.Operation.Plain
+		}
+	}
+	w.write("step", string(step.Kind), step.Standard)
+	for _, key := range declare.ArgumentNames(step) {
+		if !slices.Contains(skipped, key) {
+			w.write(key)
+			w.values = append(w.values, program.FieldOf(step.Arguments, key))
+		}
 	}
 }
 

@@ -2,11 +2,13 @@
 
 load("step.star", "command", "location", "output_of")
 
-_SYSTEM = r"^(\.|/|/(bin|boot|dev|etc|home|lib|lib64|opt|proc|root|run|sbin|srv|sys|tmp|usr|var)|/usr/(bin|lib|local|sbin|share)|/var/(lib|log))$"
+_SYSTEM = r"^(\.|~|/|/(bin|boot|dev|etc|home|lib|lib64|opt|proc|root|run|sbin|srv|sys|tmp|usr|var)|/usr/(bin|lib|local|sbin|share)|/var/(lib|log))$"
 
 def _tidy(what, path):
     names = [name for name in location(what, path).split("/") if name not in ("", ".")]
-    return "/" + "/".join(names) if path.startswith("/") else "/".join(["."] + names)
+    if path.startswith("/"):
+        return "/" + "/".join(names)
+    return "/".join(names if path.startswith("~") else ["."] + names)
 
 def tidy(what, path):
     """Is location() without a slash or a dot at the end, with which a link would stand for its target."""

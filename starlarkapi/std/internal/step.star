@@ -11,6 +11,9 @@ its own so that one secret does not make the others secret.
 _ALPHANUMERIC = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 _WITH_SBIN = "PATH=$PATH:/usr/sbin:/sbin; "
 
+# What the name of a user or a group may hold beside letters and digits.
+NAME_PUNCTUATION = "._-$@"
+
 def script(*names):
     """Returns the text of scripts in this folder, joined."""
     return "".join([read_file(path(name)) for name in names])
@@ -119,13 +122,34 @@ def permissions(value):
 
 def _location(what, value):
     value = _text(what, value, True, False)
-    if value.startswith("~"):
-        fail("%s cannot start with ~; a relative path starts at the login's home" % what)
-    return value if value.startswith("/") else "./" + value
+    if value.startswith("~") and not _starts_at_home(value):
+        fail("%s can start with ~/ for the login's home, but not with ~NAME; write that folder out" % what)
+    return value if value.startswith(("/", "~")) else "./" + value
+
+def _starts_at_home(path):
+    return path.partition("/")[0] == "~"
 
 def location(what, value):
-    """Returns a path that no program takes for an option."""
+    """Returns a path that no program takes for an option. It may start with ~/, for on_host()."""
     return compute(_location, what, value)
+
+def on_host(host, path):
+    """Returns a path with the login's home in place of ~, which no shell would put there."""
+    if not _starts_at_home(path):
+        return path
+    return (host.facts.home or fail("the login has no home")).removesuffix("/") + path[1:] or "/"
+
+def _plain_location(what, value, has_cwd):
+    path = _location(what, value)
+    if not _starts_at_home(path):
+        return path
+    if has_cwd:
+        fail("%s starts with ~, so cwd has no use; remove one of them" % what)
+    return "." + path[1:]
+
+def plain_location(what, value, options):
+    """Is location() for a plain step, which cannot ask for the home, and starts there."""
+    return compute(_plain_location, what, value, options.get("cwd") != None)
 
 def _scalar(what, value):
     if type(value) not in ("string", "int", "float"):
@@ -136,9 +160,13 @@ def scalar(what, value):
     """Returns a number or one line of text as a string."""
     return compute(_scalar, what, value)
 
+def login_name(what, value, required = True):
+    """Is word() for the name of a user or a group."""
+    return word(what, value, NAME_PUNCTUATION, required)
+
 def account(what, value):
     """Returns an optional name or number of a user or a group."""
-    return word(what, compute(lambda value: str(value) if type(value) == "int" else value, value), "._-$@", required = False)
+    return login_name(what, compute(lambda value: str(value) if type(value) == "int" else value, value), required = False)
 
 def command(*argv):
     """Returns a step that runs a program. Lists among its arguments are spread."""
