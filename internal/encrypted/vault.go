@@ -27,6 +27,9 @@ const (
 	vaultKeySize    = 32
 )
 
+// ErrWrongPassword is wrapped by the error for a vault that the password does not open.
+var ErrWrongPassword = errors.New("the Ansible Vault password is wrong, or the ciphertext was changed")
+
 var errDamagedVault = hint.With(errors.New("its ciphertext is damaged or cut short"), "restore it from git; a merge cannot join two changes to it")
 
 type vault struct {
@@ -62,6 +65,21 @@ func parseVault(data []byte) (*vault, error) {
 		return nil, errDamagedVault
 	}
 	return v, nil
+}
+
+// VaultID returns the label that `ansible-vault --vault-id` has given a vault, or else "default".
+func VaultID(scalar string) string {
+	if FormatOf([]byte(scalar)) == Vault {
+		if v, err := parseVault([]byte(scalar)); err == nil && strings.Count(v.header, ";") > 2 {
+			return strings.SplitN(v.header, ";", 4)[3]
+		}
+	}
+	return "default"
+}
+
+// OtherVault returns the error for a vault whose id is not that of the password, which wraps [ErrNoKey].
+func OtherVault(id string) error {
+	return hint.With(noKeyError("it needs the Ansible Vault password of the id "+id), "name that one in "+passwordVariable+", or leave out the hosts that need it with --limit")
 }
 
 func (v *vault) encode() []byte {
@@ -135,7 +153,7 @@ func (k *Keys) passwordOf(v *vault) ([]byte, *vaultKeys, error) {
 			return password, keys, nil
 		}
 	}
-	return nil, nil, hint.With(errors.New("the Ansible Vault password is wrong, or the ciphertext was changed"), "check the file that "+passwordVariable+" names")
+	return nil, nil, hint.With(ErrWrongPassword, "check the file that "+passwordVariable+" names")
 }
 
 // vaultSealer encrypts with the header and password of the vault old, or as a new vault if that is nil.

@@ -15,6 +15,7 @@ import (
 	"github.com/starprov/starprov/starlarkapi/internal/eval"
 	"github.com/starprov/starprov/starlarkapi/internal/inventory"
 	"github.com/starprov/starprov/starlarkapi/internal/param"
+	"github.com/starprov/starprov/starlarkapi/internal/source"
 )
 
 var hostFields = []string{"name", "groups", "vars"}
@@ -28,6 +29,7 @@ func inventoryBuiltins() []eval.Builtin {
 			{Name: "path", Type: param.String, Required: true, Immediate: true, Doc: "A file in INI or YAML, or a folder of them."},
 			param.Option("connection", param.Function, "Makes a host's connection from the host. Without it, the `ansible_*` variables do."),
 			param.Option("env", param.Environment, "What `lookup(\"env\", NAME)` reads; any other name is not set. Without it, that lookup is an error."),
+			{Name: "defaults", Type: param.String | param.Strings, Passing: param.Keyword, Immediate: true, Doc: "Files or folders of variables that any other wins over, such as a role's `defaults/main.yml`. The later wins."},
 		},
 		Attributes: []param.Param{
 			{Name: "hosts", Type: param.List, Doc: "Its instances."},
@@ -100,7 +102,11 @@ func declareInventory(c *eval.Call) (starlark.Value, error) {
 	if err := c.NotEmpty("path"); err != nil {
 		return nil, err
 	}
-	inv, err := inventory.Read(c.Eval, c.Eval.Project.Files.Locate(c.Text("path")))
+	defaults, err := defaultsOf(c)
+	if err != nil {
+		return nil, err
+	}
+	inv, err := inventory.Read(c.Eval, c.Eval.Project.Files.Locate(c.Text("path")), defaults)
 	if err != nil {
 		return nil, c.Place("path", err)
 	}
@@ -132,6 +138,25 @@ func declareInventory(c *eval.Call) (starlark.Value, error) {
 	}
 	h.groups.Freeze()
 	return h, nil
+}
+
+func defaultsOf(c *eval.Call) (defaults []source.Location, _ error) {
+	var names []string
+	err := c.Flatten("defaults", func(v starlark.Value) bool {
+		name, isName := starlark.AsString(deferred.Plain(v))
+		names = append(names, name)
+		return isName
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if name == "" {
+			return nil, c.Errorf("defaults", "a name in defaults is empty").Hint(`name a file, such as "roles/web/defaults/main.yml"`)
+		}
+		defaults = append(defaults, c.Eval.Project.Files.Locate(name))
+	}
+	return defaults, nil
 }
 
 // hostDeclarer declares the instances of one inventory.

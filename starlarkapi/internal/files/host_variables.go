@@ -22,7 +22,8 @@ type HostVariables interface {
 	// Identity tells them from any other host's.
 	Identity() string
 	// Render calls render, and returns its text: secret if it has read a secret, and deferred if that lacks its key.
-	Render(engine *deferred.Engine, render func(Lookup) (string, error)) (starlark.Value, error)
+	// The values of given, which may be nil, win over the variables, also where one variable reads another.
+	Render(engine *deferred.Engine, given Lookup, render func(Lookup) (string, error)) (starlark.Value, error)
 	// MissingHint says what to do about a variable that is not among them.
 	MissingHint(name string) string
 }

@@ -63,21 +63,31 @@ func renderJinja(c *eval.Call) (starlark.Value, error) {
 // prepare reads every file that the template may need later, so that a plan is bound to them and
 // their faults are found before anything is applied.
 func (r *rendering) prepare(engine *deferred.Engine, values *starlark.Dict) error {
-	_, err := r.withHost(engine, func(ofHost Lookup) (string, error) { return "", r.preload(engine, values, ofHost) })
+	_, err := r.withVariables(engine, values, func(lookup Lookup) (string, error) { return "", r.preload(engine, values, lookup) })
 	return err
 }
 
-// withHost calls render with the host's variables, if the call has any.
-func (r *rendering) withHost(engine *deferred.Engine, render func(Lookup) (string, error)) (starlark.Value, error) {
-	if r.host != nil {
-		return r.host.Render(engine, render)
+// withVariables calls render with the call's values, over the host's variables if it has any.
+func (r *rendering) withVariables(engine *deferred.Engine, values *starlark.Dict, render func(Lookup) (string, error)) (starlark.Value, error) {
+	given := func(name string) (starlark.Value, error) {
+		v, found, _ := values.Get(starlark.String(name)) // a string can be a key
+		if !found {
+			return nil, nil
+		}
+		return deferred.Known(deferred.Plain(v), "a template")
 	}
-	text, err := render(func(string) (starlark.Value, error) { return nil, nil })
-	return starlark.String(text), err
+	switch {
+	case r.host == nil:
+		text, err := render(given)
+		return starlark.String(text), err
+	case values.Len() == 0:
+		return r.host.Render(engine, nil, render)
+	}
+	return r.host.Render(engine, given, render)
 }
 
-func (r *rendering) preload(engine *deferred.Engine, values *starlark.Dict, ofHost Lookup) error {
-	unknown, err := jinja.Preload(r.file, r.environment(engine, values, ofHost))
+func (r *rendering) preload(engine *deferred.Engine, values *starlark.Dict, lookup Lookup) error {
+	unknown, err := jinja.Preload(r.file, r.environment(engine, lookup))
 	r.loader.close()
 	if err == nil && unknown != nil {
 		err = &jinja.Error{
@@ -91,20 +101,14 @@ func (r *rendering) preload(engine *deferred.Engine, values *starlark.Dict, ofHo
 // render takes the file's identity, and a dict of values.
 func (r *rendering) render(engine *deferred.Engine, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
 	values := args[1].(*starlark.Dict)
-	return r.withHost(engine, func(ofHost Lookup) (string, error) {
-		text, err := jinja.Render(r.file, r.environment(engine, values, ofHost))
+	return r.withVariables(engine, values, func(lookup Lookup) (string, error) {
+		text, err := jinja.Render(r.file, r.environment(engine, lookup))
 		return text, r.problem(err, values)
 	})
 }
 
-func (r *rendering) environment(engine *deferred.Engine, values *starlark.Dict, ofHost Lookup) jinja.Environment {
-	return jinja.Environment{Meter: engine, Load: r.loader.load, Lookup: func(name string) (starlark.Value, error) {
-		v, found, _ := values.Get(starlark.String(name)) // a string can be a key
-		if !found {
-			return ofHost(name)
-		}
-		return deferred.Known(deferred.Plain(v), "a template")
-	}}
+func (r *rendering) environment(engine *deferred.Engine, lookup Lookup) jinja.Environment {
+	return jinja.Environment{Meter: engine, Load: r.loader.load, Lookup: lookup}
 }
 
 // problem places an error at the template's line, and notes what led there.

@@ -56,7 +56,7 @@ type Host struct {
 	own       *layer
 	// layers holds its variables, the strongest first.
 	layers   []*layer
-	resolved map[resolutionKey]*resolution
+	resolved resolutions
 }
 
 type group struct {
@@ -77,7 +77,11 @@ type layer struct {
 	values map[string]*node
 	// lock is set for a file that could not be decrypted. It may hold any variable.
 	lock *lock
+	// isDefault marks a role's defaults, which hostvars does not have.
+	isDefault bool
 }
+
+func (l *layer) isEmpty() bool { return len(l.names) == 0 && l.lock == nil }
 
 func (l *layer) set(name string, value *node) {
 	if l.values == nil {

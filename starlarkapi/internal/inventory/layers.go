@@ -21,7 +21,11 @@ type variableFolder struct {
 }
 
 // layVariables gives each host its variables, in Ansible's order of precedence. The later of folders wins.
-func (r *reader) layVariables(folders []source.Location) error {
+func (r *reader) layVariables(folders, defaults []source.Location) error {
+	weakest, err := r.defaultLayers(defaults)
+	if err != nil {
+		return err
+	}
 	ofGroups, err := r.variableFolders(folders, "group_vars")
 	if err != nil {
 		return err
@@ -32,7 +36,7 @@ func (r *reader) layVariables(folders []source.Location) error {
 	}
 	top := []*group{r.inventory.groupByName[all]}
 	for _, host := range r.inventory.Hosts {
-		var layers []*layer
+		layers := slices.Clone(weakest)
 		add := func(folder *variableFolder, name string) {
 			if err == nil {
 				var found []*layer
@@ -58,9 +62,22 @@ func (r *reader) layVariables(folders []source.Location) error {
 			return err
 		}
 		slices.Reverse(layers)
-		host.layers = slices.DeleteFunc(layers, func(l *layer) bool { return len(l.names) == 0 && l.lock == nil })
+		host.layers = slices.DeleteFunc(layers, (*layer).isEmpty)
 	}
 	return nil
+}
+
+func (r *reader) defaultLayers(defaults []source.Location) (layers []*layer, err error) {
+	for _, at := range defaults {
+		layers, err = r.appendLayers(layers, at, 0)
+		if err != nil {
+			return nil, err
+		}
+	}
+	for _, l := range layers {
+		l.isDefault = true
+	}
+	return layers, nil
 }
 
 func (r *reader) variableFolders(parents []source.Location, name string) (folders []*variableFolder, err error) {

@@ -40,14 +40,15 @@ type reader struct {
 }
 
 // Read reads the inventory in a file or a folder, with the group_vars and host_vars beside it and
-// beside the main script. It adds those files to the sources of e, and what they keep secret to its secrets.
-func Read(e *eval.Evaluation, at source.Location) (*Inventory, error) {
+// beside the main script, over the variables in defaults.
+// It adds those files to the sources of e, and what they keep secret to its secrets.
+func Read(e *eval.Evaluation, at source.Location, defaults []source.Location) (*Inventory, error) {
 	r := &reader{inventory: newInventory(), evaluation: e, files: e.Project.Files, keys: encrypted.FromEnvironment()}
 	r.inventory.dir = r.files.Dir
-	return r.inventory, r.readAll(at)
+	return r.inventory, r.readAll(at, defaults)
 }
 
-func (r *reader) readAll(at source.Location) error {
+func (r *reader) readAll(at source.Location, defaults []source.Location) error {
 	if err := r.readSource(at, 0); err != nil {
 		return err
 	}
@@ -67,7 +68,7 @@ func (r *reader) readAll(at source.Location) error {
 	if folders[0].Path != r.files.Dir {
 		folders = append(folders, r.files.Locate("."))
 	}
-	if err := r.layVariables(folders); err != nil {
+	if err := r.layVariables(folders, defaults); err != nil {
 		return err
 	}
 	return r.openVaultValues()

@@ -24,6 +24,10 @@ type reading struct {
 	taint taint
 	// open lists the templates that are being evaluated, the outermost first.
 	open []openTemplate
+	// given, if not nil, has the values that the call of jinja names. The host's variables see them too, so
+	// what those give holds for this reading alone, and is kept in resolved.
+	given    files.Lookup
+	resolved resolutions
 }
 
 // view is a host as a template sees it.
@@ -32,6 +36,9 @@ type view struct {
 	// inHostvars says that it was reached through hostvars, where it has no connection.
 	inHostvars bool
 }
+
+// resolutions holds what a host's templates have given.
+type resolutions map[resolutionKey]*resolution
 
 type resolutionKey struct {
 	node       *node
@@ -51,9 +58,13 @@ type resolution struct {
 }
 
 // variable finds a host's variable, or returns nil.
-func (h *Host) variable(name string) *node {
+func (h *Host) variable(name string) *node { return view{Host: h}.variable(name) }
+
+func (h view) sees(l *layer) bool { return !h.inHostvars || !l.isDefault }
+
+func (h view) variable(name string) *node {
 	for _, l := range h.layers {
-		if found := l.values[name]; found != nil {
+		if found := l.values[name]; found != nil && h.sees(l) {
 			return found
 		}
 	}
@@ -71,11 +82,13 @@ func (h *Host) lock() *lock {
 }
 
 // variableNames lists a host's variables, in the order in which they are first set.
-func (h *Host) variableNames() (names []string) {
+func (h *Host) variableNames() []string { return view{Host: h}.variableNames() }
+
+func (h view) variableNames() (names []string) {
 	seen := map[string]bool{}
 	for _, l := range slices.Backward(h.layers) {
 		for _, name := range l.names {
-			if !seen[name] {
+			if !seen[name] && h.sees(l) {
 				seen[name] = true
 				names = append(names, name)
 			}
@@ -94,7 +107,11 @@ func (r *reading) scalar(h view, variable string, n *node) (resolution, error) {
 		defer h.inventory.mutex.Unlock()
 	}
 	key := resolutionKey{n, h.inHostvars}
-	if known := h.resolved[key]; known != nil {
+	resolved := &h.resolved
+	if r.given != nil && !h.inHostvars {
+		resolved = &r.resolved
+	}
+	if known := (*resolved)[key]; known != nil {
 		return *known, nil
 	}
 	if err := r.checkNotOpen(h, variable, n); err != nil {
@@ -116,10 +133,10 @@ func (r *reading) scalar(h view, variable string, n *node) (resolution, error) {
 	default:
 		value.Freeze()
 	}
-	if h.resolved == nil {
-		h.resolved = map[resolutionKey]*resolution{}
+	if *resolved == nil {
+		*resolved = resolutions{}
 	}
-	h.resolved[key] = &result
+	(*resolved)[key] = &result
 	return result, nil
 }
 
@@ -165,6 +182,11 @@ func placed(fault *jinja.Error, n *node, isSecret bool) *jinja.Error {
 // lookupFor gives templates a host's variables, and those that Ansible adds.
 func (r *reading) lookupFor(h view) func(string) (starlark.Value, error) {
 	return func(name string) (starlark.Value, error) {
+		if r.given != nil && !h.inHostvars {
+			if value, err := r.given(name); value != nil || err != nil {
+				return value, err
+			}
+		}
 		if name == "hostvars" {
 			return r.hostvars(h.inventory), nil
 		}
@@ -201,15 +223,15 @@ func (r *reading) hostvars(inv *Inventory) starlark.Value {
 		keys: func() starlark.Iterable { return Strings(inv.Fleet.Hosts) },
 		get: func(key starlark.Value) (starlark.Value, error) {
 			name, _ := starlark.AsString(key)
-			h := inv.hostByName[name]
-			if h == nil {
+			h := view{inv.hostByName[name], true}
+			if h.Host == nil {
 				return nil, nil
 			}
 			return &lazyMapping{
 				keys: func() starlark.Iterable { return Strings(append(h.variableNames(), addedNames...)) },
 				get: func(key starlark.Value) (starlark.Value, error) {
 					name, _ := starlark.AsString(key)
-					return r.lookup(view{h, true}, name)
+					return r.lookup(h, name)
 				},
 			}, nil
 		},

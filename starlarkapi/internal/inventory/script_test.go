@@ -43,6 +43,39 @@ func TestVariablesActAsADict(t *testing.T) {
 	}
 }
 
+func TestRoleDefaultsAreTheWeakestVariables(t *testing.T) {
+	t.Parallel()
+	dir := writeFiles(t, map[string]string{
+		"hosts":             "web1\n[all:vars]\nport=81\n",
+		"defaults/main.yml": "port: 80\nuser: www\nurl: 'http://{{ inventory_hostname }}:{{ port }}'\nworkers: '{{ ansible_facts.cpus * 2 }}'\n",
+		"vars/Debian.yml":   "user: www-data\n",
+		"url.j2":            "{{ url }}",
+		"workers.j2":        "{{ workers }}",
+		"hostvars.j2":       "{{ hostvars.web1.port }} {{ hostvars.web1.user is defined }} {{ 'user' in hostvars.web1.keys() | list }}",
+	})
+	const start = "web = inventory('hosts', defaults = ['defaults', path('vars/Debian.yml')]).hosts[0]\n"
+	for expression, want := range map[string]string{
+		"web.vars.port, web.vars.user, web.vars.url": "81 www-data http://web1:81",
+		"jinja('hostvars.j2', **web.vars)":           "81 False False",
+		// What the call names is seen by the variables too, in that call alone.
+		"web.vars.url, jinja('url.j2', port = 82, **web.vars), jinja('url.j2', **web.vars)": "http://web1:81 http://web1:82 http://web1:81",
+		"jinja('url.j2', port = 82, **web.vars), web.vars.url":                              "http://web1:82 http://web1:81",
+		"jinja('url.j2', port = secret('8282'), **web.vars), web.vars.url":                  "(secret) http://web1:81",
+		"jinja('workers.j2', ansible_facts = {'cpus': 2}, **web.vars)":                      "4",
+		"type(jinja('workers.j2', ansible_facts = web.facts, **web.vars))":                  "string",
+	} {
+		got, err := printed(t, dir, start+"print("+expression+")")
+		if got != want || err != nil {
+			t.Errorf("%s\n got %q, %v\nwant %q", expression, got, err, want)
+		}
+	}
+	for defaults, want := range map[string]string{"'missing.yml'": "missing.yml", "['']": "is empty", "[1]": "where a string is needed"} {
+		if _, err := printed(t, dir, "inventory('hosts', defaults = "+defaults+")"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("defaults = %s gave: %v", defaults, err)
+		}
+	}
+}
+
 func TestFilesAsPeopleSaveThemGiveTheSame(t *testing.T) {
 	t.Parallel()
 	utf16 := func(text string) string { return "\xff\xfe" + strings.Join(strings.Split(text, ""), "\x00") + "\x00" }

@@ -85,17 +85,17 @@ func (h *Host) MissingHint(name string) string {
 		return near
 	}
 	if strings.HasPrefix(name, "ansible_") {
-		return "the inventory does not set it for " + h.Name + "; if it is one of Ansible's facts, the script has those as host.facts"
+		return "the inventory does not set it for " + h.Name + "; if it is one of Ansible's facts, pass it to jinja, as in ansible_facts = host.facts"
 	}
-	return "set it for " + h.Name + " in the inventory, or in group_vars or host_vars"
+	return "set it for " + h.Name + " in the inventory, or in group_vars or host_vars; a role's defaults are read with inventory(defaults = ...)"
 }
 
 // Identity implements [files.HostVariables].
 func (v *Variables) Identity() string { return fmt.Sprintf("%p", v.host) }
 
 // Render implements [files.HostVariables].
-func (v *Variables) Render(engine *deferred.Engine, render func(files.Lookup) (string, error)) (starlark.Value, error) {
-	r := &reading{engine: engine}
+func (v *Variables) Render(engine *deferred.Engine, given files.Lookup, render func(files.Lookup) (string, error)) (starlark.Value, error) {
+	r := &reading{engine: engine, given: given}
 	text, err := render(r.lookupFor(view{Host: v.host}))
 	switch {
 	case err == nil || r.taint.lock != nil:
