@@ -43,10 +43,8 @@ func readReport(got answer) *Report {
 	report := &Report{Result: value.Map(fields...), Diff: returned.Get("diff")}
 	report.Result = value.With(report.Result, "changed", value.Bool(isTrue(returned.Get("changed"))))
 	report.Result = value.With(report.Result, "failed", value.Bool(hasFailed))
-	for _, list := range []string{"warnings", "deprecations"} {
-		for warning := range returned.Get(list).Items() {
-			report.remark("warning: " + cmp.Or(warning.AsString(), warning.Get("msg").AsString(), warning.Get("event").Get("msg").AsString()))
-		}
+	for _, warning := range warningsOf(returned) {
+		report.remark("warning: " + warning)
 	}
 	if hasFailed {
 		report.remark(returned.Get("stdout").AsString())
@@ -111,4 +109,17 @@ func (r *Report) Err(isSecret bool) error {
 		return comm.WithHint(errors.New(message), "if the login may not do this by itself, set sudo = True")
 	}
 	return errors.New(cmp.Or(message, "the module failed"))
+}
+
+// warningsOf returns each warning once. A module repeats one for each place that it arises in.
+func warningsOf(returned value.Value) (warnings []string) {
+	for _, list := range []string{"warnings", "deprecations"} {
+		for warning := range returned.Get(list).Items() {
+			text := cmp.Or(warning.AsString(), warning.Get("msg").AsString(), warning.Get("event").Get("msg").AsString())
+			if !slices.Contains(warnings, text) {
+				warnings = append(warnings, text)
+			}
+		}
+	}
+	return warnings
 }
