@@ -30,12 +30,13 @@ func Observe(ctx context.Context, prog *program.Program, store state.Store, opti
 // Value returns what x is.
 func (o *Observer) Value(ctx context.Context, x *program.Expr) (value.Value, error) {
 	s := o.reader.session
-	faults := evaluate.Search[error]{Expansions: s.expansions, Look: func(x *program.Expr) (error, bool) {
-		return o.checkRead(ctx, program.PartsOf(x)), true
+	var err error
+	faults := evaluate.Search[bool]{Expansions: s.expansions, Look: func(x *program.Expr) (found, deeper bool) {
+		err = o.checkRead(ctx, program.PartsOf(x))
+		return err != nil, true
 	}}
 	var result value.Value
-	err := faults.In(x)
-	if err == nil {
+	if !faults.In(x) {
 		result, err = o.reader.values.Value(ctx, x)
 	}
 	if err != nil {
