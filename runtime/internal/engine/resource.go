@@ -163,7 +163,7 @@ func (n *resourceNode) describe(s *session, d *resourceDecision) *plan.Change {
 		Drift:     d.life != nil && d.life.Gone,
 	}
 	change.Attributes = n.attributeChanges(d, func(before, after value.Value) []plan.AttributeChange {
-		comparer := review.Comparer{Schema: d.schema, Outline: s.secrets.Outline}
+		comparer := review.Comparer{Schema: d.schema, Arguments: d.arguments, Outline: s.secrets.Outline}
 		return comparer.Attributes(review.Versions{Recorded: recordedAttributes(s, d), Before: before, After: after})
 	})
 	if d.prior != nil {

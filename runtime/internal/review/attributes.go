@@ -26,6 +26,8 @@ type Versions struct {
 type Comparer struct {
 	// Schema may be nil.
 	Schema *provider.Schema
+	// Arguments is what the script gives the resource, or null.
+	Arguments value.Value
 	// Outline returns what may be shown of a secret string, or "".
 	Outline func(value.Value) string
 
@@ -95,7 +97,9 @@ func (c *Comparer) compare(at place, v Versions) {
 
 func (c *Comparer) add(at place, v Versions) {
 	change := plan.AttributeChange{Path: at.dotted, Before: v.Before, After: v.After}
-	if v.Recorded.IsKnown() && v.After.IsKnown() && !isAlike(v.Recorded, v.Before) {
+	// What only the provider sets, such as a time, may change by itself.
+	isChosen := v.After.IsKnown() || len(at.keys) > 0 && !c.Arguments.Get(at.keys[0]).IsKnown()
+	if v.Recorded.IsKnown() && isChosen && !isAlike(v.Recorded, v.Before) {
 		change.Outside, change.Recorded = true, v.Recorded
 	}
 	if v.After.IsSecret() && !c.traits(at).Sensitive {

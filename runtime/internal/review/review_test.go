@@ -48,13 +48,15 @@ func TestAttributes(t *testing.T) {
 		{"a plain item beside a secret", `"?"`, `{"l": ["a", "!s"]}`, `{"l": ["b", "!s"]}`, `l.0 "a" "b"`},
 
 		{"a change outside", `{"a": 1, "b": 1}`, `{"a": 2, "b": 1}`, `{"a": 1, "b": 2}`, `outside a 2 1; b 1 2`},
+		{"a change outside, of an argument that is not known yet", `{"late": 1, "time": 1}`, `{"late": 2, "time": 2}`, `{"late": "?", "time": "?"}`,
+			`outside late 2 (known after apply); time 2 (known after apply)`},
 		{"a provider's zero", `{"a": null}`, `{"a": false}`, `{"a": true}`, `a False True`},
 		{"a newer provider's attribute", `{}`, `{"a": 1}`, `{"a": 2}`, `a 1 2`},
 		{"members from outside", `{"set": [1, 2]}`, `{"set": [2, 9]}`, `{"set": [1, 3]}`,
 			`out set.0 2 None; outside out set.1 9 None; outside in set.0 None 1; in set.1 None 3`},
 		{"an item from outside", `{"l": [1, 2]}`, `{"l": [9, 1, 2]}`, `{"l": [1, 3]}`, `outside l.0 9 None; l.1 2 3`},
 	} {
-		comparer := Comparer{Schema: schema, Outline: func(value.Value) string { return "" }}
+		comparer := Comparer{Schema: schema, Arguments: parse(t, `{"late": "?"}`), Outline: func(value.Value) string { return "" }}
 		var got []string
 		for _, a := range comparer.Attributes(Versions{parse(t, c.recorded), parse(t, c.before), parse(t, c.after)}) {
 			text := fmt.Sprint(a.Path, " ", a.Before, " ", a.After)
