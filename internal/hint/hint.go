@@ -39,9 +39,12 @@ func OfAny(err error) string {
 	return ""
 }
 
-// WholeAddress is the hint for a name that was given without its type, resource or module. It is ""
-// if none of addresses ends in that name.
+// WholeAddress is the hint for a name that was given without its type, resource or module, or as Terraform
+// writes it. It is "" if it is neither for any of addresses.
 func WholeAddress(name string, addresses []string) string {
+	if ours := fromTerraform(name, addresses); ours != "" {
+		return "did you mean " + ours + "?"
+	}
 	var named []string
 	for _, address := range addresses {
 		start, found := strings.CutSuffix(address, name)

@@ -32,3 +32,20 @@ func TestWholeAddress(t *testing.T) {
 		}
 	}
 }
+
+func TestTerraformsAddressesAreTranslated(t *testing.T) {
+	addresses := []string{"site-eu/aws_instance.web-0", "null_resource.job", "aws_route.to-10.0.0.0_8"}
+	for written, want := range map[string]string{
+		`module.site["eu"].aws_instance.web[0]`: "did you mean site-eu/aws_instance.web-0?",
+		`module.site["eu"].aws_instance.web`:    "did you mean site-eu/aws_instance.web-*?",
+		`module.site["eu"]`:                     "did you mean site-eu?",
+		`module.site`:                           "did you mean site-*?",
+		`terraform_data.job`:                    "did you mean null_resource.job?",
+		`aws_route.to["10.0.0.0/8"]`:            "did you mean aws_route.to-10.0.0.0_8?",
+		`module.site["us"]`:                     "",
+	} {
+		if got := WholeAddress(written, addresses); got != want {
+			t.Errorf("%s: got %q, want %q", written, got, want)
+		}
+	}
+}

@@ -107,20 +107,16 @@ func (r Removed) NearMisses(records *record.Records, deleted []address.Address) 
 		if isUsed[removed.Address] {
 			continue
 		}
-		// Terraform writes "module.a.b.c" and "b.c[0]".
-		name := terraformModule.ReplaceAllString(removed.Address, "$1/")
-		name = strings.TrimSuffix(fromGlobOn.ReplaceAllString(name, ""), "/")
-		if near := cmp.Or(hint.WholeAddress(name, texts), diag.DidYouMean(name, texts), firstInstance(name, texts)); near != "" {
+		name := strings.TrimSuffix(fromGlobOn.ReplaceAllString(removed.Address, ""), "/")
+		near := cmp.Or(hint.WholeAddress(removed.Address, texts), hint.WholeAddress(name, texts), diag.DidYouMean(name, texts), firstInstance(name, texts))
+		if near != "" {
 			warnings = append(warnings, &diag.Diagnostic{Pos: removed.Pos, Summary: "state has no " + removed.Address + ", and the plan deletes something like it", Hint: near})
 		}
 	}
 	return warnings
 }
 
-var (
-	terraformModule = regexp.MustCompile(`\bmodule\.([^.]+)\.?`)
-	fromGlobOn      = regexp.MustCompile(`[*?[].*`)
-)
+var fromGlobOn = regexp.MustCompile(`[*?[].*`)
 
 // firstInstance is the hint for a block's address, where state has one for each of its keys.
 func firstInstance(name string, addresses []string) string {
