@@ -2,6 +2,9 @@ package runtime
 
 import "github.com/starprov/starprov/runtime/program"
 
+// Unadopted warns that resources may exist already. See [program.Unadopted].
+type Unadopted = program.Unadopted
+
 // Requirement is a condition that must hold. See [program.Requirement].
 type Requirement = program.Requirement
 

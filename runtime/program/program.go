@@ -44,6 +44,8 @@ type Declarations struct {
 	Groups []HostGroup
 	// Warnings are shown by each check and plan.
 	Warnings []*diag.Diagnostic
+	// Unadopted counts only in the program itself, not in an expansion.
+	Unadopted []Unadopted
 
 	Requirements []*Requirement
 	// Policies counts only in the program itself, not in an expansion.
@@ -75,6 +77,8 @@ type Resource struct {
 	Module     *Module // nil at the top level
 	Type, Name string
 	Data       bool
+	// OnlyWarns makes it a warning if a data source cannot be read. Its attributes are then unknown.
+	OnlyWarns bool
 	// Provider is nil for TypeInstance and TypeNull. Several resources share one.
 	Provider *ProviderConfig
 	// Arguments is a map, for the provider. An instance takes its own from its Connection.
@@ -249,6 +253,9 @@ type Module struct {
 	// Expand, if not nil, makes the module late. It is called once Inputs is wholly known, never
 	// concurrently with another Expand, and anew in every plan or apply of the Program.
 	Expand func(ctx context.Context, inputs value.Value) (*Expansion, error)
+	// Samples, if not nil, gives resources that Expand may declare, with constant arguments that are unknown
+	// wherever they may differ. A check that cannot call Expand validates these. Their providers need not be declared.
+	Samples func() []*Resource
 	// NextTask is the first task of the same Declarations that was declared after a late module, or
 	// nil. The module's tasks take their place before it.
 	NextTask *Task

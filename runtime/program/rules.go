@@ -15,12 +15,21 @@ type Requirement struct {
 	// Condition gives a boolean. Message gives a string, and is computed only if that is false.
 	Condition, Message *Expr
 	DependsOn          []Declaration
+	// OnlyWarns makes its Message a warning. It then fails nothing, and a destroy does not check it.
+	OnlyWarns bool
 }
 
 // Address returns "require", after its module's address. A graph numbers those of one module: "require.2".
 func (r *Requirement) Address() string { return r.Module.prefix() + "require" }
 
 func (r *Requirement) position() diag.Pos { return r.Pos }
+
+// Unadopted warns that resources may exist already, in the state of another tool.
+type Unadopted struct {
+	// Warning is shown by a plan if state has none of Resources or, if there are none, no resource at all.
+	Warning   *diag.Diagnostic
+	Resources []*Resource
+}
 
 // Forgotten says that resources which the script no longer declares are forgotten, and not deleted.
 type Forgotten struct {

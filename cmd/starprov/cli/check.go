@@ -72,7 +72,7 @@ func (s *script) check(ctx context.Context) (program *runtime.Program, warnings 
 	}})
 	language := s.languageOptions()
 	language.Check = func(program *runtime.Program) error {
-		return errors.Join(store.Check(program.State), runtime.Check(ctx, program, options))
+		return errors.Join(store.Check(program.State), store.CheckOthers(program.Resources), runtime.Check(ctx, program, options))
 	}
 	program, err = starlarkapi.Evaluate(ctx, s.path, language)
 	return program, warnings, s.hintIfMissing(err)

@@ -128,7 +128,7 @@ func (s *script) pinScript(ctx context.Context, path string, language starlarkap
 
 func (s *script) pinProviders(ctx context.Context, program *runtime.Program) error {
 	plugins := tfplugin.Factory(s.pluginOptions())
-	for _, config := range program.Providers {
+	for _, config := range providersOf(program) {
 		if _, builtIn := s.env.program.providers()[config.Source]; builtIn {
 			continue
 		}
@@ -196,4 +196,20 @@ func hashChanges(before, after lockfile.Contents) (lines []string) {
 		}
 	}
 	return lines
+}
+
+// providersOf lists a program's providers, and those that its late modules are known to need.
+func providersOf(program *runtime.Program) []*runtime.ProviderConfig {
+	all := slices.Clone(program.Providers)
+	for _, module := range program.Modules {
+		if module.Samples == nil {
+			continue
+		}
+		for _, sample := range module.Samples() {
+			if !slices.ContainsFunc(all, func(known *runtime.ProviderConfig) bool { return known.Source == sample.Provider.Source }) {
+				all = append(all, sample.Provider)
+			}
+		}
+	}
+	return all
 }

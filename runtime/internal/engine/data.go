@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/internal/plugins"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/stacks"
@@ -57,6 +58,10 @@ func (s *session) readData(ctx context.Context, r *program.Resource, bound *plug
 		return known.(value.Value), nil
 	}
 	attributes, err := s.askForData(ctx, r, bound, arguments)
+	if err != nil && r.OnlyWarns && ctx.Err() == nil {
+		s.report.Warn(problem.Locate(err, address.Address(r.Address()), r.Pos, r.ArgumentPos))
+		attributes, err = value.Unknown(), nil
+	}
 	if err != nil {
 		return value.Unknown(), err
 	}

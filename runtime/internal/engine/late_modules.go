@@ -202,12 +202,14 @@ func (g *guesses) dropFrom(first int) bool {
 func warnOfUnexpanded(r *round) {
 	var blocks []*moduleNode
 	for _, n := range r.late {
-		if strings.HasSuffix(n.Spec.Name, program.SpreadSuffix) {
+		switch {
+		case n.Spec.Samples != nil && r.session.mode == checking:
+		case strings.HasSuffix(n.Spec.Name, program.SpreadSuffix):
 			blocks = append(blocks, n)
-			continue
+		default:
+			r.session.warn(n.At(), "the late module "+n.Address.String()+" is skipped, since its inputs are not known until apply",
+				"to have it looked into, give each deferred input a stand-in: example(value, stand_in)")
 		}
-		r.session.warn(n.At(), "the late module "+n.Address.String()+" is skipped, since its inputs are not known until apply",
-			"to have it looked into, give each deferred input a stand-in: example(value, stand_in)")
 	}
 	if len(blocks) == 0 {
 		return
@@ -216,5 +218,5 @@ func warnOfUnexpanded(r *round) {
 	if len(blocks) > 1 {
 		summary += fmt.Sprintf("; so are %d more", len(blocks)-1)
 	}
-	r.session.warn(blocks[0].At(), summary, "a plan looks into it; in a test, mock what it reads")
+	r.session.warn(blocks[0].At(), summary, "mock what it reads")
 }

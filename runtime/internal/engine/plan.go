@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/problem"
@@ -24,6 +25,9 @@ func Check(ctx context.Context, prog *program.Program, options Options) error {
 		s.report.Warn(&warning)
 	}
 	r, err := s.planRound(ctx)
+	if r != nil {
+		err = errors.Join(err, checkSamples(ctx, r))
+	}
 	if err == nil {
 		warnOfUnexpanded(r)
 	}

@@ -32,6 +32,13 @@ func (n *requirementNode) visit(ctx context.Context, w *walk, m *mark) error {
 		values = w.valuesWithLeftOut()
 	}
 	isKnown, err := rules.Check(ctx, values, n.Spec)
+	if n.Spec.OnlyWarns && (isKnown || err == nil) {
+		n.isMet = isKnown
+		if err != nil {
+			w.session.report.Warn(err)
+		}
+		return nil
+	}
 	switch {
 	case w.mode != acting:
 		n.isMet = isKnown
@@ -86,7 +93,7 @@ func checkBeforeDestroy(ctx context.Context, r *round) error {
 	managed := rules.NewManagedReads(r.session.expansions)
 	var errs []error
 	for _, n := range r.graph.Requirements {
-		if managed.In(n.Spec.Condition) {
+		if n.Spec.OnlyWarns || managed.In(n.Spec.Condition) {
 			continue
 		}
 		isKnown, err := rules.Check(ctx, r.stateReader.values, n.Spec)

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/value"
 )
@@ -19,7 +21,7 @@ func bindStacks(r *round) map[string]string {
 		for _, read := range n.AttributeReads {
 			names = append(names, read.Name)
 		}
-		if len(r.late) > 0 { // there is no telling what a function will read
+		if len(r.late) > 0 || slices.Contains(names, program.AllAttributes) { // there is no telling what a function will read
 			names = append(names, value.Keys(outputs.(value.Value))...)
 		}
 		for _, name := range names {

@@ -29,6 +29,8 @@ func Check(ctx context.Context, values *evaluate.Evaluator, r *program.Requireme
 	switch {
 	case message.HasSecret():
 		failure.Hint = "its message is hidden, since it is made from a secret"
+	case r.OnlyWarns:
+		failure.Summary = message.AsString()
 	case message.AsString() != "":
 		failure.Summary += ": " + message.AsString()
 	}

@@ -34,6 +34,20 @@ func AddTask(e *eval.Evaluation, task *runtime.Task) error {
 	return e.CountTask(task)
 }
 
+// AddOutput declares an output.
+func AddOutput(e *eval.Evaluation, output *runtime.Output) error {
+	e.Declared.Outputs = append(e.Declared.Outputs, output)
+	return e.Claim("the output "+output.Name, output.Pos)
+}
+
+// OutputsOf returns the data source that v stands for if outputs(...) returned v, or else nil.
+func OutputsOf(v starlark.Value) *runtime.Resource {
+	if h, ok := v.(*outputsHandle); ok {
+		return h.resource
+	}
+	return nil
+}
+
 // AddProvider declares a provider.
 func AddProvider(e *eval.Evaluation, config *runtime.ProviderConfig) { addProvider(e, config, nil) }
 

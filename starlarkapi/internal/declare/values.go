@@ -47,8 +47,7 @@ func declareOutput(c *eval.Call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Eval.Declared.Outputs = append(c.Eval.Declared.Outputs, &runtime.Output{Pos: c.Pos, Name: c.Text("name"), Value: value})
-	return starlark.None, c.Eval.Claim("the output "+c.Text("name"), c.Pos)
+	return starlark.None, AddOutput(c.Eval, &runtime.Output{Pos: c.Pos, Name: c.Text("name"), Value: value})
 }
 
 func compute(c *eval.Call) (starlark.Value, error) {

@@ -6,8 +6,8 @@
 package terraform
 
 import (
-	"maps"
-	"os"
+	"errors"
+	"path"
 	"path/filepath"
 	"slices"
 
@@ -21,7 +21,6 @@ import (
 	"github.com/starprov/starprov/starlarkapi/internal/source"
 	"github.com/starprov/starprov/starlarkapi/internal/terraform/config"
 	"github.com/starprov/starprov/starlarkapi/internal/terraform/functions"
-	"github.com/starprov/starprov/starlarkapi/internal/terraform/term"
 )
 
 // Family is the family of builtins that run Terraform's modules.
@@ -45,6 +44,9 @@ func (Family) Builtins() []eval.Builtin {
 			{Name: "providers", Type: param.List | param.Dict, Default: "[]", Doc: "The providers that it uses: a list, or a dict by the names that it has for them, such as `\"aws.west\"`. Any other is the script's, or one with no settings."},
 			{Name: "depends_on", Type: param.Waits, Passing: param.Keyword, Default: "[]", Doc: "What all its resources wait for. It needs a name."},
 			{Name: "workspace", Type: param.String, Passing: param.Keyword, Immediate: true, Default: `"default"`, Doc: "The value of `terraform.workspace`."},
+			{Name: "var_files", Type: param.Strings, Passing: param.Keyword, Immediate: true, Default: "[]", Doc: "`.tfvars` and `.tfvars.json` files, as for Terraform's `-var-file`. Later ones win, and `inputs` over all."},
+			{Name: "outputs", Type: param.Bool, Passing: param.Keyword, Immediate: true, Default: "False", Doc: "Makes each of its outputs an output of the script too."},
+			{Name: "remote_states", Type: param.Dict, Passing: param.Keyword, Default: "{}", Doc: "What each `terraform_remote_state` reads, by its name: `outputs(...)`, a dict of outputs, or the text of a Terraform state."},
 		},
 		Example: "network = terraform_module(\"network\", \"./network\", inputs = {\"cidr\": \"10.0.0.0/16\"})\n" + `output("subnets", network.subnets)`,
 	}, {
@@ -73,46 +75,88 @@ func declareModule(c *eval.Call) (starlark.Value, error) {
 	isProject := c.Text("name") == ""
 	if root.config != nil && isProject {
 		p.rootPath = p.files.pathOf(root.config.Dir)
-		root.readValues(p, c.Pos)
+		root.readValues(p, p.loader.VariableFiles(root.config), c.Pos)
 		p.pinned = p.loader.PinnedVersions(root.config, c.Pos)
+	}
+	variableFiles, err := namedVariableFiles(c)
+	if err != nil {
+		return nil, err
+	}
+	if root.config != nil {
+		root.readValues(p, variableFiles, c.PosOf("var_files"))
 	}
 	u.report(p.loader.Problems...)
 	if u.failures > 0 {
 		return deferred.Failed, u.stop
 	}
-	if err := root.readInputs(c); err != nil {
+	if err := errors.Join(root.readInputs(c), p.readProviders(c, root.config), p.readRemoteStates(c)); err != nil {
 		return nil, err
 	}
-	if isProject {
-		root.warnOfEnvironment(c.Eval)
-	}
-	if err := p.readProviders(c, root.config); err != nil {
-		return nil, err
-	}
-	if isProject && c.Argument("depends_on") != nil {
+	switch {
+	case isProject && c.Argument("depends_on") != nil:
 		return nil, c.Errorf("depends_on", "a module with no name cannot wait as a whole").Hint("give it a name, or pass what it needs in inputs")
-	}
-	if !isProject {
-		var err error
+	case isProject:
+		root.warnOfEnvironment(c.Eval)
+	default:
 		root.module, err = declare.AddModule(c)
 		if err != nil {
 			return nil, err
 		}
 	}
-	err := u.run(func() { u.open(root).readImports() })
-	if err == nil && u.failures == 0 {
-		u.checkImports()
+	return newHandle(root, isProject), u.declareRoot(c, root)
+}
+
+// declareRoot declares all that the called module has.
+func (u *unit) declareRoot(c *eval.Call, root *scope) error {
+	declared := &c.Eval.Declared
+	earlier := len(declared.Resources)
+	if err := u.run(func() { u.open(root).readImports() }); err != nil || u.failures > 0 {
+		return err
 	}
-	return newHandle(root, isProject), err
+	u.checkImports()
+	u.warnOfUnusedRemoteStates()
+	if warning := root.unadoptedWarning(c); warning != nil {
+		managed := slices.DeleteFunc(slices.Clone(declared.Resources[earlier:]), func(r *runtime.Resource) bool { return r.Data })
+		declared.Unadopted = append(declared.Unadopted, runtime.Unadopted{Warning: warning, Resources: managed})
+	}
+	if !c.Flag("outputs") {
+		return nil
+	}
+	var errs []error
+	for _, name := range root.config.Outputs.Names {
+		pos := config.Pos(root.config.Outputs.Get(name).At)
+		errs = append(errs, declare.AddOutput(c.Eval, &runtime.Output{Pos: pos, Name: name, Value: root.output(name).Whole(pos).Expr()}))
+	}
+	return errors.Join(errs...)
+}
+
+// unadoptedWarning is for a plan that would create all of a module of which Terraform may have a state. It is nil if there is no sign of one.
+func (s *scope) unadoptedWarning(c *eval.Call) *runtime.Diagnostic {
+	warning := &runtime.Diagnostic{
+		Pos:  c.Pos,
+		Hint: "if they exist, adopt them first, or they are made twice: terraform state pull | starprov state import -",
+	}
+	if c.Text("name") != "" {
+		warning.Hint += `; that gives the addresses of terraform_module("", ...)`
+	}
+	where := path.Join(s.files.pathOf(s.config.Dir), localStatePath("", "", s.workspace))
+	if backend := s.config.Backend; backend != nil {
+		warning.Pos, where = config.Pos(backend.At), "the "+backend.Kind+" backend"
+	} else if _, err := s.files.Stat(where); err != nil {
+		return nil
+	}
+	warning.Summary = "Terraform's state, in " + where + ", is not read, and starprov's has none of this project's resources"
+	return warning
 }
 
 func newProject(c *eval.Call) *project {
 	p := &project{
 		loader: loaderOf(c.Eval), eval: c.Eval, rootPath: ".", workspace: "default",
-		files:    &files{local: c.Eval.Project.Files, contents: map[string][]byte{}},
-		passed:   map[config.ProviderKey]*runtime.ProviderConfig{},
-		defaults: map[config.ProviderKey]*runtime.ProviderConfig{},
-		imports:  map[string]*imported{},
+		files:        &files{local: c.Eval.Project.Files, contents: map[string][]byte{}},
+		passed:       map[config.ProviderKey]*runtime.ProviderConfig{},
+		defaults:     map[config.ProviderKey]*runtime.ProviderConfig{},
+		imports:      map[string]*imported{},
+		remoteStates: map[string]*remoteState{},
 	}
 	p.functions = functions.Context(functions.Environment{Files: p.files})
 	if c.Argument("workspace") != nil {
@@ -138,92 +182,4 @@ func callerFolder(c *eval.Call) source.Location {
 		return source.Location{Path: c.Eval.Project.Files.Dir}
 	}
 	return source.Location{Path: filepath.Dir(file.Path), Library: file.Library}
-}
-
-// warnOfEnvironment names each variable that takes its default, where Terraform would take it from the environment.
-func (s *scope) warnOfEnvironment(e *eval.Evaluation) {
-	for _, name := range s.config.Variables.Names {
-		_, isGiven := s.given[name]
-		if _, isSet := os.LookupEnv("TF_VAR_" + name); isSet && !isGiven {
-			hint := `pass inputs = {"` + name + `": var("` + name + `")}, and set STARPROV_VAR_` + name
-			e.Warn(config.Problem(s.config.Variables.Get(name).At, hint, "TF_VAR_%s is not read, so var.%[1]s has its default", name))
-		}
-	}
-}
-
-// readValues takes the values that the files of a root module give.
-func (s *scope) readValues(p *project, pos runtime.Pos) {
-	values := p.loader.Values(s.config, pos)
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		value := values[name]
-		s.given[name] = given{term.Constant(value.Value), config.Pos(value.At)}
-		if variable := s.config.Variables.Get(name); variable == nil {
-			hint := runtime.DidYouMean(name, s.config.Variables.Names)
-			p.eval.Declared.Warnings = append(p.eval.Declared.Warnings, config.Problem(value.At, hint, "the module has no variable %s", name))
-		} else if variable.IsSensitive {
-			p.eval.Mask(term.Plain(value.Value))
-		}
-	}
-}
-
-// readProviders takes the argument providers, and has the script's providers meet the modules' constraints.
-func (p *project) readProviders(c *eval.Call, m *config.Module) error {
-	var list []*runtime.ProviderConfig
-	add := func(name string, v starlark.Value) error {
-		provider := declare.ProviderOf(v)
-		if v == starlark.Value(deferred.Failed) {
-			return deferred.ErrReported
-		} else if provider == nil {
-			return c.Errorf("providers", "providers has %s in it", param.DescribeKind(deferred.TypeOf(v))).Hint("give it what provider(...) returns")
-		}
-		key := config.ProviderKey{Source: config.NormalSource(provider.Source), Alias: provider.Alias}
-		if name == "" {
-			list = append(list, provider)
-		} else if named := m.ProviderKey(name); named.Source == key.Source {
-			key = named
-		} else {
-			return c.Errorf("providers", "the module's %s is %s, and not %s", name, named.Source, key.Source)
-		}
-		p.passed[key] = provider
-		return nil
-	}
-	if err := eachProvider(c, add); err != nil {
-		return err
-	}
-	for _, provider := range list {
-		key := config.ProviderKey{Source: config.NormalSource(provider.Source), Alias: provider.Alias}
-		isAlone := !slices.ContainsFunc(list, func(other *runtime.ProviderConfig) bool {
-			return other != provider && config.NormalSource(other.Source) == key.Source
-		})
-		if isAlone && !m.HasAlias(key) {
-			p.defaults[config.ProviderKey{Source: key.Source}] = provider
-		}
-	}
-	for _, provider := range c.Eval.Declared.Providers {
-		p.constrain(provider)
-	}
-	return nil
-}
-
-func eachProvider(c *eval.Call, add func(name string, v starlark.Value) error) error {
-	var pairs []starlark.Tuple
-	switch argument := c.Argument("providers").(type) {
-	case nil:
-	case *starlark.List, starlark.Tuple:
-		for item := range starlark.Elements(argument.(starlark.Iterable)) {
-			pairs = append(pairs, starlark.Tuple{starlark.String(""), item})
-		}
-	default:
-		var err error
-		pairs, err = c.NamedValues("providers")
-		if err != nil {
-			return err
-		}
-	}
-	for _, pair := range pairs {
-		if err := add(string(pair[0].(starlark.String)), pair[1]); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -50,7 +50,7 @@ type waits struct {
 	reads, all *runtime.Expr
 }
 
-// makeInstance declares one instance, and queues the rest of it.
+// makeInstance declares one instance, and queues the rest of it. The declaration is nil if it needs none.
 type makeInstance func(g *group, at *site) (term.Node, runtime.Declaration)
 
 // group returns the instances of a block. Their addresses start with stem.
@@ -70,8 +70,7 @@ func (s *scope) group(kind, name string, block *config.Repeated, stem string, in
 func (s *scope) expand(g *group, block *config.Repeated, stem string, instance makeInstance) {
 	repeat := cmp.Or(block.Count, block.ForEach)
 	if repeat == nil {
-		node, declaration := instance(g, &site{unit: s.unit, scope: s})
-		g.node, g.declarations = node, []runtime.Declaration{declaration}
+		g.node = g.add(instance, &site{unit: s.unit, scope: s})
 		return
 	}
 	pos := config.Pos(repeat.At)
@@ -110,18 +109,22 @@ func (s *scope) expand(g *group, block *config.Repeated, stem string, instance m
 	}
 }
 
+func (g *group) add(instance makeInstance, at *site) term.Node {
+	node, declaration := instance(g, at)
+	if declaration != nil {
+		g.declarations = append(g.declarations, declaration)
+	}
+	return node
+}
+
 // fill makes the instances, from a count or the keys of the collection over.
 func (g *group) fill(u *unit, s *scope, block *config.Repeated, keys cty.Value, over term.Node, instance makeInstance) {
 	var names []string
 	var nodes []term.Node
-	add := func(at *site) {
-		node, declaration := instance(g, at)
-		nodes, g.declarations = append(nodes, node), append(g.declarations, declaration)
-	}
 	if block.Count != nil {
 		length, _ := keys.AsBigFloat().Int64()
 		for i := int64(0); i < length && !u.isStopped(); i++ {
-			add(&site{unit: u, scope: s, key: cty.NumberIntVal(i)})
+			nodes = append(nodes, g.add(instance, &site{unit: u, scope: s, key: cty.NumberIntVal(i)}))
 		}
 		g.node = term.Tuple(nodes)
 		return
@@ -131,7 +134,7 @@ func (g *group) fill(u *unit, s *scope, block *config.Repeated, keys cty.Value, 
 			break
 		}
 		names = append(names, key.AsString())
-		add(&site{unit: u, scope: s, key: key, value: u.element(block.ForEach.At, over, key)})
+		nodes = append(nodes, g.add(instance, &site{unit: u, scope: s, key: key, value: u.element(block.ForEach.At, over, key)}))
 	}
 	g.node = term.Object(names, nodes)
 }

@@ -78,6 +78,9 @@ func findResource(c *eval.Call) (starlark.Value, error) {
 	if err != nil || target.Last().Type == "" {
 		return nil, c.Errorf("address", "%q is not the address of a resource", address).Hint(`write it as Terraform does: "aws_instance.web[0]"`)
 	}
+	if target.Last().Type == "data."+config.TypeRemoteState {
+		return nil, c.Errorf("address", "a terraform_remote_state is no resource here").Hint("read the other state with outputs(...)")
+	}
 	var node term.Node = c.Receiver.(*handle).root
 	for _, part := range target.Parts {
 		in, ok := node.(*scope)

@@ -144,10 +144,7 @@ func (s *scope) importSites(block *config.Import) (sites []*site) {
 // checkImports refuses an import into nothing, since the resource that was meant would be made anew.
 func (u *unit) checkImports() {
 	for address, i := range u.imports {
-		mayBeLate := slices.ContainsFunc(u.into.Declared.Modules, func(m *runtime.Module) bool {
-			return m.Expand != nil && strings.HasPrefix(address, strings.TrimSuffix(m.Address(), "*"))
-		})
-		if !i.isUsed && !mayBeLate {
+		if !i.isUsed && !u.mayBeLate(address) {
 			u.report(config.Problem(i.at, "declare it, or correct its key", "this imports %s, which is not declared", address))
 		}
 	}

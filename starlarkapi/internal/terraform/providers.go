@@ -6,10 +6,14 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
+	"go.starlark.net/starlark"
 
 	"github.com/starprov/starprov/internal/registry"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi/internal/declare"
+	"github.com/starprov/starprov/starlarkapi/internal/deferred"
+	"github.com/starprov/starprov/starlarkapi/internal/eval"
+	"github.com/starprov/starprov/starlarkapi/internal/param"
 	"github.com/starprov/starprov/starlarkapi/internal/terraform/config"
 )
 
@@ -100,4 +104,66 @@ func (s *site) provider(key config.ProviderKey, at hcl.Range) *runtime.ProviderC
 		s.report(config.Problem(at, hint, "there is no configuration of %s with the alias %s", key.Source, key.Alias))
 	}
 	return s.addProvider(key, at)
+}
+
+// readProviders takes the argument providers, and has the script's providers meet the modules' constraints.
+func (p *project) readProviders(c *eval.Call, m *config.Module) error {
+	var list []*runtime.ProviderConfig
+	add := func(name string, v starlark.Value) error {
+		provider := declare.ProviderOf(v)
+		if v == starlark.Value(deferred.Failed) {
+			return deferred.ErrReported
+		} else if provider == nil {
+			return c.Errorf("providers", "providers has %s in it", param.DescribeKind(deferred.TypeOf(v))).Hint("give it what provider(...) returns")
+		}
+		key := config.ProviderKey{Source: config.NormalSource(provider.Source), Alias: provider.Alias}
+		if name == "" {
+			list = append(list, provider)
+		} else if named := m.ProviderKey(name); named.Source == key.Source {
+			key = named
+		} else {
+			return c.Errorf("providers", "the module's %s is %s, and not %s", name, named.Source, key.Source)
+		}
+		p.passed[key] = provider
+		return nil
+	}
+	if err := eachProvider(c, add); err != nil {
+		return err
+	}
+	for _, provider := range list {
+		key := config.ProviderKey{Source: config.NormalSource(provider.Source), Alias: provider.Alias}
+		isAlone := !slices.ContainsFunc(list, func(other *runtime.ProviderConfig) bool {
+			return other != provider && config.NormalSource(other.Source) == key.Source
+		})
+		if isAlone && !m.HasAlias(key) {
+			p.defaults[config.ProviderKey{Source: key.Source}] = provider
+		}
+	}
+	for _, provider := range c.Eval.Declared.Providers {
+		p.constrain(provider)
+	}
+	return nil
+}
+
+func eachProvider(c *eval.Call, add func(name string, v starlark.Value) error) error {
+	var pairs []starlark.Tuple
+	switch argument := c.Argument("providers").(type) {
+	case nil:
+	case *starlark.List, starlark.Tuple:
+		for item := range starlark.Elements(argument.(starlark.Iterable)) {
+			pairs = append(pairs, starlark.Tuple{starlark.String(""), item})
+		}
+	default:
+		var err error
+		pairs, err = c.NamedValues("providers")
+		if err != nil {
+			return err
+		}
+	}
+	for _, pair := range pairs {
+		if err := add(string(pair[0].(starlark.String)), pair[1]); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -18,10 +18,13 @@ const maxDirectWaits = 8
 // resource returns the instances of a resource block or a data block.
 func (s *scope) resource(address string) *group {
 	block := s.config.Resources.Get(address)
-	return s.group("", address, &block.Repeated, stemOf(block), func(g *group, at *site) (term.Node, runtime.Declaration) {
+	g := s.group("", address, &block.Repeated, stemOf(block), func(g *group, at *site) (term.Node, runtime.Declaration) {
+		if block.IsRemoteState() {
+			return at.remoteState(g, block), nil
+		}
 		resource := &runtime.Resource{
 			Pos: config.Pos(block.At), Module: g.module,
-			Type: config.BuiltInAs(block.Type), Name: config.WithKey(block.Name, at.key), Data: block.IsData,
+			Type: config.BuiltInAs(block.Type), Name: config.WithKey(block.Name, at.key), Data: block.IsData, OnlyWarns: block.IsInCheck,
 		}
 		at.address = resource.Address()
 		if !at.hasRoom(block.At, at.into.CheckRoomForResource()) {
@@ -40,6 +43,10 @@ func (s *scope) resource(address string) *group {
 		}
 		return own.checked(), resource
 	})
+	if g.late != nil && g.late.Samples == nil {
+		g.late.Samples = func() []*runtime.Resource { return s.appendSample(nil, block) }
+	}
+	return g
 }
 
 // stemOf returns the address of a block's instances within their module, less their keys.

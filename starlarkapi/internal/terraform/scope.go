@@ -68,7 +68,7 @@ func (s *scope) declareAll() {
 	}
 	for _, name := range s.config.Resources.Names {
 		if block := s.config.Resources.Get(name); s.resource(name).late != nil && block.Provider.Source != "" {
-			s.provider(block.Provider, block.At) // for `starprov lock`, which expands nothing
+			s.provider(block.Provider, block.At) // so that a check finds an alias that is missing
 		}
 	}
 	for _, name := range s.config.Calls.Names {
@@ -76,6 +76,9 @@ func (s *scope) declareAll() {
 	}
 	for _, name := range s.config.Outputs.Names {
 		s.output(name)
+	}
+	for _, name := range s.config.Checks.Names {
+		s.declareCheck(name)
 	}
 	s.declareMoves()
 }
@@ -251,7 +254,7 @@ func (s *scope) groupOf(part config.TargetPart) *group {
 // call returns the instances of a module block.
 func (s *scope) call(name string) *group {
 	block := s.config.Calls.Get(name)
-	return s.group("module.", name, &block.Repeated, name, func(g *group, at *site) (term.Node, runtime.Declaration) {
+	g := s.group("module.", name, &block.Repeated, name, func(g *group, at *site) (term.Node, runtime.Declaration) {
 		module := &runtime.Module{Pos: config.Pos(block.At), Parent: g.module, Name: config.WithKey(name, at.key)}
 		at.address = module.Address()
 		if !at.hasRoom(block.At, at.into.CheckRoomForModule()) {
@@ -265,4 +268,8 @@ func (s *scope) call(name string) *group {
 		})
 		return at.open(&scope{config: block.Module, module: module, caller: at, block: block, siblings: g, after: g.after}), module
 	})
+	if g.late != nil && g.late.Samples == nil {
+		g.late.Samples = func() []*runtime.Resource { return s.samplesOf(block.Module) }
+	}
+	return g
 }

@@ -38,44 +38,46 @@ func lines(count int, line func(i int) string) string {
 func TestWhatIsWrongIsRefusedAtItsLine(t *testing.T) {
 	const null = `resource "null_resource" "a" `
 	for text, want := range map[string]string{
-		"\nresource {":                                             "main.tf:2:10: unclosed configuration block",
-		`resorce "a" "b" {}`:                                       "did you mean resource?",
-		`resource "a" {}`:                                          "takes two labels",
-		`ephemeral "a" "b" {}`:                                     "main.tf:1:1: a block of type ephemeral is not supported",
-		`check "a" {}`:                                             "a check block is not supported",
-		`data "terraform_remote_state" "a" {}`:                     "outputs(...)",
-		null + "{}\n" + null + "{}":                                "main.tf:2:1: null_resource.a is declared twice",
-		null + "{\ncount = 0\ntriggers = var.nope\n}":              "main.tf:3:12: the module has no var.nope",
-		null + "{\ncount = 0\ntriggers = mrege()\n}":               "did you mean merge?",
-		null + "{ triggers = each.value }":                         "each is only for",
-		null + "{ trigger = {} }":                                  "did you mean triggers?",
-		null + "{ count = -1 }":                                    "whole number",
-		null + "{ count = 1e12 }":                                  "count is more than 200000",
-		null + "{ count = null }":                                  "count must be a number, and is null",
-		null + `{ for_each = ["a"] }`:                              "toset(...)",
-		null + `{ for_each = toset([1]) }`:                         "must be strings",
-		null + `{ for_each = sensitive({}) }`:                      "for_each is sensitive",
-		null + `{ for_each = toset(["a/b", "a:b"]) }`:              "null_resource.a-a_b is declared twice",
-		null + "{ count = length(null_resource.a) }":               "null_resource.a needs its own value",
-		null + "{ triggers = { id = null_resource.a.id } }":        "wait for each other",
-		null + "{\nlifecycle { enabled = true }\n}":                "main.tf:2:13: the argument enabled is not supported",
-		null + "{\nprovisioner \"chef\" {}\n}":                     "the provisioner chef is not supported",
-		null + "{\nprovisioner \"remote-exec\" { inline = [] }\n}": "needs a connection block",
-		null + "{\nconnection { proxy_host = \"p\" }\n}":           "proxy_host is not supported",
-		null + "{}\nlocals { x = null_resource.a.nope }":           "main.tf:2:29: unsupported attribute",
-		"locals {\na = local.b\nb = local.a\n}":                    "main.tf:3:1: local.b needs local.a",
-		"locals { a = " + strings.Repeat("[", 5000):                "nested more than 1000 deep",
-		`variable "a" {}`:                                          "main.tf:1:1: var.a has no value",
-		"variable \"a\" {\ntype = number\ndefault = \"x\"\n}":      "does not fit its type",
-		`module "m" { source = "./" }`:                             "this source is the module itself",
-		`module "m" { source = "./nope" }`:                         "found no .tf file in ./nope",
-		`module "m" { source = "./child" }`:                        "module.m needs a value for its variable size",
-		"module \"m\" {\nsource = \"./child\"\nsize = 0\n}":        "child/main.tf:4:13: m/var.size is not valid: 0 is too few",
-		"module \"m\" {\nsource = \"./child\"\nsize = {}\n}":       "main.tf:3:8: this value does not fit the type of var.size",
-		`resource "a_b" "c" { provider = a.west }`:                 "no configuration of hashicorp/a with the alias west",
-		"moved {\nfrom = a_b.c\nto = a_c.c\n}":                     "a move from a_b to a_c is not supported",
-		"import {\nto = a_b.c\nid = \"x\"\n}":                      "this imports a_b.c, which is not declared",
-		"removed { from = a_b.c }":                                 "must say whether to destroy",
+		"\nresource {":                         "main.tf:2:10: unclosed configuration block",
+		`resorce "a" "b" {}`:                   "did you mean resource?",
+		`resource "a" {}`:                      "takes two labels",
+		`ephemeral "a" "b" {}`:                 "main.tf:1:1: a block of type ephemeral is not supported",
+		`check "a" {}`:                         "needs an assert block",
+		`data "terraform_remote_state" "a" {}`: `remote_states = {"a": outputs(...)}`,
+		`data "terraform_remote_state" "a" { backend = "local" }`:            "cannot read the state in terraform.tfstate",
+		"check \"a\" {\ndata \"b_c\" \"d\" {}\n}\nlocals { e = data.b_c.d }": "only its check block can read data.b_c.d",
+		null + "{}\n" + null + "{}":                                          "main.tf:2:1: null_resource.a is declared twice",
+		null + "{\ncount = 0\ntriggers = var.nope\n}":                        "main.tf:3:12: the module has no var.nope",
+		null + "{\ncount = 0\ntriggers = mrege()\n}":                         "did you mean merge?",
+		null + "{ triggers = each.value }":                                   "each is only for",
+		null + "{ trigger = {} }":                                            "did you mean triggers?",
+		null + "{ count = -1 }":                                              "whole number",
+		null + "{ count = 1e12 }":                                            "count is more than 200000",
+		null + "{ count = null }":                                            "count must be a number, and is null",
+		null + `{ for_each = ["a"] }`:                                        "toset(...)",
+		null + `{ for_each = toset([1]) }`:                                   "must be strings",
+		null + `{ for_each = sensitive({}) }`:                                "for_each is sensitive",
+		null + `{ for_each = toset(["a/b", "a:b"]) }`:                        "null_resource.a-a_b is declared twice",
+		null + "{ count = length(null_resource.a) }":                         "null_resource.a needs its own value",
+		null + "{ triggers = { id = null_resource.a.id } }":                  "wait for each other",
+		null + "{\nlifecycle { enabled = true }\n}":                          "main.tf:2:13: the argument enabled is not supported",
+		null + "{\nprovisioner \"chef\" {}\n}":                               "the provisioner chef is not supported",
+		null + "{\nprovisioner \"remote-exec\" { inline = [] }\n}":           "needs a connection block",
+		null + "{\nconnection { proxy_host = \"p\" }\n}":                     "proxy_host is not supported",
+		null + "{}\nlocals { x = null_resource.a.nope }":                     "main.tf:2:29: unsupported attribute",
+		"locals {\na = local.b\nb = local.a\n}":                              "main.tf:3:1: local.b needs local.a",
+		"locals { a = " + strings.Repeat("[", 5000):                          "nested more than 1000 deep",
+		`variable "a" {}`:                                                    "main.tf:1:1: var.a has no value",
+		"variable \"a\" {\ntype = number\ndefault = \"x\"\n}":                "does not fit its type",
+		`module "m" { source = "./" }`:                                       "this source is the module itself",
+		`module "m" { source = "./nope" }`:                                   "found no .tf file in ./nope",
+		`module "m" { source = "./child" }`:                                  "module.m needs a value for its variable size",
+		"module \"m\" {\nsource = \"./child\"\nsize = 0\n}":                  "child/main.tf:4:13: m/var.size is not valid: 0 is too few",
+		"module \"m\" {\nsource = \"./child\"\nsize = {}\n}":                 "main.tf:3:8: this value does not fit the type of var.size",
+		`resource "a_b" "c" { provider = a.west }`:                           "no configuration of hashicorp/a with the alias west",
+		"moved {\nfrom = a_b.c\nto = a_c.c\n}":                               "a move from a_b to a_c is not supported",
+		"import {\nto = a_b.c\nid = \"x\"\n}":                                "this imports a_b.c, which is not declared",
+		"removed { from = a_b.c }":                                           "must say whether to destroy",
 	} {
 		const child = "variable \"size\" {\ntype = number\nvalidation {\ncondition = var.size > 0\nerror_message = \"${var.size} is too few\"\n}\n}"
 		program, err := evaluate(t, adopt, "main.tf", text, "child/main.tf", child)
@@ -146,18 +148,21 @@ func TestWhatGrowsWithoutEndIsRefused(t *testing.T) {
 func TestWhatIsWrongInTheScriptIsRefused(t *testing.T) {
 	const module = "variable \"size\" { default = 1 }\nresource \"null_resource\" \"a\" { count = 1 }\noutput \"id\" { value = 1 }"
 	for script, want := range map[string]string{
-		`terraform_module("m", ".", inputs = {"sise": 1})`:        "did you mean size?",
-		`terraform_module("m", ".", providers = ["aws"])`:         "providers has a string in it",
-		`terraform_module("a/b", ".")`:                            "a name cannot have",
-		`terraform_module("m", ".", version = "1")`:               "has no version",
-		adopt + "\n" + adopt:                                      "null_resource.a-0 is declared twice",
-		adopt + "\nm.ids":                                         "did you mean id?",
-		adopt + "\nm.resource('null_resource.a')":                 "add a key",
-		adopt + "\nm.resource('null_resource.a[1]')":              "has no instance [1]; it has 1",
-		adopt + "\nm.resource('null_resource.b')":                 "did you mean null_resource.a?",
-		adopt + "\nm.resource('module.x')":                        "is not the address of a resource",
-		`terraform_module("", ".", depends_on = [])`:              "cannot wait as a whole",
-		adopt + "\nm.resource('null_resource.a[0]').connection\n": "has no connection",
+		`terraform_module("m", ".", inputs = {"sise": 1})`:           "did you mean size?",
+		`terraform_module("m", ".", providers = ["aws"])`:            "providers has a string in it",
+		`terraform_module("a/b", ".")`:                               "a name cannot have",
+		`terraform_module("m", ".", version = "1")`:                  "has no version",
+		adopt + "\n" + adopt:                                         "null_resource.a-0 is declared twice",
+		`terraform_module("", ".", var_files = ["a.txt"])`:           "does not end in .tfvars",
+		`terraform_module("", ".", var_files = ["a.tfvars"])`:        "a.tfvars",
+		`terraform_module("", ".", outputs = True); output("id", 2)`: "the output id is declared twice",
+		adopt + "\nm.ids":                                            "did you mean id?",
+		adopt + "\nm.resource('null_resource.a')":                    "add a key",
+		adopt + "\nm.resource('null_resource.a[1]')":                 "has no instance [1]; it has 1",
+		adopt + "\nm.resource('null_resource.b')":                    "did you mean null_resource.a?",
+		adopt + "\nm.resource('module.x')":                           "is not the address of a resource",
+		`terraform_module("", ".", depends_on = [])`:                 "cannot wait as a whole",
+		adopt + "\nm.resource('null_resource.a[0]').connection\n":    "has no connection",
 	} {
 		_, err := evaluate(t, script, "main.tf", module)
 		if err == nil || !strings.Contains(err.Error(), want) {
@@ -323,5 +328,20 @@ output "all" { value = [terraform_data.b[*].output, try(element(terraform_data.a
 	}
 	if waits := graph.WaitsFor("null_resource.b-1"); len(waits) != 1 {
 		t.Errorf("b[1] waits for %v", waits)
+	}
+}
+
+func TestWhatIsNoRemoteStateIsRefused(t *testing.T) {
+	for given, want := range map[string]string{
+		`"swordfish"`:      "no Terraform state of version 4",
+		`'{"version": 3}'`: "no Terraform state of version 4",
+		`'{"version": 4, "outputs": {"b": {"type": "number", "value": "swordfish"}}}'`: "the output b is damaged",
+		"[]":   "must be outputs(...), a dict or a string",
+		"None": "must be outputs(...), a dict or a string",
+	} {
+		_, err := evaluate(t, `terraform_module("", ".", remote_states = {"a": `+given+`})`, "main.tf", `data "terraform_remote_state" "a" {}`)
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "swordfish") {
+			t.Errorf("%s\nwant %s, got: %v", given, want, err)
+		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -30,7 +32,9 @@ type project struct {
 	pinned map[string]string
 	// imports holds the import blocks, by the addresses of their resources.
 	imports map[string]*imported
-	types   types
+	// remoteStates holds what the script gives for terraform_remote_state blocks, by their names.
+	remoteStates map[string]*remoteState
+	types        types
 }
 
 // unit is what is declared in one go: by the call itself, or by a block whose count or for_each had to wait.
@@ -120,6 +124,13 @@ func (u *unit) claim(at hcl.Range, address string) {
 	if problem, ok := errors.AsType[*deferred.Problem](err); ok {
 		u.fail(at, problem.Hint("an instance's address is its block's name, a dash and its key, with _ for each of / : * ? [; rename one of the two"))
 	}
+}
+
+// mayBeLate reports whether a late block may yet declare an address.
+func (u *unit) mayBeLate(address string) bool {
+	return slices.ContainsFunc(u.into.Declared.Modules, func(m *runtime.Module) bool {
+		return m.Expand != nil && strings.HasPrefix(address, strings.TrimSuffix(m.Address(), "*"))
+	})
 }
 
 // expandLate declares the instances of a late block in a unit of their own.

@@ -1,7 +1,6 @@
 package terraform
 
 import (
-	"errors"
 	"path/filepath"
 	"slices"
 
@@ -14,42 +13,12 @@ import (
 	"github.com/starprov/starprov/runtime/value"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 	"github.com/starprov/starprov/starlarkapi/internal/eval"
-	"github.com/starprov/starprov/starlarkapi/internal/terraform/config"
 	"github.com/starprov/starprov/starlarkapi/internal/terraform/term"
 )
 
 // handedOut remembers the outputs that a script has read, so that another module gets them with their types
 // and with all that is known of them.
 type handedOut struct{ terms map[*runtime.Expr]*term.Term }
-
-// readInputs takes the argument inputs.
-func (s *scope) readInputs(c *eval.Call) error {
-	inputs, err := c.NamedValues("inputs")
-	if err != nil {
-		return err
-	}
-	variables, pos := &s.config.Variables, c.PosOf("inputs")
-	var problems []error
-	for _, input := range inputs {
-		name := string(input[0].(starlark.String))
-		expr, err := c.Engine.ToExpr(input[1])
-		if err != nil {
-			return c.Place("inputs", err)
-		}
-		if variables.Get(name) == nil {
-			problems = append(problems, c.Errorf("inputs", "the module has no variable %s", name).Hint(runtime.DidYouMean(name, variables.Names)))
-		}
-		s.given[name] = given{fromScript(c.Eval, pos, expr), pos}
-	}
-	for _, name := range variables.Names {
-		variable := variables.Get(name)
-		if _, isGiven := s.given[name]; !isGiven && variable.Default == cty.NilVal {
-			problems = append(problems, deferred.Errorf("var.%s has no value", name).At(config.Pos(variable.At)).
-				Note(c.Pos, "the module is called here").Hint(`give it one: inputs = {"`+name+`": ...}`))
-		}
-	}
-	return errors.Join(problems...)
-}
 
 // fromScript returns a script's value for a module.
 func fromScript(e *eval.Evaluation, pos runtime.Pos, expr *runtime.Expr) term.Node {

@@ -3,6 +3,7 @@ package store
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/internal/encrypted"
 	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/state"
 	"github.com/starprov/starprov/runtime/state/sqlite"
 )
@@ -77,6 +79,22 @@ func Check(settings *runtime.StateSettings) error {
 		_, err = newBackend(settings.Location)
 	}
 	return at(settings.Pos, err)
+}
+
+// CheckOthers is [Check] for the states whose outputs some of resources read, where their locations are known.
+func CheckOthers(resources []*runtime.Resource) error {
+	var errs []error
+	for _, r := range resources {
+		if !program.ReadsOutputs(r) {
+			continue
+		}
+		// An error might quote a part of a secret one, which masking would not know.
+		if location, _ := program.FieldOf(r.Arguments, "location").Constant(); location.AsString() != "" && !location.IsSecret() {
+			_, err := newBackend(location.AsString())
+			errs = append(errs, at(r.Pos, err))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 func at(pos runtime.Pos, err error) error {

@@ -36,6 +36,10 @@ func Read(argument string) ([]starlarkapi.Input, error) {
 	f := &file{name: filepath.ToSlash(path)}
 	data, err := readLimited(path)
 	isEncrypted := encrypted.FormatOf(data) != encrypted.Plain || encrypted.PlainName(path) != path
+	if parsers[format] == nil && strings.HasSuffix(path, ".tfvars") {
+		return nil, f.fail(runtime.Pos{}, "--var-file does not read Terraform's format",
+			`give the file to the project: terraform_module("", ".", var_files = ["`+f.name+`"])`)
+	}
 	if parsers[format] == nil && !isEncrypted {
 		return nil, f.fail(runtime.Pos{}, "cannot tell this variable file's format from its name",
 			"end the name in .json, .yaml, .toml or .env, or put the format first: --var-file yaml:"+path)

@@ -23,13 +23,11 @@ func (d *decoder) decode(all *body) {
 	}
 	decoders := map[string]func(*block){
 		"variable": d.variable, "locals": d.locals, "output": d.output, "resource": d.resource, "data": d.resource,
-		"module": d.call, "provider": d.provider, "moved": d.moved, "removed": d.removed, "import": d.importBlock,
+		"module": d.call, "provider": d.provider, "moved": d.moved, "removed": d.removed, "import": d.importBlock, "check": d.check,
 	}
 	for _, b := range all.blocks {
 		decode := decoders[b.kind]
 		switch {
-		case b.kind == "check":
-			d.fail(b.at, "make it a postcondition, or require(...) in the script", "a check block is not supported")
 		case decode == nil:
 			d.fail(b.at, runtime.DidYouMean(b.kind, []string{"variable", "locals", "output", "resource", "data", "module", "provider", "terraform"}),
 				"a block of type %s is not supported", b.kind)
@@ -50,8 +48,14 @@ func (d *decoder) settings(b *block) {
 			d.requiredProvider(a)
 		}
 	}
-	b.takeBlocks("backend") // the script says where state is
-	b.takeBlocks("cloud")
+	for _, backend := range b.takeBlocks("backend") {
+		if d.hasLabels(backend, 1) {
+			d.module.Backend = &Backend{backend.at, backend.labels[0]}
+		}
+	}
+	for _, cloud := range b.takeBlocks("cloud") {
+		d.module.Backend = &Backend{cloud.at, cloud.kind}
+	}
 	b.takeBlocks("provider_meta") // it only tells a provider's maker who uses the module
 	d.refuseRest(b, "required_version")
 }
@@ -156,6 +160,37 @@ func (d *decoder) output(b *block) {
 	o.Preconditions = d.conditions(b, "precondition", place{})
 	d.refuseRest(b, "description", "deprecated")
 	add(d, &d.module.Outputs, "output.", b.labels[0], b.at, o)
+}
+
+func (d *decoder) check(b *block) {
+	firstRef := len(d.refs)
+	var data *block
+	for i, nested := range b.takeBlocks("data") {
+		switch {
+		case i > 0:
+			d.fail(nested.at, "give it a check block of its own", "a check block takes only one data block")
+		case d.hasLabels(nested, 2):
+			data = nested
+			d.dataOfCheck(data)
+		}
+	}
+	c := &Check{Assertions: d.conditions(b, "assert", place{})}
+	if len(c.Assertions) == 0 {
+		d.fail(b.at, "", "a check block needs an assert block")
+	}
+	for _, ref := range d.refs[firstRef:] {
+		ref.isInItsCheck = data != nil && ref.Name == addressOf(data)
+	}
+	d.refuseRest(b)
+	add(d, &d.module.Checks, "check.", b.labels[0], b.at, c)
+}
+
+func (d *decoder) dataOfCheck(b *block) {
+	if repeat := cmp.Or(b.find("count"), b.find("for_each")); repeat != nil {
+		d.fail(repeat.at, "move the data block out of the check block", "the data source of a check cannot have %s", repeat.name)
+	}
+	d.resource(b)
+	d.module.Resources.Get(addressOf(b)).IsInCheck = true
 }
 
 // repeated takes what resources and calls share, but for their arguments, and returns the place of those.

@@ -259,6 +259,9 @@ func (d *decoder) checkReferences() {
 			names = m.Calls.Names
 		case "resource":
 			names, prefix = m.Resources.Names, ""
+			if r := m.Resources.Get(ref.Name); r != nil && r.IsInCheck && !ref.isInItsCheck {
+				d.fail(ref.SrcRange, "move the data block out of the check block", "only its check block can read %s", ref.Name)
+			}
 		case "count":
 			names = []string{"index"}
 		case "each":

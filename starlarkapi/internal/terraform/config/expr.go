@@ -48,7 +48,9 @@ type Ref struct {
 	IsTried bool
 	// IsInPath says that it goes into the path of a file that a function reads.
 	IsInPath bool
-	slot     int
+	// isInItsCheck says that it names the data source of the check block that it stands in.
+	isInItsCheck bool
+	slot         int
 }
 
 // Step takes an attribute or an element of a value, or is a splat.
@@ -103,6 +105,31 @@ func (e *Expr) Evaluate(functions *hcl.EvalContext, bindings []Binding) (result 
 		}
 	}()
 	return e.syntax.Value(withFrame(functions, bindings))
+}
+
+// Literal returns the parts of e that are written out, and unknowns for all that is computed.
+func (e *Expr) Literal() cty.Value {
+	items := make([]cty.Value, len(e.Items))
+	attributes := map[string]cty.Value{}
+	for i, item := range e.Items {
+		items[i] = item.Literal()
+		if e.IsObject {
+			attributes[e.Keys[i]] = items[i]
+		}
+	}
+	switch {
+	case e.IsTuple:
+		return cty.TupleVal(items)
+	case e.IsObject:
+		return cty.ObjectVal(attributes)
+	case len(e.Refs) > 0:
+		return cty.DynamicVal
+	}
+	v, problems := e.Evaluate(&hcl.EvalContext{}, nil) // with no functions
+	if problems.HasErrors() {
+		return cty.DynamicVal
+	}
+	return v
 }
 
 // Key returns the attribute's name or the element's key, if the bindings so far make that known.

@@ -13,13 +13,13 @@ import (
 // The parent of a file's own blocks is "".
 func labelCount(parent, kind string) int {
 	switch parent + "/" + kind {
-	case "/resource", "/data", "/ephemeral":
+	case "/resource", "/data", "/ephemeral", "check/data":
 		return 2
 	case "/variable", "/output", "/module", "/provider", "/check", "resource/provisioner", "removed/provisioner",
 		"terraform/backend", "terraform/provider_meta":
 		return 1
 	case "/terraform", "/locals", "/moved", "/removed", "/import", "terraform/required_providers", "terraform/cloud",
-		"variable/validation", "output/precondition", "resource/lifecycle", "data/lifecycle", "removed/lifecycle",
+		"variable/validation", "output/precondition", "check/assert", "resource/lifecycle", "data/lifecycle", "removed/lifecycle",
 		"lifecycle/precondition", "lifecycle/postcondition", "resource/connection", "provisioner/connection", "dynamic/content":
 		return 0
 	}

@@ -129,7 +129,7 @@ func (d *decoder) readFolder(address string, pos runtime.Pos) (all body) {
 	}
 	var overrides []*block
 	for _, name := range names {
-		file := d.readFile(name, "", pos)
+		file := d.readFile(d.module.file(name), "", pos)
 		all.attributes = append(all.attributes, file.attributes...)
 		if isOverrideFile(name) {
 			overrides = append(overrides, file.blocks...)
@@ -143,10 +143,14 @@ func (d *decoder) readFolder(address string, pos runtime.Pos) (all body) {
 	return all
 }
 
-// readFile parses a file of the module's folder. kind is as for [decoder.jsonFile].
-func (d *decoder) readFile(base, kind string, pos runtime.Pos) body {
-	dir := d.module.Dir
-	name, text, err := d.loader.Opener.ReadScript(source.Location{Path: filepath.Join(dir.Path, base), Library: dir.Library})
+// file returns where a file of the module's folder is.
+func (m *Module) file(name string) source.Location {
+	return source.Location{Path: filepath.Join(m.Dir.Path, name), Library: m.Dir.Library}
+}
+
+// readFile parses a file. kind is as for [decoder.jsonFile].
+func (d *decoder) readFile(at source.Location, kind string, pos runtime.Pos) body {
+	name, text, err := d.loader.Opener.ReadScript(at)
 	if err != nil {
 		d.loader.fail(pos, err)
 		return body{}
@@ -155,7 +159,7 @@ func (d *decoder) readFile(base, kind string, pos runtime.Pos) body {
 		d.fail(hcl.Range{Filename: name, Start: hcl.Pos{Line: line}}, "", "this is nested more than %d deep, which is the limit", maxNesting)
 		return body{}
 	}
-	if strings.HasSuffix(base, ".json") {
+	if strings.HasSuffix(at.Path, ".json") {
 		return d.jsonFile(name, text, kind)
 	}
 	file, problems := hclsyntax.ParseConfig([]byte(text), name, hcl.InitialPos)
@@ -188,21 +192,26 @@ type Given struct {
 	At    hcl.Range
 }
 
-// Values reads the variable files that Terraform reads unasked in a root module.
-func (l *Loader) Values(m *Module, pos runtime.Pos) map[string]Given {
-	var first, then []string
+// VariableFiles lists the files that Terraform reads unasked in a root module, in the order in which it does.
+func (l *Loader) VariableFiles(m *Module) []source.Location {
+	var first, then []source.Location
 	for _, name := range l.fileNames(m.Dir) {
 		if native := strings.TrimSuffix(name, ".json"); native == "terraform.tfvars" {
-			first = append(first, name)
+			first = append(first, m.file(name))
 		} else if strings.HasSuffix(native, ".auto.tfvars") {
-			then = append(then, name)
+			then = append(then, m.file(name))
 		}
 	}
-	d := &decoder{loader: l, module: m}
+	return slices.Concat(first, then)
+}
+
+// Values reads variable files, of which the later win.
+func (l *Loader) Values(files []source.Location, pos runtime.Pos) map[string]Given {
+	d := &decoder{loader: l}
 	values := map[string]Given{}
-	for _, name := range slices.Concat(first, then) {
-		file := d.readFile(name, "values", pos)
-		d.refuseRest(&block{kind: name, body: body{blocks: file.blocks}})
+	for _, at := range files {
+		file := d.readFile(at, "values", pos)
+		d.refuseRest(&block{kind: filepath.Base(at.Path), body: body{blocks: file.blocks}})
 		for _, a := range file.attributes {
 			values[a.name] = Given{d.constant(a, cty.DynamicPseudoType), a.at}
 		}
@@ -217,7 +226,7 @@ func (l *Loader) PinnedVersions(m *Module, pos runtime.Pos) map[string]string {
 		return nil
 	}
 	d := &decoder{loader: l, module: m}
-	file := d.readFile(name, "", pos)
+	file := d.readFile(d.module.file(name), "", pos)
 	versions := map[string]string{}
 	for _, b := range file.takeBlocks("provider") {
 		if len(b.labels) == 1 {

@@ -27,6 +27,9 @@ type Module struct {
 	// Forgotten lists what its removed blocks say is not to be destroyed.
 	Forgotten []Target
 	Imports   []*Import
+	Checks    Named[*Check]
+	// Backend is nil unless the module says where Terraform keeps its state.
+	Backend *Backend
 	// Aliases lists the configurations of providers that its caller has to pass.
 	Aliases []ProviderKey
 
@@ -73,6 +76,16 @@ type Output struct {
 // Condition is a validation, a precondition or a postcondition.
 type Condition struct{ Test, Message *Expr }
 
+// Check is a check block. Its data source is among the module's.
+type Check struct{ Assertions []Condition }
+
+// Backend is a backend block or a cloud block.
+type Backend struct {
+	At hcl.Range
+	// Kind is a backend's label, or "cloud".
+	Kind string
+}
+
 // Repeated is what resources and calls of modules share.
 type Repeated struct {
 	At hcl.Range
@@ -89,6 +102,8 @@ type Resource struct {
 	Repeated
 	Type   string
 	IsData bool
+	// IsInCheck is set for the data source of a check block.
+	IsInCheck bool
 	// Provider is zero for a type that is built in.
 	Provider ProviderKey
 
@@ -110,7 +125,12 @@ type Resource struct {
 const (
 	TypeNull = "null_resource"
 	TypeData = "terraform_data"
+	// TypeRemoteState is a data source.
+	TypeRemoteState = "terraform_remote_state"
 )
+
+// IsRemoteState reports whether r reads the outputs of another state.
+func (r *Resource) IsRemoteState() bool { return r.IsData && r.Type == TypeRemoteState }
 
 // Connection is a connection block.
 type Connection struct {

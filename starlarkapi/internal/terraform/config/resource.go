@@ -1,25 +1,35 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 )
 
+// addressOf returns the address of a resource block or a data block.
+func addressOf(b *block) string {
+	address := strings.Join(b.labels, ".")
+	if b.kind == "data" {
+		return "data." + address
+	}
+	return address
+}
+
 func (d *decoder) resource(b *block) {
 	firstRef := len(d.refs)
 	repeated, in := d.repeated(b)
 	r := &Resource{Repeated: repeated, Type: b.labels[0], IsData: b.kind == "data"}
-	address := r.Type + "." + r.Name
-	if r.IsData {
-		address = "data." + address
-	}
-	add(d, &d.module.Resources, "", address, b.at, r)
+	add(d, &d.module.Resources, "", addressOf(b), b.at, r)
 	providerName, _, _ := strings.Cut(r.Type, "_")
 	r.Provider = d.module.ProviderKey(providerName)
 	if a := b.take("provider"); a != nil {
 		r.Provider = d.providerKey(a.syntax)
+	}
+	if r.IsRemoteState() {
+		r.Provider = ProviderKey{}
+		d.refuseRest(b, "backend", "config", "workspace", "defaults")
 	}
 	if lifecycle := d.atMostOne(b, "lifecycle"); lifecycle != nil {
 		d.lifecycle(r, lifecycle, in)
@@ -34,8 +44,6 @@ func (d *decoder) resource(b *block) {
 	case r.Type == TypeData && !r.IsData:
 		r.Provider = ProviderKey{}
 		d.refuseRest(b, "input", "triggers_replace")
-	case r.Type == "terraform_remote_state":
-		d.fail(b.at, "read the other state with outputs(...) in the script, and pass that in", "terraform_remote_state is not supported")
 	}
 	r.Arguments = d.arguments(&b.body, in)
 	for _, ref := range d.refs[firstRef:] {
@@ -82,16 +90,12 @@ func (d *decoder) provisioners(r *Resource, b *block, in place) {
 		p.Continues = d.isKeyword(declared.take("on_failure"), "continue", "fail")
 		p.Connection = d.connection(d.atMostOne(declared, "connection"), r.Connection, in)
 		d.checkProvisioner(p.Kind, declared)
-		if p.Kind != "local-exec" && p.Connection == nil && r.Connection == nil {
+		switch c := cmp.Or(p.Connection, r.Connection); {
+		case p.Kind == "local-exec":
+		case c == nil:
 			d.fail(p.At, "add connection { host = ... }", "a %s provisioner needs a connection block", p.Kind)
-		}
-		if c := p.Connection; p.Kind != "local-exec" {
-			if c == nil {
-				c = r.Connection
-			}
-			if c != nil && c.Arguments.Get("host") == nil {
-				d.fail(c.At, "", "a connection block needs the argument host")
-			}
+		case c.Arguments.Get("host") == nil:
+			d.fail(c.At, "", "a connection block needs the argument host")
 		}
 		p.Arguments = d.arguments(&declared.body, in)
 		r.Provisioners = append(r.Provisioners, p)
