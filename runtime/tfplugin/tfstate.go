@@ -90,9 +90,8 @@ func ReadState(data []byte) (adoptions []runtime.Adoption, warnings []*runtime.D
 	resources = slices.DeleteFunc(resources, func(r tfResource) bool { return r.Mode != "managed" })
 	chooseNames(resources)
 	var book addressBook
-	hasRenamed := false
 	for _, resource := range resources {
-		for _, instance := range resource.Instances {
+		for i, instance := range resource.Instances {
 			original := resource.originalAddress(instance)
 			if instance.abandoned() {
 				warnings = append(warnings, &runtime.Diagnostic{
@@ -107,11 +106,8 @@ func ReadState(data []byte) (adoptions []runtime.Adoption, warnings []*runtime.D
 			if err != nil {
 				return nil, nil, fmt.Errorf("%s: %w", original, err)
 			}
-			if warning := resource.warning(instance, adoption.Address); warning != nil {
+			if warning := resource.warning(instance, adoption.Address, i == 0); warning != nil {
 				warnings = append(warnings, warning)
-			} else if resource.Type == terraformData && !hasRenamed {
-				warnings = append(warnings, renamedWarning(original, adoption.Address))
-				hasRenamed = true
 			}
 			adoptions = append(adoptions, adoption)
 		}
@@ -144,7 +140,7 @@ func parseState(data []byte) ([]tfResource, error) {
 }
 
 // warning says what the user must know of an instance that is adopted under address, if anything.
-func (r tfResource) warning(instance tfInstance, address string) *runtime.Diagnostic {
+func (r tfResource) warning(instance tfInstance, address string, isFirst bool) *runtime.Diagnostic {
 	original := r.originalAddress(instance)
 	switch {
 	case instance.Deposed != "":
@@ -156,16 +152,13 @@ func (r tfResource) warning(instance tfInstance, address string) *runtime.Diagno
 			Summary: fmt.Sprintf("%s has destroy = false; it is adopted as %s, with prevent_destroy", original, address),
 			Hint:    `declare it with lifecycle = {"prevent_destroy": True}, or it loses that protection`,
 		}
+	case r.Type == terraformData && isFirst: // one stands for its block
+		return &runtime.Diagnostic{
+			Summary: fmt.Sprintf("%s is adopted as %s", original, address),
+			Hint:    `terraform_module needs no change; to declare it in Starlark, give its triggers_replace as triggers: a map as it is, and anything else as {"replace": ...}`,
+		}
 	}
 	return nil
-}
-
-// renamedWarning says that a terraform_data, like any other, is adopted under another type.
-func renamedWarning(original, address string) *runtime.Diagnostic {
-	return &runtime.Diagnostic{
-		Summary: fmt.Sprintf("%s is adopted as %s, and so is any other terraform_data as a null_resource", original, address),
-		Hint:    `terraform_module needs no change; in Starlark, give its triggers_replace as triggers: a map as it is, and anything else as {"replace": ...}`,
-	}
 }
 
 func (r tfResource) adopt(instance tfInstance) (runtime.Adoption, error) {
