@@ -68,9 +68,9 @@ func (s *site) compute(e *config.Expr) term.Node {
 	bindings := make([]config.Binding, len(e.Refs))
 	inputs := make([]*term.Term, len(e.Refs))
 	for i, ref := range e.Refs {
-		var isEnd func(term.Node) bool
-		if ref.IsTried && ref.Kind != "resource" {
-			isEnd = isProvided // an attribute that its type lacks is then an error that try(...) sees
+		// An attribute that a type or another state lacks must be an error that try(...) sees.
+		isEnd := func(node term.Node) bool {
+			return ref.IsTried && (isStack(node) || ref.Kind != "resource" && isProvided(node))
 		}
 		node, taken := s.follow(ref, bindings, isEnd)
 		if len(e.Refs) == 1 && ref == e.AsRef() && taken == len(ref.Steps) {
@@ -150,7 +150,7 @@ func (s *site) follow(ref *config.Ref, bindings []config.Binding, isEnd func(ter
 	pos := config.Pos(ref.SrcRange)
 	node = s.root(ref)
 	for _, step := range ref.Steps {
-		if isEnd != nil && isEnd(node) {
+		if isEnd(node) {
 			break
 		}
 		var next term.Node

@@ -27,6 +27,8 @@ import (
 type remoteState struct {
 	// content is its outputs, or the text of a Terraform state.
 	content *term.Term
+	// stack is set if they are those of outputs(...).
+	stack *runtime.Resource
 	pos     runtime.Pos
 	isUsed  bool
 }
@@ -39,15 +41,35 @@ func (p *project) readRemoteStates(c *eval.Call) error {
 	}
 	pos := c.PosOf("remote_states")
 	for _, pair := range pairs {
-		var expr *runtime.Expr
-		if stack := declare.OutputsOf(pair[1]); stack != nil {
-			expr = runtime.Attribute(pos, stack, program.AllAttributes)
-		} else if expr, err = c.Engine.ToExpr(pair[1]); err != nil {
+		given := &remoteState{stack: declare.OutputsOf(pair[1]), pos: pos}
+		p.remoteStates[string(pair[0].(starlark.String))] = given
+		if given.stack != nil {
+			given.content = term.Of(pos, program.Attributes(pos, given.stack), cty.DynamicVal)
+			continue
+		}
+		expr, err := c.Engine.ToExpr(pair[1])
+		if err != nil {
 			return c.Place("remote_states", err)
 		}
-		p.remoteStates[string(pair[0].(starlark.String))] = &remoteState{content: fromScript(c.Eval, pos, expr).Whole(pos), pos: pos}
+		given.content = fromScript(c.Eval, pos, expr).Whole(pos)
 	}
 	return nil
+}
+
+// Whole implements [term.Node].
+func (r *remoteState) Whole(runtime.Pos) *term.Term { return r.content }
+
+// Part implements [term.Node] for a stack. A saved plan is then bound only to the outputs that are read.
+func (r *remoteState) Part(pos runtime.Pos, key cty.Value) term.Node {
+	if key.Type() != cty.String || key.AsString() == program.AllAttributes {
+		return nil
+	}
+	return term.Of(pos, runtime.Attribute(pos, r.stack, key.AsString()), cty.DynamicVal)
+}
+
+func isStack(node term.Node) bool {
+	_, ok := node.(*remoteState)
+	return ok
 }
 
 // warnOfUnusedRemoteStates catches a misspelt name, for which a block would go on reading a file that is out of date.
@@ -67,24 +89,31 @@ func (s *site) remoteState(g *group, block *config.Resource) term.Node {
 	for _, name := range names {
 		attributes = append(attributes, s.evaluate(block.Arguments.Get(name)))
 	}
-	defaults := s.evaluate(block.Arguments.Get("defaults"))
-	outputs := s.derive(block.At, func(_ context.Context, v []cty.Value) (cty.Value, error) {
-		return outputsIn(v[0], v[1])
-	}, s.remoteContent(block), defaults)
-	waits := g.waits(s.scope, &block.Repeated)
-	if waits.all != nil {
-		outputs = outputs.After(config.Pos(block.At), nil, waits.all)
-	}
-	return term.Object(append(names, "outputs"), append(attributes, outputs))
+	return term.Object(append(names, "outputs"), append(attributes, s.remoteOutputs(g, block)))
 }
 
-// remoteContent returns what the script gives for a terraform_remote_state, or else the text of a local backend's state.
-func (s *site) remoteContent(block *config.Resource) *term.Term {
+func (s *site) remoteOutputs(g *group, block *config.Resource) term.Node {
 	name := s.scope.address + config.WithKey(block.Name, s.key)
-	if given := s.remoteStates[name]; given != nil {
-		given.isUsed = true
-		return given.content
+	given := s.remoteStates[name]
+	if given == nil {
+		given = &remoteState{content: s.localState(name, block)}
 	}
+	given.isUsed = true
+	defaults, after := s.evaluate(block.Arguments.Get("defaults")), g.waits(s.scope, &block.Repeated).all
+	if given.stack != nil && defaults.IsNull() && after == nil {
+		return given
+	}
+	outputs := s.derive(block.At, func(_ context.Context, v []cty.Value) (cty.Value, error) {
+		return outputsIn(v[0], v[1])
+	}, given.content, defaults)
+	if after == nil {
+		return outputs
+	}
+	return outputs.After(config.Pos(block.At), nil, after)
+}
+
+// localState returns the text of the state that a block names, if that is in a local backend.
+func (s *site) localState(name string, block *config.Resource) *term.Term {
 	backend := textOf(s.argument(block.Arguments, "backend", cty.String).Static)
 	if backend != "local" {
 		hint := fmt.Sprintf("say what it reads: remote_states = {%q: outputs(...)}, or the text of Terraform's state", name)
