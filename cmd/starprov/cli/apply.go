@@ -83,7 +83,7 @@ func (f *applyFlags) apply(ctx context.Context, w *watcher, operands []string) (
 	}
 	defer db.Close()
 	defer w.start(ctx, s, program)()
-	f.options.Events = w.display.Event
+	f.options.Events = w.event
 	f.options.Approve = func(ctx context.Context, plan *runtime.Plan) error { return f.approve(ctx, w, plan) }
 	return runtime.Apply(ctx, program, db, s.runtimeOptions(f.options))
 }
@@ -133,6 +133,7 @@ func (f *applyFlags) approve(ctx context.Context, w *watcher, plan *runtime.Plan
 		return nil // the plan follows as an event
 	}
 	defer w.display.Pause()()
+	w.newWarnings(plan) // they are shown with it
 	err := showPlan(w.env, plan, false)
 	switch {
 	case plan.Empty():

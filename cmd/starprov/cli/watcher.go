@@ -26,6 +26,8 @@ type watcher struct {
 	display *progress.Display
 	logs    *progress.Logs
 	imports render.Imports
+	// warned holds the text of each warning of a plan that has been shown.
+	warned map[string]bool
 }
 
 // start opens the display, which stop closes.
@@ -125,4 +127,29 @@ func unreportedErrors(ctx context.Context, result *runtime.Result, err error) []
 		return nil
 	}
 	return render.Findings(nil, err)
+}
+
+// event shows an event. Of a later round that nobody is asked about, it shows the warnings that are new.
+func (w *watcher) event(e runtime.Event) {
+	w.display.Event(e)
+	if e.Kind != runtime.Planned || w.asJSON {
+		return
+	}
+	for _, warning := range w.newWarnings(e.Plan) {
+		w.display.Event(runtime.Event{Kind: runtime.Warning, Time: e.Time, Address: warning.Address, Diagnostic: warning})
+	}
+}
+
+// newWarnings returns those of a plan that it has not returned before.
+func (w *watcher) newWarnings(plan *runtime.Plan) (warnings []*runtime.Diagnostic) {
+	if w.warned == nil {
+		w.warned = map[string]bool{}
+	}
+	for _, warning := range plan.Warnings {
+		if text := warning.Error(); !w.warned[text] {
+			w.warned[text] = true
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
 }
