@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/starprov/starprov/internal/hint"
+	"github.com/starprov/starprov/internal/tfaddress"
 	"github.com/starprov/starprov/runtime"
 )
 
@@ -22,12 +22,7 @@ func (p addressPart) flat() string {
 	if !p.keyed {
 		return p.name
 	}
-	return p.name + "-" + strings.Map(func(r rune) rune {
-		if strings.ContainsRune("/:*?[", r) || unicode.IsControl(r) {
-			return '_'
-		}
-		return r
-	}, p.key)
+	return tfaddress.Instance(p.name, p.key)
 }
 
 func splitAddress(address string) (parts []addressPart, err error) {

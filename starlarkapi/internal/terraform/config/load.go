@@ -1,7 +1,7 @@
 package config
 
 import (
-	"errors"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// MaxDepth bounds how deep modules call modules.
-	MaxDepth = 50
+	// maxDepth bounds how deep modules call modules.
+	maxDepth = 50
 	// maxNesting bounds brackets within brackets, for each of which the parser recurses.
 	maxNesting = 1000
 )
@@ -67,8 +67,8 @@ func (l *Loader) Load(from source.Location, address, version string, pos runtime
 	case slices.Contains(l.loading, m):
 		l.fail(pos, &runtime.Diagnostic{Summary: "this source is the module itself, or one that calls it", Hint: "a module cannot call itself, even with count = 0"})
 		return nil
-	case len(l.loading) >= MaxDepth:
-		l.fail(pos, errors.New("modules are nested more than 50 deep, which is the limit"))
+	case len(l.loading) >= maxDepth:
+		l.fail(pos, fmt.Errorf("modules are nested more than %d deep, which is the limit", maxDepth))
 		return nil
 	case m != nil:
 		return m

@@ -3,11 +3,12 @@ package config
 import (
 	"errors"
 	"strings"
-	"unicode"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/starprov/starprov/internal/tfaddress"
 )
 
 // Target is the Terraform address of a module, a resource, or an instance of either.
@@ -129,16 +130,9 @@ func WithKey(name string, key cty.Value) string {
 	switch key.Type() {
 	case cty.Number:
 		index, _ := key.AsBigFloat().Int(nil)
-		return name + "-" + index.String()
+		return tfaddress.Instance(name, index.String())
 	case cty.String:
-		return name + "-" + strings.Map(allowedInName, key.AsString())
+		return tfaddress.Instance(name, key.AsString())
 	}
 	return name
-}
-
-func allowedInName(r rune) rune {
-	if strings.ContainsRune("/:*?[", r) || unicode.IsControl(r) {
-		return '_'
-	}
-	return r
 }
