@@ -110,6 +110,7 @@ func declareModule(c *eval.Call) (starlark.Value, error) {
 func (u *unit) declareRoot(c *eval.Call, root *scope) error {
 	declared := &c.Eval.Declared
 	earlier := len(declared.Resources)
+	u.rootPrefix = root.prefix()
 	if err := u.run(func() { u.open(root).readImports() }); err != nil || u.failures > 0 {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
@@ -28,9 +29,9 @@ type remoteState struct {
 	// content is its outputs, or the text of a Terraform state.
 	content *term.Term
 	// stack is set if they are those of outputs(...).
-	stack *runtime.Resource
-	pos     runtime.Pos
-	isUsed  bool
+	stack  *runtime.Resource
+	pos    runtime.Pos
+	isUsed bool
 }
 
 // readRemoteStates takes the argument remote_states.
@@ -76,7 +77,7 @@ func isStack(node term.Node) bool {
 func (u *unit) warnOfUnusedRemoteStates() {
 	for _, name := range slices.Sorted(maps.Keys(u.remoteStates)) {
 		dir, base := path.Split(name)
-		if given := u.remoteStates[name]; !given.isUsed && !u.mayBeLate(dir+"data."+config.TypeRemoteState+"."+base) {
+		if given := u.remoteStates[name]; !given.isUsed && !u.mayBeLate(u.rootPrefix+dir+"data."+config.TypeRemoteState+"."+base) {
 			u.into.Warn(&runtime.Diagnostic{Pos: given.pos, Summary: "no terraform_remote_state is named " + name})
 		}
 	}
@@ -93,7 +94,7 @@ func (s *site) remoteState(g *group, block *config.Resource) term.Node {
 }
 
 func (s *site) remoteOutputs(g *group, block *config.Resource) term.Node {
-	name := s.scope.address + config.WithKey(block.Name, s.key)
+	name := strings.TrimPrefix(s.scope.address, s.rootPrefix) + config.WithKey(block.Name, s.key)
 	given := s.remoteStates[name]
 	if given == nil {
 		given = &remoteState{content: s.localState(name, block)}

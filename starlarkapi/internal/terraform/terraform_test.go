@@ -339,7 +339,7 @@ func TestWhatIsNoRemoteStateIsRefused(t *testing.T) {
 		"[]":   "must be outputs(...), a dict or a string",
 		"None": "must be outputs(...), a dict or a string",
 	} {
-		_, err := evaluate(t, `terraform_module("", ".", remote_states = {"a": `+given+`})`, "main.tf", `data "terraform_remote_state" "a" {}`)
+		_, err := evaluate(t, `terraform_module("m", ".", remote_states = {"a": `+given+`})`, "main.tf", `data "terraform_remote_state" "a" {}`)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "swordfish") {
 			t.Errorf("%s\nwant %s, got: %v", given, want, err)
 		}

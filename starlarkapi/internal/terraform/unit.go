@@ -26,6 +26,8 @@ type project struct {
 	eval *eval.Evaluation
 	// rootPath and workspace are path.root and terraform.workspace.
 	rootPath, workspace string
+	// rootPrefix is what the addresses of the called module start with.
+	rootPrefix string
 	// passed holds the providers that the script passed, and defaults those of them that are alone of their source.
 	passed, defaults map[config.ProviderKey]*runtime.ProviderConfig
 	// pinned holds the versions in a project's .terraform.lock.hcl, by the providers' sources.
