@@ -47,6 +47,30 @@ def _ensure_directory(host, path, mode, owner, group, recurse):
 
 _directory = operation(_ensure_directory)
 
+def touch(path, mode = None, owner = None, group = None, create = True, **options):
+    """Makes an empty file if there is none, and corrects what is given. Its content and times stay.
+
+    Args:
+      mode: such as "0640". A new file gets "0644" without it.
+      create: with False, a missing file is an error.
+    """
+    flag("create", create)
+    return _touch(tidy("path", path), permissions(mode), account("owner", owner), account("group", group), create, **options)
+
+def _ensure_touched(host, path, mode, owner, group, create):
+    path, info = follow(host, on_host(host, path))
+    if info and info.type != "file":
+        fail("%s is there, and is not a file" % path)
+    if not info and not create:
+        fail(path + " does not exist")
+    if info:
+        host.own("file " + path, [], made = False)
+        set_access(host, path, mode, owner, group)
+    else:
+        host.do(file(path, content = "", mode = mode or None, owner = owner or None, group = group or None))
+
+_touch = operation(_ensure_touched)
+
 def absent(path, **options):
     """Removes a file, a link, or a folder with all that it holds. It refuses a home, the system's own folders, and mounts."""
     return _absent(removable(path), **options)
