@@ -194,13 +194,20 @@ func outputPattern(shown string) *regexp.Regexp {
 func TestLinksInDocs(t *testing.T) {
 	link := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 	code := regexp.MustCompile("`[^`\n]*`")
+	anchors := map[string][]string{}
+	anchorsIn := func(path string) []string {
+		if anchors[path] == nil {
+			anchors[path] = anchorsOf(readFile(t, path))
+		}
+		return anchors[path]
+	}
 	for _, page := range pages() {
 		prose := code.ReplaceAllString(fence.ReplaceAllString(readFile(t, page), ""), "")
 		for _, match := range link.FindAllStringSubmatch(prose, -1) {
 			target := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page)))
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s links to %s, which does not exist", filepath.Base(page), match[1])
-			} else if match[2] != "" && !slices.Contains(anchorsOf(readFile(t, target)), match[2]) {
+			} else if match[2] != "" && !slices.Contains(anchorsIn(target), match[2]) {
 				t.Errorf("%s links to %s#%s, but there is no such heading", filepath.Base(page), match[1], match[2])
 			}
 		}

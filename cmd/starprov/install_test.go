@@ -53,6 +53,7 @@ func TestInstallFromArchive(t *testing.T) {
 
 func TestInstallFromGit(t *testing.T) {
 	t.Parallel()
+	need.Full(t) // a clone has another path each time, so the whole module is compiled anew
 	need.Program(t, "git")
 	realBinary(t)
 	dir, env := t.TempDir(), hermeticEnv(t.TempDir())

@@ -99,7 +99,7 @@ type windowsCase struct {
 
 func TestWindowsExample(t *testing.T) {
 	t.Parallel()
-	cases := []windowsCase{{hosts: 1}, {hosts: 2, twoShells: true}, {hosts: 3, flood: true}, {hosts: 7}, {hosts: 3, wine: true}}
+	cases := []windowsCase{{hosts: 2, twoShells: true}, {hosts: 3, flood: true}, {hosts: 1, wine: true}}
 	if need.IsFull() {
 		cases = []windowsCase{{hosts: 3, wine: true}}
 		for _, n := range []int{1, 2, 3, 7, 50} {

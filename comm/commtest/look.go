@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 // lookCases are left out for a connection that is no [comm.Looker].
@@ -27,9 +28,7 @@ var lookCases = []testCase{
 func (m *machine) look(look comm.Look) comm.Sight {
 	m.Helper()
 	looker, ok := m.conn.(comm.Looker)
-	if !ok {
-		m.Skip("the connection cannot look")
-	}
+	need.That(m, ok, "a connection that is a comm.Looker")
 	look.Paths = slices.Clone(look.Paths)
 	for i, question := range look.Paths {
 		if question.Path[0] != '/' {
@@ -157,9 +156,7 @@ func lookWithSudo(m *machine) {
 
 func runBatch(m *machine) {
 	runner, ok := m.conn.(comm.BatchRunner)
-	if !ok {
-		m.Skip("the connection runs no batches")
-	}
+	need.That(m, ok, "a connection that is a comm.BatchRunner")
 	commands := []comm.Command{
 		{Lines: []string{`printf %s "$A"; echo e >&2; cd /`, "false", "echo never"}, Env: map[string]string{"A": "a b"}},
 		{Lines: []string{`echo "${A-unset}"; exit 7`}},

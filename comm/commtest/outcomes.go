@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 // outcomeCases are left out for a connection that is no [comm.BackupUploader]. Those came with Adjusted.
@@ -17,9 +18,7 @@ var outcomeCases = []testCase{
 func (m *machine) backupUploader() comm.BackupUploader {
 	m.Helper()
 	uploader, ok := m.conn.(comm.BackupUploader)
-	if !ok {
-		m.Skip("the connection keeps no backups")
-	}
+	need.That(m, ok, "a connection that is a comm.BackupUploader")
 	return uploader
 }
 

@@ -29,7 +29,7 @@ func TestConformanceUnderWine(t *testing.T) {
 	host := fleet.Start(t, winhost.Options{Wine: true})
 	commtest.Run(t, commtest.Target{
 		Dial: func(t *testing.T) comm.Conn { return dialPatiently(t, host) },
-		Home: host.Home, Dialect: commtest.Windows(), Cut: host.Cut,
+		Home: host.Home, Dialect: commtest.Windows(), Cut: host.Cut, Quick: !need.IsFull(),
 	})
 	wantOnlyTheCutCommandsFile(t, host)
 }

@@ -5,16 +5,9 @@ import (
 	"os"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 )
-
-// These may skip by themselves.
-var skippers = []string{
-	"internal/testenv/need",
-	"comm/commtest", // it leaves out the cases of an optional interface that a connection lacks
-}
 
 // .ci/test lists only the skips that go through internal/testenv/need, and fails only for those.
 func TestEverySkipSaysWhatItNeeds(t *testing.T) {
@@ -28,7 +21,7 @@ func TestEverySkipSaysWhatItNeeds(t *testing.T) {
 		switch {
 		case err != nil:
 			return err
-		case entry.IsDir() && name != "." && (strings.HasPrefix(entry.Name(), ".") || slices.Contains(skippers, name)):
+		case entry.IsDir() && name != "." && (strings.HasPrefix(entry.Name(), ".") || name == "internal/testenv/need"):
 			return fs.SkipDir
 		case pattern == nil:
 			return nil
