@@ -165,7 +165,11 @@ func (r *taskRun) playListed(ctx context.Context, st *steps.Step, at position) *
 	}
 	at.listed = st
 	at.isSecret = r.task.HadSecret[st]
-	return r.playStep(ctx, st, at)
+	o := r.playStep(ctx, st, at)
+	if st.Operation != nil && o.doubt != "" && o.doubt == r.cause(at) {
+		o.doubt = "it looks at the host again after a change of its own"
+	}
+	return o
 }
 
 // cause names a listed step as what makes others unsure.
