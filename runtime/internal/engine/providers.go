@@ -78,11 +78,12 @@ func (r *round) providerSpecOf(l *record.Life) *program.ProviderConfig {
 // since credentials change, and else as it was recorded.
 func (r *round) providerOf(ctx context.Context, l *record.Life) (*plugins.Bound, error) {
 	n := r.providerNodeOf(l)
+	home := r.session.lives.Home(l)
 	switch {
 	case l.Provider == "":
 		return plugins.Builtin, nil
-	case l.Home != nil:
-		return l.Home, nil
+	case home != nil:
+		return home, nil
 	case n == nil:
 	case n.bound != nil:
 		return n.bound, nil

@@ -273,7 +273,7 @@ func (r resourceDecider) compare(ctx context.Context) error {
 func (r resourceDecider) keepObject() {
 	d := r.decision
 	if d.proposal.Attributes.IsKnown() && d.proposal.Attributes.Kind() == value.KindMap {
-		d.life.Object = &d.proposal.Object // the same data, in the provider's present schema
+		r.walk.session.lives.SetObject(d.life, &d.proposal.Object) // the same data, in the provider's present schema
 	} else {
 		d.proposal = &provider.Proposal{Object: *d.prior}
 	}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/starprov/starprov/runtime/internal/codec"
 	"github.com/starprov/starprov/runtime/internal/evaluate"
@@ -31,10 +32,15 @@ type Store struct {
 	Warn func(error)
 	// Encrypts reports whether the state is encrypted. It is nil if the store cannot tell.
 	Encrypts func(context.Context) (bool, error)
+
+	// objects guards each life's Object and Home. Whoever opens a tunnel reads those of its machine, without waiting for it.
+	objects sync.RWMutex
 }
 
 // Object returns a life's object as it was last known.
 func (s *Store) Object(l *record.Life) (*provider.Object, error) {
+	s.objects.RLock()
+	defer s.objects.RUnlock()
 	if l.Object != nil {
 		return l.Object, nil
 	}
@@ -42,9 +48,23 @@ func (s *Store) Object(l *record.Life) (*provider.Object, error) {
 	return &provider.Object{Attributes: attributes, Private: l.Private, SchemaVersion: l.SchemaVersion}, err
 }
 
+// SetObject changes what is known of a life's object, but not its record.
+func (s *Store) SetObject(l *record.Life, object *provider.Object) {
+	s.objects.Lock()
+	defer s.objects.Unlock()
+	l.Object = object
+}
+
+// Home returns the earlier configuration of a life's provider that alone can still see it, or nil.
+func (s *Store) Home(l *record.Life) *plugins.Bound {
+	s.objects.RLock()
+	defer s.objects.RUnlock()
+	return l.Home
+}
+
 // SaveObject stages a life with its object.
 func (s *Store) SaveObject(l *record.Life, object *provider.Object) {
-	l.Object = object
+	s.SetObject(l, object)
 	l.Attributes = s.Codec.EncodeAttributes(object.Attributes)
 	l.Private = object.Private
 	l.SchemaVersion = object.SchemaVersion

@@ -58,20 +58,24 @@ func (s *Store) RecordedProvider(l *record.Life, declared *program.ProviderConfi
 // region. The object then lives on where it was, and l.Home is set. declared is as for RecordedProvider.
 func (s *Store) Refresh(ctx context.Context, l *record.Life, b *plugins.Bound, declared *program.ProviderConfig, trust bool) error {
 	object, err := s.Object(l)
-	l.Object = object
+	s.SetObject(l, object)
 	if err != nil || l.Refreshed || trust && l.Intent == "" && l.Provider == b.Key {
 		return err
 	}
 	now, err := read(ctx, b, l)
 	if err == nil && now == nil && l.Config != "" {
-		now, l.Home, err = s.secondLook(ctx, l, b, declared)
+		var home *plugins.Bound
+		now, home, err = s.secondLook(ctx, l, b, declared)
+		s.objects.Lock()
+		l.Home = home
+		s.objects.Unlock()
 	}
 	if err != nil {
 		return err
 	}
 	l.Refreshed = true
 	l.Gone = now == nil
-	l.Object = cmp.Or(now, l.Object)
+	s.SetObject(l, cmp.Or(now, object))
 	return nil
 }
 
