@@ -12,7 +12,11 @@ type Secrecy struct {
 	Transformed bool
 }
 
-var plainSecrecy = &Secrecy{}
+var plainSecrecy, inputsSecrecy = &Secrecy{}, &Secrecy{}
+
+// OfInputs is the mark that a computation gives a result which is secret as a whole, but only by its inputs.
+// It is for starprov's own use, and may change.
+func OfInputs() *Secrecy { return inputsSecrecy }
 
 func (s *Secrecy) union(other *Secrecy) *Secrecy {
 	switch {

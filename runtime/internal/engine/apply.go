@@ -76,6 +76,7 @@ func (s *session) apply(ctx context.Context, lock state.Lock) (*event.Result, er
 		forgetDestroyedDebts(s)
 	}
 	if s.records.Failure() == nil {
+		s.secrets.SaveCache(s.options.filters() || err != nil)
 		s.records.Sweep()
 	}
 	storeErr := s.records.EndWriting(ctx)

@@ -8,6 +8,7 @@ import (
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
 	"github.com/starprov/starprov/runtime/internal/steps"
+	"github.com/starprov/starprov/runtime/internal/vault"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/state"
@@ -38,7 +39,7 @@ func Check(ctx context.Context, prog *program.Program, options Options) error {
 func MakeGraph(prog *program.Program) (*plan.Graph, error) {
 	g, err := graph.Build(prog, nil, steps.NewTable(nil))
 	if err != nil {
-		secrets, _ := newVault(prog, record.NewTable()) // an empty table holds nothing to misread
+		secrets, _ := vault.New(record.NewTable(), prog.Variables, prog.Secrets...) // an empty table holds nothing to misread
 		return nil, problem.Presenter{Sources: prog.Sources, Masker: &secrets.Masker}.PresentAll(err)
 	}
 	return g.Export(g.WithLateWaits()), nil
@@ -50,6 +51,7 @@ func MakePlan(ctx context.Context, prog *program.Program, store state.Store, opt
 	if err != nil {
 		return nil, err
 	}
+	s.secrets.UseDrafts()
 	_, p, err := s.plan(ctx)
 	if err == nil && len(p.Errors) > 0 {
 		err = ErrIncomplete

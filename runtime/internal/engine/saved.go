@@ -22,6 +22,7 @@ import (
 // bindPlan works out all that a plan is bound to.
 func bindPlan(ctx context.Context, r *round, p *plan.Plan) saved.Binding {
 	s := r.session
+	s.secrets.StretchDrafts()
 	bound := bindWork(r, p, saved.Format)
 	bound.Files = s.guard.Listings(bound.Salt, candidateFiles(ctx, s))
 	bound.Shown = review.Encode(p)
@@ -176,9 +177,9 @@ func changeValue(r *round, change *plan.Change) value.Value {
 		}
 		parts = append(parts, n.planned.liveBasis()...)
 		for _, st := range slices.Concat(n.planned.allSteps(), n.planned.destroySteps) {
-			parts = append(parts, value.String(st.Machine))
+			parts = append(parts, value.String(r.session.secrets.Final(st.Machine)))
 			if !st.Built || st.Source == "" && len(st.Reached) == 0 {
-				parts = append(parts, value.String(st.Digest))
+				parts = append(parts, value.String(r.session.secrets.Final(st.Digest)))
 			}
 		}
 	}

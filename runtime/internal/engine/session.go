@@ -122,11 +122,14 @@ func newSession(prog *program.Program, snapshot *state.Snapshot, options Options
 	if err != nil {
 		return nil, err
 	}
-	secrets, err := newVault(prog, records.Table)
+	secrets, err := vault.New(records.Table, prog.Variables, prog.Secrets...)
 	if err != nil {
 		return nil, err
 	}
 	secrets.Undeclared = options.Undeclared
+	if m.isOffline() {
+		secrets.UseDrafts()
+	}
 	s := &session{
 		program:    prog,
 		options:    options,
@@ -166,17 +169,6 @@ func newSession(prog *program.Program, snapshot *state.Snapshot, options Options
 	s.judge = rules.NewJudge(prog.Policies, secrets, s.describer)
 	s.runner = &taskrun.InProcess{Pool: s.pool, Tunnels: s.tunnels, Files: &s.files, Guard: &s.guard, Secrets: secrets, Describer: s.describer, Halted: records.Failure}
 	return s, nil
-}
-
-func newVault(prog *program.Program, table *record.Table) (*vault.Vault, error) {
-	secrets, err := vault.New(table, prog.Variables)
-	if err != nil {
-		return nil, err
-	}
-	for _, secret := range prog.Secrets {
-		secrets.HideRoot(secret)
-	}
-	return secrets, nil
 }
 
 // openSession starts a session on a store's present state.

@@ -39,6 +39,7 @@ func (s *session) unfilteredPlan(ctx context.Context) *unfilteredPlan {
 	if err != nil {
 		return s.unfiltered
 	}
+	other.secrets.UseDrafts()
 	ctx, cancel := context.WithTimeout(quiet.With(ctx), unfilteredLimit)
 	defer cancel()
 	r, err := other.planRound(ctx)

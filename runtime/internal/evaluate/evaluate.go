@@ -213,7 +213,17 @@ func (e *Evaluator) call(ctx context.Context, parts *program.Parts, inputs []val
 	if result.IsSecret() && !value.List(inputs...).HasSecret() {
 		e.Secrets.HideRoot(result)
 	}
+	addsNoSecret := !result.HasSecret()
+	if value.SecrecyOf(result) == value.OfInputs() {
+		addsNoSecret = true
+		result = value.Unmarked(result).Secret()
+	}
 	result = e.Secrets.Derive(result, inputs)
+	if addsNoSecret {
+		e.Secrets.NoteOrigin(result, inputs)
+	} else {
+		e.Secrets.NoteNewSecret(result)
+	}
 	e.Secrets.Hide(result)
 	if result.IsSecret() {
 		e.Secrets.NoteRecipe(result, inputs, func(standIns []value.Value) (value.Value, error) {

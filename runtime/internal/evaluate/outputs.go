@@ -14,7 +14,7 @@ import (
 // checkOutput refuses the read of another state's output that is missing or unreadable. No schema lists those.
 func (e *Evaluator) checkOutput(ctx context.Context, read *program.Parts) error {
 	r := read.Target.(*program.Resource)
-	if !program.ReadsOutputs(r) || e.Mocked {
+	if !program.ReadsOutputs(r) || e.Mocked || read.Name == program.AllAttributes {
 		return nil
 	}
 	outputs := e.Facts.View(ctx, r).Attributes

@@ -25,6 +25,7 @@ func (e *Evaluator) partial(ctx context.Context, parts *program.Parts, inputs []
 func (e *Evaluator) deriveSecrets(v value.Value, inputs []value.Value) value.Value {
 	switch {
 	case v.IsSecret():
+		e.Secrets.NoteNewSecret(v) // it may have been through sensitive(...)
 		return e.Secrets.Derive(v, inputs)
 	case v.HasSecret():
 		v, _ = value.MapItems(v, func(item value.Value) (value.Value, error) { return e.deriveSecrets(item, inputs), nil })

@@ -34,7 +34,8 @@ func (s *Search[T]) In(exprs ...*program.Expr) T {
 
 func (s *Search[T]) in(x *program.Expr) T {
 	if known, ok := s.memo.Load(x); ok {
-		return known.(T)
+		found, _ := known.(T) // nil, if T is an interface
+		return found
 	}
 	var nothing T
 	found, deeper := s.Look(x)

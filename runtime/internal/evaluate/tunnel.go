@@ -29,7 +29,7 @@ func (e *Evaluator) tunnelPort(ctx context.Context, x *program.Expr, inputs []va
 		if e.Mocked && route.Machine == "" { // a test has no lives
 			route.Machine = route.Endpoint.Label()
 		}
-		machines = append(machines, route.Machine)
+		machines = append(machines, e.Secrets.Final(route.Machine))
 	}
 	if err := e.Tunnels.Check(t); err != nil {
 		return value.Value{}, err

@@ -22,6 +22,7 @@ const (
 	WaitsPrefix    = "waits/"    // + digest: a list of addresses that many records wait for
 	turnPrefix     = "turn/"     // + a task's address
 	SaltKey        = "salt"
+	StretchedKey   = "stretched"
 )
 
 // BlobTag is the key under which a stored value refers to a blob record.
@@ -200,6 +201,18 @@ type Output struct {
 	Value  Value  `json:"value"`
 	// Secrets holds the fingerprint of each secret variable that Value names.
 	Secrets map[string]string `json:"secrets,omitempty"`
+}
+
+// Stretched is a cache of the slow part of fingerprints. It needs no feature: a release that ignores it reads the rest rightly.
+type Stretched struct {
+	Roots
+	Sealed []byte `json:"sealed"`
+}
+
+// Roots names secrets of a script: variables, and others by their places among the program's.
+type Roots struct {
+	Variables []string `json:"variables,omitempty"`
+	Literals  []int    `json:"literals,omitempty"`
 }
 
 // HostKey is a key that was accepted as new, for the lives in Machines.

@@ -13,22 +13,29 @@ import (
 const stretchRounds = 30_000
 
 // Digest returns the fingerprint of val as state keeps it, or "" while val is not wholly known.
+// After [Vault.UseDrafts] it may return a draft.
 func (v *Vault) Digest(val value.Value) string {
 	if !val.IsKnown() {
 		return ""
+	}
+	if v.drafts != nil && val.HasSecret() {
+		return v.drafts.digest(val)
 	}
 	return v.Fingerprint(val).Short()
 }
 
 // Fingerprint returns a digest of val that state may keep: its secrets are salted and stretched.
-func (v *Vault) Fingerprint(val value.Value) value.Digest {
+func (v *Vault) Fingerprint(val value.Value) value.Digest { return digestWith(val, v.stretchCached) }
+
+// digestWith returns a digest of val, in which the digest of each secret has gone through protect.
+func digestWith(val value.Value, protect func(value.Digest) value.Digest) value.Digest {
 	switch {
 	case !val.HasSecret():
 		return value.DigestOf(val)
 	case val.IsSecret():
-		return v.stretch(value.DigestOf(val))
+		return protect(value.DigestOf(val))
 	}
-	return value.DigestWith(val, v.Fingerprint)
+	return value.DigestWith(val, func(item value.Value) value.Digest { return digestWith(item, protect) })
 }
 
 // stretch salts a digest and makes it slow to guess. It does that work only once for each.
@@ -50,7 +57,8 @@ func (v *Vault) stretch(sum value.Digest) value.Digest {
 
 // VariableFingerprint returns what state keeps of a secret variable's value.
 func (v *Vault) VariableFingerprint(val value.Value) string {
-	return v.Fingerprint(val.Secret()).Short()
+	// A saved plan binds every variable. If the cache took them all, a token that is new in each run would shut it.
+	return digestWith(val.Secret(), v.stretchUnlessStored).Short()
 }
 
 // VariablesBehind returns the fingerprints of the secret variables that val was made from.

@@ -12,26 +12,23 @@ import (
 	"github.com/starprov/starprov/runtime/value"
 )
 
-// Seal encrypts plain. The nonce comes from the text, so that sealing it again changes no record.
+// Seal encrypts plain, so that only the same values of variables open it.
 func (v *Vault) Seal(variables []string, plain []byte) ([]byte, error) {
-	sealer, nonceKey, err := v.sealer(variables)
+	s, err := v.sealerOf(variables)
 	if err != nil {
 		return nil, err
 	}
-	nonce := authenticate(nonceKey, plain)[:sealer.NonceSize()]
-	return sealer.Seal(slices.Clone(nonce), nonce, plain, nil), nil
+	return s.seal(plain), nil
 }
 
 // Unseal decrypts what Seal returned for the same values of variables.
 func (v *Vault) Unseal(variables []string, sealed []byte) ([]byte, error) {
-	sealer, _, err := v.sealer(variables)
+	s, err := v.sealerOf(variables)
 	if err != nil {
 		return nil, err
 	}
-	if size := sealer.NonceSize(); len(sealed) >= size {
-		if plain, err := sealer.Open(nil, sealed[:size], sealed[size:], nil); err == nil {
-			return plain, nil
-		}
+	if plain, isOpen := s.open(sealed); isOpen {
+		return plain, nil
 	}
 	return nil, &diag.Diagnostic{
 		Summary: "state holds a value that was computed from an earlier value of the secret variable " + strings.Join(variables, ", "),
@@ -39,23 +36,45 @@ func (v *Vault) Unseal(variables []string, sealed []byte) ([]byte, error) {
 	}
 }
 
-// sealer returns a cipher, and a key for nonces, that only the values of variables give.
-func (v *Vault) sealer(variables []string) (cipher.AEAD, []byte, error) {
-	parts := []value.Value{value.String("seal")}
+type sealer struct {
+	cipher   cipher.AEAD
+	nonceKey []byte
+}
+
+func (v *Vault) sealerOf(variables []string) (sealer, error) {
+	var secrets []value.Value
 	for _, name := range variables {
 		val, err := v.Variable(name)
 		if err != nil {
-			return nil, nil, err
+			return sealer{}, err
 		}
-		parts = append(parts, val)
+		secrets = append(secrets, val)
 	}
+	return v.sealerFor("seal", secrets)
+}
+
+// sealerFor returns a sealer that only all of secrets give, after one stretch.
+func (v *Vault) sealerFor(purpose string, secrets []value.Value) (sealer, error) {
+	parts := append([]value.Value{value.String(purpose)}, secrets...)
 	master := v.stretch(value.DigestOf(value.List(parts...)))
-	block, err := aes.NewCipher(authenticate(master[:], []byte("cipher")))
-	if err != nil {
-		return nil, nil, err
+	block, _ := aes.NewCipher(authenticate(master[:], []byte("cipher"))) // the size is valid
+	gcm, err := cipher.NewGCM(block)
+	return sealer{gcm, authenticate(master[:], []byte("nonce"))}, err
+}
+
+// seal takes the nonce from the text, so that sealing it again changes no record.
+func (s sealer) seal(plain []byte) []byte {
+	nonce := authenticate(s.nonceKey, plain)[:s.cipher.NonceSize()]
+	return s.cipher.Seal(slices.Clone(nonce), nonce, plain, nil)
+}
+
+func (s sealer) open(sealed []byte) (plain []byte, isOpen bool) {
+	size := s.cipher.NonceSize()
+	if len(sealed) < size {
+		return nil, false
 	}
-	sealer, err := cipher.NewGCM(block)
-	return sealer, authenticate(master[:], []byte("nonce")), err
+	plain, err := s.cipher.Open(nil, sealed[:size], sealed[size:], nil)
+	return plain, err == nil
 }
 
 func authenticate(key, data []byte) []byte {

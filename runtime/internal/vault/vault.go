@@ -23,7 +23,11 @@ type Vault struct {
 
 	mu        sync.Mutex
 	variables map[string]value.Value
+	literals  []value.Value
 	stretched map[value.Digest]func() value.Digest
+	cache     stretchCache
+	origins   *origins
+	drafts    *drafts // nil unless they are in use
 	// recipes holds, by its digest, how each secret value was computed.
 	recipes     map[value.Digest][]recipe
 	recipeCount int
@@ -31,9 +35,9 @@ type Vault struct {
 	masked, shown, concealed sync.Map
 }
 
-// New returns a vault that knows the secret variables, and keeps its salt in t.
-func New(t *record.Table, variables []program.Variable) (*Vault, error) {
-	v := &Vault{table: t, variables: map[string]value.Value{}, stretched: map[value.Digest]func() value.Digest{}}
+// New returns a vault that knows a program's secret variables and its other secrets, and keeps its salt in t.
+func New(t *record.Table, variables []program.Variable, literals ...value.Value) (*Vault, error) {
+	v := &Vault{table: t, literals: literals, variables: map[string]value.Value{}, stretched: map[value.Digest]func() value.Digest{}}
 	v.recipes = map[value.Digest][]recipe{}
 	for _, variable := range variables {
 		if !variable.Secret || !variable.Value.IsKnown() {
@@ -46,6 +50,10 @@ func New(t *record.Table, variables []program.Variable) (*Vault, error) {
 			v.HideRoot(variable.Value)
 		}
 	}
+	for _, literal := range literals {
+		v.HideRoot(literal)
+	}
+	v.origins = newOrigins(v.variables, literals)
 	salt, err := record.Read[string](t, record.SaltKey)
 	if salt != nil {
 		v.Salt = *salt

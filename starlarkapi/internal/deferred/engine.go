@@ -84,6 +84,7 @@ func (e *Engine) Run(run func() error) error {
 			limit := runtime.Diagnostics(e.halted)[0]
 			diagnostic.Summary = limit.Summary
 			diagnostic.Hint = limit.Hint
+			diagnostic.Cause = limit.Cause
 		} else if e.onSecrets {
 			diagnostic = redacted(diagnostic, err, e.Thread.Name)
 		}

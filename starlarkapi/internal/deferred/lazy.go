@@ -53,8 +53,8 @@ func (e *Engine) spreadFor(x, function starlark.Value) (starlark.Value, error) {
 func (e *Engine) IsComputing() bool { return e.computing }
 
 // SecretFrom returns v, which was made from the known secrets sources or from none, as a secret. In a deferred
-// computation it returns v itself, and makes the computation's result secret.
-func (e *Engine) SecretFrom(v starlark.Value, sources []*Value) (starlark.Value, error) {
+// computation it returns v itself, and makes the computation's result secret. hasOthers says that v was made from more secrets than those.
+func (e *Engine) SecretFrom(v starlark.Value, sources []*Value, hasOthers bool) (starlark.Value, error) {
 	if e.computing {
 		e.madeSecret = true
 		return v, nil
@@ -76,7 +76,8 @@ func (e *Engine) SecretFrom(v starlark.Value, sources []*Value) (starlark.Value,
 		operands = append(operands, source)
 	}
 	first := func(_ *Engine, args starlark.Tuple) (starlark.Value, error) { return args[0], nil }
-	return e.Defer(Operation{Name: "secret from", Secret: true, Run: positional(first)}, operands, nil)
+	op := Operation{Name: "secret from", Secret: true, OfInputs: !hasOthers, Run: positional(first)}
+	return e.Defer(op, operands, nil)
 }
 
 // Redacted returns the error of an operation on secrets without the text that may quote them.

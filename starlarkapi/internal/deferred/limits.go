@@ -5,6 +5,8 @@ import (
 	"runtime/metrics"
 
 	"go.starlark.net/starlark"
+
+	"github.com/starprov/starprov/internal/overlimit"
 )
 
 // The limits of one evaluation, or of one deferred computation.
@@ -39,7 +41,12 @@ type meter struct {
 	baseline  uint64 // the heap at the first check; zero before it
 }
 
-func limitf(format string, args ...any) *Problem { return Errorf(format, args...).Fatal().Safe() }
+// Limitf returns the error for a limit that is passed, which ends the evaluation.
+func Limitf(format string, args ...any) *Problem {
+	problem := Errorf(format, args...).Fatal().Safe()
+	problem.Cause = overlimit.Err
+	return problem
+}
 
 // Charge counts work that a builtin does as steps.
 func (e *Engine) Charge(steps int) error {
@@ -79,19 +86,19 @@ func (e *Engine) Reserve(size int) error {
 // ReserveItems checks that a container of count items may be made, and charges for it.
 func (e *Engine) ReserveItems(count int) error {
 	if count > MaxItems {
-		return limitf("this would make a value of more than %d items, which is the limit", MaxItems).
+		return Limitf("this would make a value of more than %d items, which is the limit", MaxItems).
 			Hint("look for a list that grows by mistake, or a count that is too large")
 	}
 	return e.Charge(count * itemSize / bytesPerStep)
 }
 
 func tooLarge() error {
-	return limitf("this value would be larger than the limit of %d MiB", MaxSize>>20).
+	return Limitf("this value would be larger than the limit of %d MiB", MaxSize>>20).
 		Hint("look for a value that grows by mistake; to send a large file, use file(..., source = ...)")
 }
 
 func tooDeep() error {
-	return limitf("this value is nested more than %d deep, which is the limit, or contains itself", MaxNesting).
+	return Limitf("this value is nested more than %d deep, which is the limit, or contains itself", MaxNesting).
 		Hint("look for a list or dict that is put inside itself")
 }
 
@@ -100,7 +107,7 @@ func (e *Engine) checkLimits() error {
 		return err
 	}
 	if e.Thread.Steps > MaxSteps {
-		return limitf("the script takes more than %d million steps, which is the limit", MaxSteps/1_000_000).
+		return Limitf("the script takes more than %d million steps, which is the limit", MaxSteps/1_000_000).
 			Hint("look for a loop that is far too long, or work that can move out of a loop")
 	}
 	e.meter.nextCheck = e.Thread.Steps + stepsBetweenChecks
@@ -120,7 +127,7 @@ func (m *meter) checkMemory() error {
 	if heapSize() <= m.baseline+MaxMemory {
 		return nil
 	}
-	return limitf("the script needs more than %d MiB of memory, which is the limit", MaxMemory>>20).
+	return Limitf("the script needs more than %d MiB of memory, which is the limit", MaxMemory>>20).
 		Hint("look for a list or dict that grows by mistake")
 }
 
@@ -170,5 +177,5 @@ func intBits(i starlark.Int) int {
 }
 
 func intTooLarge() error {
-	return limitf("this int would have more than %d bits, which is the limit", MaxIntBits).Hint("look for a number that grows by mistake")
+	return Limitf("this int would have more than %d bits, which is the limit", MaxIntBits).Hint("look for a number that grows by mistake")
 }

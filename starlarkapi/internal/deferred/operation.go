@@ -9,6 +9,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"github.com/starprov/starprov/runtime"
+	"github.com/starprov/starprov/runtime/value"
 )
 
 // Function does an operation on known arguments.
@@ -25,7 +26,9 @@ type Operation struct {
 	Shares bool
 	// Secret makes its deferred result secret.
 	Secret bool
-	Run    Function
+	// OfInputs says that it is so only because of the secrets among its operands.
+	OfInputs bool
+	Run      Function
 }
 
 // Apply runs an operation that looks at all of its arguments, or defers it if any part of them is
@@ -100,7 +103,7 @@ func (e *Engine) hold(op Operation, operands *node, originals starlark.Tuple) er
 	case e.computing:
 		return Errorf("a function that runs later cannot use a deferred value of its own").Safe().Hint(passHint)
 	case operands.chain >= MaxChain:
-		return limitf("this value is the result of more than %d deferred operations in a row, which is the limit", MaxChain).
+		return Limitf("this value is the result of more than %d deferred operations in a row, which is the limit", MaxChain).
 			Hint(`collect the parts in a list, and use "".join(parts) or compute(fn, parts)`)
 	case op.Shares && operands.flags&hasObject != 0:
 		return operands.cause.cannotWait("a choice among resources, steps or the like")
@@ -219,10 +222,18 @@ func (c *call) compute(ctx context.Context, inputs []runtime.Value) (value runti
 		}
 		return runtime.Value{}, diagnostic
 	}
-	if c.op.Secret || e.madeSecret {
-		value = value.Secret()
+	return c.marked(value, e), err
+}
+
+// marked makes a result secret if the operation or its run on e calls for that.
+func (c *call) marked(result runtime.Value, e *Engine) runtime.Value {
+	switch {
+	case c.op.OfInputs:
+		return value.Marked(result, value.OfInputs())
+	case c.op.Secret || e.madeSecret:
+		return result.Secret()
 	}
-	return value, err
+	return result
 }
 
 // keep counts a result, which the runtime holds until the run ends.
@@ -233,7 +244,7 @@ func (c *call) keep(size int) error {
 	}
 	c.maker.Results.Set(c.maker.Scope, c.number, 0)
 	goruntime.GC() // other computations follow, and the heap has no room left for their garbage
-	return limitf("the script's deferred values together take more than %d MiB, which is the limit", MaxResults>>20).
+	return Limitf("the script's deferred values together take more than %d MiB, which is the limit", MaxResults>>20).
 		Hint(`make a large value once and share it; instead of adding to a string in a loop, use "".join(parts)`)
 }
 

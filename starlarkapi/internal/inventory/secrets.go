@@ -52,13 +52,14 @@ func (s *secretNames) declare(pos runtime.Pos, scalar starlark.Value) func() *de
 // taint says what a value was made from.
 type taint struct {
 	isSecret bool
-	// sources holds the secrets among that.
-	sources []*deferred.Value
-	lock    *lock
+	// sources holds the secrets among that, and hasOthers says that some are not listed.
+	sources   []*deferred.Value
+	hasOthers bool
+	lock      *lock
 }
 
 func (n *node) taint() taint {
-	t := taint{isSecret: n.isSecret, lock: n.lock}
+	t := taint{isSecret: n.isSecret, hasOthers: n.isSecret && n.secret == nil, lock: n.lock}
 	if n.secret != nil {
 		t.sources = []*deferred.Value{n.secret()}
 	}
@@ -67,6 +68,7 @@ func (n *node) taint() taint {
 
 func (t *taint) add(other taint) {
 	t.isSecret = t.isSecret || other.isSecret
+	t.hasOthers = t.hasOthers || other.hasOthers
 	for _, source := range other.sources {
 		if !slices.Contains(t.sources, source) {
 			t.sources = append(t.sources, source)
@@ -87,5 +89,5 @@ func (t *taint) mark(engine *deferred.Engine, value starlark.Value) (starlark.Va
 	case !t.isSecret || value == starlark.None:
 		return value, nil
 	}
-	return engine.SecretFrom(value, t.sources)
+	return engine.SecretFrom(value, t.sources, t.hasOthers)
 }
