@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/starprov/starprov/runtime/diag"
@@ -10,7 +11,11 @@ import (
 // Expr is a value that may not be known until apply: what it reads, and how to compute it from that.
 // It is immutable. Whatever uses an Expr waits for all that it reads, and an Expr that many use is
 // computed once. Wherever a [Program] holds an Expr, nil stands for null.
-type Expr struct{ parts Parts }
+type Expr struct {
+	// parts is nil for a constant. Most Exprs are constants, which are so a fraction of the size.
+	parts    *Parts
+	constant value.Value
+}
 
 // Parts is what an [Expr] is made of: the arguments of the function that its Op names.
 // It is for starprov's own use, and may change.
@@ -33,7 +38,20 @@ type Parts struct {
 
 // PartsOf returns what e, which must not be nil, is made of. The caller must not change it.
 // It is for starprov's own use, and may change.
-func PartsOf(e *Expr) *Parts { return &e.parts }
+func PartsOf(e *Expr) *Parts { return cmp.Or(e.parts, &constantParts) }
+
+// constantParts stands for the parts of every constant. [Expr.Constant] gives the value.
+var constantParts = Parts{Op: opConst}
+
+// newExpr returns an Expr and its parts in one allocation.
+func newExpr(parts Parts) *Expr {
+	both := &struct {
+		expr  Expr
+		parts Parts
+	}{parts: parts}
+	both.expr.parts = &both.parts
+	return &both.expr
+}
 
 // Op says which function made an [Expr].
 // It is for starprov's own use, and may change.
@@ -64,51 +82,52 @@ const (
 type Func func(ctx context.Context, inputs []value.Value) (value.Value, error)
 
 // Const returns an Expr that is always v.
-func Const(v value.Value) *Expr { return &Expr{Parts{Op: opConst, Value: v}} }
+func Const(v value.Value) *Expr { return &Expr{constant: v} }
 
 // ListOf returns a list, whose known items stay known while others are not.
-func ListOf(items ...*Expr) *Expr { return fold(&Expr{Parts{Op: OpList, Inputs: items}}) }
+func ListOf(items ...*Expr) *Expr {
+	if constants, ok := constantsOf(items); ok {
+		return Const(value.List(constants...))
+	}
+	return newExpr(Parts{Op: OpList, Inputs: items})
+}
 
 // MapOf returns a map from keys to values, whose known values stay known while others are not.
 func MapOf(keys []string, values []*Expr) *Expr {
-	return fold(&Expr{Parts{Op: OpMap, Keys: keys, Inputs: values}})
+	if constants, ok := constantsOf(values); ok {
+		return Const(value.MapFrom(keys, constants))
+	}
+	return newExpr(Parts{Op: OpMap, Keys: keys, Inputs: values})
 }
 
-// fold returns a list or a map of constants as one constant, and any other as it is.
-func fold(e *Expr) *Expr {
-	items := make([]value.Value, len(e.parts.Inputs))
-	for i, input := range e.parts.Inputs {
-		item, ok := input.Constant()
+// constantsOf returns the values of exprs, if all are constants.
+func constantsOf(exprs []*Expr) ([]value.Value, bool) {
+	constants := make([]value.Value, len(exprs))
+	for i, e := range exprs {
+		constant, ok := e.Constant()
 		if !ok {
-			return e
+			return nil, false
 		}
-		items[i] = item
+		constants[i] = constant
 	}
-	return Const(e.assemble(items))
-}
-
-func (e *Expr) assemble(items []value.Value) value.Value {
-	if e.parts.Op == OpMap {
-		return value.MapFrom(e.parts.Keys, items)
-	}
-	return value.List(items...)
+	return constants, true
 }
 
 // Call returns the result of a pure function, which is called once all its inputs are wholly known.
 // If anything in them is secret, so is the result.
 func Call(pos diag.Pos, compute Func, inputs ...*Expr) *Expr {
-	return &Expr{Parts{Op: OpCall, Pos: pos, Compute: compute, Inputs: inputs}}
+	return newExpr(Parts{Op: OpCall, Pos: pos, Compute: compute, Inputs: inputs})
 }
 
 // ReadFiles is like [Call] for a function that reads local files. It also waits for dependsOn, and
 // stays unknown while anything that it waits for may still write files.
 func ReadFiles(pos diag.Pos, compute Func, dependsOn []Declaration, inputs ...*Expr) *Expr {
-	return &Expr{Parts{Op: OpReadFiles, Pos: pos, Compute: compute, Inputs: inputs, DependsOn: dependsOn}}
+	return newExpr(Parts{Op: OpReadFiles, Pos: pos, Compute: compute, Inputs: inputs, DependsOn: dependsOn})
 }
 
 // Attribute returns an attribute of r. Its name is checked against r's schema, and reported at pos.
 func Attribute(pos diag.Pos, r *Resource, name string) *Expr {
-	return &Expr{Parts{Op: OpAttribute, Pos: pos, Target: r, Name: name}}
+	return newExpr(Parts{Op: OpAttribute, Pos: pos, Target: r, Name: name})
 }
 
 // AllAttributes is the name under which [Attribute] gives the map of them all.
@@ -131,17 +150,17 @@ const (
 
 // TaskResult returns a result of t.
 func TaskResult(pos diag.Pos, t *Task, field TaskField) *Expr {
-	return &Expr{Parts{Op: OpTaskResult, Pos: pos, Target: t, Name: string(field)}}
+	return newExpr(Parts{Op: OpTaskResult, Pos: pos, Target: t, Name: string(field)})
 }
 
 // ModuleField returns value, read as an attribute of m: its users also wait for the whole of m.
 func ModuleField(pos diag.Pos, m *Module, v *Expr) *Expr {
-	return &Expr{Parts{Op: OpModuleField, Pos: pos, Target: m, Inputs: []*Expr{v}}}
+	return newExpr(Parts{Op: OpModuleField, Pos: pos, Target: m, Inputs: []*Expr{v}})
 }
 
 // ModuleResult returns a result of a late module's [Expansion]. Its users wait for the whole of m.
 func ModuleResult(pos diag.Pos, m *Module, name string) *Expr {
-	return &Expr{Parts{Op: OpModuleResult, Pos: pos, Target: m, Name: name}}
+	return newExpr(Parts{Op: OpModuleResult, Pos: pos, Target: m, Name: name})
 }
 
 // Constant returns the value of an Expr that needs no computing.
@@ -149,7 +168,7 @@ func (e *Expr) Constant() (value.Value, bool) {
 	if e == nil {
 		return value.Value{}, true
 	}
-	return e.parts.Value, e.parts.Op == opConst
+	return e.constant, e.parts == nil
 }
 
 // FieldOf returns the Expr under key in a MapOf or a constant map, or nil.

@@ -6,7 +6,7 @@ import "github.com/starprov/starprov/runtime/diag"
 // itself which parts of its result are unknown or secret. Its users also wait for dependsOn.
 // It is for starprov's own use, and may change.
 func Partial(pos diag.Pos, compute Func, dependsOn []Declaration, inputs ...*Expr) *Expr {
-	return &Expr{Parts{Op: OpPartial, Pos: pos, Compute: compute, Inputs: inputs, DependsOn: dependsOn}}
+	return newExpr(Parts{Op: OpPartial, Pos: pos, Compute: compute, Inputs: inputs, DependsOn: dependsOn})
 }
 
 // Attributes returns a map of all the attributes that r's provider gives it.
@@ -15,7 +15,7 @@ func Attributes(pos diag.Pos, r *Resource) *Expr { return Attribute(pos, r, AllA
 
 // TypeOf returns the Type of the schema of r's type, or null where there is none, as in a test. It reads nothing of r.
 // It is for starprov's own use, and may change.
-func TypeOf(r *Resource) *Expr { return &Expr{Parts{Op: OpType, Pos: r.Pos, Typed: r}} }
+func TypeOf(r *Resource) *Expr { return newExpr(Parts{Op: OpType, Pos: r.Pos, Typed: r}) }
 
 // AdoptedTask names the task that stands for Terraform's provisioners. If it is to run once, it counts
 // as done for an object that was adopted from Terraform's state.

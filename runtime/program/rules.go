@@ -60,5 +60,5 @@ type Verdict struct {
 
 // Example returns an Expr that is v. Where that is not known, a check and a simulation take standIn for it.
 func Example(pos diag.Pos, v *Expr, standIn value.Value) *Expr {
-	return &Expr{Parts{Op: OpExample, Pos: pos, Value: standIn, Inputs: []*Expr{v}}}
+	return newExpr(Parts{Op: OpExample, Pos: pos, Value: standIn, Inputs: []*Expr{v}})
 }

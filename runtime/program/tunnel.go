@@ -13,8 +13,8 @@ func TunnelPort(pos diag.Pos, through *Connection, host, port *Expr) *Expr {
 	for hop := through; hop != nil; hop = hop.Jump {
 		inputs = append(inputs, hop.Arguments)
 		if hop.Owner != nil {
-			inputs = append(inputs, &Expr{Parts{Op: OpLife, Pos: pos, Target: hop.Owner, Name: "connection"}})
+			inputs = append(inputs, newExpr(Parts{Op: OpLife, Pos: pos, Target: hop.Owner, Name: "connection"}))
 		}
 	}
-	return &Expr{Parts{Op: OpTunnelPort, Pos: pos, Inputs: inputs, Through: through}}
+	return newExpr(Parts{Op: OpTunnelPort, Pos: pos, Inputs: inputs, Through: through})
 }

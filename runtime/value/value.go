@@ -37,19 +37,44 @@ type Value struct {
 	secrecy *Secrecy // of this value as a whole; its elements may have their own
 }
 
+// valueData is small, since most values are strings and a large plan has millions.
 type valueData struct {
 	kind       Kind
 	hasUnknown bool
 	hasPath    bool
-	inner      *Secrecy // of all the elements together
-	text       string   // a string, a path, or where an unknown comes from
+	text       string // a string, a path, or where an unknown comes from
 	integer    *big.Int
-	float      float64 // a float, or 1 for true
-	keys       []string
-	items      []Value
-	native     Native
 	digest     atomic.Pointer[Digest]
-	shown      atomic.Pointer[Digest] // the ShownDigest, if an element is secret
+	*extraData // never nil
+}
+
+// extraData is what strings and ints do without. They all share noExtra.
+type extraData struct {
+	inner  *Secrecy // of all the elements together
+	float  float64  // a float, or 1 for true
+	keys   []string
+	items  []Value
+	native Native
+	shown  atomic.Pointer[Digest] // the ShownDigest, if an element is secret
+}
+
+var (
+	noExtra      extraData
+	nullData     = valueData{extraData: &noExtra}
+	emptyMapData = valueData{kind: KindMap, extraData: &noExtra}
+	falseData    = valueData{kind: KindBool, extraData: &noExtra}
+	trueData     = valueData{kind: KindBool, extraData: &extraData{float: 1}}
+)
+
+// newWithExtra returns data with an extraData of its own, in one allocation.
+func newWithExtra(kind Kind) *valueData {
+	both := new(struct {
+		data  valueData
+		extra extraData
+	})
+	both.data.kind = kind
+	both.data.extraData = &both.extra
+	return &both.data
 }
 
 // Field is one entry of a map.
@@ -67,33 +92,40 @@ func Unknown() Value { return UnknownFrom("") }
 // UnknownFrom returns an unknown that will equal every other unknown of the same origin.
 // It is for starprov's own use, and may change.
 func UnknownFrom(origin string) Value {
-	return Value{data: &valueData{kind: KindUnknown, hasUnknown: true, text: origin}}
+	return Value{data: &valueData{kind: KindUnknown, hasUnknown: true, text: origin, extraData: &noExtra}}
 }
 
 // Bool returns b as a Value.
 func Bool(b bool) Value {
-	data := &valueData{kind: KindBool}
 	if b {
-		data.float = 1
+		return Value{data: &trueData}
 	}
-	return Value{data: data}
+	return Value{data: &falseData}
 }
 
 // Int returns i as a Value.
 func Int(i int64) Value { return BigInt(big.NewInt(i)) }
 
 // BigInt returns i as a Value. The caller must not change i afterwards.
-func BigInt(i *big.Int) Value { return Value{data: &valueData{kind: KindInt, integer: i}} }
+func BigInt(i *big.Int) Value {
+	return Value{data: &valueData{kind: KindInt, integer: i, extraData: &noExtra}}
+}
 
 // Float returns f as a Value.
-func Float(f float64) Value { return Value{data: &valueData{kind: KindFloat, float: f}} }
+func Float(f float64) Value {
+	data := newWithExtra(KindFloat)
+	data.float = f
+	return Value{data: data}
+}
 
 // String returns s as a Value.
-func String(s string) Value { return Value{data: &valueData{kind: KindString, text: s}} }
+func String(s string) Value {
+	return Value{data: &valueData{kind: KindString, text: s, extraData: &noExtra}}
+}
 
 // Path returns the absolute path of a local file or folder as a Value.
 func Path(absolute string) Value {
-	return Value{data: &valueData{kind: KindPath, hasPath: true, text: absolute}}
+	return Value{data: &valueData{kind: KindPath, hasPath: true, text: absolute, extraData: &noExtra}}
 }
 
 // List returns a list. The caller must not change items afterwards.
@@ -109,7 +141,11 @@ func Map(fields ...Field) Value {
 }
 
 func container(kind Kind, keys []string, items []Value) Value {
-	data := &valueData{kind: kind, keys: keys, items: items}
+	if len(items) == 0 && kind == KindMap {
+		return Value{data: &emptyMapData}
+	}
+	data := newWithExtra(kind)
+	data.keys, data.items = keys, items
 	for _, item := range items {
 		if item.data != nil {
 			data.hasUnknown = data.hasUnknown || item.data.hasUnknown
@@ -119,8 +155,6 @@ func container(kind Kind, keys []string, items []Value) Value {
 	}
 	return Value{data: data}
 }
-
-var nullData valueData
 
 func (v Value) content() *valueData {
 	if v.data == nil {
@@ -216,8 +250,8 @@ func (v Value) Fields() iter.Seq2[string, Value] {
 func (v Value) WithNative(native Native) Value {
 	d := v.content()
 	v.data = &valueData{
-		kind: d.kind, hasUnknown: d.hasUnknown, hasPath: d.hasPath, inner: d.inner, text: d.text,
-		integer: d.integer, float: d.float, keys: d.keys, items: d.items, native: native,
+		kind: d.kind, hasUnknown: d.hasUnknown, hasPath: d.hasPath, text: d.text, integer: d.integer,
+		extraData: &extraData{inner: d.inner, float: d.float, keys: d.keys, items: d.items, native: native},
 	}
 	return v
 }

@@ -15,6 +15,16 @@ const (
 	largeHeap   = 256 << 20
 )
 
+// A process that would double to a little over 1 GiB collects sooner, and stays under that. One that
+// has no hope of it gets room again, since each collection takes long.
+const (
+	tightMemory = 920 << 20
+	mostSaved   = 580 << 20
+)
+
+// memoryFor returns how much memory a process may take before it is collected, if it needs that much.
+func memoryFor(needed uint64) int64 { return max(tightMemory, 2*int64(needed)-mostSaved) }
+
 // growthFor returns by how many percent a heap of that size may grow before it is collected.
 func growthFor(live uint64) int {
 	return int(min(earlyGrowth, max(usualGrowth, usualGrowth*largeHeap/max(live, 1))))
@@ -25,8 +35,12 @@ func paceCollector() {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(growthFor(live[0].Value.Uint64()))
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	metrics.Read(samples)
+	live, stacks := samples[0].Value.Uint64(), samples[1].Value.Uint64()
+	debug.SetGCPercent(growthFor(live))
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(memoryFor(live + stacks))
+	}
 	runtime.AddCleanup(new(*byte), func(struct{}) { paceCollector() }, struct{}{})
 }

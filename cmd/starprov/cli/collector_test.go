@@ -9,3 +9,11 @@ func TestOnlyASmallHeapMayTriple(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryHeapHasRoomToGrow(t *testing.T) {
+	for needed, want := range map[uint64]int64{0: 920, 750: 920, 1000: 1420, 8000: 15420} {
+		if got := memoryFor(needed<<20) >> 20; got != want {
+			t.Errorf("%d MiB may grow to %d, want %d", needed, got, want)
+		}
+	}
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/starprov/starprov/cmd/starprov/internal/render"
 	"github.com/starprov/starprov/runtime"
+	plans "github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/state"
 )
 
@@ -76,6 +77,7 @@ func (f *planFlags) run(ctx context.Context, env *environment, operands []string
 		err = savePlan(ctx, plan, f.form.subject, db, f.out)
 	}
 	if err == nil {
+		plans.Bind(plan, nil) // only saving needs the whole graph, and showing needs the room
 		err = f.form.show(env, plan)
 	}
 	if err == nil && f.detailedStatus && !plan.Empty() {
