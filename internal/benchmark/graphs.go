@@ -13,6 +13,7 @@ var works = map[string]func(dir string, size int) (*work, error){
 	"graph": scriptOnly(graphWork), "hcl": scriptOnly(hclWork), "peers": scriptOnly(peersWork), "cluster": scriptOnly(clusterWork), "check": scriptOnly(checkWork),
 	"steps": stepsWork, "programs": programsWork, "drift": driftWork, "file": fileWork, "tree": treeWork, "stream": streamWork, "fanout": fanoutWork,
 	"ceiling": ceilingWork, "crowd": crowdWork, "modules": modulesWork, "inventory": inventoryWork,
+	"machines": scriptOnly(machinesWork), "limits": limitsWork,
 }
 
 // scriptOnly is for work that needs no files or servers.
@@ -43,6 +44,13 @@ for i, node in enumerate(nodes):
         file("myid", content = "%%d\n" %% (i + 1)),
         file("peers", content = peers + "\n"),
         remote_exec("cat myid peers"),
+    ])
+`
+	machinesScript = `for i in range(%d):
+    address = "10.%%d.%%d.%%d" %% (i // 65536, i // 256 %% 256, i %% 256)
+    instance("host%%d" %% i, connection = ssh(address, user = "deploy"), provision = [
+        file("/etc/app.conf", content = "id = %%d\nlisten = %%s\n" %% (i, address)),
+        remote_exec("app register --id %%d" %% i),
     ])
 `
 	// peersUpTo is the size past which the peers would take many minutes over a graph.
@@ -104,6 +112,12 @@ func recorded(tool string, resources int) func(dir, output string) error {
 func clusterWork(size int) *work {
 	last := fmt.Sprintf("loopback_instance.zk%d:cluster", size-1)
 	return alone(fmt.Sprintf(clusterScript, size), phase{name: "plan", command: "starprov plan", check: says(last)})
+}
+
+// machinesWork plans a task on each of many machines that exist. A plan dials none of them.
+func machinesWork(size int) *work {
+	summary := fmt.Sprintf("Plan: %[1]d to create, %[1]d to run.", size)
+	return alone(fmt.Sprintf(machinesScript, size), phase{name: "plan", command: "starprov plan", check: says(summary)})
 }
 
 func checkWork(size int) *work {

@@ -22,6 +22,7 @@ var everything = []string{
 	"steps:50", "programs:50", "drift:20", "modules:50", "file:64", "tree:2000", "graph:1000", "peers:1000", "graph:10000", "graph:100000",
 	"cluster:500", "cluster:5000", "check:3", "stream:2048", "fanout:200", "ceiling:5000", "crowd:1000", "crowd:5000",
 	"inventory:5000", "inventory:50000", "hcl:1000", "hcl:10000", "hcl:100000",
+	"machines:10000", "machines:100000", "limits:1", "limits:8",
 }
 
 func main() {

@@ -55,6 +55,12 @@ var targets = func() []target {
 		linear("hcl:100000", "hcl:10000", phase)
 	}
 	linear("cluster:5000", "cluster:500", "plan")
+	linear("machines:100000", "machines:10000", "plan")
+	for _, work := range []string{"limits:1", "limits:8"} {
+		for _, r := range refusals {
+			list = append(list, under(work, r.name, 2, "CPU seconds", cpuSeconds))
+		}
+	}
 	linear("inventory:50000", "inventory:5000", "check")
 	listed, checked := row{"inventory:5000", "check", "ansible"}, row{"inventory:5000", "check", us}
 	return append(list,

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/starprov/starprov/internal/overlimit"
 	"github.com/starprov/starprov/runtime/internal/dag"
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/ledger"
@@ -58,6 +59,9 @@ func expandReady(ctx context.Context, r *round) (expanded bool, err error) {
 			failure := r.session.expand(ctx, n.Spec, *n.inputs)
 			expanded = expanded || failure == nil
 			err = errors.Join(err, failure)
+			if errors.Is(failure, overlimit.Err) {
+				return false, err
+			}
 		}
 	}
 	return expanded, err

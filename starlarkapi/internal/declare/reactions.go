@@ -42,7 +42,8 @@ func taskReactionParams() []param.Param {
 // have its own under the same names.
 func reactionArguments(c *eval.Call) []string {
 	var names []string
-	for _, p := range c.Builtin.Params {
+	for i := range c.Builtin.Params {
+		p := &c.Builtin.Params[i]
 		if p.Name == "notify" && p.Type == param.Steps || p.Name == "changed_when" && p.Type&param.Function != 0 && p.Immediate {
 			names = append(names, p.Name)
 		}
@@ -50,8 +51,16 @@ func reactionArguments(c *eval.Call) []string {
 	return names
 }
 
+// mayReact reports whether a step is given an argument with the name of a reaction.
+func mayReact(c *eval.Call) bool {
+	return c.Argument("notify") != nil || c.Argument("changed_when") != nil
+}
+
 // readReactions returns what follows from a step's outcome, or nil if nothing does.
 func readReactions(c *eval.Call) (*runtime.Reactions, error) {
+	if !mayReact(c) {
+		return nil, nil
+	}
 	given := slices.DeleteFunc(reactionArguments(c), func(name string) bool { return c.Argument(name) == nil })
 	if len(given) == 0 {
 		return nil, nil
@@ -97,6 +106,9 @@ func notifyDepth(notified []*runtime.Step, known map[*runtime.Step]int) (depth i
 
 // reactingSteps returns the steps of an argument that takes no destroy steps.
 func reactingSteps(c *eval.Call, argument string) ([]*runtime.Step, error) {
+	if c.Argument(argument) == nil {
+		return nil, nil
+	}
 	var holder runtime.Task
 	if err := AddSteps(c, &holder, argument); err != nil {
 		return nil, err

@@ -166,12 +166,22 @@ func newStep(check func(*eval.Call) error) func(*eval.Call) (starlark.Value, err
 		if err := errors.Join(check(c), c.NotEmpty("creates", "unless"), checkOnDisk(c)); err != nil {
 			return nil, err
 		}
-		arguments, err := c.Arguments(append(reactionArguments(c), "connection", "when")...)
+		arguments, err := c.Arguments(otherThanData(c)...)
 		if err != nil {
 			return nil, err
 		}
 		return Step(c, runtime.StepKind(c.Builtin.Name), arguments)
 	}
+}
+
+var placeAndTime = []string{"connection", "when"}
+
+// otherThanData names the arguments of a step that the runtime does not get as its data.
+func otherThanData(c *eval.Call) []string {
+	if !mayReact(c) {
+		return placeAndTime
+	}
+	return append(reactionArguments(c), placeAndTime...)
 }
 
 func checkCommand(c *eval.Call) error {

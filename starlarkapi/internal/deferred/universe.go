@@ -52,8 +52,8 @@ func addHidden(names starlark.StringDict) {
 	}
 	for augmented := syntax.PLUS_EQ; augmented <= syntax.GTGT_EQ; augmented++ {
 		op := augmented - syntax.PLUS_EQ + syntax.PLUS
-		add(rewrite.Binary(op), func(e *Engine, a tuple) (value, error) { return e.ReportAndGoOn(e.Binary(op, a[0], a[1])) })
-		add(rewrite.Binary(augmented), func(e *Engine, a tuple) (value, error) { return e.augmented(op, a[0], a[1]) })
+		addArithmetic(names, rewrite.Binary(op), op, func(e *Engine, x, y value) (value, error) { return e.ReportAndGoOn(e.Binary(op, x, y)) })
+		addArithmetic(names, rewrite.Binary(augmented), op, func(e *Engine, x, y value) (value, error) { return e.augmented(op, x, y) })
 	}
 	for _, op := range []syntax.Token{syntax.PLUS, syntax.MINUS, syntax.TILDE, syntax.NOT} {
 		add(rewrite.Unary(op), func(e *Engine, a tuple) (value, error) { return e.ReportAndGoOn(e.unary(op, a[0])) })
@@ -69,6 +69,23 @@ func addHidden(names starlark.StringDict) {
 	add(rewrite.Attribute, func(e *Engine, a tuple) (value, error) { return e.ReportAndGoOn(e.Attribute(a[0], text(a[1]))) })
 	add(rewrite.Index, func(e *Engine, a tuple) (value, error) { return e.ReportAndGoOn(e.Index(a[0], a[1])) })
 	add(rewrite.Slice, func(e *Engine, a tuple) (value, error) { return e.ReportAndGoOn(e.slice(a)) })
+}
+
+// addArithmetic adds a hidden operator that goes straight to the interpreter's for small ints, which no limit concerns.
+func addArithmetic(names starlark.StringDict, name string, op syntax.Token, run func(e *Engine, x, y starlark.Value) (starlark.Value, error)) {
+	names[name] = starlark.NewBuiltin(name, func(thread *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
+		if isSmallInt(args[0]) && isSmallInt(args[1]) {
+			if result, err := starlark.Binary(op, args[0], args[1]); err == nil {
+				return result, nil
+			}
+		}
+		return run(EngineOf(thread), args[0], args[1])
+	})
+}
+
+func isSmallInt(v starlark.Value) bool {
+	i, isInt := v.(starlark.Int)
+	return isInt && intBits(i) == 64
 }
 
 func survivable(name string, run Function) *starlark.Builtin {

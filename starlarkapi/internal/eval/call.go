@@ -100,32 +100,49 @@ func (c *Call) Constant(name string, revealSecrets bool) (runtime.Value, error) 
 
 // Arguments returns a map of the arguments that were given, less those named in except.
 func (c *Call) Arguments(except ...string) (*runtime.Expr, error) {
-	var fields []starlark.Tuple
-	for i, parameter := range c.Builtin.Params {
-		if c.values[i] != nil && !slices.Contains(except, parameter.Name) {
-			fields = append(fields, starlark.Tuple{starlark.String(parameter.Name), c.values[i]})
+	count := len(c.Args) + len(c.Kwargs)
+	all := namedExprs{make([]string, 0, count), make([]*runtime.Expr, 0, count)}
+	for i, argument := range c.values {
+		if argument == nil || slices.Contains(except, c.Builtin.Params[i].Name) {
+			continue
+		}
+		if err := all.add(c, c.Builtin.Params[i].Name, argument); err != nil {
+			return nil, err
 		}
 	}
-	return c.MapOf(append(fields, c.Keywords...))
+	return all.mapWith(c, c.Keywords)
 }
 
 // MapOf converts named arguments, and leaves out those that are None.
 func (c *Call) MapOf(fields []starlark.Tuple) (*runtime.Expr, error) {
-	keys := make([]string, 0, len(fields))
-	values := make([]*runtime.Expr, 0, len(fields))
-	for _, field := range fields {
-		if field[1] == starlark.None {
-			continue
-		}
-		name := string(field[0].(starlark.String))
-		value, err := c.Engine.ToExpr(field[1])
-		if err != nil {
-			return nil, c.Place(name, err)
-		}
-		keys = append(keys, name)
-		values = append(values, value)
+	all := namedExprs{make([]string, 0, len(fields)), make([]*runtime.Expr, 0, len(fields))}
+	return all.mapWith(c, fields)
+}
+
+// namedExprs collects the entries of a map of arguments.
+type namedExprs struct {
+	keys   []string
+	values []*runtime.Expr
+}
+
+func (n *namedExprs) add(c *Call, name string, argument starlark.Value) error {
+	if argument == starlark.None {
+		return nil
 	}
-	return runtime.MapOf(keys, values), nil
+	value, err := c.Engine.ToExpr(argument)
+	n.keys = append(n.keys, name)
+	n.values = append(n.values, value)
+	return c.Place(name, err)
+}
+
+// mapWith returns the map, with fields after the other entries.
+func (n *namedExprs) mapWith(c *Call, fields []starlark.Tuple) (*runtime.Expr, error) {
+	for _, field := range fields {
+		if err := n.add(c, string(field[0].(starlark.String)), field[1]); err != nil {
+			return nil, err
+		}
+	}
+	return runtime.MapOf(n.keys, n.values), nil
 }
 
 // Value returns the result of expr, for the script. It is deferred unless expr is a constant.
@@ -166,9 +183,15 @@ func (c *Call) ExactlyOne(names ...string) error {
 
 // AtMostOne refuses two of the named arguments together.
 func (c *Call) AtMostOne(names ...string) error {
-	given := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return c.Argument(name) == nil })
-	if len(given) > 1 {
-		return c.Errorf(given[1], "%s and %s cannot both be given", given[0], given[1]).Hint("keep one of them")
+	first := ""
+	for _, name := range names {
+		if c.Argument(name) == nil {
+			continue
+		}
+		if first != "" {
+			return c.Errorf(name, "%s and %s cannot both be given", first, name).Hint("keep one of them")
+		}
+		first = name
 	}
 	return nil
 }

@@ -71,8 +71,8 @@ type Evaluation struct {
 	// LacksInput says that a variable without a value gave a failed value.
 	LacksInput bool
 
-	locals    map[reflect.Type]any   // see Local
-	addresses map[string]runtime.Pos // of all that has a name, outputs included
+	locals    map[reflect.Type]any // see Local
+	addresses claims               // of all that has a name, outputs included
 	// lastWaits is the latest depends_on, which the next one often equals.
 	lastWaits []runtime.Declaration
 	// otherResources and otherModules count what the rest of the program declares.
@@ -147,12 +147,11 @@ func (e *Evaluation) Child(ctx context.Context) *Evaluation { return e.Project.s
 
 func (p *Project) start(ctx context.Context, parent *Evaluation) *Evaluation {
 	e := &Evaluation{
-		Project:   p,
-		Parent:    parent,
-		Sources:   map[string]runtime.Source{},
-		locals:    map[reflect.Type]any{},
-		addresses: map[string]runtime.Pos{},
-		reports:   map[string]int{},
+		Project: p,
+		Parent:  parent,
+		Sources: map[string]runtime.Source{},
+		locals:  map[reflect.Type]any{},
+		reports: map[string]int{},
 	}
 	if parent == nil {
 		e.Engine = deferred.NewEngine(ctx, nil)
@@ -233,22 +232,7 @@ func checkRoom(what string, declared, limit int) error {
 	if declared < limit {
 		return nil
 	}
-	return deferred.Errorf("the script declares more than %d %s, which is the limit", limit, what).Hint("split it into several scripts").Fatal()
-}
-
-// Claim takes a name, and refuses one that is taken.
-func (e *Evaluation) Claim(name string, pos runtime.Pos) error {
-	for scope := e; scope != nil; scope = scope.Parent {
-		if first, taken := scope.addresses[name]; taken {
-			hint := "give one of them another name, or declare each in a module(...) of its own"
-			if first == pos {
-				hint = `this line ran twice; make the name differ each time, as in "web%d" % i`
-			}
-			return deferred.Errorf("%s is declared twice", name).Note(first, "first declared here").Hint(hint)
-		}
-	}
-	e.addresses[name] = pos
-	return nil
+	return deferred.Limitf("the script declares more than %d %s, which is the limit", limit, what).Hint("split it into several scripts")
 }
 
 // Of returns the evaluation that runs on thread, or nil in a deferred computation.

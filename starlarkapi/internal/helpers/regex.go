@@ -15,6 +15,9 @@ import (
 // maxPattern bounds a regular expression, whose size multiplies the time of a search.
 const maxPattern = 4 << 10
 
+// stepsPerByte is what a search with a short pattern may cost, if no plain text in that lets it skip ahead.
+const stepsPerByte = 5
+
 // mostPlaces bounds the matches of one search, times their groups.
 const mostPlaces = 1 << 22
 
@@ -89,7 +92,7 @@ func (r *recentPatterns) prepare(c *eval.Call, anchored string) (*regexp.Regexp,
 	if err != nil {
 		return nil, c.Errorf("pattern", "%v", err).Hint("it has no look-around and no back-references")
 	}
-	return compiled, c.Engine.Charge(len(c.Text("text")) / 16 * (1 + len(pattern)/16))
+	return compiled, c.Engine.Charge(len(c.Text("text")) * (stepsPerByte + len(pattern)/32))
 }
 
 // recentPatterns keeps the last few patterns, since loops over lines and hosts use the same ones many times.

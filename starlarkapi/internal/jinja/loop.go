@@ -44,6 +44,7 @@ func (r *run) runLoop(s *scope, n *syntax.For, subject value, depth int, out *ou
 		l.snapshot = r.elements(subject)
 	}
 	for ; l.has(l.index); l.index++ {
+		r.charge(16) // for its scope
 		inner := s.inner(n.Body)
 		r.assign(inner, n.Target, l.taken[l.index])
 		if n.UsesLoop {

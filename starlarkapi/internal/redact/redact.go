@@ -190,5 +190,8 @@ func Texts(secrets []string) *strings.Replacer {
 	for _, line := range slices.Compact(lines) {
 		pairs = append(pairs, line, strings.Repeat("*", utf8.RuneCountInString(line)))
 	}
+	if len(pairs) == 2 { // for one pair alone, a Replacer takes quadratic time to prepare
+		pairs = append(pairs, pairs...)
+	}
 	return strings.NewReplacer(pairs...)
 }

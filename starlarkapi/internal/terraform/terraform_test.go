@@ -136,7 +136,9 @@ func TestWhatGrowsWithoutEndIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		doubling: "more than a million items",
 		chain:    "one after another, which is the limit",
-		"module \"m\" {\nsource = \"./child\"\ncount = 1000\n}": "more than 200000 resources",
+		`locals { a = try([for a in range(1000) : [for b in range(1000) : [for c in range(1000) : c]]], 1) }`: "`for` makes more than a million items",
+		`locals { a = setproduct(range(1000), range(1000), range(1000)) }`:                                    "the product has more than a million items",
+		"module \"m\" {\nsource = \"./child\"\ncount = 1000\n}":                                               "more than 200000 resources",
 	} {
 		_, err := evaluate(t, adopt, "main.tf", text, "child/main.tf", `resource "null_resource" "a" { count = 1000 }`)
 		if err == nil || !strings.Contains(err.Error(), want) {

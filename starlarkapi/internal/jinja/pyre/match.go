@@ -108,7 +108,7 @@ type machine struct {
 
 // step matches a node inside another, and keeps count.
 func (m *machine) step(n node, at int, then continuation) bool {
-	m.charge(1)
+	m.charge(4)
 	m.depth++
 	m.tooDeep = m.tooDeep || m.depth > maxDepth
 	matched := !m.tooDeep && n.match(m, at, then)

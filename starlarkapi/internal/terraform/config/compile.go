@@ -112,6 +112,7 @@ func (r *rewriter) rewrite(syntax hclsyntax.Expression) hclsyntax.Expression {
 	case *hclsyntax.ForExpr:
 		r.all(&x.CollExpr)
 		r.within([]string{x.KeyVar, x.ValVar}, &x.KeyExpr, &x.ValExpr, &x.CondExpr)
+		x.ValExpr = &countedItem{x.ValExpr}
 	case *dynamicBlocks:
 		for i := range x.parts {
 			r.all(&x.parts[i].forEach)

@@ -76,17 +76,44 @@ type Binding struct {
 	Taken int
 }
 
-// frame holds the bindings of one evaluation, in a variable that no expression can name.
-type frame []Binding
+// frame is the state of one evaluation, in a variable that no expression can name.
+type frame struct {
+	bindings []Binding
+	// items counts those that `for` has made.
+	items int
+}
 
 const frameName = "#"
 
 var frameType = cty.Capsule("frame", reflect.TypeFor[frame]())
 
-func withFrame(functions *hcl.EvalContext, bindings frame) *hcl.EvalContext {
+func withFrame(functions *hcl.EvalContext, f *frame) *hcl.EvalContext {
 	child := functions.NewChild()
-	child.Variables = map[string]cty.Value{frameName: cty.CapsuleVal(frameType, &bindings)}
+	child.Variables = map[string]cty.Value{frameName: cty.CapsuleVal(frameType, f)}
 	return child
+}
+
+func frameOf(ctx *hcl.EvalContext) *frame {
+	for ctx.Variables[frameName] == cty.NilVal {
+		ctx = ctx.Parent()
+	}
+	return ctx.Variables[frameName].EncapsulatedValue().(*frame)
+}
+
+// maxForItems bounds what the `for`s of one expression make together. The size of its value is checked too late for that.
+const maxForItems = 1_000_000
+
+// countedItem is the item of a `for`.
+type countedItem struct{ hclsyntax.Expression }
+
+// Value implements [hcl.Expression]. Past the limit it panics, since a `for` goes on after an error.
+func (c *countedItem) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	f := frameOf(ctx)
+	f.items++
+	if f.items > maxForItems {
+		panic("too many items")
+	}
+	return c.Expression.Value(ctx)
 }
 
 // AsRef returns the reference that is all of e, or nil.
@@ -97,14 +124,20 @@ func (e *Expr) AsRef() *Ref {
 
 // Evaluate computes e from a binding for each of its references.
 func (e *Expr) Evaluate(functions *hcl.EvalContext, bindings []Binding) (result cty.Value, problems hcl.Diagnostics) {
+	f := &frame{bindings: bindings}
 	defer func() {
 		// go-cty panics on some values that it cannot combine. Its text may quote a secret.
-		if recover() != nil {
-			result = cty.DynamicVal
-			problems = hcl.Diagnostics{{Severity: hcl.DiagError, Summary: "The types of the values here do not fit together", Subject: &e.At}}
+		summary := "The types of the values here do not fit together"
+		hasPanicked := recover() != nil
+		if f.items > maxForItems { // also if try(...) has caught that
+			summary = "`for` makes more than a million items here, which is the limit"
+		} else if !hasPanicked {
+			return
 		}
+		result = cty.DynamicVal
+		problems = hcl.Diagnostics{{Severity: hcl.DiagError, Summary: summary, Subject: &e.At}}
 	}()
-	return e.syntax.Value(withFrame(functions, bindings))
+	return e.syntax.Value(withFrame(functions, f))
 }
 
 // Literal returns the parts of e that are written out, and unknowns for all that is computed.
@@ -147,11 +180,7 @@ func (s Step) Key(functions *hcl.EvalContext, bindings []Binding) (key cty.Value
 
 // Value implements [hcl.Expression]. It takes the steps that binding did not, so that try(...) sees their errors.
 func (r *Ref) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	scope := ctx
-	for scope.Variables[frameName] == cty.NilVal {
-		scope = scope.Parent()
-	}
-	binding := (*scope.Variables[frameName].EncapsulatedValue().(*frame))[r.slot]
+	binding := frameOf(ctx).bindings[r.slot]
 	v := binding.Value
 	for _, step := range r.Steps[binding.Taken:] {
 		var problems hcl.Diagnostics

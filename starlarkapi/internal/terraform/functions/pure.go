@@ -1,6 +1,7 @@
 package functions
 
 import (
+	"errors"
 	"path/filepath"
 	"strings"
 
@@ -82,7 +83,7 @@ func pure() table {
 		"rsadecrypt":       rsaDecrypt(),
 		"sensitive":        keepingType(func(v cty.Value) cty.Value { return v.Mark(Sensitive) }),
 		"setintersection":  stdlib.SetIntersectionFunc,
-		"setproduct":       stdlib.SetProductFunc,
+		"setproduct":       boundedProduct(stdlib.SetProductFunc),
 		"setsubtract":      stdlib.SetSubtractFunc,
 		"setunion":         stdlib.SetUnionFunc,
 		"signum":           signum(),
@@ -133,5 +134,28 @@ func neverNull(f function.Function) function.Function {
 		Type:         f.ReturnTypeForValues,
 		RefineResult: notNull,
 		Impl:         func(args []cty.Value, _ cty.Type) (cty.Value, error) { return f.Call(args) },
+	})
+}
+
+// boundedProduct refuses a product of more than a million items before it is made.
+func boundedProduct(f function.Function) function.Function {
+	const mostItems = 1_000_000
+	return function.New(&function.Spec{
+		VarParam:     f.VarParam(),
+		Type:         f.ReturnTypeForValues,
+		RefineResult: notNull,
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			items := float64(len(args))
+			for _, arg := range args {
+				arg, _ = arg.Unmark()
+				if arg.IsKnown() && arg.CanIterateElements() {
+					items *= float64(arg.LengthInt())
+				}
+			}
+			if items > mostItems {
+				return cty.NilVal, errors.New("the product has more than a million items, which is the limit")
+			}
+			return f.Call(args)
+		},
 	})
 }
