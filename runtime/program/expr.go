@@ -12,6 +12,7 @@ import (
 // It is immutable. Whatever uses an Expr waits for all that it reads, and an Expr that many use is
 // computed once. Wherever a [Program] holds an Expr, nil stands for null.
 type Expr struct {
+	_ [0]func() // not comparable: Exprs are told apart by their addresses
 	// parts is nil for a constant. Most Exprs are constants, which are so a fraction of the size.
 	parts    *Parts
 	constant value.Value
