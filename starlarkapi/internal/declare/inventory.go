@@ -197,9 +197,6 @@ func (d hostDeclarer) declare(host *inventory.Host) (*resourceHandle, error) {
 
 // connection calls the builtin that a host's variables stand for.
 func (d hostDeclarer) connection(host *inventory.Host) (*runtime.Connection, error) {
-	if err := host.CheckRoute(d.call.Engine); err != nil {
-		return nil, err
-	}
 	wanted, err := host.Connection(d.call.Engine)
 	if err != nil {
 		return nil, err

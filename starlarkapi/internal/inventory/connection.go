@@ -46,7 +46,9 @@ func (h *Host) Connection(engine *deferred.Engine) (Connection, error) {
 	c := &connector{host: h, engine: engine, arguments: map[string]starlark.Value{}}
 	c.result.Places = map[string]runtime.Pos{}
 	kind := c.word("ansible_connection")
-	switch plugin := kind[strings.LastIndexByte(kind, '.')+1:]; plugin {
+	plugin := kind[strings.LastIndexByte(kind, '.')+1:]
+	c.checkRoute(plugin)
+	switch plugin {
 	case "", "ssh", "smart", "paramiko", "paramiko_ssh":
 		c.ssh()
 	case "winrm":

@@ -15,11 +15,9 @@ var routeVariables = map[string][]string{
 	"psrp":     {"ansible_psrp_proxy", "ansible_psrp_path"},
 }
 
-// CheckRoute refuses a variable that [Host.Connection] would pass over, and without which another machine may answer.
-func (h *Host) CheckRoute(engine *deferred.Engine) error {
-	c := &connector{host: h, engine: engine}
-	kind := c.word("ansible_connection")
-	plugin := strings.TrimSuffix(kind[strings.LastIndexByte(kind, '.')+1:], "_ssh")
+// checkRoute refuses a variable that would be passed over, and without which another machine may answer.
+func (c *connector) checkRoute(plugin string) {
+	plugin = strings.TrimSuffix(plugin, "_ssh")
 	if plugin == "" || plugin == "smart" {
 		plugin = "ssh"
 	}
@@ -30,5 +28,4 @@ func (h *Host) CheckRoute(engine *deferred.Engine) error {
 			c.fail(deferred.Errorf("%s is not supported", name).Hint("remove it, and put the way to an SSH host in ~/.ssh/config,\n" + OwnConnectionHint))
 		}
 	}
-	return c.err
 }
