@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -42,12 +40,7 @@ func (m cleanedUp) Run() int {
 		return 1
 	}
 	defer os.RemoveAll(buildDir)
-	// Scripts send signals, which under nohup or a background shell their programs would inherit as ignored.
-	for _, sent := range []os.Signal{syscall.SIGHUP, os.Interrupt} {
-		if signal.Ignored(sent) {
-			signal.Notify(make(chan os.Signal, 1), sent)
-		}
-	}
+	need.Signals()
 	return m.M.Run()
 }
 

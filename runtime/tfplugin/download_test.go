@@ -6,12 +6,14 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	goruntime "runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/providertest"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/lockfile"
@@ -74,6 +76,8 @@ func TestAnExpiredSignatureIsAWarning(t *testing.T) {
 }
 
 func TestATokenReachesTheAPIAndNoOtherHost(t *testing.T) {
+	hosts, _ := os.ReadFile("/etc/hosts")
+	need.That(t, strings.Contains(string(hosts), "localhost"), "localhost in /etc/hosts")
 	r := newRegistry(t)
 	r.Intercept = func(_ http.ResponseWriter, request *http.Request) bool {
 		want(t, request.Header.Get("Authorization"), "")

@@ -64,6 +64,7 @@ func TestLinkSharesTheLock(t *testing.T) {
 }
 
 func TestReadOnlyFolder(t *testing.T) {
+	need.Sandbox(t) // before the lock is taken
 	live := filepath.Join(t.TempDir(), "main.db")
 	commit(t, live, state.Batch{"a": []byte("1")})
 	lock, err := sqlite.Open(live).Lock(t.Context(), state.Holder{}, 0)

@@ -14,9 +14,14 @@ import (
 	"github.com/pkg/sftp"
 	"go.uber.org/goleak"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/starprov/starprov/internal/testenv/need"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	need.Signals()
+	goleak.VerifyTestMain(m)
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {
