@@ -27,6 +27,9 @@ func Outputs(ctx context.Context, open Opener, arguments value.Value, secrets *v
 	if err != nil {
 		failure := *diag.Diagnostics(err)[0]
 		failure.Summary = "cannot read another state's outputs: " + failure.Summary
+		if strings.HasSuffix(arguments.Get("location").AsString(), ".tfstate") {
+			failure.Hint = "outputs(...) reads only starprov's state; a terraform_module reads Terraform's, through remote_states"
+		}
 		return value.Unknown(), &failure
 	}
 	theirs, err := vault.New(records.Table, nil)

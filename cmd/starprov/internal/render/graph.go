@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -34,7 +35,11 @@ func DOT(w io.Writer, graph *runtime.Graph) error {
 	out := bufio.NewWriter(w)
 	out.WriteString("digraph starprov {\n  rankdir=LR\n")
 	for i, node := range graph.Nodes {
-		fmt.Fprintf(out, "  n%d [label=\"%s\" shape=%s]\n", i, dotText.Replace(label(node)), shapes[node.Kind].dot)
+		fmt.Fprintf(out, "  n%d [label=\"%s\" shape=%s", i, dotText.Replace(label(node)), shapes[node.Kind].dot)
+		if place := placeInHCL(node); place != "" {
+			fmt.Fprintf(out, " tooltip=\"%s\"", dotText.Replace(place))
+		}
+		out.WriteString("]\n")
 	}
 	for i, members := range groupMembers(graph) {
 		fmt.Fprintf(out, "  subgraph cluster_%d { label=\"group\" style=dashed %s }\n", i, strings.Join(members, " "))
@@ -53,6 +58,9 @@ func Mermaid(w io.Writer, graph *runtime.Graph) error {
 	for i, node := range graph.Nodes {
 		shape := shapes[node.Kind]
 		fmt.Fprintf(out, "  n%d%s\"%s\"%s\n", i, shape.mermaidOpen, mermaidText(label(node)), shape.mermaidClose)
+		if place := placeInHCL(node); place != "" {
+			fmt.Fprintf(out, "  %%%% n%d: %s\n", i, mermaidText(place))
+		}
 	}
 	for i, members := range groupMembers(graph) {
 		fmt.Fprintf(out, "  subgraph g%d [group]\n    %s\n  end\n", i, strings.Join(members, "\n    "))
@@ -68,6 +76,16 @@ func label(node runtime.GraphNode) string {
 		return " "
 	}
 	return terminal.Escape(node.Address)
+}
+
+var hclFile = regexp.MustCompile(`\.(tf|tofu)(\.json)?$`)
+
+// placeInHCL returns the line of a Terraform module that declares a node, whose address is not written there, or "".
+func placeInHCL(node runtime.GraphNode) string {
+	if !hclFile.MatchString(node.Pos.File) {
+		return ""
+	}
+	return terminal.Escape(fmt.Sprintf("%s:%d", node.Pos.File, node.Pos.Line))
 }
 
 // mermaidText writes as a character code whatever Mermaid could take for markup.
