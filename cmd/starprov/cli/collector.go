@@ -19,7 +19,7 @@ const (
 // has no hope of it gets room again, since each collection takes long.
 const (
 	tightMemory = 920 << 20
-	mostSaved   = 580 << 20
+	mostSaved   = 500 << 20
 )
 
 // memoryFor returns how much memory a process may take before it is collected, if it needs that much.

@@ -11,7 +11,7 @@ func TestOnlyASmallHeapMayTriple(t *testing.T) {
 }
 
 func TestEveryHeapHasRoomToGrow(t *testing.T) {
-	for needed, want := range map[uint64]int64{0: 920, 750: 920, 1000: 1420, 8000: 15420} {
+	for needed, want := range map[uint64]int64{0: 920, 710: 920, 1000: 1500, 8000: 15500} {
 		if got := memoryFor(needed<<20) >> 20; got != want {
 			t.Errorf("%d MiB may grow to %d, want %d", needed, got, want)
 		}
