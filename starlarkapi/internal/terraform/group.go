@@ -211,6 +211,8 @@ func forEachKeys(_ context.Context, inputs []cty.Value) (cty.Value, error) {
 			Summary: "for_each must be a map or a set of strings, and is " + config.Describe(over),
 			Hint:    "toset(...) makes a set of a list",
 		}
+	case over.IsKnown() && over.LengthInt() > maxInstances:
+		return cty.NilVal, fmt.Errorf("for_each has more than %d keys, which is the limit", maxInstances)
 	case !over.IsKnown() || t.IsSetType() && !over.IsWhollyKnown():
 		return cty.DynamicVal, nil
 	}

@@ -1,6 +1,8 @@
 package functions
 
 import (
+	"slices"
+
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
@@ -17,7 +19,7 @@ func conversion(to cty.Type) function.Function {
 	return function.New(&function.Spec{
 		Params: []function.Parameter{anything("v", cty.DynamicPseudoType)},
 		Type: func(args []cty.Value) (cty.Type, error) {
-			from := args[0].Type()
+			from := evenTupleAsList(args[0], to).Type()
 			if !from.Equals(to) && convert.GetConversionUnsafe(from, to) == nil {
 				return cty.NilType, refuse(args[0])
 			}
@@ -27,11 +29,24 @@ func conversion(to cty.Type) function.Function {
 			if !args[0].IsKnown() {
 				return cty.UnknownVal(to).WithSameMarks(args[0]), nil
 			}
-			converted, err := convert.Convert(args[0], to)
+			converted, err := convert.Convert(evenTupleAsList(args[0], to), to)
 			if err != nil {
 				return cty.NilVal, refuse(args[0])
 			}
 			return converted, nil
 		},
 	})
+}
+
+// evenTupleAsList makes a list of a tuple that is to become a list or a set, if its items have one primitive type.
+// go-cty would compare the type of each item with that of every other.
+func evenTupleAsList(v cty.Value, to cty.Type) cty.Value {
+	if !to.IsListType() && !to.IsSetType() || !v.Type().IsTupleType() || v.IsMarked() || !v.IsKnown() || v.IsNull() {
+		return v
+	}
+	types := v.Type().TupleElementTypes()
+	if len(types) == 0 || !types[0].IsPrimitiveType() || slices.ContainsFunc(types, func(t cty.Type) bool { return !t.Equals(types[0]) }) {
+		return v
+	}
+	return cty.ListVal(v.AsValueSlice())
 }
