@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 )
 
 // target bounds a median, or the ratio of two.
@@ -72,6 +73,10 @@ var targets = func() []target {
 func (t target) print(out io.Writer, r *results) {
 	isRatio := t.over != row{}
 	if r.samples[t.of] == nil || isRatio && r.samples[t.over] == nil {
+		return
+	}
+	if t.most > 0 && slices.ContainsFunc(r.samples[t.of], func(s sample) bool { return s.timedOut }) {
+		fmt.Fprintf(out, "| %s | out of time | **missed** |\n", t.name)
 		return
 	}
 	measured, verdict := r.median(t.of, t.figure), "met"
