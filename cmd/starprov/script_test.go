@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -40,8 +41,25 @@ func (m cleanedUp) Run() int {
 		return 1
 	}
 	defer os.RemoveAll(buildDir)
+	if err := keepHostnameOffTheNetwork(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
 	need.Signals()
 	return m.M.Run()
+}
+
+// keepHostnameOffTheNetwork puts a wrapper first on PATH. Reading this machine's facts runs `hostname -f`,
+// which asks a name server unless /etc/hosts has the answer.
+func keepHostnameOffTheNetwork() error {
+	program, err := exec.LookPath("hostname")
+	if errors.Is(err, exec.ErrNotFound) {
+		return nil
+	}
+	dir := filepath.Join(buildDir, "wrappers")
+	wrapper := fmt.Appendf(nil, "#!/bin/sh\nRES_OPTIONS=attempts:0 exec %q \"$@\"\n", program)
+	return errors.Join(err, os.Mkdir(dir, 0o755), os.WriteFile(filepath.Join(dir, "hostname"), wrapper, 0o755),
+		os.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH")))
 }
 
 func TestMain(m *testing.M) { testscript.Main(cleanedUp{m}, scriptPrograms) }
