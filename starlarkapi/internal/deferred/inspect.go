@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"go.starlark.net/starlark"
+
+	"github.com/starprov/starprov/starlarkapi/internal/capped"
 )
 
 func typeOf(e *Engine, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
@@ -95,7 +97,7 @@ func message(e *Engine, name string, args starlark.Tuple, kwargs []starlark.Tupl
 	}
 	found, err := e.measure(args)
 	if err == nil {
-		err = e.Reserve(times(len(args), len(separator)))
+		err = e.Reserve(capped.Product(len(args), len(separator)))
 	}
 	if err != nil {
 		return "", err

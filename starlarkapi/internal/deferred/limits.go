@@ -137,18 +137,6 @@ func heapSize() uint64 {
 	return sample[0].Value.Uint64()
 }
 
-// times multiplies two counts, and stops far above every limit instead of overflowing.
-func times(a, b int) int {
-	const ceiling = 1 << 30
-	if a <= 0 || b <= 0 {
-		return 0
-	}
-	if a > ceiling/b {
-		return ceiling
-	}
-	return a * b
-}
-
 // itemCount returns how many items v yields, counting no further than is needed to refuse it.
 func itemCount(v starlark.Value) int {
 	iterable, ok := v.(starlark.Iterable)

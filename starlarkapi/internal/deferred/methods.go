@@ -8,6 +8,8 @@ import (
 	"unicode"
 
 	"go.starlark.net/starlark"
+
+	"github.com/starprov/starprov/starlarkapi/internal/capped"
 )
 
 func hasMethods(x starlark.Value) bool {
@@ -135,11 +137,11 @@ func (e *Engine) reserveStringMethod(text, name string, args starlark.Tuple, kwa
 	switch name {
 	case "join":
 		if len(args) == 1 {
-			return e.Reserve(times(itemCount(args[0]), len(text)))
+			return e.Reserve(capped.Product(itemCount(args[0]), len(text)))
 		}
 	case "replace":
-		if len(args) < 3 || times(len(text)+1, len(argument(1))) > 4*MaxSize && args[2] != starlark.MakeInt(1) {
-			return e.Reserve(times(strings.Count(text, argument(0)), len(argument(1))))
+		if len(args) < 3 || capped.Product(len(text)+1, len(argument(1))) > 4*MaxSize && args[2] != starlark.MakeInt(1) {
+			return e.Reserve(capped.Product(strings.Count(text, argument(0)), len(argument(1))))
 		}
 	case "format":
 		values, _ := pack(args, kwargs)

@@ -5,6 +5,8 @@ import (
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
+
+	"github.com/starprov/starprov/starlarkapi/internal/capped"
 )
 
 func operatorName(op syntax.Token) string { return "`" + op.String() + "`" }
@@ -117,7 +119,7 @@ func (e *Engine) reserveBinary(op syntax.Token, x, y starlark.Value) error {
 	length := max(starlark.Len(x), 0)
 	if yIsInt && op == syntax.STAR {
 		count, _ := yInt.Int64() // the interpreter refuses one that does not fit
-		length = times(length, int(min(max(count, 0), 1<<30)))
+		length = capped.Product(length, int(min(max(count, 0), 1<<30)))
 	} else {
 		length += max(starlark.Len(y), 0)
 	}
@@ -152,7 +154,7 @@ func (e *Engine) reserveFields(fields int, values starlark.Value) error {
 			return err
 		}
 	}
-	if times(fields, largest) > 4*MaxSize {
+	if capped.Product(fields, largest) > 4*MaxSize {
 		return tooLarge()
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 
+	"github.com/starprov/starprov/starlarkapi/internal/capped"
 	"github.com/starprov/starprov/starlarkapi/internal/rewrite"
 )
 
@@ -147,7 +148,7 @@ func (e *Engine) reserveStructure(name string, args starlark.Tuple) error {
 		for _, other := range args {
 			count = min(count, itemCount(other))
 		}
-		count = times(count, (len(args)+1)/2)
+		count = capped.Product(count, (len(args)+1)/2)
 	}
 	return cmp.Or(e.ReserveItems(count), e.Charge(count/2))
 }

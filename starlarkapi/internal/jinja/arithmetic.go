@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"go.starlark.net/starlark"
+
+	"github.com/starprov/starprov/starlarkapi/internal/capped"
 )
 
 func unary(operator string, operand value) value {
@@ -94,7 +96,7 @@ func (r *run) multiply(repeated, factor value) value {
 	if !ok || items.kind == numberRange {
 		return nil
 	}
-	size := times(len(items.items), count)
+	size := capped.Product(len(items.items), count)
 	r.reserveItems(size)
 	return items.derived(slices.Repeat(items.items, min(max(count, 0), size)))
 }
@@ -145,7 +147,7 @@ func (r *run) intArithmetic(operator string, x, y starlark.Int) value {
 		return starlark.Float(math.Copysign(finite(quotient), float64(x.Sign()|1)*float64(y.Sign())))
 	}
 	exponent, _ := asIndex(y)
-	bits := times(x.BigInt().BitLen(), exponent)
+	bits := capped.Product(x.BigInt().BitLen(), exponent)
 	checkBits(bits)
 	r.charge(bits / 16)
 	return starlark.MakeBigInt(new(big.Int).Exp(x.BigInt(), y.BigInt(), nil))

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"go.starlark.net/starlark"
+
+	"github.com/starprov/starprov/starlarkapi/internal/capped"
 )
 
 func listFilters() functions {
@@ -246,7 +248,7 @@ func zip(r *run, c *call) value {
 	if c.name == "zip_longest" {
 		count = len(slices.MaxFunc(all, byLength))
 	}
-	r.reserveItems(times(count, len(all)))
+	r.reserveItems(capped.Product(count, len(all)))
 	rows := make([]value, count)
 	for i := range rows {
 		row := slices.Repeat([]value{c.or("fillvalue", starlark.None)}, len(all))
@@ -265,10 +267,10 @@ func product(r *run, c *call) value {
 	if repeat < 0 {
 		c.fail("repeat cannot be negative")
 	}
-	r.reserveItems(times(repeat, len(all)))
+	r.reserveItems(capped.Product(repeat, len(all)))
 	rows := []value{newTuple()}
 	for width, items := range slices.Repeat(all, repeat) {
-		r.reserveItems(times(times(len(rows), len(items)), width+1))
+		r.reserveItems(capped.Product(capped.Product(len(rows), len(items)), width+1))
 		var longer []value
 		for _, row := range rows {
 			for _, item := range items {

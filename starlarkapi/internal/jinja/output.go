@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"go.starlark.net/starlark"
+
+	"github.com/starprov/starprov/starlarkapi/internal/capped"
 )
 
 // buffer builds a string within the limit.
@@ -31,7 +33,7 @@ func (b *buffer) value() value { return starlark.String(b.String()) }
 
 // repeat is strings.Repeat within the limit.
 func (r *run) repeat(text string, count int) string {
-	r.reserve(times(len(text), count))
+	r.reserve(capped.Product(len(text), count))
 	return strings.Repeat(text, max(count, 0))
 }
 
@@ -41,7 +43,7 @@ func (r *run) replace(text, old, replacement string, count int) string {
 	if count >= 0 {
 		found = min(found, count)
 	}
-	r.reserve(len(text) + times(found, len(replacement)-len(old)))
+	r.reserve(len(text) + capped.Product(found, len(replacement)-len(old)))
 	r.charge(found)
 	return strings.Replace(text, old, replacement, count)
 }

@@ -170,15 +170,3 @@ func (r *run) grown(items []value, more ...value) []value {
 	r.charge(len(more))
 	return append(items, more...)
 }
-
-// times multiplies two counts, and stops far above every limit instead of overflowing.
-func times(a, b int) int {
-	const ceiling = 1 << 30
-	if a <= 0 || b <= 0 {
-		return 0
-	}
-	if a > ceiling/b {
-		return ceiling
-	}
-	return a * b
-}
