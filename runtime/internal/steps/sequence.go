@@ -14,6 +14,7 @@ const maxSequence = 64
 // Sequence sends the commands of consecutive steps together, so that the machine need not wait for a
 // round trip after each. The steps are still run one by one, in order, each with [Sequence.Through].
 type Sequence struct {
+	// commands starts with that of the step that has its turn, so a new connection repeats none.
 	commands []comm.Command
 	// outputs are those of the step that has its turn.
 	outputs [2]io.Writer
@@ -109,7 +110,7 @@ func (c *sequenceConn) Run(ctx context.Context, cmd comm.Command) (int, error) {
 		})
 	}
 	if _, hasGoneOn := s.resume(); hasGoneOn {
-		s.begun = c
+		s.begun, s.commands = c, s.commands[1:]
 		return 0, nil
 	}
 	s.begun = nil

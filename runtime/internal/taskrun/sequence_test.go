@@ -3,6 +3,7 @@ package taskrun
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,7 @@ import (
 )
 
 // eager is a shell that goes on by itself with up to three commands, and notes what it is sent.
+// It loses its connection when it would go on with "?".
 type eager struct {
 	shell
 	sent *[]string
@@ -35,6 +37,9 @@ func (e eager) RunSequence(ctx context.Context, commands []comm.Command, next fu
 			return status, err
 		}
 		next()
+		if all[i+1] == "?" {
+			return 0, fmt.Errorf("%w; %w", comm.ErrLost, comm.ErrNotStarted)
+		}
 	}
 }
 
@@ -88,6 +93,14 @@ func TestWhatNeedsADecisionIsNotSentAhead(t *testing.T) {
 		if _, err := newEagerRunner(t, &sent).Run(t.Context(), task, &log{}); err != nil || !slices.Equal(sent, []string{"ab"}) {
 			t.Errorf("with %s: sent %q, %v", option, sent, err)
 		}
+	}
+}
+
+func TestANewConnectionRepeatsNoStep(t *testing.T) {
+	var sent []string
+	result, err := newEagerRunner(t, &sent).Run(t.Context(), newTask(t, plainCommands("0 a", "0 ?", "0 c")...), &log{})
+	if err != nil || !slices.Equal(sent, []string{"a?c", "?c"}) || outcomes(result) != "changed changed changed" {
+		t.Errorf("sent %q, and got %v after %s", sent, err, outcomes(result))
 	}
 }
 
