@@ -16,7 +16,7 @@ import (
 )
 
 // slowRun is the length from which a tool's run is not repeated.
-const slowRun = 45 * time.Second
+const slowRun = 15 * time.Second
 
 var everything = []string{
 	"steps:50", "programs:50", "drift:20", "modules:50", "file:64", "tree:2000", "graph:1000", "peers:1000", "graph:10000", "graph:100000",
