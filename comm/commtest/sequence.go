@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/internal/shellquote"
@@ -17,6 +19,9 @@ var sequenceCases = []testCase{
 	{"a sequence keeps commands apart", sequenceKeepsApart, unix | quick},
 	{"a sequence stops at a failure", sequenceStopsAtFailure, unix | quick},
 	{"a sequence spares and silences services", sequenceWithServices, unix | quick},
+	{"a sequence gives each command blocking outputs", sequenceWithNonBlockingOutputs, unix | quick},
+	{"a sequence does not show a killed command's input", sequenceWithKilledShell, unix | quick},
+	{"a sequence waits for a slow reader", sequenceWithSlowReader, unix},
 	{"a sequence stops when cancelled", sequenceStopsWhenCancelled, unix},
 }
 
@@ -91,6 +96,34 @@ func sequenceWithServices(m *machine) {
 	_, err := m.runAll(ctx, lines("sleep 600 >/dev/null 2>&1 &", "echo $! >pids"), hang)
 	m.wantError(err, "canceled")
 	m.expect(lines("kill $(cat pids)"), 0, "")
+}
+
+func sequenceWithNonBlockingOutputs(m *machine) {
+	m.expectAll([]comm.Command{
+		lines("perl -MFcntl -e 'fcntl($_, F_SETFL, O_NONBLOCK) for *STDOUT, *STDERR'"),
+		lines("perl -MFcntl -e 'print fcntl($_, F_GETFL, 0) & O_NONBLOCK for *STDOUT, *STDERR'"),
+	}, outcome{}, outcome{0, "00", ""})
+}
+
+func sequenceWithKilledShell(m *machine) {
+	killed := comm.Command{Lines: []string{"ulimit -c 0; ulimit -f 0; echo text >file"}, Env: map[string]string{"TOKEN": "hunter2"}}
+	got, err := m.runAll(m.ctx, killed, lines("true"))
+	if err != nil || len(got) != 1 || strings.Contains(got[0].stderr, "hunter2") {
+		m.Errorf("got %v and %v", got, err)
+	}
+}
+
+// backedUp returns a command that soon ends with its output backed up, since none is read for a second.
+func backedUp() comm.Command {
+	cmd := lines("{ dd if=/dev/zero bs=4096 & sleep 0.1; kill $!; wait $! || :; } 2>/dev/null")
+	stall := sync.OnceFunc(func() { time.Sleep(time.Second) })
+	cmd.Stdout = onWrite(func([]byte) { stall() })
+	return cmd
+}
+
+func sequenceWithSlowReader(m *machine) {
+	m.expectAll([]comm.Command{backedUp(), lines("echo once >>log; echo mine"), lines("cat log")},
+		outcome{}, outcome{0, "mine\n", ""}, outcome{0, "once\n", ""})
 }
 
 func sequenceStopsWhenCancelled(m *machine) {

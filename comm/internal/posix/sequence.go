@@ -2,6 +2,7 @@ package posix
 
 import (
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 
@@ -23,21 +24,27 @@ const (
 //     have lost its lock since, and the machine cannot know.
 //   - Nothing that the command started is left.
 //
+// It opens the outputs anew, since a command may have left them non-blocking. A mark can then wait for as long
+// as the client does not read, so the clock is read again after it.
+//
 // It starts no program. Where /proc does not tell all that, the job ends after its first command.
 const sequenceScript = newChildrenScript + `
 sp_read_clock() {
 	read -r sp_time sp_x </proc/uptime || return
 	case $sp_time in *[!0-9.]* | *.*.*) false ;; [1-9]*.??) sp_time=${sp_time%.*}${sp_time#*.} ;; *) false ;; esac
 }
+sp_is_in_time() { sp_read_clock && [ $sp_time -le $sp_deadline ]; }
 sp_may_go_on() {
 	sp_known=$sp_children sp_earlier=$sp_last
 	sp_read_children && sp_read_last && [ $sp_last -gt $sp_earlier ] || return
 	[ "$sp_children" = "$sp_known" ] || sp_has_no_new_child $$ || return
-	sp_read_clock && [ $sp_time -le $sp_deadline ]
+	sp_is_in_time
 }
 sp_next() {
 	[ $1 = 0 ] && sp_may_go_on 2>/dev/null || exit $1
-	sp_say next; sp_say next >&2
+	command exec >/proc/self/fd/1 2>/proc/self/fd/2 && sp_say next || exit 0
+	sp_say next >&2
+	sp_is_in_time || { sp_say late; exit 1; }
 }
 sp_children= sp_last=$$ sp_deadline=0
 if [ "${1-}" ] && sp_read_clock 2>/dev/null; then sp_deadline=$((sp_time + 25)); fi
@@ -46,31 +53,47 @@ trap sp_deadline=0 HUP INT QUIT TERM USR1 USR2`
 // needsOwnShell matches text that could tell a subshell from a shell, or that runs text which is not in sight.
 var needsOwnShell = regexp.MustCompile(`\$\$|\$\{[$!#]|PPID|LINENO|SECONDS|BASH|\b(exec|eval|source)\b|(^|[^\w./*-])\.["']?\s`)
 
+// errLate says that the machine announced a command, and then found it too late to start it.
+var errLate = errors.New("the command was not started in time")
+
 // RunSequence implements [comm.Sequencer].
 func (h *Host) RunSequence(ctx context.Context, commands []comm.Command, next func()) (int, error) {
 	programs := sequenceOf(commands)
 	if len(programs) < 2 {
 		return h.Run(ctx, commands[0])
 	}
-	return h.runJob(ctx, commands[0], next, func(sh *shell) job {
-		if sh.ancestors == "" {
-			return sh.newJob(commands[0], programs[0])
+	turn := 0
+	advance := func() {
+		turn++
+		next()
+	}
+	status, err := h.runJob(ctx, commands[0], advance, func(sh *shell) job { return sh.newSequenceJob(commands, programs) })
+	if errors.Is(err, errLate) {
+		return h.runProgram(ctx, commands[turn], programs[turn])
+	}
+	return status, err
+}
+
+func (sh *shell) newSequenceJob(commands []comm.Command, programs []program) job {
+	if sh.ancestors == "" {
+		return sh.newJob(commands[0], programs[0])
+	}
+	j := job{cleanup: ":"}
+	var s script
+	s.add("{ %ssp_ancestors=%s%s\n%s", prelude(sh.token), quote(sh.ancestors), sequenceScript, startScript)
+	for i, p := range programs {
+		if i > 0 {
+			s.add("sp_next $?")
 		}
-		j := job{cleanup: ":"}
-		var s script
-		s.add("{ %ssp_ancestors=%s%s\n%s", prelude(sh.token), quote(sh.ancestors), sequenceScript, startScript)
-		for i, p := range programs {
-			if i > 0 {
-				s.add("sp_next $?")
-			}
-			s.add("(")
-			j.addCommand(&s, sh, commands[i], p)
-			s.add(")")
-		}
-		s.add("exit; }")
-		j.text = s.String()
-		return j
-	})
+		var body script
+		j.addCommand(&body, sh, commands[i], p)
+		j.commands[i].setupErrors["late"] = errLate
+		// bash prints the text of a subshell that a signal has ended, which would show env and stdin.
+		s.add(`sp_text=%s; (eval "unset sp_text; $sp_text")`, quote(body.String()))
+	}
+	s.add("exit; }")
+	j.text = s.String()
+	return j
 }
 
 // sequenceOf returns the programs of the leading commands that may share a job.
