@@ -24,7 +24,7 @@ lacking() {
   return 1
 }
 
-need_root() { has_root || lacking "needs root or sudo"; }
+need_root() { has_root || lacking "needs root or sudo, for $*"; }
 
 need_apt() {
   { has_root && command -v apt-get >/dev/null; } || lacking "needs root or sudo on Debian or Ubuntu, for $*"
@@ -51,7 +51,7 @@ as_root() {
 # Tests send signals, which nohup or a background shell would leave ignored.
 # internal/testenv/need knows this place by the name that process 1 gets here.
 offline() {
-  need_root || return
+  need_root "a network of its own" || return
   as_root env --default-signal unshare --net --mount --pid --fork --kill-child --mount-proc \
     sh -c 'ip link set lo up && { "$@"; exit; }' offline "$@"
 }

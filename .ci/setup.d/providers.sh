@@ -23,5 +23,5 @@ if [[ ! -d $mirror/cyrilgdn/postgresql ]]; then
 fi
 need_conda kubernetes kube-apiserver kubernetes-server=1.34.3 etcd
 need_conda opentofu tofu opentofu=1.11.5
-need_root # the tests that use moto run only in a network of their own
+need_root moto # the tests that use moto run only in a network of their own
 need_conda moto moto_server moto=5.1.22 flask flask-cors

@@ -95,6 +95,11 @@ func TestMissingFolder(t *testing.T) {
 func TestPowerShell(t *testing.T) {
 	folder := need.Tool(t, "windows/powershell")
 	t.Setenv("PATH", folder+":"+os.Getenv("PATH"))
+	t.Setenv("POWERSHELL_TELEMETRY_OPTOUT", "1")
+	t.Setenv("POWERSHELL_UPDATECHECK", "Off")
+	for _, name := range []string{"HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"} {
+		t.Setenv(name, t.TempDir())
+	}
 	for _, cmd := range []comm.Command{{Interpreter: []string{"PowerShell", "-Command"}}, {Interpreter: []string{"pwsh"}, PTY: true}} {
 		cmd.Lines, cmd.Env = []string{`Write-Output "got $env:A"`, "sh -c 'exit 4'", "Write-Output after"}, map[string]string{"A": "b"}
 		if status, got := output(t, t.TempDir(), cmd); status == 0 || !strings.Contains(got, "got b") || strings.Contains(got, "after\n") {

@@ -21,6 +21,7 @@ func TestCallsShareOnePythonWhereTheConnectionAllows(t *testing.T) {
 	bin := ansibletest.Bin(t)
 	need.Program(t, "python3", "ps")
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	t.Setenv("HOME", t.TempDir())
 	conn := local.New(t.TempDir())
 	defer conn.Close()
 	var arguments value.Value

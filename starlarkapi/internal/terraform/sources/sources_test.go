@@ -181,6 +181,7 @@ func commit(t *testing.T, dir, text string) {
 		os.WriteFile(filepath.Join(dir, "main.tf"), []byte(text), 0o666), os.WriteFile(filepath.Join(dir, "sub", "main.tf"), []byte("inner "+text), 0o666))
 	git := exec.CommandContext(t.Context(), "sh", "-ec", "git init -q; git add -A; git -c user.name=t -c user.email=t@example.test commit -qm t; git tag -f v1")
 	git.Dir = dir
+	git.Env = append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1") // the user's settings may ask for signatures
 	if output, err := git.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
