@@ -100,8 +100,8 @@ func sequenceWithServices(m *machine) {
 
 func sequenceWithNonBlockingOutputs(m *machine) {
 	m.expectAll([]comm.Command{
-		lines("perl -MFcntl -e 'fcntl($_, F_SETFL, O_NONBLOCK) for *STDOUT, *STDERR'"),
-		lines("perl -MFcntl -e 'print fcntl($_, F_GETFL, 0) & O_NONBLOCK for *STDOUT, *STDERR'"),
+		lines("LC_ALL=C perl -MFcntl -e 'fcntl($_, F_SETFL, O_NONBLOCK) for *STDOUT, *STDERR'"),
+		lines("LC_ALL=C perl -MFcntl -e 'print fcntl($_, F_GETFL, 0) & O_NONBLOCK for *STDOUT, *STDERR'"),
 	}, outcome{}, outcome{0, "00", ""})
 }
 

@@ -46,7 +46,7 @@ func (f folder) tofu(t *testing.T, stdin string, arguments ...string) string {
 	var stderr strings.Builder
 	command := exec.CommandContext(t.Context(), providertest.Tofu(t), arguments...)
 	command.Dir = string(f)
-	command.Env = append(os.Environ(), "HOME="+t.TempDir(), "XDG_CONFIG_HOME=", "TF_CLI_CONFIG_FILE="+os.DevNull)
+	command.Env = append(os.Environ(), "HOME="+string(f), "XDG_CONFIG_HOME=", "TF_CLI_CONFIG_FILE="+os.DevNull)
 	command.Stdin = strings.NewReader(stdin)
 	command.Stderr = &stderr
 	output, err := command.Output()
