@@ -109,15 +109,14 @@ func recorded(tool string, resources int) func(dir, output string) error {
 }
 
 // clusterWork plans examples/cluster with more members.
-func clusterWork(size int) *work {
-	last := fmt.Sprintf("loopback_instance.zk%d:cluster", size-1)
-	return alone(fmt.Sprintf(clusterScript, size), phase{name: "plan", command: "starprov plan", check: says(last)})
-}
+func clusterWork(size int) *work { return planOfMachines(clusterScript, size) }
 
 // machinesWork plans a task on each of many machines that exist. A plan dials none of them.
-func machinesWork(size int) *work {
+func machinesWork(size int) *work { return planOfMachines(machinesScript, size) }
+
+func planOfMachines(script string, size int) *work {
 	summary := fmt.Sprintf("Plan: %[1]d to create, %[1]d to run.", size)
-	return alone(fmt.Sprintf(machinesScript, size), phase{name: "plan", command: "starprov plan", check: says(summary)})
+	return alone(fmt.Sprintf(script, size), phase{name: "plan", command: "starprov plan", check: says(summary)})
 }
 
 func checkWork(size int) *work {

@@ -16,7 +16,7 @@ import (
 )
 
 // slowRun is the length from which a tool's run is not repeated.
-const slowRun = 15 * time.Second
+const slowRun = 20 * time.Second
 
 var everything = []string{
 	"steps:50", "programs:50", "drift:20", "modules:50", "file:64", "tree:2000", "graph:1000", "peers:1000", "graph:10000", "graph:100000",
@@ -35,14 +35,15 @@ func main() {
 		names = everything
 	}
 	var all results
+	status := 0
 	for _, name := range names {
 		if err := race(name, *tools, *runs, *limit, &all); err != nil {
-			all.print(os.Stdout)
 			fmt.Fprintf(os.Stderr, "bench: %s: %v\n", name, err)
-			os.Exit(1)
+			status = 1
 		}
 	}
 	all.print(os.Stdout)
+	os.Exit(status)
 }
 
 func race(name string, tools []string, runs int, limit time.Duration, all *results) error {
