@@ -4,16 +4,15 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 	"time"
 
+	"github.com/starprov/starprov/internal/testenv/providertest"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
 	"github.com/starprov/starprov/internal/testenv/winhost"
 )
@@ -38,10 +37,7 @@ const (
 // BenchmarkWindowsUpload times a whole apply that uploads 1 MiB at 40 ms round trip, by OpenTofu and
 // by starprov in turn. The host starts a new PowerShell for each command, as Windows does.
 func BenchmarkWindowsUpload(b *testing.B) {
-	tofu, err := exec.LookPath(cmp.Or(os.Getenv("STARPROV_TEST_TOFU"), "tofu"))
-	if err != nil {
-		b.Fatalf("put OpenTofu on PATH, or name it in STARPROV_TEST_TOFU: %v", err)
-	}
+	tofu := providertest.Tofu(b)
 	host := newWindowsFleet(b).Start(b, winhost.Options{Basic: true, Cold: true})
 	relay, err := sshfleet.NewRelay("127.0.0.1:0", host.Endpoint(), 40*time.Millisecond)
 	if err != nil {
