@@ -15,6 +15,9 @@ const (
 	largeHeap   = 256 << 20
 )
 
+// manyGoroutines is a sign of many open connections. Their packets are garbage at once, so collecting does free much.
+const manyGoroutines = 1000
+
 // A process that would double to a little over 1 GiB collects sooner, and stays under that. One that
 // has no hope of it gets room again, since each collection takes long.
 const (
@@ -38,7 +41,11 @@ func paceCollector() {
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	metrics.Read(samples)
 	live, stacks := samples[0].Value.Uint64(), samples[1].Value.Uint64()
-	debug.SetGCPercent(growthFor(live))
+	growth := growthFor(live)
+	if runtime.NumGoroutine() > manyGoroutines {
+		growth = usualGrowth
+	}
+	debug.SetGCPercent(growth)
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(memoryFor(live + stacks))
 	}
