@@ -136,9 +136,8 @@ func serveSession(channel ssh.Channel, requests <-chan *ssh.Request, home string
 	}
 }
 
-// shells bounds the processes that stand in for the hosts, which share this machine. It is above the 1,000 connections
-// that starprov may keep open while they are idle, each with its shell.
-var shells = make(chan struct{}, 1300)
+// shells bounds the processes that stand in for the hosts, which share this machine.
+var shells = make(chan struct{}, 512)
 
 func runShell(channel ssh.Channel, command, home string) uint32 {
 	shells <- struct{}{}
