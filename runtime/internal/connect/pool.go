@@ -17,6 +17,8 @@ const (
 	lingerTime = 500 * time.Millisecond
 	// maxHeldHosts bounds the connections that are kept between tasks.
 	maxHeldHosts = 1000
+	// fewHosts is how many are kept although their tasks are done.
+	fewHosts = 64
 	// filesPerHeldHost leaves most of the limit on open files to the tasks that run.
 	filesPerHeldHost = 4
 )
@@ -109,9 +111,14 @@ func (p *Pool) Release(holder string) {
 }
 
 // ReleaseIfCrowded is Release for a holder that has more to do, and lets go only if too many connections are open.
-func (p *Pool) ReleaseIfCrowded(holder string) {
+func (p *Pool) ReleaseIfCrowded(holder string) { p.releaseAbove(p.mostHeld, holder) }
+
+// ReleaseUnlessFew is Release for a holder whose tasks are done. A few connections stay, for pruning or a later round.
+func (p *Pool) ReleaseUnlessFew(holder string) { p.releaseAbove(min(fewHosts, p.mostHeld), holder) }
+
+func (p *Pool) releaseAbove(limit int, holder string) {
 	p.mu.Lock()
-	crowded := len(p.open) > p.mostHeld
+	crowded := len(p.open) > limit
 	p.mu.Unlock()
 	if crowded {
 		p.Release(holder)

@@ -122,6 +122,9 @@ func (w *walk) visit(ctx context.Context, v dag.Vertex) {
 	case ctx.Err() == nil:
 		w.plan(ctx, n, m)
 	}
+	if task, ok := n.(*taskNode); ok && w.mode == acting && v == task.resource.Settled() {
+		w.session.pool.ReleaseUnlessFew(task.resource.Address.String())
+	}
 	m.wrote = max(m.wrote, n.state().wrote, w.session.wrote[n.At().Address])
 }
 
