@@ -3,6 +3,7 @@ package connect
 import (
 	"context"
 	"errors"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -93,6 +94,23 @@ func TestHoldersShareAConnectionUntilTheLastLetsGo(t *testing.T) {
 		time.Sleep(lingerTime)
 		f.want(t, 1, 1)
 	})
+}
+
+func TestOnlyAFewConnectionsOutlastTheirTasks(t *testing.T) {
+	for hosts, wantCloses := range map[int]int32{fewHosts: 0, fewHosts + 1: 1} {
+		synctest.Test(t, func(t *testing.T) {
+			var f farm
+			pool := f.pool(t)
+			pool.mostHeld = maxHeldHosts
+			for i := range hosts {
+				name := strconv.Itoa(i)
+				_, _ = pool.Lease(endpoint(t, "farm", `{"host": "h`+name+`"}`), name, nil, nil).Conn(t.Context())
+			}
+			pool.ReleaseUnlessFew("0")
+			time.Sleep(time.Minute)
+			f.want(t, int32(hosts), wantCloses)
+		})
+	}
 }
 
 func TestAnotherLifeOrADroppedConnectionIsDialledAnew(t *testing.T) {
