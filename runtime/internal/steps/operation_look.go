@@ -63,14 +63,13 @@ var ErrAnswerTooLong = comm.WithHint(fmt.Errorf("the command printed more than t
 
 // AnswerTo runs the command that the operation st asks, and shows none of its output. The command is from [Step.Nested].
 func (st *Step) AnswerTo(ctx context.Context, conn comm.Conn, asked *Step) (program.CommandResult, error) {
-	loaded, err := asked.Action.(*execAction).load(asked)
+	command, err := asked.Command()
 	if err != nil {
 		return program.CommandResult{}, err
 	}
 	limited, cancel := context.WithCancel(ctx)
 	defer cancel()
 	result := Result{Exited: true, Secret: asked.HasSecretResults()}
-	command := loaded.(*execAction).command
 	command.Stdout, command.Stderr = stoppingCapture{&result.Stdout, cancel}, stoppingCapture{&result.Stderr, cancel}
 	result.ExitCode, err = conn.Run(limited, command)
 	if result.Stdout.Overflowed || result.Stderr.Overflowed {

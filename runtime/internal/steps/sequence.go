@@ -32,11 +32,10 @@ func NewSequence(list []*Step) *Sequence {
 		if !st.isPlainCommand() || st != list[0] && !st.mayBeSentWith(list[0]) {
 			break
 		}
-		loaded, err := st.Action.(*execAction).load(st)
+		command, err := st.Command()
 		if err != nil {
 			break
 		}
-		command := loaded.(*execAction).command
 		command.Stdout, command.Stderr = turnWriter{&s.outputs[0]}, turnWriter{&s.outputs[1]}
 		s.commands = append(s.commands, command)
 	}
