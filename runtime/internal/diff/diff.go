@@ -55,7 +55,8 @@ func Pairs(before, after value.Value) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		places := map[value.Digest][]int{}
 		for i := range before.Len() {
-			places[value.DigestOf(before.Index(i))] = append(places[value.DigestOf(before.Index(i))], i)
+			key := value.DigestOf(before.Index(i))
+			places[key] = append(places[key], i)
 		}
 		i, j := 0, 0
 		pairUpTo := func(beforeEnd, afterEnd int) bool {

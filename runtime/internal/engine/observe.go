@@ -66,7 +66,7 @@ func (o *stateReader) provider(ctx context.Context, declared *program.ProviderCo
 	if err != nil || !config.IsKnown() {
 		return nil
 	}
-	return o.session.plugins.Get(plugins.Key(declared.Source, declared.Alias), declared).Bind(config)
+	return o.session.plugins.Declared(declared).Bind(config)
 }
 
 func (o *stateReader) Results(t *program.Task) evaluate.Results {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/starprov/starprov/runtime/internal/diff"
 	"github.com/starprov/starprov/runtime/internal/evaluate"
-	"github.com/starprov/starprov/runtime/internal/plugins"
 	"github.com/starprov/starprov/runtime/plan"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/provider"
@@ -70,7 +69,7 @@ func (s *session) typeOf(ctx context.Context, r *program.Resource) value.Value {
 	if r.Provider == nil || s.mode == simulating {
 		return value.Value{}
 	}
-	plugin := s.plugins.Get(plugins.Key(r.Provider.Source, r.Provider.Alias), r.Provider)
+	plugin := s.plugins.Declared(r.Provider)
 	schema, err := plugin.Schema(ctx, provider.ResourceType{Name: r.Type, Data: r.Data})
 	if err != nil || schema.Type == nil {
 		return value.Value{} // the resource reports it

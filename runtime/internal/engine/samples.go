@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/starprov/starprov/runtime/internal/plugins"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/provider"
@@ -25,7 +24,7 @@ func checkSamples(ctx context.Context, r *round) error {
 }
 
 func (s *session) checkSample(ctx context.Context, sample *program.Resource) error {
-	plugin := s.plugins.Get(plugins.Key(sample.Provider.Source, sample.Provider.Alias), sample.Provider)
+	plugin := s.plugins.Declared(sample.Provider)
 	of := provider.ResourceType{Name: sample.Type, Data: sample.Data}
 	if _, err := plugin.Schema(ctx, of); err != nil {
 		return err

@@ -11,7 +11,7 @@ import (
 
 // CallFunction is a [program.FunctionCaller].
 func (s *Set) CallFunction(ctx context.Context, of *program.ProviderConfig, name string, arguments []value.Value) (value.Value, error) {
-	p, err := s.Get(Key(of.Source, of.Alias), of).Unconfigured(ctx)
+	p, err := s.Declared(of).Unconfigured(ctx)
 	if err != nil {
 		return value.Value{}, err
 	}

@@ -113,6 +113,11 @@ func (s *Set) Get(key string, declaration *program.ProviderConfig) *Plugin {
 	return p
 }
 
+// Declared is Get for a provider that the script declares.
+func (s *Set) Declared(config *program.ProviderConfig) *Plugin {
+	return s.Get(Key(config.Source, config.Alias), config)
+}
+
 func (s *Set) startProvider(ctx context.Context, factory provider.ProviderFactory, p *Plugin) (provider.Provider, error) {
 	if factory == nil {
 		return nil, problem.New(p.Declaration.Pos, "there is no provider %q", p.Declaration.Source).

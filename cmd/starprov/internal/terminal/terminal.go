@@ -21,8 +21,7 @@ func IsOutput(w io.Writer) bool {
 
 // IsScreen reports whether w is a terminal that understands control sequences.
 func IsScreen(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" && enableControlSequences(file)
+	return IsOutput(w) && os.Getenv("TERM") != "dumb" && enableControlSequences(w.(*os.File))
 }
 
 // Size returns the columns and rows of the terminal w, or the classic size if it does not tell.
