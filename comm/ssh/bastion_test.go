@@ -98,8 +98,10 @@ func TestFaultsAtABastion(t *testing.T) {
 	closed := fleet.MustAdd(t, sshfleet.Options{Config: []string{"AllowTcpForwarding no"}})
 	mustRefuse(t, through(direct(closed), open), "does not allow forwarding", "AllowTcpForwarding")
 	mustWait(t, through(direct(open), off), "cannot connect to host-2:2222: the bastion "+open.Endpoint()+" cannot reach it", "Connection refused")
-	mustFail(t, through(with(direct(off), func(c *Config) { c.Timeout = time.Millisecond }), open),
-		"bastion: cannot connect to "+off.Endpoint()+": connection refused (gave up after 1ms)")
+	unreachable := "bastion: cannot connect to " + off.Endpoint()
+	mustWait(t, through(direct(off), open), unreachable+": connection refused")
+	// The bastion's own timeout ends the dial, whether or not its refusal came first.
+	mustFail(t, through(with(direct(off), func(c *Config) { c.Timeout = time.Millisecond }), open), unreachable, "(gave up after 1ms)")
 	wrongKey, _ := newKey(t)
 	mustFail(t, through(with(direct(open), func(c *Config) { c.PrivateKeyFile = wrongKey }), open), "bastion: cannot log in", wrongKey)
 }
