@@ -14,7 +14,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	mathrand "math/rand/v2"
 	"os"
 	"path/filepath"
 	"sync"
@@ -24,6 +23,7 @@ import (
 	"golang.org/x/crypto/bcrypt"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/starprov/starprov/internal/testenv/freeport"
 	"github.com/starprov/starprov/internal/testenv/need"
 )
 
@@ -125,14 +125,17 @@ func Create(dir string) (*Fleet, error) {
 	if os.Geteuid() != 0 {
 		return nil, errors.New("test hosts need root")
 	}
+	network, err := freeport.Network()
+	if err != nil {
+		return nil, err
+	}
 	f := &Fleet{
 		Dir: dir, KeyFile: filepath.Join(dir, "id_ed25519"), KnownHosts: filepath.Join(dir, "known_hosts"),
-		Network: fmt.Sprintf("127.%d.%d", 1+mathrand.N(250), mathrand.N(250)), Port: 2222, Password: rand.Text(),
+		Network: network, Port: 2222, Password: rand.Text(),
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	var err error
 	f.Key, err = WriteKey(f.KeyFile)
 	if err != nil {
 		return nil, err

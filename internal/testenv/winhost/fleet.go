@@ -11,13 +11,13 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
 	"sync"
 	"testing"
 
+	"github.com/starprov/starprov/internal/testenv/freeport"
 	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/wine"
 )
@@ -44,11 +44,15 @@ type Fleet struct {
 
 // New returns an empty fleet, which runs at most so many scripts at once in warm PowerShells.
 func New(workers int) (*Fleet, error) {
+	network, err := freeport.Network()
+	if err != nil {
+		return nil, err
+	}
 	dir, err := os.MkdirTemp("", "winhost")
 	if err != nil {
 		return nil, err
 	}
-	f := &Fleet{dir: dir, CAFile: filepath.Join(dir, "ca.pem"), network: fmt.Sprintf("127.%d.%d.", 128+rand.N(127), rand.N(256))}
+	f := &Fleet{dir: dir, CAFile: filepath.Join(dir, "ca.pem"), network: network + "."}
 	f.acceptor, f.workers = &acceptor{dir: dir}, newPool(workers, environment(dir))
 	if err := f.makeCertificate(); err != nil {
 		return nil, errors.Join(err, f.Close())
