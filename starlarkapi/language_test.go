@@ -9,13 +9,12 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/goleak"
-
+	"github.com/starprov/starprov/internal/testenv/leak"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { os.Exit(leak.Run(m)) }
 
 // TestLanguage runs testdata/*_test.star, which test the language in the language, and the tests of @std.
 func TestLanguage(t *testing.T) {

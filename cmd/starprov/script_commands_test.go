@@ -2,22 +2,27 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/starprov/starprov/internal/testenv/patience"
 )
 
-// patience bounds a wait for something that should happen at once, on a machine that may be busy.
-const patience = 2 * time.Minute
+// waitLimit bounds a wait for something that should happen at once, on a machine that may be busy.
+const waitLimit = 2 * time.Minute
 
 func init() {
 	scriptCommands["status"] = scriptStatus
+	scriptCommands["expires"] = scriptExpires
 	scriptCommands["example"] = scriptExample
 	scriptCommands["await"] = scriptAwait
 	scriptCommands["signal"] = scriptSignal
@@ -43,6 +48,25 @@ func scriptStatus(ts *testscript.TestScript, negated bool, args []string) {
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("exit status %d, want %s", got, args[0])
 	}
+}
+
+// scriptExpires runs a program that is to fail at a time limit, after it has got far enough for its stdout and
+// then its stderr to match a pattern. {{LIMIT}} stands for the limit: a second, or more if that proves too short.
+func scriptExpires(ts *testscript.TestScript, negated bool, args []string) {
+	needArgs(ts, negated, len(args) >= 2, "expires REGEXP PROGRAM [ARG...]")
+	ts.Check(patience.Escalate(time.Second, func(limit time.Duration) error {
+		filled := make([]string, len(args))
+		for i, arg := range args {
+			filled[i] = strings.ReplaceAll(arg, "{{LIMIT}}", limit.String())
+		}
+		pattern, err := regexp.Compile("(?m)" + filled[0])
+		ts.Check(err)
+		scriptStatus(ts, false, append([]string{"1"}, filled[1:]...))
+		if !pattern.MatchString(ts.ReadFile("stdout") + ts.ReadFile("stderr")) {
+			return fmt.Errorf("no match for %#q", filled[0])
+		}
+		return nil
+	}))
 }
 
 // scriptExample copies a folder of examples/, less any state that a run in the checkout left.
@@ -72,7 +96,7 @@ func scriptAwait(ts *testscript.TestScript, negated bool, args []string) {
 }
 
 func eventually(holds func() bool) bool {
-	for start := time.Now(); time.Since(start) < patience; time.Sleep(10 * time.Millisecond) {
+	for start := time.Now(); time.Since(start) < waitLimit; time.Sleep(10 * time.Millisecond) {
 		if holds() {
 			return true
 		}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -20,8 +21,16 @@ var (
 	scriptCommands = map[string]func(ts *testscript.TestScript, negated bool, args []string){}
 	scriptSetups   []func(env *testscript.Env) error
 	// scriptPrograms are put on the scripts' PATH. Each runs in a process of its own.
-	scriptPrograms = map[string]func(){"starprov": main}
+	scriptPrograms = map[string]func(){"starprov": patientMain}
 )
+
+// patientMain gives the hosts of a live plan longer to answer than a user's get, unless the test says how long.
+func patientMain() {
+	if at := slices.Index(os.Args, "--live"); at >= 0 {
+		os.Args = slices.Insert(os.Args, at, "--connect-timeout="+waitLimit.String())
+	}
+	main()
+}
 
 // checkout is the root of the module.
 var checkout = func() string {

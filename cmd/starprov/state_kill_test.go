@@ -181,7 +181,7 @@ func (v victim) converge(reported []string) (phase string) {
 			v.Errorf("%s was reported as finished, but not recorded", address)
 		}
 	}
-	v.succeed("apply", "--yes", "--lock-timeout", patience.String())
+	v.succeed("apply", "--yes", "--lock-timeout", waitLimit.String())
 	v.succeed("plan", "--detailed-exitcode")
 	for _, path := range finishedRuns {
 		if runs := readFile(v.T, path); runs != "run\n" {

@@ -9,15 +9,14 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/goleak"
-
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
 	"github.com/starprov/starprov/comm/local"
+	"github.com/starprov/starprov/internal/testenv/leak"
 	"github.com/starprov/starprov/internal/testenv/need"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { os.Exit(leak.Run(m)) }
 
 func TestConformance(t *testing.T) {
 	target := commtest.Target{Home: t.TempDir(), Dialect: commtest.Unix()}

@@ -31,6 +31,7 @@ func threeHosts(t *testing.T) (outer, inner, target *sshfleet.Host) {
 
 func wantLogins(t *testing.T, host *sshfleet.Host, want int) {
 	t.Helper()
+	awaitLog(t, host, fmt.Sprint(want, " logins"), func() bool { return host.Logins() >= want })
 	if got := host.Logins(); got != want {
 		t.Errorf("%s had %d logins, want %d", host.Name, got, want)
 	}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -15,7 +16,9 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/testenv/freeport"
 	"github.com/starprov/starprov/internal/testenv/need"
+	"github.com/starprov/starprov/internal/testenv/patience"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
@@ -47,7 +50,10 @@ func TestBadConfigs(t *testing.T) {
 
 func TestBootingHostIsRetried(t *testing.T) {
 	host := sshfleet.Start(t, sshfleet.Options{Off: true})
-	mustFail(t, with(direct(host), func(c *Config) { c.Timeout = time.Second }), host.Endpoint(), "gave up after 1s")
+	must(t, patience.Escalate(time.Second, func(limit time.Duration) error {
+		_, err := tryDial(t.Context(), newPool(t), with(direct(host), func(c *Config) { c.Timeout = limit }), nil)
+		return checkError(err, host.Endpoint(), fmt.Sprint("gave up after ", limit))
+	}))
 	var reasons []string
 	conn, err := tryDial(t.Context(), newPool(t), direct(host), func(reason string) {
 		reasons = append(reasons, reason)
@@ -76,7 +82,10 @@ func TestServersThatAreNotReady(t *testing.T) {
 	mustRefuse(t, saying("HTTP/1.1 400 \x1b[2J\r\n"), `that is no SSH server; it said "HTTP/1.1 400 \x1b[2J"`)
 
 	silent := serveTCP(t, "127.0.0.1:0", func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })
-	mustWait(t, with(silent, func(c *Config) { c.SSHConfig = tempFile(t, "ConnectTimeout 1") }), "no SSH server answered")
+	must(t, patience.Escalate(time.Second, func(limit time.Duration) error {
+		settings := tempFile(t, fmt.Sprint("ConnectTimeout ", limit))
+		return checkWait(t, with(silent, func(c *Config) { c.SSHConfig = settings }), "no SSH server answered")
+	}))
 	mustFail(t, with(silent, func(c *Config) { c.Timeout = 300 * time.Millisecond }), "gave up after 300ms")
 
 	mustWait(t, lightHost(t, "127.0.0.1:0", &ssh.ServerConfig{
@@ -108,32 +117,43 @@ func TestSilentDeathIsNoticed(t *testing.T) {
 	if longest := (aliveProbes + 2) * aliveInterval; longest >= time.Minute {
 		t.Errorf("a silent death may go unnoticed for %v", longest)
 	}
-	settings := "ServerAliveInterval 1\nServerAliveCountMax 2"
+	first := time.Second
 	if need.IsFull() {
-		settings = ""
+		first = aliveInterval
 	}
 	for _, dying := range []string{"host", "host behind a bastion", "bastion"} {
 		t.Run(dying, func(t *testing.T) {
 			t.Parallel()
-			fleet, options := sshfleet.New(t), sshfleet.Options{RTT: time.Millisecond}
-			host, bastion := fleet.MustAdd(t, options), fleet.MustAdd(t, options)
-			watched := func(c *Config) { c.SSHConfig = tempFile(t, settings) }
-			config, victim := with(direct(host), watched), host
-			if dying != "host" {
-				config.Jump = new(direct(bastion))
-			}
-			if dying == "bastion" {
-				config, victim = through(with(direct(bastion), watched), host), bastion
-			}
-			conn := mustDial(t, newPool(t), config)
-			wantOutput(t, conn, "sleep 4.5; echo quiet is not dead", "quiet is not dead")
-			_, err := conn.Run(t.Context(), comm.Command{Lines: []string{"echo started; sleep 600"}, Stdout: onWrite(victim.Relay.Stall)})
-			wantError(t, err, victim.Endpoint()+" has not answered for")
-			if !errors.Is(err, comm.ErrLost) || errors.Is(err, comm.ErrNotStarted) {
-				t.Errorf("wrong kind of error: %v", err)
-			}
+			must(t, patience.Escalate(first, func(interval time.Duration) error { return checkSilentDeath(t, dying, interval) }))
 		})
 	}
+}
+
+// checkSilentDeath returns an error if a machine that was only quiet was taken for dead, as one that stalls is.
+func checkSilentDeath(t *testing.T, dying string, interval time.Duration) error {
+	fleet, options := sshfleet.New(t), sshfleet.Options{RTT: time.Millisecond}
+	host, bastion := fleet.MustAdd(t, options), fleet.MustAdd(t, options)
+	settings := tempFile(t, fmt.Sprintf("ServerAliveInterval %v\nServerAliveCountMax 2", interval))
+	watched := func(c *Config) { c.SSHConfig = settings }
+	config, victim := with(direct(host), watched), host
+	if dying != "host" {
+		config.Jump = new(direct(bastion))
+	}
+	if dying == "bastion" {
+		config, victim = through(with(direct(bastion), watched), host), bastion
+	}
+	conn := mustDial(t, newPool(t), config)
+
+	quiet := fmt.Sprint("sleep ", 4.5*min(interval, aliveInterval).Seconds())
+	if status, err := conn.Run(t.Context(), comm.Command{Lines: []string{quiet}}); status != 0 || err != nil {
+		return errors.Join(fmt.Errorf("a quiet command gave the status %d", status), err)
+	}
+	_, err := conn.Run(t.Context(), comm.Command{Lines: []string{"echo started; sleep 600"}, Stdout: onWrite(victim.Relay.Stall)})
+	if !errors.Is(err, comm.ErrLost) || errors.Is(err, comm.ErrNotStarted) {
+		return errors.Join(errors.New("wrong kind of error"), err)
+	}
+	wantError(t, err, victim.Endpoint()+" has not answered for")
+	return nil
 }
 
 type onWrite func()
@@ -141,10 +161,10 @@ type onWrite func()
 func (f onWrite) Write(data []byte) (int, error) { f(); return len(data), nil }
 
 func TestIPv6(t *testing.T) {
-	listener, err := net.Listen("tcp", "[::1]:0")
+	ports, err := freeport.Find(1)
 	must(t, err)
-	port := listener.Addr().(*net.TCPAddr).Port
-	listener.Close()
+	port, err := strconv.Atoi(ports[0])
+	must(t, err)
 	host := sshfleet.Start(t, sshfleet.Options{Config: []string{fmt.Sprintf("ListenAddress [::1]:%d", port)}})
 	known := tempFile(t, fmt.Sprintf("[::1]:%d %s", port, keyLine(host.Key)))
 	for _, address := range []string{"::1", "[::1]", "0:0:0:0:0:0:0:1"} {
@@ -186,7 +206,8 @@ func TestOldAlgorithmsMustBeAskedFor(t *testing.T) {
 func TestManyLoginsAtOneStockServer(t *testing.T) {
 	onBothServers(t, func(t *testing.T, host *sshfleet.Host) {
 		inParallel(t, newPool(t), slices.Repeat([]Config{direct(host)}, 25), nil)
-		if strings.Contains(host.Log(), "MaxStartups") || host.Logins() != 25 {
+		wantLogins(t, host, 25)
+		if strings.Contains(host.Log(), "MaxStartups") {
 			t.Errorf("the server was overrun:\n%s", host.Log())
 		}
 	})

@@ -43,6 +43,8 @@ func compareRules(t *testing.T, host *sshfleet.Host, identity, password string, 
 		conn, err := tryDial(t.Context(), newPool(t), Config{Host: host.Address, SSHConfig: file, Password: password}, nil)
 		switch {
 		case err == nil:
+			// So that the line is not counted for the next rule.
+			awaitLog(t, host, "the login", func() bool { return host.Logins() > logins })
 			conn.Close()
 			if r.refusal != "" {
 				t.Errorf("%q was ignored", r.lines)
@@ -221,8 +223,9 @@ func TestRejectionsDoNotGetTheAddressBanned(t *testing.T) {
 	}
 	failTogether(t, pool, configs...)
 	mustDial(t, pool, direct(host))
-	if log := host.Log(); !strings.Contains(log, "deferred penalty") || strings.Contains(log, "activating") {
-		t.Errorf("want penalties, but no ban:\n%s", log)
+	awaitLog(t, host, "a penalty", func() bool { return strings.Contains(host.Log(), "deferred penalty") })
+	if log := host.Log(); strings.Contains(log, "activating") {
+		t.Errorf("there was a ban:\n%s", log)
 	}
 }
 
@@ -231,9 +234,7 @@ func TestRejectionIsReportedAfterABan(t *testing.T) {
 	host, pool := startNewOpenSSH(t, "PerSourcePenalties authfail:10m"), newPool(t)
 	wrongKey, _ := newKey(t)
 	failTogether(t, pool, with(direct(host), func(c *Config) { c.PrivateKeyFile = wrongKey }))
-	if !strings.Contains(host.Log(), "penalty: failed authentication") {
-		t.Errorf("there was no ban:\n%s", host.Log())
-	}
+	awaitLog(t, host, "a ban", func() bool { return strings.Contains(host.Log(), "penalty: failed authentication") })
 }
 
 func TestRejectionsAreCountedForEachServer(t *testing.T) {

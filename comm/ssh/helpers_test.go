@@ -13,10 +13,10 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
 	"golang.org/x/crypto/ssh"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/testenv/leak"
 	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
@@ -30,10 +30,9 @@ func TestMain(m *testing.M) {
 	os.Setenv("SHELL", "/bin/sh")
 	os.Unsetenv("SSH_AUTH_SOCK")
 	rejectionPauses = []time.Duration{20 * time.Millisecond, 40 * time.Millisecond, 60 * time.Millisecond, 80 * time.Millisecond}
-	goleak.VerifyTestMain(m, goleak.Cleanup(func(status int) {
-		os.RemoveAll(home)
-		os.Exit(status)
-	}))
+	status := leak.Run(m)
+	os.RemoveAll(home)
+	os.Exit(status)
 }
 
 // direct returns the plainest Config that reaches host.
@@ -104,21 +103,41 @@ func mustRefuse(t *testing.T, config Config, texts ...string) {
 // mustWait asserts that a dial's first transient error has each of the texts.
 func mustWait(t *testing.T, config Config, texts ...string) {
 	t.Helper()
+	must(t, checkWait(t, config, texts...))
+}
+
+func checkWait(t *testing.T, config Config, texts ...string) error {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	_, err := tryDial(ctx, newPool(t), config, func(string) { cancel() })
-	wantError(t, err, append(texts, "context canceled")...)
+	return checkError(err, append(texts, "context canceled")...)
 }
 
 func wantError(t *testing.T, err error, texts ...string) {
 	t.Helper()
+	must(t, checkError(err, texts...))
+}
+
+// checkError returns nil if err, with its hint, has each of the texts.
+func checkError(err error, texts ...string) error {
 	if err == nil {
-		t.Fatalf("no error; want %q", texts)
+		return fmt.Errorf("no error; want %q", texts)
 	}
 	got := fmt.Sprintf("%v\nhint: %s", err, comm.Hint(err))
 	for _, text := range texts {
 		if !strings.Contains(got, text) {
-			t.Errorf("want %q in: %s", text, got)
+			return fmt.Errorf("want %q in: %s", text, got)
+		}
+	}
+	return nil
+}
+
+// awaitLog waits for what a server logs only after it has answered.
+func awaitLog(t *testing.T, host *sshfleet.Host, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("%s has not logged %s:\n%s", host.Name, what, host.Log())
 		}
 	}
 }

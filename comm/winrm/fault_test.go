@@ -98,12 +98,11 @@ func TestInputThatIsReadLateArrivesWhole(t *testing.T) {
 	host, c := connect(t, winhost.Options{})
 	c.(*conn).client.config.Timeout = 100 * time.Millisecond // it does not bound this wait
 	input := strings.Repeat("0123456789abcde\n", 1<<16)
-	got := run(t, c, comm.Command{Argv: []string{"sh", "-c", "sleep 2; cat"}, Stdin: []byte(input)})
+	// The input needs fewer than 8 requests, so the command reads only after several were turned away.
+	host.Inject(winhost.Fault{Operation: "Send", After: 10, Call: func() { _ = os.WriteFile(filepath.Join(host.Home, "go"), nil, 0o644) }})
+	got := run(t, c, comm.Command{Argv: []string{"sh", "-c", "until [ -e go ]; do sleep 0.05; done; cat"}, Stdin: []byte(input)})
 	if got != (outcome{stdout: input}) {
 		t.Errorf("%d of %d bytes came back: %v", len(got.stdout), len(input), got)
-	}
-	if sends := host.Stats().Requests["Send"]; sends < 8 {
-		t.Errorf("%d requests sent the input, so none was turned away", sends)
 	}
 }
 
@@ -145,6 +144,7 @@ func TestSilentDeathIsNoticedAndItsShellClosedLater(t *testing.T) {
 	conn.Close()
 
 	relay.Cut()
+	tidyTime = time.Minute
 	conn, err = dialer.Dial(t.Context(), nil)
 	if err != nil {
 		t.Fatal(err)
@@ -155,14 +155,9 @@ func TestSilentDeathIsNoticedAndItsShellClosedLater(t *testing.T) {
 
 func TestInterruptWhileAShellIsBeingOpened(t *testing.T) {
 	host, conn := connect(t, winhost.Options{})
-	host.Inject(winhost.Fault{Operation: "Create", Delay: 200 * time.Millisecond})
 	ctx, cancel := context.WithCancel(t.Context())
-	go func() {
-		defer cancel()
-		for host.Stats().Requests["Create"] < 2 {
-			time.Sleep(time.Millisecond)
-		}
-	}()
+	defer cancel()
+	host.Inject(winhost.Fault{Operation: "Create", Call: cancel, Delay: 200 * time.Millisecond})
 	if _, err := tryRun(ctx, conn, lines("Start-Sleep 600")); !errors.Is(err, context.Canceled) || host.Stats().Requests["Delete"] != 2 {
 		t.Errorf("got %v after %v", err, host.Stats().Requests)
 	}

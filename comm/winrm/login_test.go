@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -184,8 +185,10 @@ func TestDialNamesTheWrongWayIn(t *testing.T) {
 		"closed the connection; this port usually needs https = True": {Port: 5986, Dial: server(""), Timeout: time.Second},
 	} {
 		config.Host, config.Password = "host", "x"
-		_, err := tryDial(t.Context(), config)
-		wantError(t, err, want)
+		synctest.Test(t, func(t *testing.T) {
+			_, err := tryDial(t.Context(), config)
+			wantError(t, err, want)
+		})
 	}
 }
 

@@ -10,9 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/testenv/leak"
 	"github.com/starprov/starprov/internal/testenv/winhost"
 )
 
@@ -25,10 +24,11 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
+	tidyTime = time.Minute // tests want no shell left open, however loaded the machine is
 	status := m.Run()
 	err = fleet.Close()
 	if err == nil && status == 0 {
-		err = goleak.Find()
+		err = leak.Find()
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -51,12 +51,13 @@ func tryDial(ctx context.Context, config Config) (comm.Conn, error) {
 
 func dial(t testing.TB, config Config) comm.Conn {
 	t.Helper()
-	conn, err := tryDial(t.Context(), config)
+	c, err := tryDial(t.Context(), config)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { conn.Close() })
-	return conn
+	c.(*conn).TidyTime = 2 * time.Minute // a loaded machine is slow to start the PowerShell that cleans up
+	t.Cleanup(func() { c.Close() })
+	return c
 }
 
 // connect returns a new host and a connection to it.

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
@@ -17,18 +16,11 @@ import (
 
 // These tests run the Windows build of PowerShell, and Wine's cmd. Each command costs seconds.
 
-// dialPatiently leaves a loaded machine the time to start the PowerShell that cleans up.
-func dialPatiently(t *testing.T, host *winhost.Host) comm.Conn {
-	c := dial(t, configFor(host))
-	c.(*conn).TidyTime = 2 * time.Minute
-	return c
-}
-
 func TestConformanceUnderWine(t *testing.T) {
 	t.Parallel()
 	host := fleet.Start(t, winhost.Options{Wine: true})
 	commtest.Run(t, commtest.Target{
-		Dial: func(t *testing.T) comm.Conn { return dialPatiently(t, host) },
+		Dial: func(t *testing.T) comm.Conn { return dial(t, configFor(host)) },
 		Home: host.Home, Dialect: commtest.Windows(), Cut: host.Cut, Quick: !need.IsFull(),
 	})
 	wantOnlyTheCutCommandsFile(t, host)
@@ -37,7 +29,7 @@ func TestConformanceUnderWine(t *testing.T) {
 func TestCommandsUnderWine(t *testing.T) {
 	t.Parallel()
 	host := fleet.Start(t, winhost.Options{Wine: true})
-	conn := dialPatiently(t, host)
+	conn := dial(t, configFor(host))
 	const inFull, always = false, true
 	for name, c := range map[string]struct {
 		always bool

@@ -60,7 +60,7 @@ def server(name, address):
     web.provision("release", prune = True, rollout = one_at_a_time, rescue = roll_back(sudo = True), steps = [
         file("/srv/shop/releases/" + release, source = "releases/" + release, sudo = True),
         link(CURRENT, "releases/" + release, sudo = True),
-        remote_exec(argv = ["curl", "-fsS", "http://%s:8080/health" % web.host], read_only = True, retries = 2, retry_delay = "500ms"),
+        remote_exec(argv = ["curl", "-fsS", "--retry", "5", "--retry-connrefused", "http://%s:8080/health" % web.host], read_only = True),
         link(LAST_GOOD, "releases/" + release, sudo = True),
     ])
 

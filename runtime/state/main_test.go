@@ -3,16 +3,18 @@ package state
 import (
 	"bytes"
 	"maps"
+	"os"
 	"strings"
 	"testing"
 
 	"filippo.io/age"
-	"go.uber.org/goleak"
+
+	"github.com/starprov/starprov/internal/testenv/leak"
 )
 
 func TestMain(m *testing.M) {
 	scryptWorkFactor = 4
-	goleak.VerifyTestMain(m)
+	os.Exit(leak.Run(m))
 }
 
 func must[T any](value T, err error) T {

@@ -11,8 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
+	"github.com/starprov/starprov/internal/testenv/leak"
 	"github.com/starprov/starprov/internal/testenv/providertest"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/tfplugin"
@@ -35,10 +34,9 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	goleak.VerifyTestMain(m, goleak.Cleanup(func(status int) {
-		os.RemoveAll(dir)
-		os.Exit(status)
-	}))
+	status := leak.Run(m)
+	os.RemoveAll(dir)
+	os.Exit(status)
 }
 
 // client drives one provider as the runtime does.

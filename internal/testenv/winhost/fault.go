@@ -26,6 +26,8 @@ type Fault struct {
 	Tamper bool
 	// Delay holds the request back.
 	Delay time.Duration
+	// Call is called when the request arrives. It may be set beside another.
+	Call func()
 }
 
 // Inject adds a fault.

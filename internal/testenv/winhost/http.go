@@ -66,6 +66,9 @@ func (h *Host) answer(w http.ResponseWriter, r *http.Request, p *peer, body []by
 		return
 	}
 	fault := h.count(m)
+	if fault.Call != nil {
+		fault.Call()
+	}
 	sleep(r.Context(), fault.Delay)
 	if fault.Status != 0 {
 		w.WriteHeader(fault.Status)

@@ -3,14 +3,15 @@ package dag
 import (
 	"context"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"sync/atomic"
 	"testing"
 
-	"go.uber.org/goleak"
+	"github.com/starprov/starprov/internal/testenv/leak"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { os.Exit(leak.Run(m)) }
 
 func randomGraph(seed uint64, acyclic bool) *Graph {
 	random, g := rand.New(rand.NewPCG(seed, 0)), &Graph{}

@@ -10,8 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/goleak"
-
+	"github.com/starprov/starprov/internal/testenv/leak"
 	"github.com/starprov/starprov/internal/testenv/need"
 )
 
@@ -19,7 +18,7 @@ const defaultSeeds = 400
 
 func TestMain(m *testing.M) {
 	debug.SetGCPercent(800) // the heap is so small that collecting it would take a third of the time
-	goleak.VerifyTestMain(m)
+	os.Exit(leak.Run(m))
 }
 
 // seedRange reads STARPROV_MODEL_SEEDS, which is one seed or "first-last".

@@ -6,8 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/goleak"
-
+	"github.com/starprov/starprov/internal/testenv/leak"
 	"github.com/starprov/starprov/internal/testenv/stateserver"
 	"github.com/starprov/starprov/runtime/state"
 	"github.com/starprov/starprov/runtime/state/internal/remotetest"
@@ -16,7 +15,7 @@ import (
 
 var must, refuses = remotetest.Must, remotetest.Refuses
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { os.Exit(leak.Run(m)) }
 
 func TestServer(t *testing.T) {
 	server, err := stateserver.StartPostgres(t)

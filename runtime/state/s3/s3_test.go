@@ -10,8 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"go.uber.org/goleak"
-
+	"github.com/starprov/starprov/internal/testenv/leak"
 	"github.com/starprov/starprov/internal/testenv/stateserver"
 	"github.com/starprov/starprov/runtime/state"
 	"github.com/starprov/starprov/runtime/state/internal/remotetest"
@@ -20,7 +19,7 @@ import (
 
 var must, refuses = remotetest.Must, remotetest.Refuses
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { os.Exit(leak.Run(m)) }
 
 func storedObjects(t *testing.T, server *stateserver.Server, name string) (all []byte) {
 	listing, err := server.Request(t.Context(), http.MethodGet, "?list-type=2&prefix="+name+"/", nil)

@@ -9,14 +9,13 @@ import (
 	"strings"
 	"testing"
 
-	"go.uber.org/goleak"
-
+	"github.com/starprov/starprov/internal/testenv/leak"
 	"github.com/starprov/starprov/runtime/state"
 	"github.com/starprov/starprov/runtime/state/sqlite"
 	"github.com/starprov/starprov/runtime/state/statetest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { os.Exit(leak.Run(m)) }
 
 func must(t testing.TB, err error) {
 	t.Helper()

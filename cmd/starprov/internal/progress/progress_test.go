@@ -10,13 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
+	"github.com/starprov/starprov/internal/testenv/leak"
 	"github.com/starprov/starprov/runtime"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { os.Exit(leak.Run(m)) }
 
 var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 

@@ -7,15 +7,14 @@ import (
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
+	"github.com/starprov/starprov/internal/testenv/leak"
 	"github.com/starprov/starprov/internal/testenv/need"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) { os.Exit(leak.Run(m)) }
 
 // The thresholds that make every link count as far, and as near.
 const (
@@ -111,9 +110,7 @@ func TestConformance(t *testing.T) {
 				target.Cut = host.Relay.Cut
 			}
 			commtest.Run(t, target)
-			if left, _ := filepath.Glob(host.Path("/tmp/.starprov*")); len(left) > 0 {
-				t.Errorf("left on the host: %q", left)
-			}
+			awaitRemoval(t, host.Path("/tmp/.starprov*"))
 		})
 	}
 }

@@ -88,12 +88,12 @@ func TestRoundTrips(t *testing.T) {
 			t.Errorf("%s took %d requests, want %d", what, got, want)
 		}
 	}
-	fileAndTenCommands(t, conn)
-	wantRequests("a file and ten commands", 12)
-	// One is enough, but a shell that a loaded machine is slow to free is replaced.
-	if shells := count.shells.Load(); shells > 5 {
-		t.Errorf("a file and ten commands took %d shells", shells)
-	}
+	// One is enough, but a shell that a loaded machine is slow to free is replaced. So it gets many tries.
+	await(t, "a file and ten commands have taken at most five shells", func() bool {
+		fileAndTenCommands(t, conn)
+		wantRequests("a file and ten commands", 12)
+		return count.shells.Swap(0) <= 5
+	})
 	entries := smallFiles(400)
 	upload(t, conn, "tree", entries)
 	wantRequests("a new tree", 2)

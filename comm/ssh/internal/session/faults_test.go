@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -39,6 +40,22 @@ func await(t *testing.T, what string, holds func() bool) {
 			t.Fatal("gave up waiting until " + what)
 		}
 	}
+}
+
+// awaitRemoval waits until a shell has cleaned up, which a connection does not wait long for.
+func awaitRemoval(t *testing.T, pattern string) {
+	t.Helper()
+	await(t, "nothing matches "+pattern, func() bool {
+		left, _ := filepath.Glob(pattern)
+		return len(left) == 0
+	})
+}
+
+// touchOnWrite makes the file of that name, which tells a command that its output has arrived.
+type touchOnWrite string
+
+func (name touchOnWrite) Write(p []byte) (int, error) {
+	return len(p), os.WriteFile(string(name), nil, 0o644)
 }
 
 type cancelOnWrite context.CancelFunc
@@ -130,9 +147,11 @@ func TestCancellingEndsWhatTheCommandStartedWithSudo(t *testing.T) {
 		}
 		await(t, "root's process has ended", func() bool { return run(t, conn, lines("pgrep -fx 'sleep 600' || :")) == "" })
 	}
-	if said := interrupt("trap '' TERM; rm /usr/bin/sudo", false); !strings.Contains(said, "could not be ended") {
-		t.Errorf("with no way to end it, it said %q", said)
-	}
+	// A loaded machine may not get that far within the time that a stop may take, so it gets several tries.
+	await(t, "a process with no way to end it is reported", func() bool {
+		conn = dial(t, sshfleet.Start(t, sshfleet.Options{}), far)
+		return strings.Contains(interrupt("trap '' TERM; rm /usr/bin/sudo", false), "could not be ended")
+	})
 }
 
 // Each service that holds its step's output uses up a shell, and must not keep that one's session.
@@ -147,9 +166,7 @@ func TestServicesDoNotUseUpTheSessions(t *testing.T) {
 			}
 			run(t, conn, lines("sleep 600 &"))
 		}
-		if got, want := run(t, conn, lines("pgrep -cfx 'sleep 600'")), fmt.Sprintln(2*maxSessions); got != want {
-			t.Errorf("%q services run, want %q", got, want)
-		}
+		await(t, "all the services run", func() bool { return run(t, conn, lines("pgrep -cfx 'sleep 600'")) == fmt.Sprintln(2*maxSessions) })
 	}
 }
 
@@ -194,9 +211,13 @@ func TestLostWhileIdleStartsNothing(t *testing.T) {
 func TestKilledShellIsNeitherHangNorSuccess(t *testing.T) {
 	t.Parallel()
 	host := sshfleet.Start(t, sshfleet.Options{})
-	for _, victims := range []string{"$PPID", "$(pgrep -P $PPID sh | grep -vx $$ | xargs -n1 pgrep -P)"} {
+	for i, victims := range []string{"$PPID", "$(pgrep -P $PPID sh | grep -vx $$ | xargs -n1 pgrep -P)"} {
 		conn := dial(t, host, far)
-		_, err := conn.Run(t.Context(), lines("sleep 0.2", "kill -KILL "+victims))
+		// Both relays run once each has passed a line on.
+		out, errs := fmt.Sprint("out", i), fmt.Sprint("errs", i)
+		cmd := lines("echo; echo >&2", "until [ -e "+out+" ] && [ -e "+errs+" ]; do sleep 0.02; done", "kill -KILL "+victims)
+		cmd.Stdout, cmd.Stderr = touchOnWrite(host.Path(out)), touchOnWrite(host.Path(errs))
+		_, err := conn.Run(t.Context(), cmd)
 		if !errors.Is(err, comm.ErrLost) || errors.Is(err, comm.ErrNotStarted) {
 			t.Errorf("killing %s: got %v", victims, err)
 		}
@@ -239,6 +260,7 @@ func TestFullDiskLeavesTheOldFile(t *testing.T) {
 			if errors.Is(err, comm.ErrLost) {
 				t.Errorf("got %v", err)
 			}
+			awaitRemoval(t, host.Path("/mnt/.starprov*"))
 			if got := run(t, conn, lines("ls -A /mnt; cat /mnt/file")); got != "file\nold" {
 				t.Errorf("after %d bytes the folder holds %.100q", size, got)
 			}

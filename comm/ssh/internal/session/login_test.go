@@ -81,7 +81,8 @@ func TestQuietLoginsTakeTheFastPath(t *testing.T) {
 	t.Parallel()
 	for _, dropbear := range []bool{false, true} {
 		host := sshfleet.Start(t, sshfleet.Options{Dropbear: dropbear, Shell: "/bin/bash"})
-		writeOnHost(t, host, ".bashrc", "echo Welcome; setsid -f sleep 600 </dev/null >/dev/null 2>&1; sleep 0.5")
+		writeOnHost(t, host, ".bashrc", `echo Welcome; setsid -f sh -c ': >detached$0; exec sleep 600' $$ </dev/null >/dev/null 2>&1
+until [ -e detached$$ ]; do sleep 0.02; done`)
 		conn := dial(t, host, far)
 		for _, user := range []string{"", "root", "root"} { // sudo takes a further shell
 			if got := run(t, conn, comm.Command{Lines: []string{"pgrep -x dd || :"}, Sudo: user}); got != "" {
@@ -173,9 +174,7 @@ func TestDamagedBytesAreAnError(t *testing.T) {
 		t.Helper()
 		_, err := conn.Upload(t.Context(), comm.Upload{Destination: "file", Entries: entries})
 		wantError(t, err, damaged, "start-up files")
-		if left, _ := filepath.Glob(host.Path("*[^h]")); len(left) > 0 { // all but .ssh
-			t.Errorf("it left %q", left)
-		}
+		awaitRemoval(t, host.Path("*[^h]")) // all but .ssh
 	}
 	large := comm.Bytes(bytes.Repeat([]byte("MIDDLE "), 10<<10))
 	losing := tampering([]string{"MIDDLE", ""}, nil)

@@ -12,6 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/crypto/ssh"
+
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/commtest"
 	"github.com/starprov/starprov/internal/testenv/need"
@@ -25,10 +27,15 @@ func windowsHost(t *testing.T, shell string) (*sshfleet.Host, func(*testing.T) c
 	host := sshfleet.Start(t, sshfleet.Options{Config: []string{"SetEnv " + strings.Join(winhost.Settings, " ")}})
 	administer(t, host, fmt.Sprintf("ln -s %s /usr/bin/powershell; printf '#!/bin/sh\\nshift; eval \"$*\"' >/usr/bin/cmd; chmod +x /usr/bin/cmd; sed -i '/^%s:/s|[^:]*$|%s|' /etc/passwd", winhost.Pwsh(t), sshfleet.User, shell))
 	return host, func(t *testing.T) comm.Conn {
-		conn := New(host.Client(t), Options{Platform: comm.Windows})
-		t.Cleanup(func() { conn.Close() })
-		return conn
+		return connectWindows(t, host.Client(t))
 	}
+}
+
+func connectWindows(t *testing.T, client *ssh.Client) comm.Conn {
+	conn := New(client, Options{Platform: comm.Windows}).(windowsConn)
+	conn.TidyTime = 2 * time.Minute // a loaded machine is slow to start the PowerShell that cleans up
+	t.Cleanup(func() { conn.Close() })
+	return conn
 }
 
 func TestWindowsConformance(t *testing.T) {
@@ -48,10 +55,7 @@ func TestWindowsShellsUnderWine(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				conn := New(client, Options{Platform: comm.Windows}).(windowsConn)
-				conn.TidyTime = 2 * time.Minute // a loaded machine is slow to start the PowerShell that cleans up
-				t.Cleanup(func() { conn.Close() })
-				return conn
+				return connectWindows(t, client)
 			}
 			var stdout, stderr strings.Builder
 			status, err := dial(t).Run(t.Context(), comm.Command{

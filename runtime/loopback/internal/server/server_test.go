@@ -12,15 +12,15 @@ import (
 	"testing"
 
 	"github.com/pkg/sftp"
-	"go.uber.org/goleak"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/starprov/starprov/internal/testenv/leak"
 	"github.com/starprov/starprov/internal/testenv/need"
 )
 
 func TestMain(m *testing.M) {
 	need.Signals()
-	goleak.VerifyTestMain(m)
+	os.Exit(leak.Run(m))
 }
 
 func must[T any](value T, err error) T {

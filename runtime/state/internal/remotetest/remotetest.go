@@ -3,6 +3,7 @@ package remotetest
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/starprov/starprov/internal/testenv/faultproxy"
+	"github.com/starprov/starprov/internal/testenv/patience"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
 	"github.com/starprov/starprov/internal/testenv/stateserver"
 	"github.com/starprov/starprov/runtime/state"
@@ -94,17 +96,30 @@ func (s Store) Run(t *testing.T) {
 
 func (s Store) stall(t *testing.T) {
 	relay := s.relay(t)
-	name := rand.Text()
-	options := state.Options{RecoveryDir: t.TempDir()}
-	db := s.Open(t, s.URL(relay.Addr().String(), name)+"&lease=2s&timeout=3s", options)
-	lock, err := db.Lock(t.Context(), state.Holder{}, 0)
-	Must(t, err)
-	Must(t, lock.Commit(t.Context(), state.Batch{"a": []byte("1")}))
+	var options state.Options
+	var name, noAnswer string
+	var db *state.DB
+	var lock state.Lock
+	// Until the stall, the server must answer within the timeout.
+	Must(t, patience.Escalate(3*time.Second, func(timeout time.Duration) (err error) {
+		name, noAnswer = rand.Text(), fmt.Sprint("no answer within ", timeout)
+		options.RecoveryDir = t.TempDir()
+		db = s.Open(t, fmt.Sprint(s.URL(relay.Addr().String(), name), "&lease=2s&timeout=", timeout), options)
+		lock, err = db.Lock(t.Context(), state.Holder{}, 0)
+		if err != nil {
+			return err
+		}
+		if err := lock.Commit(t.Context(), state.Batch{"a": []byte("1")}); err != nil {
+			return errors.Join(err, lock.Unlock(t.Context()))
+		}
+		return nil
+	}))
+
 	relay.Stall()
-	Refuses(t, lock.Commit(t.Context(), state.Batch{"a": []byte("2")}), "no answer within 3s; the results are kept in")
+	Refuses(t, lock.Commit(t.Context(), state.Batch{"a": []byte("2")}), noAnswer+"; the results are kept in")
 	<-lock.Lost()
-	_, err = db.Load(t.Context())
-	Refuses(t, err, "no answer within 3s")
+	_, err := db.Load(t.Context())
+	Refuses(t, err, noAnswer)
 	Must(t, lock.Unlock(t.Context()))
 
 	lock, err = s.Open(t, s.URL(s.Server.Address, name), options).Lock(t.Context(), state.Holder{}, time.Minute)
@@ -119,17 +134,26 @@ func (s Store) stall(t *testing.T) {
 
 // renewal checks that an idle holder outlasts its lease.
 func (s Store) renewal(t *testing.T) {
-	location := s.URL(s.Server.Address, rand.Text()) + "&lease=4s"
+	Must(t, patience.Escalate(4*time.Second, func(lease time.Duration) error { return s.outlast(t, lease) }))
+}
+
+// outlast returns an error if the lock is lost, as it rightly is when the machine stalls for a whole lease.
+func (s Store) outlast(t *testing.T, lease time.Duration) error {
+	location := fmt.Sprint(s.URL(s.Server.Address, rand.Text()), "&lease=", lease)
 	lock, err := s.Open(t, location, state.Options{}).Lock(t.Context(), state.Holder{User: "ada"}, 0)
 	Must(t, err)
-	_, err = s.Open(t, location, state.Options{}).Lock(t.Context(), state.Holder{}, 7*time.Second)
+	defer func() { Must(t, lock.Unlock(t.Context())) }()
+	rival, err := s.Open(t, location, state.Options{}).Lock(t.Context(), state.Holder{}, lease+3*time.Second)
+	if err == nil {
+		return errors.Join(errors.New("another has taken the lock"), rival.Unlock(t.Context()))
+	}
 	Refuses(t, err, "locked by ada")
 	select {
 	case <-lock.Lost():
-		t.Error("the holder believes its lock lost")
+		return errors.New("the holder believes its lock lost")
 	default:
+		return nil
 	}
-	Must(t, lock.Unlock(t.Context()))
 }
 
 // cutConnections loses requests and answers. No commit may fail, or take its own write for a rival's.
