@@ -3,13 +3,13 @@ package comm
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/starprov/starprov/internal/fsutil"
+	"github.com/starprov/starprov/internal/lazyre"
 )
 
 // OwnFolder is the name of the folder beside a script that holds its state, keys and logs. It is
@@ -37,9 +37,9 @@ func Excluded(patterns []string, relative string) bool {
 func isAnchored(pattern string) bool { return strings.Contains(strings.TrimRight(pattern, "/"), "/") }
 
 var (
-	absolutePath   = regexp.MustCompile(`^(/|~(/|$)|[A-Za-z]:/)`)
-	windowsSlash   = regexp.MustCompile(`^(\\.|[^\\])*\\[\pL\pN_]`)
-	starsInOneName = regexp.MustCompile(`[^/{,]\*\*|\*\*[^/},]`)
+	absolutePath   = lazyre.New(`^(/|~(/|$)|[A-Za-z]:/)`)
+	windowsSlash   = lazyre.New(`^(\\.|[^\\])*\\[\pL\pN_]`)
+	starsInOneName = lazyre.New(`[^/{,]\*\*|\*\*[^/},]`)
 )
 
 // CheckExclude refuses a pattern that would not match what its writer means, in the folder at the
@@ -49,7 +49,7 @@ func CheckExclude(patterns []string, root string) error {
 	for _, pattern := range patterns {
 		var problem, hint string
 		switch rest, isBelow := strings.CutPrefix(path.Clean(pattern), root+"/"); {
-		case windowsSlash.MatchString(pattern):
+		case windowsSlash().MatchString(pattern):
 			problem = "has a backslash in a path"
 			hint = "separate folders with /, on Windows too"
 		case !doublestar.ValidatePattern(pattern):
@@ -58,13 +58,13 @@ func CheckExclude(patterns []string, root string) error {
 		case strings.HasPrefix(pattern, "!"):
 			problem = "starts with !, but a pattern cannot bring a name back"
 			hint = `list only what to leave out; a name that starts with ! is written \\!`
-		case isAnchored(pattern) && starsInOneName.MatchString(pattern):
+		case isAnchored(pattern) && starsInOneName().MatchString(pattern):
 			problem = "has ** inside a name, where it crosses no folders"
 			hint = `write it between slashes, as in "logs/**/*.log"`
 		case slices.Contains(strings.Split(pattern, "/"), ".."):
 			problem = "has .. in it"
 			hint = "a pattern starts inside the folder that is copied"
-		case isBelow && absolutePath.MatchString(root):
+		case isBelow && absolutePath().MatchString(root):
 			problem = "is a full path, but a pattern starts inside the folder that is copied"
 			hint = fmt.Sprintf("write %q; for a subfolder that has the folder's own name, start with ./", "./"+rest)
 		default:

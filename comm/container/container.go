@@ -10,13 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/internal/child"
 	"github.com/starprov/starprov/comm/internal/posix"
+	"github.com/starprov/starprov/internal/lazyre"
 )
 
 // The runtimes, each of which is a program on PATH.
@@ -40,8 +40,8 @@ type Config struct {
 }
 
 var (
-	namePattern = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]*$`)
-	idPattern   = regexp.MustCompile(`^[0-9a-f]{12,64}$`)
+	namePattern = lazyre.New(`^[a-zA-Z0-9][a-zA-Z0-9_.-]*$`)
+	idPattern   = lazyre.New(`^[0-9a-f]{12,64}$`)
 )
 
 // NewDialer checks config, and starts no program.
@@ -50,7 +50,7 @@ func NewDialer(config Config) (comm.Dialer, error) {
 	switch {
 	case config.Runtime != Docker && config.Runtime != Podman:
 		return nil, fmt.Errorf(`runtime is %q; it must be "docker" or "podman"`, config.Runtime)
-	case !namePattern.MatchString(config.Name):
+	case !namePattern().MatchString(config.Name):
 		return nil, comm.WithHint(fmt.Errorf("%q is not the name of a container", config.Name), "give the name or the id that `"+config.Runtime+" ps` shows")
 	}
 	return dialer{config}, nil
@@ -65,7 +65,7 @@ func (d dialer) Dial(ctx context.Context, _ func(string)) (comm.Conn, error) {
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("cannot connect to the container %s: %w", config.Name, err)
-	case found.name != config.Name && (!idPattern.MatchString(config.Name) || !strings.HasPrefix(found.id, config.Name)):
+	case found.name != config.Name && (!idPattern().MatchString(config.Name) || !strings.HasPrefix(found.id, config.Name)):
 		// To the runtime, a name such as "db" is also the start of an id.
 		return nil, fmt.Errorf("there is no container named %s", config.Name)
 	case !found.isRunning:

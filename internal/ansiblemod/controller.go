@@ -3,10 +3,10 @@ package ansiblemod
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/starprov/starprov/internal/hint"
+	"github.com/starprov/starprov/internal/lazyre"
 )
 
 // This file refuses the work that Ansible does in its controller, which is never started.
@@ -33,7 +33,7 @@ var counterparts = map[string]string{
 	"community.general.shutdown":          "use remote_exec(...)",
 }
 
-var importsUtilities = regexp.MustCompile(`(?m)^\s*(from|import)\s+\S*module_utils`)
+var importsUtilities = lazyre.New(`(?m)^\s*(from|import)\s+\S*module_utils`)
 
 func needsController(name, otherwise string) error {
 	return hint.With(fmt.Errorf("%s does its work in Ansible's controller, which starprov does not start", name), cmp.Or(counterparts[name], otherwise))
@@ -48,7 +48,7 @@ func refuseAction(name string) error {
 }
 
 func checkHasCode(name, source string) error {
-	hasCode := importsUtilities.MatchString(source)
+	hasCode := importsUtilities().MatchString(source)
 	switch {
 	case counterparts[name] != "" || !hasCode && strings.HasPrefix(name, builtin+"."):
 		return needsController(name, "write that in Starlark, with its variables, load(...) and functions")

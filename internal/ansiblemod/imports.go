@@ -5,14 +5,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
+
+	"github.com/starprov/starprov/internal/lazyre"
 )
 
 // importStatement also matches inside strings, which at worst sends a file too many.
 var (
-	importStatement = regexp.MustCompile(`(?m)^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+(?:\\\n\s*)?)?import\b[ \t]*(\((?:[^)#]|#.*)*\)|(?:\\\n|[^\n#])+)`)
-	dottedName      = regexp.MustCompile(`#.*|[\w.]+`)
+	importStatement = lazyre.New(`(?m)^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+(?:\\\n\s*)?)?import\b[ \t]*(\((?:[^)#]|#.*)*\)|(?:\\\n|[^\n#])+)`)
+	dottedName      = lazyre.New(`#.*|[\w.]+`)
 )
 
 func pathOf(dotted string) string { return strings.ReplaceAll(dotted, ".", "/") }
@@ -40,7 +41,7 @@ func (in *Installation) Core() (map[string]string, error) {
 // importsOf returns the names that the file at path may import. Some name a function or a class.
 func importsOf(path, source string) []string {
 	var names []string
-	for _, statement := range importStatement.FindAllStringSubmatch(source, -1) {
+	for _, statement := range importStatement().FindAllStringSubmatch(source, -1) {
 		from := statement[1]
 		if rest := strings.TrimLeft(from, "."); rest != from {
 			folders := strings.Split(path, "/")
@@ -51,7 +52,7 @@ func importsOf(path, source string) []string {
 			names = append(names, from)
 			from += "."
 		}
-		for _, name := range dottedName.FindAllString(statement[2], -1) {
+		for _, name := range dottedName().FindAllString(statement[2], -1) {
 			if name[0] != '#' {
 				names = append(names, from+name)
 			}
@@ -103,7 +104,7 @@ func (in *Installation) addImport(files map[string]string, name string) error {
 
 // addRedirect adds a file that stands in for a utility that has moved to target. rest names what is imported from it.
 func (in *Installation) addRedirect(files map[string]string, path, target string, rest []string) error {
-	if !moduleName.MatchString(target) {
+	if !moduleName().MatchString(target) {
 		return fmt.Errorf("%s is redirected to %q, which is no name", path, target)
 	}
 	if !strings.HasPrefix(target, "ansible_collections.") {

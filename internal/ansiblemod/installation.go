@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/internal/hint"
+	"github.com/starprov/starprov/internal/lazyre"
 )
 
 // A module is started through names that are private to Ansible, so only these releases 2.N of ansible-core are taken.
@@ -119,11 +119,11 @@ func collectionPaths() []string {
 	return paths
 }
 
-var versionLine = regexp.MustCompile(`(?m)^__version__ = ['"]((\d+)\.(\d+)[^'"]*)['"]`)
+var versionLine = lazyre.New(`(?m)^__version__ = ['"]((\d+)\.(\d+)[^'"]*)['"]`)
 
 func open(root string, searched []string) (*Installation, error) {
 	release, err := os.ReadFile(filepath.Join(root, "release.py"))
-	match := versionLine.FindStringSubmatch(string(release))
+	match := versionLine().FindStringSubmatch(string(release))
 	if err != nil || match == nil {
 		return nil, hint.With(fmt.Errorf("%s is not a whole ansible-core: it names no version", root), installHint)
 	}

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/starprov/starprov/internal/hint"
+	"github.com/starprov/starprov/internal/lazyre"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 	maxRedirects = 20
 )
 
-var moduleName = regexp.MustCompile(`^\w+(\.\w+(\.\w+)+)?$`)
+var moduleName = lazyre.New(`^\w+(\.\w+(\.\w+)+)?$`)
 
 // Module is a module that can run without Ansible's controller, at least with some arguments.
 type Module struct {
@@ -46,7 +46,7 @@ func (e *UnknownError) Error() string {
 
 // Lookup returns a module of the installation that [Find] gives. A short name is one of ansible.builtin.
 func Lookup(ctx context.Context, name string) (*Module, error) {
-	if !moduleName.MatchString(name) {
+	if !moduleName().MatchString(name) {
 		return nil, hint.With(fmt.Errorf("%q is not the name of a module", name), `write it as in "lineinfile" or "community.general.ini_file"`)
 	}
 	in, err := Find(ctx)
@@ -141,7 +141,7 @@ func (in *Installation) unknown(collection, short string) error {
 }
 
 // noLogOption finds an entry of an argument_spec that has no_log=True.
-var noLogOption = regexp.MustCompile(`(\w+)['"]?\]?\s*[=:]\s*(?:dict\(|\{)(?:[^(){}]|\([^()=]*\))*?no_log['"]?\s*[=:]\s*True`)
+var noLogOption = lazyre.New(`(\w+)['"]?\]?\s*[=:]\s*(?:dict\(|\{)(?:[^(){}]|\([^()=]*\))*?no_log['"]?\s*[=:]\s*True`)
 
 func (in *Installation) load(collection, short string) (*Module, error) {
 	m := &Module{Installation: in, Name: collection + "." + short, Files: map[string]string{}, NoLog: map[string]bool{"url_password": true}}
@@ -165,7 +165,7 @@ func (in *Installation) load(collection, short string) (*Module, error) {
 	for _, text := range m.Files {
 		m.HasFallbacks = m.HasFallbacks || strings.Contains(text, "env_fallback")
 		if strings.Contains(text, "no_log") {
-			for _, match := range noLogOption.FindAllStringSubmatch(text, -1) {
+			for _, match := range noLogOption().FindAllStringSubmatch(text, -1) {
 				m.NoLog[match[1]] = true
 			}
 		}

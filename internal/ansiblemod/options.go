@@ -2,11 +2,12 @@ package ansiblemod
 
 import (
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/starprov/starprov/internal/lazyre"
 )
 
 // Options holds what a module's documentation says of its arguments, by name.
@@ -145,7 +146,7 @@ func (in *Installation) fragmentSource(name string) string {
 }
 
 var (
-	longString = regexp.MustCompile(`^[ \t]*=[ \t]*([rRuU]?)("""|''')`)
+	longString = lazyre.New(`^[ \t]*=[ \t]*([rRuU]?)("""|''')`)
 	unescape   = strings.NewReplacer(`\\`, `\`, "\\\n", "", `\'`, `'`, `\"`, `"`)
 )
 
@@ -157,7 +158,7 @@ func stringNamed(name, source string) string {
 			return ""
 		}
 		source = after
-		opening := longString.FindStringSubmatch(after)
+		opening := longString().FindStringSubmatch(after)
 		if opening == nil || strings.TrimSpace(before[strings.LastIndexByte(before, '\n')+1:]) != "" {
 			continue
 		}

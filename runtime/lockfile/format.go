@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/starprov/starprov/internal/lazyre"
 	"github.com/starprov/starprov/internal/text"
 	"github.com/starprov/starprov/runtime"
 )
@@ -166,16 +166,16 @@ func validateAll[E entry](entries []E) error {
 
 // Commits and versions become parts of paths and command lines, so their form is checked here.
 var (
-	commitForm  = regexp.MustCompile(`^[0-9a-f]+$`)
-	versionForm = regexp.MustCompile(`^[0-9][0-9A-Za-z.+-]*$`)
-	hashForm    = regexp.MustCompile(`^[a-z][a-z0-9]*:[0-9A-Za-z+/=]+$`)
+	commitForm  = lazyre.New(`^[0-9a-f]+$`)
+	versionForm = lazyre.New(`^[0-9][0-9A-Za-z.+-]*$`)
+	hashForm    = lazyre.New(`^[a-z][a-z0-9]*:[0-9A-Za-z+/=]+$`)
 )
 
 func (g Git) validate() error {
 	switch {
 	case !isText(g.URL) || !isText(g.Ref):
 		return fmt.Errorf("the git entry %q needs a url and a ref", g.name())
-	case !commitForm.MatchString(g.Commit) || len(g.Commit) != 40 && len(g.Commit) != 64:
+	case !commitForm().MatchString(g.Commit) || len(g.Commit) != 40 && len(g.Commit) != 64:
 		return fmt.Errorf("%s has %q where a full commit id belongs", g.name(), g.Commit)
 	}
 	return validateHashes(g.name(), g.Hash)
@@ -185,7 +185,7 @@ func (p Provider) validate() error {
 	switch {
 	case !isText(p.Source) || p.Constraints != "" && !isText(p.Constraints):
 		return fmt.Errorf("the provider entry %q needs a source and readable constraints", p.Source)
-	case !versionForm.MatchString(p.Version):
+	case !versionForm().MatchString(p.Version):
 		return fmt.Errorf("%s has %q where a version belongs", p.Source, p.Version)
 	case len(p.Hashes) == 0:
 		return fmt.Errorf("%s has no hashes", p.Source)
@@ -195,7 +195,7 @@ func (p Provider) validate() error {
 
 func validateHashes(name string, hashes ...string) error {
 	for _, hash := range hashes {
-		if !hashForm.MatchString(hash) {
+		if !hashForm().MatchString(hash) {
 			return fmt.Errorf("%s has %q where a hash belongs", name, hash)
 		}
 	}

@@ -32,7 +32,7 @@ func (m Module) validate() error {
 	switch {
 	case !isText(m.Source) || m.Constraints != "" && !isText(m.Constraints):
 		return fmt.Errorf("the module entry %q needs a source and readable constraints", m.Source)
-	case !versionForm.MatchString(m.Version):
+	case !versionForm().MatchString(m.Version):
 		return fmt.Errorf("%s has %q where a version belongs", m.name(), m.Version)
 	case m.Folder != "" && (!isText(m.Folder) || !fs.ValidPath(m.Folder)):
 		return fmt.Errorf("%s has %q where a folder inside it belongs", m.name(), m.Folder)

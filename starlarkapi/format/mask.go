@@ -2,9 +2,10 @@ package format
 
 import (
 	"iter"
-	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/starprov/starprov/internal/lazyre"
 )
 
 // buildtools rewrites the escapes in strings, and cannot read bytes literals, some numbers or tabs.
@@ -21,7 +22,7 @@ const (
 )
 
 // tokenForm has a group for each kind but other, in their order. It is enough for a valid script.
-var tokenForm = regexp.MustCompile(`(#.*)` +
+var tokenForm = lazyre.New(`(#.*)` +
 	`|((?:rb|r|b)?(?s:"""(?:\\.|[^\\])*?"""|'''(?:\\.|[^\\])*?'''|"(?:\\.|[^\\"])*"|'(?:\\.|[^\\'])*'))` +
 	`|(0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)` +
 	`|(\n[ \t]+)` +
@@ -31,7 +32,7 @@ var tokenForm = regexp.MustCompile(`(#.*)` +
 func tokens(text string) iter.Seq2[tokenKind, string] {
 	return func(yield func(tokenKind, string) bool) {
 		end := 0
-		for _, match := range tokenForm.FindAllStringSubmatchIndex(text, -1) {
+		for _, match := range tokenForm().FindAllStringSubmatchIndex(text, -1) {
 			kind := indentation
 			for kind > other && match[2*kind] < 0 {
 				kind--

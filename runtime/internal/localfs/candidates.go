@@ -6,12 +6,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/lazyre"
 	"github.com/starprov/starprov/runtime/program"
 )
 
@@ -26,7 +25,7 @@ const (
 var mayHoldSecrets = []string{".*", "*.env", "*.json", "*.yaml", "*.yml", "*.toml", "*.tfvars"}
 
 // quoted matches a string in a script, up to its first placeholder.
-var quoted = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`["']([^"'\\\n%{*?]+)`) })
+var quoted = lazyre.New(`["']([^"'\\\n%{*?]+)`)
 
 // Candidates lists what a late module, or a step whose source only apply knows, is likely to use: the
 // script's folder, and the paths that stand in its quotes or its variables. The sources have no Name.

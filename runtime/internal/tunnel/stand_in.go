@@ -3,9 +3,9 @@ package tunnel
 import (
 	"math/big"
 	"net"
-	"regexp"
 	"strconv"
 
+	"github.com/starprov/starprov/internal/lazyre"
 	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/value"
 )
@@ -20,8 +20,8 @@ const (
 )
 
 var (
-	standInPattern = regexp.MustCompile(numberPrefix + `(\d{10})|` + labelPattern.String())
-	labelPattern   = regexp.MustCompile(`\(tunnel (\d{10}) to [^()]*\)`)
+	standInPattern = lazyre.New(numberPrefix + `(\d{10})|` + labelPattern().String())
+	labelPattern   = lazyre.New(`\(tunnel (\d{10}) to [^()]*\)`)
 )
 
 // Number returns what stands in for the tunnel's port in expressions.
@@ -35,7 +35,7 @@ func (t *Tunnel) label() string { return "(tunnel " + t.id + " to " + t.String()
 // HasLabel reports whether a step's arguments hold the label of a tunnel.
 func HasLabel(arguments value.Value) (found bool) {
 	values.MapText(arguments, func(text string) string {
-		found = found || labelPattern.MatchString(text)
+		found = found || labelPattern().MatchString(text)
 		return text
 	})
 	return found
@@ -46,13 +46,13 @@ func (s *Set) replace(v value.Value, with func(*Tunnel) value.Value) value.Value
 	switch v.Kind() {
 	case value.KindInt:
 		digits := v.AsInt().String()
-		if t := s.standingFor(digits); t != nil && standInPattern.FindString(digits) == digits {
+		if t := s.standingFor(digits); t != nil && standInPattern().FindString(digits) == digits {
 			return with(t).SecretLike(v)
 		}
 		return v
 	case value.KindString:
 		return values.MapText(v, func(text string) string {
-			return standInPattern.ReplaceAllStringFunc(text, func(standIn string) string {
+			return standInPattern().ReplaceAllStringFunc(text, func(standIn string) string {
 				if t := s.standingFor(standIn); t != nil {
 					return values.PlainText(with(t))
 				}
@@ -64,7 +64,7 @@ func (s *Set) replace(v value.Value, with func(*Tunnel) value.Value) value.Value
 }
 
 func (s *Set) standingFor(standIn string) *Tunnel {
-	match := standInPattern.FindStringSubmatch(standIn)
+	match := standInPattern().FindStringSubmatch(standIn)
 	if match == nil {
 		return nil
 	}

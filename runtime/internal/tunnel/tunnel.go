@@ -10,10 +10,10 @@ import (
 	"encoding/binary"
 	"fmt"
 	"net/netip"
-	"regexp"
 	"sync"
 	"time"
 
+	"github.com/starprov/starprov/internal/lazyre"
 	"github.com/starprov/starprov/runtime/diag"
 	"github.com/starprov/starprov/runtime/internal/argument"
 	"github.com/starprov/starprov/runtime/internal/codec"
@@ -56,12 +56,12 @@ type Set struct {
 	open  map[string]*Listener
 }
 
-var hostName = regexp.MustCompile(`^[\pL\d_][\pL\d_.-]*$`)
+var hostName = lazyre.New(`^[\pL\d_][\pL\d_.-]*$`)
 
 // CheckHost refuses what is neither a name nor an address.
 func CheckHost(host value.Value) error {
 	_, err := netip.ParseAddr(host.AsString())
-	if err == nil || hostName.MatchString(host.AsString()) {
+	if err == nil || hostName().MatchString(host.AsString()) {
 		return nil
 	}
 	return problem.New(diag.Pos{}, "the tunnel's host %s is neither a name nor an address", host).WithHint("give the host alone, and the port apart")

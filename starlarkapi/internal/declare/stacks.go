@@ -5,13 +5,13 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"go.starlark.net/starlark"
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/internal/fsutil"
+	"github.com/starprov/starprov/internal/lazyre"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
@@ -69,7 +69,7 @@ func absoluteLocation(c *eval.Call) (*runtime.Expr, error) {
 		return deferred.Path(fsutil.Resolve(dir, text)), nil
 	}
 	location, err := c.Engine.Apply(deferred.Operation{Name: "outputs", Run: resolve}, starlark.Tuple{c.Argument("location")}, nil)
-	if err == nil && holdsPassword.MatchString(c.Text("location")) {
+	if err == nil && holdsPassword().MatchString(c.Text("location")) {
 		location, err = c.Eval.Secret(location)
 	}
 	if err != nil {
@@ -90,8 +90,8 @@ func secretArgument(c *eval.Call, name string) (*runtime.Expr, error) {
 }
 
 var (
-	holdsPassword = regexp.MustCompile(`://[^/]*:.*@|[?&]password=`)
-	plainName     = regexp.MustCompile(`^\w[\w.-]*$`)
+	holdsPassword = lazyre.New(`://[^/]*:.*@|[?&]password=`)
+	plainName     = lazyre.New(`^\w[\w.-]*$`)
 )
 
 // nameOfState returns what tells a state from its neighbours, or "state". location is empty if it is not known.
@@ -104,7 +104,7 @@ func nameOfState(location string) string {
 			name = cmp.Or(parsed.Query().Get("state"), path.Base(parsed.Path))
 		}
 	}
-	if !plainName.MatchString(name) {
+	if !plainName().MatchString(name) {
 		return "state"
 	}
 	return name

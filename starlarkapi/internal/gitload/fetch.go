@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/lazyre"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/lockfile"
 )
@@ -22,12 +22,12 @@ type repository struct {
 
 const fetchedRef = "refs/starprov/fetched"
 
-var commitPrefix = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
+var commitPrefix = lazyre.New(`^[0-9a-f]{7,64}$`)
 
 // fetch gets the pinned commit, or else the source's ref, and returns the commit's id.
 func (r repository) fetch(ctx context.Context, pinned string) (string, error) {
 	want := cmp.Or(pinned, r.source.Ref)
-	commit, err := r.fetchAs(ctx, want, len(want) == 64 && commitPrefix.MatchString(want))
+	commit, err := r.fetchAs(ctx, want, len(want) == 64 && commitPrefix().MatchString(want))
 	if saysAny(err, "mismatched algorithms") {
 		commit, err = r.fetchAs(ctx, want, true)
 	}
@@ -62,7 +62,7 @@ func (r repository) fetchAs(ctx context.Context, want string, sha256 bool) (stri
 	if !saysAny(err, "couldn't find remote ref", "not our ref", "unadvertised object") {
 		return "", err
 	}
-	if !commitPrefix.MatchString(want) {
+	if !commitPrefix().MatchString(want) {
 		return "", errNoSuchRef
 	}
 	// A short id, or a server that hands out only the tips of its refs, needs the whole history.

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/lazyre"
 	"github.com/starprov/starprov/starlarkapi/internal/snapshot"
 )
 
@@ -131,12 +131,12 @@ func (r repository) command(ctx context.Context, attended bool, arguments []stri
 	return git
 }
 
-var chatter = regexp.MustCompile(`^((remote: )?((Enumerating|Counting|Compressing|Receiving|Unpacking) objects|Resolving deltas|Total )|hint: |Please make sure|and the repository exists)`)
+var chatter = lazyre.New(`^((remote: )?((Enumerating|Counting|Compressing|Receiving|Unpacking) objects|Resolving deltas|Total )|hint: |Please make sure|and the repository exists)`)
 
 // summarise keeps git's last complaints, less its progress lines and a server's control characters.
 func summarise(messages string, exit error) string {
 	lines := slices.DeleteFunc(strings.FieldsFunc(messages, unicode.IsControl), func(line string) bool {
-		return strings.TrimSpace(line) == "" || chatter.MatchString(line)
+		return strings.TrimSpace(line) == "" || chatter().MatchString(line)
 	})
 	if len(lines) == 0 {
 		return "git: " + exit.Error()

@@ -7,13 +7,13 @@ import (
 	"io/fs"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/lazyre"
 )
 
 // Prefix starts every load of a file in a git repository.
@@ -36,7 +36,7 @@ func (s Source) Name() string { return Prefix + s.URL + "?ref=" + s.Ref }
 var (
 	schemes = []string{"https", "ssh", "file", "http", "git"}
 	// user@host:path, where host may be a bracketed IPv6 address.
-	scpForm = regexp.MustCompile(`^(\w[\w.+-]*@)?(\w[\w.-]*|\[[0-9a-fA-F:]+\]):[^:@-][^@]*$`)
+	scpForm = lazyre.New(`^(\w[\w.+-]*@)?(\w[\w.-]*|\[[0-9a-fA-F:]+\]):[^:@-][^@]*$`)
 )
 
 // Parse takes a load's string apart. Its errors never quote the URL, which may hold credentials.
@@ -106,7 +106,7 @@ func (s *Source) setURL(text string) error {
 	s.fetchURL = text
 	scheme, rest, hasScheme := strings.Cut(text, "://")
 	switch {
-	case !hasScheme && scpForm.MatchString(text):
+	case !hasScheme && scpForm().MatchString(text):
 		return nil
 	case !hasScheme || !slices.Contains(schemes, scheme):
 		return fmt.Errorf("a repository is user@host:path or a URL with one of the schemes %s", strings.Join(schemes, ", "))

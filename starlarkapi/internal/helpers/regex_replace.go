@@ -7,6 +7,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"github.com/starprov/starprov/internal/lazyre"
 	"github.com/starprov/starprov/starlarkapi/internal/eval"
 )
 
@@ -17,7 +18,7 @@ type piece struct {
 }
 
 var (
-	groupReference = regexp.MustCompile(`^(?:([1-9])|g<(\w+)>)`)
+	groupReference = lazyre.New(`^(?:([1-9])|g<(\w+)>)`)
 	plainEscapes   = map[string]string{`\`: `\`, "n": "\n", "t": "\t"}
 )
 
@@ -34,7 +35,7 @@ func piecesOf(c *eval.Call, pattern *regexp.Regexp) ([]piece, error) {
 			rest = escape[1:]
 			continue
 		}
-		reference := groupReference.FindStringSubmatch(escape)
+		reference := groupReference().FindStringSubmatch(escape)
 		if reference == nil {
 			return nil, c.Errorf("replacement", "replacement has a backslash that stands for nothing").Hint(`write \\ for a backslash, and r"\1" for a group`).Safe()
 		}

@@ -2,10 +2,11 @@ package lsp
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/starprov/starprov/internal/lazyre"
 )
 
 // cursor is what precedes a place in a script. It comes from the tokens alone, because a script that
@@ -39,7 +40,7 @@ const (
 )
 
 // lexeme matches a comment, a closed string, an open one up to the end of its line, or a word.
-var lexeme = regexp.MustCompile(`^(?:#[^\r\n]*` +
+var lexeme = lazyre.New(`^(?:#[^\r\n]*` +
 	`|(?s:"""(?:\\.|[^\\])*?(?:"""|\\?$)|'''(?:\\.|[^\\])*?(?:'''|\\?$))` +
 	`|"(?:\\(?s:.)|[^\\"\r\n])*"?|'(?:\\(?s:.)|[^\\'\r\n])*'?` +
 	`|[\pL\pN_]+|[=!<>]=|(?s:.))`)
@@ -47,7 +48,7 @@ var lexeme = regexp.MustCompile(`^(?:#[^\r\n]*` +
 func cursorAt(text string) *cursor {
 	c := &cursor{chain: []string{""}}
 	for previous := ""; text != ""; {
-		token := lexeme.FindString(text)
+		token := lexeme().FindString(text)
 		text = text[len(token):]
 		c.take(previous, token, text == "")
 		if strings.TrimSpace(token) != "" && token[0] != '#' {

@@ -4,11 +4,11 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"unicode"
 
 	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
+	"github.com/starprov/starprov/internal/lazyre"
 	"github.com/starprov/starprov/runtime"
 )
 
@@ -78,11 +78,11 @@ func label(node runtime.GraphNode) string {
 	return terminal.Escape(node.Address)
 }
 
-var hclFile = regexp.MustCompile(`\.(tf|tofu)(\.json)?$`)
+var hclFile = lazyre.New(`\.(tf|tofu)(\.json)?$`)
 
 // placeInHCL returns the line of a Terraform module that declares a node, whose address is not written there, or "".
 func placeInHCL(node runtime.GraphNode) string {
-	if !hclFile.MatchString(node.Pos.File) {
+	if !hclFile().MatchString(node.Pos.File) {
 		return ""
 	}
 	return terminal.Escape(fmt.Sprintf("%s:%d", node.Pos.File, node.Pos.Line))

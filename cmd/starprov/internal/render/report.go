@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/starprov/starprov/cmd/starprov/internal/terminal"
+	"github.com/starprov/starprov/internal/lazyre"
 	"github.com/starprov/starprov/runtime"
 )
 
@@ -117,11 +117,11 @@ func heldBackBy(failures []runtime.Failure) []string {
 
 // endpoint matches what makes one failure read differently on each host: an IP address, or a
 // host's name before a port.
-var endpoint = regexp.MustCompile(`\b\d{1,3}(\.\d{1,3}){3}(:\d+)?\b|\[[0-9a-f:]+\]:\d+|\b[\w.-]+:(22|5985|5986)\b`)
+var endpoint = lazyre.New(`\b\d{1,3}(\.\d{1,3}){3}(:\d+)?\b|\[[0-9a-f:]+\]:\d+|\b[\w.-]+:(22|5985|5986)\b`)
 
 // namedHost matches a host where a connection's error names it: with any other port, or by its alias
 // in ~/.ssh/config.
-var namedHost = regexp.MustCompile(`(cannot connect to|cannot log in to|host key of) [\w.-]+(?:(:\d+)| \([^)\s]*\))`)
+var namedHost = lazyre.New(`(cannot connect to|cannot log in to|host key of) [\w.-]+(?:(:\d+)| \([^)\s]*\))`)
 
 // GroupByText groups the items whose texts differ only in their hosts' addresses.
 func GroupByText[T any](items []T, text func(T) string) [][]T {
@@ -132,7 +132,7 @@ func GroupByText[T any](items []T, text func(T) string) [][]T {
 		whole := text(item)
 		place, seen := exact[whole] // thousands may wait for one reason, ten times a second
 		if !seen {
-			key := namedHost.ReplaceAllString(endpoint.ReplaceAllString(whole, ""), "$1 $2")
+			key := namedHost().ReplaceAllString(endpoint().ReplaceAllString(whole, ""), "$1 $2")
 			place, seen = places[key]
 			if !seen {
 				place = len(groups)

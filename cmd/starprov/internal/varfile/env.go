@@ -2,9 +2,9 @@ package varfile
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
+	"github.com/starprov/starprov/internal/lazyre"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/starlarkapi"
 )
@@ -13,12 +13,12 @@ import (
 // they agree on, and refuses the rest.
 
 var (
-	envName      = regexp.MustCompile(`^(?:export[ \t]+)?([\pL_][\pL\d_.-]*)[ \t]*=`)
-	envQuoted    = regexp.MustCompile(`^(?s:'[^']*'|"(?:\\.|[^\\"])*")`)
-	envComment   = regexp.MustCompile(`[ \t]#.*`)
-	envEscape    = regexp.MustCompile(`(?s)\\.`)
-	envExpansion = regexp.MustCompile(`\$[A-Za-z_{(]`)
-	windowsPath  = regexp.MustCompile(`^[A-Za-z]:\\[^\\]`)
+	envName      = lazyre.New(`^(?:export[ \t]+)?([\pL_][\pL\d_.-]*)[ \t]*=`)
+	envQuoted    = lazyre.New(`^(?s:'[^']*'|"(?:\\.|[^\\"])*")`)
+	envComment   = lazyre.New(`[ \t]#.*`)
+	envEscape    = lazyre.New(`(?s)\\.`)
+	envExpansion = lazyre.New(`\$[A-Za-z_{(]`)
+	windowsPath  = lazyre.New(`^[A-Za-z]:\\[^\\]`)
 	envEscapes   = map[string]string{`\n`: "\n", `\r`: "\r", `\t`: "\t", `\"`: `"`, `\\`: `\`, `\$`: "$"}
 )
 
@@ -36,7 +36,7 @@ func parseEnv(f *file) ([]starlarkapi.Input, error) {
 			continue
 		}
 		pos := f.at(len(f.text) - len(rest))
-		name := envName.FindStringSubmatch(rest)
+		name := envName().FindStringSubmatch(rest)
 		if name == nil {
 			return nil, f.invalid(pos, "this line is not NAME=VALUE; a value of several lines needs quotes", "")
 		}
@@ -57,10 +57,10 @@ func (f *file) envValue(pos runtime.Pos, text string) (value, rest string, err e
 	start := strings.TrimLeft(text, " \t")
 	if !strings.HasPrefix(start, `"`) && !strings.HasPrefix(start, "'") {
 		line, rest, _ := strings.Cut(text, "\n")
-		value = strings.Trim(envComment.ReplaceAllString(line, ""), " \t")
+		value = strings.Trim(envComment().ReplaceAllString(line, ""), " \t")
 		return value, rest, cmp.Or(f.refuseLookalikes(pos, value), f.refuseExpansion(pos, value))
 	}
-	quoted := envQuoted.FindString(start)
+	quoted := envQuoted().FindString(start)
 	if quoted == "" {
 		return "", "", f.fail(pos, "this value's quote is never closed", "")
 	}
@@ -73,19 +73,19 @@ func (f *file) envValue(pos runtime.Pos, text string) (value, rest string, err e
 	if quoted[0] == '\'' {
 		return value, rest, nil
 	}
-	known := !windowsPath.MatchString(value)
-	unescaped := envEscape.ReplaceAllStringFunc(value, func(escape string) string {
+	known := !windowsPath().MatchString(value)
+	unescaped := envEscape().ReplaceAllStringFunc(value, func(escape string) string {
 		known = known && envEscapes[escape] != ""
 		return envEscapes[escape]
 	})
 	if !known {
 		return "", "", f.fail(pos, "a backslash in this value could be text or an escape", singleQuoteHint)
 	}
-	return unescaped, rest, f.refuseExpansion(pos, envEscape.ReplaceAllString(value, " "))
+	return unescaped, rest, f.refuseExpansion(pos, envEscape().ReplaceAllString(value, " "))
 }
 
 func (f *file) refuseExpansion(pos runtime.Pos, value string) error {
-	if envExpansion.MatchString(value) {
+	if envExpansion().MatchString(value) {
 		return f.fail(pos, "this value holds a $, and starprov expands no variables", singleQuoteHint)
 	}
 	return nil

@@ -7,13 +7,13 @@ import (
 	"math/big"
 	"net"
 	"net/netip"
-	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	"github.com/zclconf/go-cty/cty/gocty"
+
+	"github.com/starprov/starprov/internal/lazyre"
 )
 
 // withoutLeadingZeros lets "010.0.0.0/08" be read as Terraform reads it: in decimal.
@@ -24,7 +24,7 @@ func withoutLeadingZeros(text string) string {
 	return leadingZeros().ReplaceAllString(text, "$1$2")
 }
 
-var leadingZeros = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[./])0+([0-9])`) })
+var leadingZeros = lazyre.New(`(^|[./])0+([0-9])`)
 
 func parseNetwork(text string) (netip.Prefix, error) {
 	network, err := netip.ParsePrefix(withoutLeadingZeros(text))
