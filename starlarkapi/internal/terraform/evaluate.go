@@ -97,6 +97,10 @@ func (s *site) compute(e *config.Expr) term.Node {
 		if fileMayCome && !isActing && slices.ContainsFunc(problems, lacksFile) {
 			return cty.DynamicVal, nil
 		}
+		// go-cty sorts a set whenever it is looked into, so one that is too large is refused before that.
+		if e.IsForEach && !problems.HasErrors() && v.Type().IsSetType() && hasTooManyKeys(v) {
+			return cty.NilVal, errTooManyKeys
+		}
 		return v, asError(problems)
 	}, inputs...)
 	// Two results of a condition may fit together only once the types of resources' attributes are known.

@@ -197,6 +197,12 @@ func asSet(v cty.Value) cty.Value {
 	return set
 }
 
+var errTooManyKeys = fmt.Errorf("for_each has more than %d keys, which is the limit", maxInstances)
+
+func hasTooManyKeys(collection cty.Value) bool {
+	return !collection.IsMarked() && collection.IsKnown() && !collection.IsNull() && collection.LengthInt() > maxInstances
+}
+
 // forEachKeys returns a tuple of strings, or an unknown.
 func forEachKeys(_ context.Context, inputs []cty.Value) (cty.Value, error) {
 	over, t := inputs[0], inputs[0].Type()
@@ -211,8 +217,8 @@ func forEachKeys(_ context.Context, inputs []cty.Value) (cty.Value, error) {
 			Summary: "for_each must be a map or a set of strings, and is " + config.Describe(over),
 			Hint:    "toset(...) makes a set of a list",
 		}
-	case over.IsKnown() && over.LengthInt() > maxInstances:
-		return cty.NilVal, fmt.Errorf("for_each has more than %d keys, which is the limit", maxInstances)
+	case hasTooManyKeys(over):
+		return cty.NilVal, errTooManyKeys
 	case !over.IsKnown() || t.IsSetType() && !over.IsWhollyKnown():
 		return cty.DynamicVal, nil
 	}

@@ -135,7 +135,8 @@ func TestWhatGrowsWithoutEndIsRefused(t *testing.T) {
 	chain := "locals {\n" + lines(30_000, func(i int) string { return fmt.Sprintf("l%d = local.l%d", i, i+1) }) + "l30000 = 1\n}"
 	for text, want := range map[string]string{
 		doubling: "more than a million items",
-		chain:    "one after another, which is the limit",
+		`resource "null_resource" "a" { for_each = toset(flatten([for a in range(201) : [for b in range(1000) : "${a}-${b}"]])) }`: "for_each has more than 200000 keys",
+		chain: "one after another, which is the limit",
 		`locals { a = try([for a in range(1000) : [for b in range(1000) : [for c in range(1000) : c]]], 1) }`: "`for` makes more than a million items",
 		`locals { a = setproduct(range(1000), range(1000), range(1000)) }`:                                    "the product has more than a million items",
 		"module \"m\" {\nsource = \"./child\"\ncount = 1000\n}":                                               "more than 200000 resources",

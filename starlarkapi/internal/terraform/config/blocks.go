@@ -198,6 +198,9 @@ func (d *decoder) repeated(b *block) (Repeated, place) {
 	r := Repeated{At: b.at, Name: b.labels[len(b.labels)-1]}
 	r.Count = d.compile(b.take("count"), place{})
 	r.ForEach = d.compile(b.take("for_each"), place{})
+	if r.ForEach != nil {
+		r.ForEach.IsForEach = true
+	}
 	if r.Count != nil && r.ForEach != nil {
 		d.fail(r.ForEach.At, "keep one of them", "count and for_each cannot both be given")
 	}

@@ -113,6 +113,9 @@ func (r *rewriter) rewrite(syntax hclsyntax.Expression) hclsyntax.Expression {
 		r.all(&x.CollExpr)
 		r.within([]string{x.KeyVar, x.ValVar}, &x.KeyExpr, &x.ValExpr, &x.CondExpr)
 		x.ValExpr = &countedItem{x.ValExpr}
+		if x.KeyExpr == nil && x.CondExpr == nil {
+			return &plainFor{x}
+		}
 	case *dynamicBlocks:
 		for i := range x.parts {
 			r.all(&x.parts[i].forEach)
@@ -135,7 +138,7 @@ func (r *rewriter) rewrite(syntax hclsyntax.Expression) hclsyntax.Expression {
 	case *hclsyntax.TupleConsExpr:
 		r.list(x.Exprs)
 	case *hclsyntax.TemplateExpr:
-		r.list(x.Parts)
+		r.template(x)
 	case *hclsyntax.TemplateWrapExpr:
 		r.all(&x.Wrapped)
 	case *hclsyntax.TemplateJoinExpr:
@@ -150,6 +153,14 @@ func (r *rewriter) rewrite(syntax hclsyntax.Expression) hclsyntax.Expression {
 		r.all(&x.Val)
 	}
 	return syntax
+}
+
+func (r *rewriter) template(x *hclsyntax.TemplateExpr) {
+	for i, part := range x.Parts {
+		if _, isLiteral := part.(*hclsyntax.LiteralValueExpr); !isLiteral {
+			x.Parts[i] = &templatePart{r.rewrite(part)}
+		}
+	}
 }
 
 func (r *rewriter) arguments(call *hclsyntax.FunctionCallExpr) {

@@ -21,6 +21,8 @@ type Expr struct {
 	Refs []*Ref
 	// Varies says that it may differ between the instances of a block.
 	Varies bool
+	// IsForEach says that it is the whole for_each of a resource or a module.
+	IsForEach bool
 	// NeedsApply says that it may call a function whose result only an apply has.
 	NeedsApply bool
 	// ProviderCalls lists the providers' functions that it calls.
@@ -217,7 +219,6 @@ func (s Step) take(ctx *hcl.EvalContext, from cty.Value) (cty.Value, hcl.Diagnos
 
 // hasPlace reports whether element(list, index) is just list[index].
 func hasPlace(list, index cty.Value) bool {
-	isPlain := func(v cty.Value) bool { return !v.IsMarked() && v.IsKnown() && !v.IsNull() }
 	if !isPlain(list) || !isPlain(index) || index.Type() != cty.Number || !list.Type().IsListType() && !list.Type().IsTupleType() {
 		return false
 	}

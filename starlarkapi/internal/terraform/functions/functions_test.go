@@ -1,12 +1,14 @@
 package functions
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function/stdlib"
 	gobcrypt "golang.org/x/crypto/bcrypt"
 )
 
@@ -90,6 +92,20 @@ func TestWhereWeDifferOnPurpose(t *testing.T) {
 		v, err := evaluate(Environment{}, call)
 		if err != nil && !strings.Contains(err.Error(), want) || err == nil && shown(v) != want || !differsOnPurpose.MatchString(call) {
 			t.Errorf("%s gave %#v, %v; want %s", call, v, err, want)
+		}
+	}
+}
+
+func TestQuickRangeAgreesWithGoCty(t *testing.T) {
+	three := cty.NumberIntVal(3)
+	for _, args := range [][]cty.Value{
+		{}, {cty.Zero}, {three}, {three.Negate()}, {three.Mark(Sensitive)}, {three, cty.Zero}, {cty.NumberFloatVal(2.5)}, {cty.PositiveInfinity},
+		{cty.NumberIntVal(longestRange)}, {cty.NumberIntVal(longestRange + 1)}, {cty.UnknownVal(cty.Number)}, {cty.NullVal(cty.Number)}, {cty.DynamicVal},
+	} {
+		got, err := quickRange().Call(args)
+		want, wantErr := stdlib.Range(args...)
+		if fmt.Sprint(err) != fmt.Sprint(wantErr) || err == nil && !got.RawEquals(want) {
+			t.Errorf("range of %#v gives %#v (%v), want %#v (%v)", args, got, err, want, wantErr)
 		}
 	}
 }

@@ -1,6 +1,9 @@
 package functions
 
 import (
+	"math/big"
+	"sync"
+
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
@@ -42,5 +45,31 @@ func signum() function.Function {
 			return cty.NilVal, function.NewArgError(0, err)
 		}
 		return stdlib.Signum(args[0])
+	})
+}
+
+// longestRange is the most items that go-cty's range gives.
+const longestRange = 1024
+
+var firstNumbers = sync.OnceValue(func() []cty.Value {
+	all, _ := stdlib.Range(cty.NumberIntVal(longestRange)) // that is not too many
+	return all.AsValueSlice()
+})
+
+// quickRange is go-cty's range, which is slow to count. Nested loops ask for range(n) again and again.
+func quickRange() function.Function {
+	return function.New(&function.Spec{
+		VarParam:     stdlib.RangeFunc.VarParam(),
+		Type:         function.StaticReturnType(cty.List(cty.Number)),
+		RefineResult: notNull,
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			if len(args) == 1 {
+				count, accuracy := args[0].AsBigFloat().Int64()
+				if accuracy == big.Exact && count > 0 && count <= longestRange {
+					return cty.ListVal(firstNumbers()[:count]), nil
+				}
+			}
+			return stdlib.Range(args...)
+		},
 	})
 }

@@ -75,7 +75,7 @@ func pure() table {
 		"parseint":         stdlib.ParseIntFunc,
 		"pathexpand":       transform("path", expandHome),
 		"pow":              stdlib.PowFunc,
-		"range":            stdlib.RangeFunc,
+		"range":            quickRange(),
 		"regex":            stdlib.RegexFunc,
 		"regexall":         stdlib.RegexAllFunc,
 		"replace":          replace(),
