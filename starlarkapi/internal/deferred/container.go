@@ -199,7 +199,13 @@ func (e *Engine) measureItems(v starlark.Value, found *extent, depth int) (total
 	}
 	sequence := v.(starlark.Indexable) // the commonest case, without an iterator's allocations
 	for i := range sequence.Len() {
-		steps, err := e.measureAt(sequence.Index(i), found, depth+1)
+		item := sequence.Index(i)
+		if isSmallInt(item) { // the caller checks the size
+			found.size += itemSize
+			total++
+			continue
+		}
+		steps, err := e.measureAt(item, found, depth+1)
 		total += steps + 1
 		if err != nil {
 			return 0, err

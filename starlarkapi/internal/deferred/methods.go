@@ -104,6 +104,14 @@ func (e *Engine) get(op Operation, args starlark.Tuple, kwargs []starlark.Tuple)
 }
 
 func (e *Engine) knownQuery(receiver starlark.Value, name string, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+	if text, ok := Plain(receiver).(starlark.String); ok {
+		if method, _ := text.Attr(name); method != nil {
+			if err := e.reserveStringMethod(string(text), name, args, kwargs); err != nil {
+				return nil, err
+			}
+			return method.(*starlark.Builtin).CallInternal(e.Thread, args, kwargs)
+		}
+	}
 	method, err := e.Attribute(receiver, name)
 	if err != nil {
 		return nil, err
@@ -112,9 +120,7 @@ func (e *Engine) knownQuery(receiver starlark.Value, name string, args starlark.
 	if !hasMethods(receiver) || method.Type() != "builtin_function_or_method" {
 		return nil, Errorf(".%s is a %s, not a function", name, TypeOf(method)).Safe()
 	}
-	if text, ok := receiver.(starlark.String); ok {
-		err = e.reserveStringMethod(string(text), name, args, kwargs)
-	} else if name == "get" && len(args) > 0 {
+	if name == "get" && len(args) > 0 {
 		args = slices.Clone(args)
 		args[0], _, err = e.lookupKey(args[0])
 	} else {

@@ -34,6 +34,12 @@ type Operation struct {
 // Apply runs an operation that looks at all of its arguments, or defers it if any part of them is
 // deferred. It gets strings in place of paths.
 func (e *Engine) Apply(op Operation, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+	return e.ApplyBound(op, args, kwargs, func() (starlark.Value, error) { return op.Run(e, args, kwargs) })
+}
+
+// ApplyBound is [Engine.Apply] for a caller that has read the arguments already. If they can be used as
+// they are, it calls run instead of op.Run.
+func (e *Engine) ApplyBound(op Operation, args starlark.Tuple, kwargs []starlark.Tuple, run func() (starlark.Value, error)) (starlark.Value, error) {
 	all, keywords := pack(args, kwargs)
 	found, err := e.measure(all)
 	switch {
@@ -51,8 +57,12 @@ func (e *Engine) Apply(op Operation, args starlark.Tuple, kwargs []starlark.Tupl
 			return nil, err
 		}
 		args, kwargs = unpack(plain.(starlark.Tuple), keywords)
+		return e.reserveResult(op.Run(e, args, kwargs))
 	}
-	result, err := op.Run(e, args, kwargs)
+	return e.reserveResult(run())
+}
+
+func (e *Engine) reserveResult(result starlark.Value, err error) (starlark.Value, error) {
 	if text, ok := result.(starlark.String); ok && err == nil {
 		err = e.Reserve(len(text))
 	}

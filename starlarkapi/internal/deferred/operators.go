@@ -34,9 +34,9 @@ func (e *Engine) Binary(op syntax.Token, x, y starlark.Value) (starlark.Value, e
 			y = MustResolve(lazy)
 		}
 	case syntax.PERCENT:
-		if format, ok := x.(starlark.String); ok {
-			if isShort(format) && isShort(y) {
-				return starlark.Binary(op, x, y)
+		if _, isFormat := x.(starlark.String); isFormat {
+			if isShort(x) && isShort(y) {
+				return format(x, y)
 			}
 			return e.Apply(Operation{Name: operatorName(op), Result: "string", Run: interpolate}, starlark.Tuple{x, y}, nil)
 		}
@@ -141,7 +141,7 @@ func interpolate(e *Engine, args starlark.Tuple, _ []starlark.Tuple) (starlark.V
 			return nil, err
 		}
 	}
-	return starlark.Binary(syntax.PERCENT, args[0], args[1])
+	return format(args[0], args[1])
 }
 
 // reserveFields allows for a format whose fields all take the largest of values.

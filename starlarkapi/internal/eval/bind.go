@@ -14,21 +14,31 @@ import (
 	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 )
 
+// usualParams is how many parameters are matched without taking memory from the heap.
+const usualParams = 32
+
 // bind matches the arguments to the parameters, and returns all that is wrong with them.
 func (c *Call) bind() error {
 	params := c.Builtin.Params
-	c.values = make([]starlark.Value, len(params))
-	misplaced := errors.Join(c.bindPositional(), c.bindKeywords())
+	values := make([]starlark.Value, usualParams)
+	if len(params) > usualParams {
+		values = make([]starlark.Value, len(params))
+	}
+	misplaced := errors.Join(c.bindPositional(values), c.bindKeywords(values))
+	c.bound = make([]boundArgument, 0, min(len(params), len(c.Args)+len(c.Kwargs)))
 	problems, failed := misplaced, false
 	for i := range params {
 		var err error
-		if c.values[i] == starlark.None && params[i].Type != param.Any && !params[i].Required {
-			c.values[i] = nil
+		if values[i] == starlark.None && params[i].Type != param.Any && !params[i].Required {
+			values[i] = nil
 		}
-		if c.values[i] != nil {
-			c.values[i], err = c.accept(&params[i], c.values[i])
+		if values[i] != nil {
+			values[i], err = c.accept(&params[i], values[i])
 		} else if params[i].Required && misplaced == nil { // else it is probably the misspelt one
 			err = c.Errorf(params[i].Name, "%s is missing", params[i].Name).Hint(params[i].Name + ": " + params[i].Doc)
+		}
+		if values[i] != nil || params[i].Passing == param.Rest || params[i].Passing == param.RestKeywords {
+			c.bound = append(c.bound, boundArgument{&params[i], values[i]})
 		}
 		if errors.Is(err, deferred.ErrReported) {
 			failed = true
@@ -52,12 +62,12 @@ func (c *Call) BindInner(builtin *Builtin, name string, pos runtime.Pos, kwargs 
 	return inner, inner.bind()
 }
 
-func (c *Call) bindPositional() error {
+func (c *Call) bindPositional(values []starlark.Value) error {
 	params := c.Builtin.Params
 	for i, argument := range c.Args {
 		switch {
 		case i < len(params) && params[i].Passing <= param.Positional:
-			c.values[i] = argument
+			values[i] = argument
 		case i < len(params) && params[i].Passing == param.Rest:
 			c.Rest = c.Args[i:]
 			return nil
@@ -69,7 +79,7 @@ func (c *Call) bindPositional() error {
 	return nil
 }
 
-func (c *Call) bindKeywords() error {
+func (c *Call) bindKeywords(values []starlark.Value) error {
 	params := c.Builtin.Params
 	takesAny := len(params) > 0 && params[len(params)-1].Passing == param.RestKeywords
 	var problems []error
@@ -79,10 +89,10 @@ func (c *Call) bindKeywords() error {
 			return p.Name == name && (p.Passing == param.Either || p.Passing == param.Keyword)
 		})
 		switch {
-		case i >= 0 && c.values[i] != nil, i < 0 && slices.ContainsFunc(c.Keywords, func(other starlark.Tuple) bool { return other[0] == pair[0] }):
+		case i >= 0 && values[i] != nil, i < 0 && slices.ContainsFunc(c.Keywords, func(other starlark.Tuple) bool { return other[0] == pair[0] }):
 			problems = append(problems, c.Errorf(name, "%s is given twice", name).Hint("remove one of them"))
 		case i >= 0:
-			c.values[i] = pair[1]
+			values[i] = pair[1]
 		case takesAny:
 			c.Keywords = append(c.Keywords, pair)
 		default:

@@ -228,6 +228,9 @@ func Helper(builtin Builtin, result string, run func(*Call) (starlark.Value, err
 	known.Pure = true
 	known.Run = run
 	op := deferred.Operation{Name: builtin.Name, Result: result, Run: (&function{builtin: &known, name: builtin.Name}).call}
-	builtin.Pure, builtin.Run = true, func(c *Call) (starlark.Value, error) { return c.Engine.Apply(op, c.Args, c.Kwargs) }
+	builtin.Pure = true
+	builtin.Run = func(c *Call) (starlark.Value, error) {
+		return c.Engine.ApplyBound(op, c.Args, c.Kwargs, func() (starlark.Value, error) { return run(c) })
+	}
 	return builtin
 }

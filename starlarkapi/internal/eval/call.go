@@ -34,8 +34,15 @@ type Call struct {
 	Rest     starlark.Tuple
 	Keywords []starlark.Tuple
 
-	values []starlark.Value // the argument of each parameter, or nil
+	// bound is in the order of the parameters. It lacks those that were left out, which in a step are nearly all.
+	bound  []boundArgument
 	caller *starlark.Function
+}
+
+// boundArgument is a parameter with its argument. One that takes the rest has no value here.
+type boundArgument struct {
+	param *param.Param
+	value starlark.Value
 }
 
 func (c *Call) index(name string) int {
@@ -51,16 +58,18 @@ func (c *Call) index(name string) int {
 // Argument returns an argument as the script gave it, or nil if it was left out. It may be or hold a
 // deferred value, which only [Call.Expr] can read.
 func (c *Call) Argument(name string) starlark.Value {
-	i := c.index(name)
-	switch {
-	case i < 0:
-		return nil
-	case c.Builtin.Params[i].Passing == param.Rest:
-		return c.Rest
-	case c.Builtin.Params[i].Passing == param.RestKeywords:
-		return DictOf(c.Keywords)
+	for _, argument := range c.bound {
+		switch {
+		case argument.param.Name != name:
+		case argument.param.Passing == param.Rest:
+			return c.Rest
+		case argument.param.Passing == param.RestKeywords:
+			return DictOf(c.Keywords)
+		default:
+			return argument.value
+		}
 	}
-	return c.values[i]
+	return nil
 }
 
 // Expr returns an argument that is data, deferred or not. It is nil if the argument was left out.
@@ -102,11 +111,11 @@ func (c *Call) Constant(name string, revealSecrets bool) (runtime.Value, error) 
 func (c *Call) Arguments(except ...string) (*runtime.Expr, error) {
 	count := len(c.Args) + len(c.Kwargs)
 	all := namedExprs{make([]string, 0, count), make([]*runtime.Expr, 0, count)}
-	for i, argument := range c.values {
-		if argument == nil || slices.Contains(except, c.Builtin.Params[i].Name) {
+	for _, argument := range c.bound {
+		if argument.value == nil || slices.Contains(except, argument.param.Name) {
 			continue
 		}
-		if err := all.add(c, c.Builtin.Params[i].Name, argument); err != nil {
+		if err := all.add(c, argument.param.Name, argument.value); err != nil {
 			return nil, err
 		}
 	}

@@ -51,32 +51,33 @@ func (c *Call) Flatten(name string, add func(starlark.Value) bool) error {
 	if _, _, err := c.Engine.Holds(argument); err != nil { // this bounds the walk
 		return err
 	}
-	parameter := &c.Builtin.Params[c.index(name)]
-	var walk func(starlark.Value) error
-	walk = func(v starlark.Value) error {
-		switch v := v.(type) {
-		case *starlark.List, starlark.Tuple:
-			for item := range starlark.Elements(v.(starlark.Iterable)) {
-				if err := walk(item); err != nil {
-					return err
-				}
-			}
-		case *deferred.Value:
-			if v == deferred.Failed {
-				if !add(v) {
-					return deferred.ErrReported
-				}
-			} else if known := v.Peek(); known == nil || known != starlark.None && (known.Type() != "list" || starlark.Len(known) > 0) {
-				return c.Errorf(name, "%s has a deferred value in it", name).Hint(parameter.TypeHint(v))
-			}
-		default:
-			if v != starlark.None && !add(v) {
-				return c.Errorf(name, "%s has %s in it, and must be %s", name, param.DescribeKind(deferred.TypeOf(v)), param.WithArticle(parameter.Type.String())).Hint(parameter.TypeHint(v))
+	return c.flatten(&c.Builtin.Params[c.index(name)], argument, add)
+}
+
+func (c *Call) flatten(parameter *param.Param, v starlark.Value, add func(starlark.Value) bool) error {
+	name := parameter.Name
+	switch v := v.(type) {
+	case *starlark.List, starlark.Tuple:
+		items := v.(starlark.Indexable)
+		for i := range items.Len() {
+			if err := c.flatten(parameter, items.Index(i), add); err != nil {
+				return err
 			}
 		}
-		return nil
+	case *deferred.Value:
+		if v == deferred.Failed {
+			if !add(v) {
+				return deferred.ErrReported
+			}
+		} else if known := v.Peek(); known == nil || known != starlark.None && (known.Type() != "list" || starlark.Len(known) > 0) {
+			return c.Errorf(name, "%s has a deferred value in it", name).Hint(parameter.TypeHint(v))
+		}
+	default:
+		if v != starlark.None && !add(v) {
+			return c.Errorf(name, "%s has %s in it, and must be %s", name, param.DescribeKind(deferred.TypeOf(v)), param.WithArticle(parameter.Type.String())).Hint(parameter.TypeHint(v))
+		}
 	}
-	return walk(argument)
+	return nil
 }
 
 // DependsOn returns what the argument depends_on names.

@@ -8,6 +8,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"github.com/starprov/starprov/starlarkapi/internal/deferred"
 	"github.com/starprov/starprov/starlarkapi/internal/eval"
 	"github.com/starprov/starprov/starlarkapi/internal/param"
 )
@@ -144,9 +145,17 @@ func allMatches(c *eval.Call, pattern *regexp.Regexp, count, cost int) ([][]int,
 	return matches, c.Engine.Charge(len(matches) * (pattern.NumSubexp() + cost))
 }
 
+// listedMatches is allMatches for a list of them and their groups. It looks no further than is needed to refuse that.
+func listedMatches(c *eval.Call, pattern *regexp.Regexp, count int) ([][]int, error) {
+	items := 1 + pattern.NumSubexp()
+	tooMany := deferred.MaxItems/items + 1
+	matches, err := allMatches(c, pattern, min(cmp.Or(count, tooMany), tooMany), 1)
+	return matches, cmp.Or(err, c.Engine.ReserveItems(len(matches)*items))
+}
+
 func findAll(c *eval.Call, pattern *regexp.Regexp) (starlark.Value, error) {
-	matches, err := allMatches(c, pattern, 0, 1)
-	if err := cmp.Or(err, c.Engine.ReserveItems(len(matches)*(1+pattern.NumSubexp()))); err != nil {
+	matches, err := listedMatches(c, pattern, 0)
+	if err != nil {
 		return nil, err
 	}
 	found := make([]starlark.Value, len(matches))
@@ -161,8 +170,8 @@ func findAll(c *eval.Call, pattern *regexp.Regexp) (starlark.Value, error) {
 }
 
 func split(c *eval.Call, pattern *regexp.Regexp) (starlark.Value, error) {
-	matches, err := allMatches(c, pattern, c.Number("maxsplit", 0), 1)
-	if err := cmp.Or(err, c.Engine.ReserveItems(len(matches)*(1+pattern.NumSubexp()))); err != nil {
+	matches, err := listedMatches(c, pattern, c.Number("maxsplit", 0))
+	if err != nil {
 		return nil, err
 	}
 	text := c.Text("text")
