@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"io"
+	"math"
 	"slices"
 	"strings"
 )
@@ -32,24 +33,24 @@ func DigestOf(v Value) Digest {
 // It is for starprov's own use, and may change.
 func DigestWith(v Value, element func(Value) Digest) Digest {
 	data := v.content()
-	buffer := append(make([]byte, 0, 128), byte(data.kind))
+	buffer := append(make([]byte, 0, 256), byte(data.kind))
 	switch data.kind {
 	case KindNull, KindUnknown:
 	case KindBool, KindFloat:
-		buffer, _ = binary.Append(buffer, binary.BigEndian, data.float)
+		buffer = binary.BigEndian.AppendUint64(buffer, math.Float64bits(data.float))
 	case KindInt:
 		buffer = data.integer.Append(buffer, 10)
 	case KindString, KindPath:
 		if len(data.text) > 4096 {
 			hash := sha256.New()
-			hash.Write(buffer)
+			hash.Write([]byte{byte(data.kind)}) // not buffer, which would then be on the heap for every value
 			_, _ = io.WriteString(hash, data.text)
 			return Digest(hash.Sum(nil))
 		}
 		buffer = append(buffer, data.text...)
 	case KindList:
-		for item := range v.Items() {
-			sum := element(item)
+		for i := range v.Len() {
+			sum := element(v.Index(i))
 			buffer = append(buffer, sum[:]...)
 		}
 	case KindMap:

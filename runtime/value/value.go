@@ -50,28 +50,35 @@ type valueData struct {
 
 // extraData is what strings and ints do without. They all share noExtra.
 type extraData struct {
+	keys      []string
+	items     []Value
+	*rareData // never nil
+}
+
+// rareData is what most lists and maps do without too. They all share noRare.
+type rareData struct {
 	inner  *Secrecy // of all the elements together
 	float  float64  // a float, or 1 for true
-	keys   []string
-	items  []Value
 	native Native
 	shown  atomic.Pointer[Digest] // the ShownDigest, if an element is secret
 }
 
 var (
-	noExtra      extraData
+	noRare       rareData
+	noExtra      = extraData{rareData: &noRare}
 	nullData     = valueData{extraData: &noExtra}
 	emptyMapData = valueData{kind: KindMap, extraData: &noExtra}
 	falseData    = valueData{kind: KindBool, extraData: &noExtra}
-	trueData     = valueData{kind: KindBool, extraData: &extraData{float: 1}}
+	trueData     = valueData{kind: KindBool, extraData: &extraData{rareData: &rareData{float: 1}}}
 )
 
 // newWithExtra returns data with an extraData of its own, in one allocation.
-func newWithExtra(kind Kind) *valueData {
+func newWithExtra(kind Kind, rare *rareData) *valueData {
 	both := new(struct {
 		data  valueData
 		extra extraData
 	})
+	both.extra.rareData = rare
 	both.data.kind = kind
 	both.data.extraData = &both.extra
 	return &both.data
@@ -113,9 +120,7 @@ func BigInt(i *big.Int) Value {
 
 // Float returns f as a Value.
 func Float(f float64) Value {
-	data := newWithExtra(KindFloat)
-	data.float = f
-	return Value{data: data}
+	return Value{data: newWithExtra(KindFloat, &rareData{float: f})}
 }
 
 // String returns s as a Value.
@@ -144,14 +149,18 @@ func container(kind Kind, keys []string, items []Value) Value {
 	if len(items) == 0 && kind == KindMap {
 		return Value{data: &emptyMapData}
 	}
-	data := newWithExtra(kind)
+	data := newWithExtra(kind, &noRare)
 	data.keys, data.items = keys, items
+	var inner *Secrecy
 	for _, item := range items {
 		if item.data != nil {
 			data.hasUnknown = data.hasUnknown || item.data.hasUnknown
 			data.hasPath = data.hasPath || item.data.hasPath
 		}
-		data.inner = data.inner.union(DeepSecrecyOf(item))
+		inner = inner.union(DeepSecrecyOf(item))
+	}
+	if inner != nil {
+		data.rareData = &rareData{inner: inner}
 	}
 	return Value{data: data}
 }
@@ -249,10 +258,8 @@ func (v Value) Fields() iter.Seq2[string, Value] {
 // the value as an input gets that form back from Native, so nothing is lost between two calls.
 func (v Value) WithNative(native Native) Value {
 	d := v.content()
-	v.data = &valueData{
-		kind: d.kind, hasUnknown: d.hasUnknown, hasPath: d.hasPath, text: d.text, integer: d.integer,
-		extraData: &extraData{inner: d.inner, float: d.float, keys: d.keys, items: d.items, native: native},
-	}
+	extra := &extraData{keys: d.keys, items: d.items, rareData: &rareData{inner: d.inner, float: d.float, native: native}}
+	v.data = &valueData{kind: d.kind, hasUnknown: d.hasUnknown, hasPath: d.hasPath, text: d.text, integer: d.integer, extraData: extra}
 	return v
 }
 

@@ -12,6 +12,8 @@ import (
 const (
 	usualGrowth = 100 // percent
 	earlyGrowth = 200
+	// firstGrowth puts the first collection at 12 MiB, which a small plan never reaches.
+	firstGrowth = 300
 	largeHeap   = 256 << 20
 )
 
@@ -21,7 +23,7 @@ const manyGoroutines = 1000
 // A process that would double to a little over 1 GiB collects sooner, and stays under that. One that
 // has no hope of it gets room again, since each collection takes long.
 const (
-	tightMemory = 920 << 20
+	tightMemory = 960 << 20
 	mostSaved   = 500 << 20
 )
 
@@ -30,7 +32,10 @@ func memoryFor(needed uint64) int64 { return max(tightMemory, 2*int64(needed)-mo
 
 // growthFor returns by how many percent a heap of that size may grow before it is collected.
 func growthFor(live uint64) int {
-	return int(min(earlyGrowth, max(usualGrowth, usualGrowth*largeHeap/max(live, 1))))
+	if live == 0 { // nothing has been collected yet
+		return firstGrowth
+	}
+	return int(min(earlyGrowth, max(usualGrowth, usualGrowth*largeHeap/live)))
 }
 
 // paceCollector sets the growth now and after each collection, unless the user has set GOGC.

@@ -33,6 +33,10 @@ func (e *Endpoint) Known() bool {
 	return e == nil || e.Arguments.IsKnown() && !slices.Contains(e.Machines, "") && e.Jump.Known()
 }
 
+func (e *Endpoint) hasKnownArguments() bool {
+	return e == nil || e.Arguments.IsKnown() && e.Jump.hasKnownArguments()
+}
+
 // FromProvider reports whether e is the connection that its machine's provider gives.
 func (e *Endpoint) FromProvider() bool { return e != nil && e.Kind == "" }
 

@@ -62,7 +62,7 @@ func NewPool(dir string, pins *record.Table, added map[string]provider.Communica
 
 // Check reports what is wrong with an endpoint's arguments, once they are all known. It contacts nothing.
 func (p *Pool) Check(e *Endpoint) error {
-	if e.FromProvider() || !e.value().IsKnown() {
+	if e.FromProvider() || !e.hasKnownArguments() {
 		return nil
 	}
 	_, err := p.dialers.dialer(e)

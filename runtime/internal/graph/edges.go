@@ -111,7 +111,9 @@ func (b *builder) addResourceEdges(n *Resource) {
 	if IsInstance(r) {
 		_, identity := IdentityArguments(r.Connection)
 		for _, argument := range identity {
-			lists = append(lists, b.readsNoTunnel(argument, r.Connection.Pos, inConnection))
+			if edges := b.readsNoTunnel(argument, r.Connection.Pos, inConnection); len(edges) > 0 {
+				lists = append(lists, edges)
+			}
 		}
 	}
 	b.wait(n.Vertex, lists...)

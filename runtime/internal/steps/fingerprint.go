@@ -58,7 +58,7 @@ func spellMode(v value.Value) value.Value {
 // essentials returns what a step does, sorted by name, with defaults left out and with one spelling
 // for each meaning. Only a change in these runs the step again.
 func (st *Step) essentials() []value.Field {
-	var fields []value.Field
+	fields := make([]value.Field, 0, st.Arguments.Len()+1) // a fingerprint adds the kind
 	for name, given := range st.Arguments.Fields() {
 		if slices.Contains(incidental, name) || name == "live" && !st.Kind.verbatim || st.Kind.rules[name].incidental {
 			continue

@@ -297,12 +297,13 @@ func splitWords(text string) []string {
 	inWord := func(i int) bool {
 		return isWordByte(text[i]) || text[i] == '.' && i > 0 && i+1 < len(text) && isDigit(text[i-1]) && isDigit(text[i+1])
 	}
-	var words []string
+	const usualWords = 48
+	words := make([]string, 0, usualWords) // on the stack: a fleet's words are kept at their exact size
 	start := 0
 	for i := 1; i <= len(text); i++ {
 		if i == len(text) || inWord(i) != inWord(start) {
 			words, start = append(words, text[start:i]), i
 		}
 	}
-	return words
+	return append(make([]string, 0, len(words)), words...)
 }
