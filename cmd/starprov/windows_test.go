@@ -27,13 +27,14 @@ func init() { scriptCommands["windows"] = windowsCommand }
 
 // windowsCommand gives a script one stand-in for a Windows host, and fails it if a shell is left open.
 //
-//	windows [--https] [--wine]
+//	windows [--https] [--basic] [--wine]
 //
 // It sets $STARPROV_VAR_host, $STARPROV_VAR_password, $WINDOWS_CA, $WINHOST to the host's folder and $C to its drive.
 func windowsCommand(ts *testscript.TestScript, _ bool, args []string) {
 	var options winhost.Options
 	flags := flag.NewFlagSet("windows", flag.ContinueOnError)
 	flags.BoolVar(&options.HTTPS, "https", false, "")
+	flags.BoolVar(&options.Basic, "basic", false, "")
 	flags.BoolVar(&options.Wine, "wine", false, "")
 	ts.Check(flags.Parse(args))
 	winhost.Need(testOf(ts), options)

@@ -42,8 +42,8 @@ func OfAny(err error) string {
 // WholeAddress is the hint for a name that was given without its type, resource or module, or as Terraform
 // writes it. It is "" if it is neither for any of addresses.
 func WholeAddress(name string, addresses []string) string {
-	if ours := fromTerraform(name, addresses); ours != "" {
-		return "did you mean " + ours + "?"
+	if translated := fromTerraform(name, addresses); translated != "" {
+		return translated
 	}
 	var named []string
 	for _, address := range addresses {

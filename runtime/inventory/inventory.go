@@ -10,6 +10,8 @@ import (
 // Adoption is an existing object to put into state.
 type Adoption struct {
 	Address, Type string
+	// Keyed is Address with each of Terraform's keys in brackets. It is for starprov's own use, and may change.
+	Keyed string
 	// ProviderSource is empty for a null resource, whose attributes are its id and its triggers.
 	ProviderSource, ProviderAlias string
 	Object                        provider.Object

@@ -77,6 +77,9 @@ type Resource struct {
 	Module     *Module // nil at the top level
 	Type, Name string
 	Data       bool
+	// Keyed is the address of a resource of a Terraform module, with each key of a count or a for_each in
+	// brackets: site["eu"]/aws_instance.web[0]. It is for starprov's own use, and may change.
+	Keyed string
 	// OnlyWarns makes it a warning if a data source cannot be read. Its attributes are then unknown.
 	OnlyWarns bool
 	// Provider is nil for TypeInstance and TypeNull. Several resources share one.
@@ -306,8 +309,8 @@ type Output struct {
 type Move struct {
 	Pos      diag.Pos
 	From, To string
-	// Offered makes it no error if From is declared, or To is not or is taken: nothing moves then. Both may
-	// end in [SpreadSuffix], to move each instance under its own key.
+	// Offered makes it no error if From is declared, or To is not or is taken: nothing moves then. Both are
+	// then written as [Resource.Keyed] is, and may end in "[*]" to move each instance under its own key.
 	Offered bool
 }
 

@@ -26,7 +26,8 @@ func (r *Requirement) position() diag.Pos { return r.Pos }
 
 // Unadopted warns that resources may exist already, in the state of another tool.
 type Unadopted struct {
-	// Warning is shown by a plan if state has none of Resources or, if there are none, no resource at all.
+	// Warning is shown by a plan that may create some, if state has none of Resources or, if there are none,
+	// no resource at all. An apply then fails with it.
 	Warning   *diag.Diagnostic
 	Resources []*Resource
 }
@@ -36,7 +37,8 @@ type Forgotten struct {
 	Pos diag.Pos
 	// Address is the whole address of a resource or a module, or a glob.
 	Address string
-	// Offered makes it no error if a glob also matches what is declared: that is not forgotten.
+	// Offered says that Address names a block of a Terraform module, and so all its instances. It is no
+	// error if one of their addresses is declared: that is not forgotten.
 	Offered bool
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/starprov/starprov/internal/hint"
 	"github.com/starprov/starprov/internal/text"
+	"github.com/starprov/starprov/internal/tfaddress"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/tfplugin/internal/install"
 	"github.com/starprov/starprov/runtime/tfplugin/internal/schema"
@@ -165,7 +166,7 @@ func (r tfResource) adopt(instance tfInstance) (runtime.Adoption, error) {
 	if instance.Attributes.Kind() != runtime.KindMap {
 		return runtime.Adoption{}, hint.With(errors.New("it has no attributes in today's form"), "run `terraform apply -refresh-only` first")
 	}
-	address, err := r.address(instance)
+	keyed, err := r.keyedAddress(instance)
 	if err != nil {
 		return runtime.Adoption{}, err
 	}
@@ -181,7 +182,8 @@ func (r tfResource) adopt(instance tfInstance) (runtime.Adoption, error) {
 		attributes = asNullResource(attributes)
 	}
 	adoption := runtime.Adoption{
-		Address:        address,
+		Address:        tfaddress.Flat(keyed),
+		Keyed:          keyed,
 		Type:           r.newType,
 		Object:         runtime.Object{Attributes: attributes},
 		Failed:         instance.tainted(),

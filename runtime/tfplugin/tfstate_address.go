@@ -15,14 +15,21 @@ import (
 type addressPart struct {
 	name, key string
 	keyed     bool
+	// isIndex is set if the key is a number.
+	isIndex bool
 }
 
 // flat returns a name that a script can declare.
-func (p addressPart) flat() string {
-	if !p.keyed {
+func (p addressPart) flat() string { return tfaddress.Flat(p.withKey()) }
+
+func (p addressPart) withKey() string {
+	switch {
+	case !p.keyed:
 		return p.name
+	case p.isIndex:
+		return tfaddress.WithIndex(p.name, p.key)
 	}
-	return tfaddress.Instance(p.name, p.key)
+	return tfaddress.WithKey(p.name, p.key)
 }
 
 func splitAddress(address string) (parts []addressPart, err error) {
@@ -36,6 +43,7 @@ func splitAddress(address string) (parts []addressPart, err error) {
 				rest = strings.TrimPrefix(rest[1+len(quoted):], "]")
 			} else {
 				part.key, rest, _ = strings.Cut(rest[1:], "]")
+				part.isIndex = true
 			}
 		}
 		if part.name == "" || !strings.HasPrefix(rest, ".") {
@@ -87,16 +95,20 @@ func (r tfResource) modules() (calls []addressPart, err error) {
 	return calls, err
 }
 
-func (r tfResource) address(instance tfInstance) (address string, err error) {
+func (r tfResource) keyedAddress(instance tfInstance) (address string, err error) {
 	calls, err := r.modules()
 	for _, call := range calls {
-		address += call.flat() + "/"
+		address += call.withKey() + "/"
 	}
-	address += r.newType + "." + addressPart{r.newName, keyText(instance.Key), !instance.Key.IsNull()}.flat()
-	if instance.Deposed != "" {
-		address += "-deposed-" + instance.Deposed
+	last := addressPart{name: r.newName, key: keyText(instance.Key), keyed: !instance.Key.IsNull(), isIndex: instance.Key.Kind() != runtime.KindString}
+	if instance.Deposed != "" { // it stands as one more instance of its block
+		if last.keyed {
+			last.key += "-"
+		}
+		last.key += "deposed-" + instance.Deposed
+		last.keyed = true
 	}
-	return address, err
+	return address + r.newType + "." + last.withKey(), err
 }
 
 func (r tfResource) originalAddress(instance tfInstance) string {

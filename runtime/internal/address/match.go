@@ -60,6 +60,6 @@ func NoMatch(subject, pattern string, addresses []Address) error {
 	texts := Strings(addresses)
 	return &diag.Diagnostic{
 		Summary: subject + " matches nothing",
-		Hint:    cmp.Or(hint.WholeAddress(pattern, texts), diag.DidYouMean(pattern, texts), howToWriteOne),
+		Hint:    cmp.Or(hint.WholeAddress(pattern, texts), diag.DidYouMean(pattern, texts), hint.Instances(pattern, texts), howToWriteOne),
 	}
 }

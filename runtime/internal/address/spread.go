@@ -22,8 +22,8 @@ func (a Address) Holders() iter.Seq[Address] {
 			if !yield(around) {
 				return
 			}
-			for end := len(around) - 1; end > 0 && around[end] != '/'; end-- {
-				if around[end] == '-' && !yield(around[:end]+program.SpreadSuffix) {
+			for spread := range around.Spreads() {
+				if !yield(spread) {
 					return
 				}
 			}
@@ -31,51 +31,27 @@ func (a Address) Holders() iter.Seq[Address] {
 	}
 }
 
-// Settle returns the moves that offered ones come to, for the resources that a state holds. An offered move
-// may be from one spread module to another. It is passed over if what it names stays, or its place is taken.
-func Settle(offered []Move, held []Address, stays func(Address) bool) []Move {
-	byFrom := make(map[Address]Address, len(offered))
-	for _, move := range offered {
-		if byFrom[move.From] == "" {
-			byFrom[move.From] = move.To
-		}
-	}
-	taken := make(map[Address]bool, len(held))
-	for _, a := range held {
-		taken[a] = true
-	}
-	var settled []Move
-	for _, a := range held {
-		if a.IsTask() {
-			continue
-		}
-		end := followOffered(byFrom, a, stays)
-		if !taken[end] && stays(end) {
-			taken[end] = true
-			settled = append(settled, Move{From: a, To: end})
-		}
-	}
-	return settled
-}
-
-func followOffered(byFrom map[Address]Address, a Address, stays func(Address) bool) Address {
-	var used map[Address]bool
-	for !stays(a) {
-		var from Address
-		for holder := range a.Holders() {
-			if byFrom[holder] != "" && !used[holder] {
-				from = holder
-				break
+// Spreads yields the spread modules of which a itself could be an instance, the longest first.
+func (a Address) Spreads() iter.Seq[Address] {
+	return func(yield func(Address) bool) {
+		for end := len(a) - 1; end > 0 && a[end] != '/'; end-- {
+			if a[end] == '-' && !yield(a[:end]+program.SpreadSuffix) {
+				return
 			}
 		}
-		if from == "" {
-			break
-		}
-		if used == nil {
-			used = map[Address]bool{}
-		}
-		used[from] = true
-		a = Address(strings.TrimSuffix(string(byFrom[from]), "*")) + a[len(strings.TrimSuffix(string(from), "*")):]
 	}
-	return a
+}
+
+// MayBeInBlock reports whether a would be, or be in, an instance of a block if some of its dashes started keys.
+func (a Address) MayBeInBlock(block Address) bool {
+	parts, names := strings.Split(string(a), "/"), strings.Split(string(block), "/")
+	if len(parts) < len(names) {
+		return false
+	}
+	for i, name := range names {
+		if !strings.HasPrefix(parts[i]+"-", name+"-") {
+			return false
+		}
+	}
+	return true
 }

@@ -1,7 +1,6 @@
 package address
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 )
@@ -17,12 +16,18 @@ func TestASpreadModuleHoldsWhatStandsBesideIt(t *testing.T) {
 	}
 }
 
-func TestOfferedMovesTakeOnlyWhatHasAFreePlace(t *testing.T) {
-	offered := []Move{{"a.old-*", "m/a.mid-*"}, {"m", "n-0"}, {"a.x", "a.y"}, {"a.y", "a.x"}, {"a.one", "a.taken"}}
-	held := []Address{"a.old-1", "a.old-1:task", "a.old-2", "a.old-kept", "a.x", "a.one", "a.taken"}
-	declared := []Address{"n-0/a.mid-1", "a.old-kept", "n-0/a.mid-kept", "a.taken"}
-	got := fmt.Sprint(Settle(offered, held, func(a Address) bool { return slices.Contains(declared, a) }))
-	if want := "[{a.old-1 n-0/a.mid-1}]"; got != want {
-		t.Errorf("got %s, want %s", got, want)
+func TestOfferedMovesTellAKeyFromALongerName(t *testing.T) {
+	offers := NewOffers([]Move{{"a.old[*]", "m/a.mid[*]"}, {"m", "n[0]"}, {"a.x", "a.y"}, {"a.y", "a.x"}, {"site[*]", "zone[*]"}})
+	stays := func(a Address) bool { return a == "a.old[kept]" }
+	for from, want := range map[Address]Address{
+		"a.old[1]": "n[0]/a.mid[1]", "a.old-1": "a.old-1", "a.old[kept]": "a.old[kept]", "a.x": "a.x",
+		"site[e]u]/a.b[0]": "zone[e]u]/a.b[0]", "site-eu/a.b": "site-eu/a.b",
+	} {
+		if got := offers.Follow(from, stays); got != want {
+			t.Errorf("%s: got %s, want %s", from, got, want)
+		}
+	}
+	if got := offers.Guess("a.old-1", stays); got != "n-0/a.mid-1" {
+		t.Errorf("got %s", got)
 	}
 }

@@ -102,7 +102,7 @@ func (s *session) firstPlan(ctx context.Context) (*round, *plan.Plan, error) {
 	}
 	r, p, err := s.planWithoutCrashes(ctx)
 	if err == nil {
-		err = checkSavedPlan(r, p)
+		err = cmp.Or(checkSavedPlan(r, p), checkAdopted(r))
 	}
 	if err == nil && s.options.Approve != nil {
 		err = s.options.Approve(ctx, p)

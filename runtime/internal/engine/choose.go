@@ -140,7 +140,19 @@ func isTarget(r *round, n node) bool {
 		return true
 	}
 	late, isLate := n.(*moduleNode)
-	return isLate && slices.ContainsFunc(patterns, late.mayHoldMatch)
+	return isLate && slices.ContainsFunc(patterns, func(pattern string) bool {
+		return late.mayHoldMatch(pattern) && !namesNeighbour(r.graph, late, pattern)
+	})
+}
+
+// namesNeighbour reports whether a pattern names what is declared beside a late block, and only starts like its instances.
+func namesNeighbour(g *graph.Graph, late *moduleNode, pattern string) bool {
+	for around := range address.Address(pattern).Outward() {
+		if around != late.Address && around.IsInside(late.Address) && g.Find(around) != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // mayHoldMatch reports whether a pattern could match something that the module will declare.

@@ -136,6 +136,7 @@ func adopt(s *session, adoption inventory.Adoption) {
 	}
 	l.PreventDestroy = adoption.PreventDestroy
 	l.Adopted = true
+	l.SetKeyed(address.Address(adoption.Keyed))
 	if adoption.ProviderSource != "" {
 		l.Provider = plugins.Key(adoption.ProviderSource, adoption.ProviderAlias)
 	} else {

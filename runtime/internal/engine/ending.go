@@ -277,6 +277,9 @@ func (e *ending) prepare(ctx context.Context, r *round) (err error) {
 		e.tasks, _ = s.lives.DestroyTasks(l, s.script()) // only for their order; it may stay
 		return nil
 	}
+	if err := r.removed.CheckDoubt(l); err != nil {
+		return err
+	}
 	if e.undecidedBy == nil {
 		e.provider, err = r.refresh(ctx, l, e.provider)
 		if err != nil {

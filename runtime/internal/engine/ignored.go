@@ -52,10 +52,12 @@ func warnOfIgnoredLifecycle(s *session, n *resourceNode) {
 		}
 		return
 	}
-	// A built-in type has attributes, but no argument other than its triggers.
+	// A built-in type has attributes, but no argument other than its triggers and a terraform_data's input.
 	arguments := []string{trigger.Name}
 	if n.provider != nil {
 		arguments = slices.Concat(arguments, n.planned.schema.Attributes, value.Keys(n.planned.arguments))
+	} else if n.Spec.Type == program.TypeNull && n.Spec.Arguments != nil {
+		arguments = append(arguments, program.InputArgument)
 	}
 	for _, path := range lifecycle.IgnoreChanges {
 		name, _, _ := strings.Cut(path, ".")
@@ -102,7 +104,7 @@ func warnOfMisspeltRemovals(r *round) {
 			deleted = append(deleted, e.Address)
 		}
 	}
-	for _, warning := range r.removed.NearMisses(r.session.records, deleted) {
+	for _, warning := range r.removed.NearMisses(deleted) {
 		r.session.report.Warn(warning)
 	}
 }

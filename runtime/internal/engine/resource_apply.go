@@ -139,6 +139,7 @@ func (n *resourceNode) noteTasksApplied(s *session) {
 func (n *resourceNode) newLife(s *session, d *resourceDecision) *record.Life {
 	l := s.records.Begin(n.Address)
 	l.Triggers = s.lives.Triggers.Records(d.triggers...)
+	l.SetKeyed(address.Address(n.Spec.Keyed))
 	n.describeLife(l)
 	s.lives.RecordProvider(l, d.provider)
 	return l

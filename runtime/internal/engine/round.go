@@ -94,11 +94,11 @@ func (s *session) newRound(ctx context.Context) (*round, error) {
 	r := &round{session: s, graph: g, isFollowUp: s.hasActed, stateReader: newStateReader(s), depths: g.DestroyDepths()}
 	r.addNodes()
 	s.tunnels.Machines = r.machinesOn
-	if err := applyMoves(s, g); err != nil {
+	r.removed, err = rules.FindRemoved(g, s.records)
+	if err != nil {
 		return nil, err
 	}
-	r.removed, err = rules.FindRemoved(g)
-	if err != nil {
+	if err := applyMoves(s, g, r.removed); err != nil {
 		return nil, err
 	}
 	s.limit, err = findLimit(s, g)

@@ -23,7 +23,7 @@ func (s *session) planRound(ctx context.Context) (*round, error) {
 		warnOfIgnored(r)
 		warnOfStaleDebts(r)
 		warnOfMisspeltRemovals(r)
-		s.warnOfUnadopted()
+		warnOfUnadopted(r)
 		s.warnOfScript(&s.program.Declarations)
 	}
 	planPruning(ctx, w)

@@ -172,10 +172,25 @@ func (g *Graph) LateModuleAround(addr address.Address) *Module {
 	if len(g.Late) == 0 {
 		return nil
 	}
-	for around := range addr.Holders() {
-		if n, ok := g.byAddress[around].(*Module); ok && n.Vertex != dag.None {
+	for around := range addr.Outward() {
+		if n := g.lateModuleAt(around); n != nil {
 			return n
 		}
+		if g.byAddress[around] != nil {
+			continue // no block that is still to be expanded can declare it too
+		}
+		for spread := range around.Spreads() {
+			if n := g.lateModuleAt(spread); n != nil {
+				return n
+			}
+		}
+	}
+	return nil
+}
+
+func (g *Graph) lateModuleAt(addr address.Address) *Module {
+	if n, ok := g.byAddress[addr].(*Module); ok && n.Vertex != dag.None {
+		return n
 	}
 	return nil
 }

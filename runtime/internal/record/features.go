@@ -15,9 +15,12 @@ const (
 	featureLeftOver  = state.FeaturePrefix + "left-over"
 	featureIdentity  = state.FeaturePrefix + "identity"
 	featureAdopted   = state.FeaturePrefix + "adopted"
+	featureKeyed     = state.FeaturePrefix + "keyed"
 )
 
-var knownFeatures = []string{featureTurns, featureTaskOrder, featureLeftOver, featureDebts, featureIdentity, featureHoldings, featureTunnels, featureAdopted}
+var knownFeatures = []string{
+	featureTurns, featureTaskOrder, featureLeftOver, featureDebts, featureIdentity, featureHoldings, featureTunnels, featureAdopted, featureKeyed,
+}
 
 // use stages a feature. It must come before the record that has it.
 func (r *Records) use(feature string) { r.PutIfAbsent(feature, []byte("true")) }
@@ -46,6 +49,9 @@ func (r *Records) markFeatures(used map[string]bool) {
 		}
 		if l.Adopted {
 			used[featureAdopted] = true
+		}
+		if l.Keyed != "" {
+			used[featureKeyed] = true
 		}
 		if l.usesIdentity() {
 			used[featureIdentity] = true

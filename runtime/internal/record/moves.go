@@ -91,7 +91,7 @@ func (r *Records) Rename(moves []address.Move, rename Renamer) error {
 		for _, l := range r.Lives(move.From) {
 			r.unindex(l)
 			batch[l.Key()] = nil
-			l.Address = move.To
+			l.Address, l.Keyed = move.To, ""
 			r.index(l)
 			batch[l.Key()] = Encode(&l.Resource)
 		}

@@ -236,6 +236,9 @@ func (r *Records) Save(l *Life) {
 	if l.Adopted {
 		r.use(featureAdopted)
 	}
+	if l.Keyed != "" {
+		r.use(featureKeyed)
+	}
 	r.Put(l.Key(), Encode(&l.Resource))
 }
 

@@ -74,6 +74,8 @@ type Resource struct {
 	LeftOver plan.Action `json:"left_over,omitempty"`
 	// Adopted says that another program made the object, and ran its provisioners.
 	Adopted bool `json:"adopted,omitempty"`
+	// Keyed says which of the dashes in Address start keys of a Terraform module: see [Resource.KeyedAddress].
+	Keyed address.Address `json:"keyed,omitempty"`
 }
 
 // Key returns the record's key.

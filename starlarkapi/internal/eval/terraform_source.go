@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/starprov/starprov/internal/fsutil"
 	"github.com/starprov/starprov/internal/registry"
@@ -59,7 +58,7 @@ func (e *Evaluation) sourceOf(file *scriptFile) runtime.Source {
 // quotable returns what errors and saved plans may show of a file. That is nothing of a file of variables,
 // where a line that is wrong may hold a secret that is not yet known as one.
 func (e *Evaluation) quotable(file *scriptFile) string {
-	if strings.HasSuffix(strings.TrimSuffix(file.name, ".json"), ".tfvars") {
+	if source.IsTerraformVariables(file.name) {
 		return ""
 	}
 	return e.secrets.mask(redact.Source(file.text))

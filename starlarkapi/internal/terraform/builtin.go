@@ -7,6 +7,7 @@ package terraform
 
 import (
 	"errors"
+	"fmt"
 	"path"
 	"path/filepath"
 	"slices"
@@ -47,6 +48,7 @@ func (Family) Builtins() []eval.Builtin {
 			{Name: "var_files", Type: param.Strings, Passing: param.Keyword, Immediate: true, Default: "[]", Doc: "`.tfvars` and `.tfvars.json` files, as for Terraform's `-var-file`. Later ones win, and `inputs` over all."},
 			{Name: "outputs", Type: param.Bool, Passing: param.Keyword, Immediate: true, Default: "False", Doc: "Makes each of its outputs an output of the script too."},
 			{Name: "remote_states", Type: param.Dict, Passing: param.Keyword, Default: "{}", Doc: "What each `terraform_remote_state` reads, by its name: `outputs(...)`, a dict of outputs, or the text of a Terraform state."},
+			{Name: "fresh", Type: param.Bool, Passing: param.Keyword, Immediate: true, Default: "False", Doc: "Says that Terraform has not made its resources. Without that, a module with a `backend`, a `cloud` block or a `terraform.tfstate` is not applied until it is adopted."},
 		},
 		Example: "network = terraform_module(\"network\", \"./network\", inputs = {\"cidr\": \"10.0.0.0/16\"})\n" + `output("subnets", network.subnets)`,
 	}, {
@@ -74,6 +76,10 @@ func declareModule(c *eval.Call) (starlark.Value, error) {
 	root.config = p.loader.Load(callerFolder(c), c.Text("source"), c.Text("version"), c.PosOf("source"))
 	isProject := c.Text("name") == ""
 	if root.config != nil && isProject {
+		if selected := selectedWorkspace(root.config); c.Argument("workspace") == nil && selected != defaultWorkspace {
+			return nil, c.Errorf("", "Terraform's workspace here is %s, and the script does not say which is meant", selected).
+				Hint(fmt.Sprintf("give terraform_module workspace = %q, or %q", selected, defaultWorkspace))
+		}
 		p.rootPath = p.files.pathOf(root.config.Dir)
 		root.readValues(p, p.loader.VariableFiles(root.config), c.Pos)
 		p.pinned = p.loader.PinnedVersions(root.config, c.Pos)
@@ -111,10 +117,12 @@ func (u *unit) declareRoot(c *eval.Call, root *scope) error {
 	declared := &c.Eval.Declared
 	earlier := len(declared.Resources)
 	u.rootPrefix = root.prefix()
+	root.keyed = u.rootPrefix
 	if err := u.run(func() { u.open(root).readImports() }); err != nil || u.failures > 0 {
 		return err
 	}
-	u.checkImports()
+	root.declareRemovals()
+	u.checkImports("")
 	u.warnOfUnusedRemoteStates()
 	if warning := root.unadoptedWarning(c); warning != nil {
 		managed := slices.DeleteFunc(slices.Clone(declared.Resources[earlier:]), func(r *runtime.Resource) bool { return r.Data })
@@ -133,13 +141,17 @@ func (u *unit) declareRoot(c *eval.Call, root *scope) error {
 
 // unadoptedWarning is for a plan that would create all of a module of which Terraform may have a state. It is nil if there is no sign of one.
 func (s *scope) unadoptedWarning(c *eval.Call) *runtime.Diagnostic {
+	if c.Flag("fresh") {
+		return nil
+	}
 	warning := &runtime.Diagnostic{
 		Pos:  c.Pos,
-		Hint: "if they exist, adopt them first, or they are made twice: terraform state pull | starprov state import -",
+		Hint: "apply refuses to make them twice. If they exist, adopt them: terraform state pull | starprov state import -",
 	}
 	if c.Text("name") != "" {
 		warning.Hint += `; that gives the addresses of terraform_module("", ...)`
 	}
+	warning.Hint += "\nif they do not, give terraform_module fresh = True"
 	where := path.Join(s.files.pathOf(s.config.Dir), localStatePath("", "", s.workspace))
 	if backend := s.config.Backend; backend != nil {
 		warning.Pos, where = config.Pos(backend.At), "the "+backend.Kind+" backend"
@@ -152,7 +164,7 @@ func (s *scope) unadoptedWarning(c *eval.Call) *runtime.Diagnostic {
 
 func newProject(c *eval.Call) *project {
 	p := &project{
-		loader: loaderOf(c.Eval), eval: c.Eval, rootPath: ".", workspace: "default",
+		loader: loaderOf(c.Eval), eval: c.Eval, rootPath: ".", workspace: defaultWorkspace,
 		files:        &files{local: c.Eval.Project.Files, contents: map[string][]byte{}},
 		passed:       map[config.ProviderKey]*runtime.ProviderConfig{},
 		defaults:     map[config.ProviderKey]*runtime.ProviderConfig{},

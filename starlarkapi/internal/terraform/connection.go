@@ -2,6 +2,8 @@ package terraform
 
 import (
 	"context"
+	"path"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -13,6 +15,8 @@ import (
 type connection struct {
 	*runtime.Connection
 	isWindows bool
+	// isPowerShell is set if script_path says that inline commands are not for cmd.
+	isPowerShell bool
 }
 
 // settings reads the arguments of a connection block.
@@ -67,6 +71,7 @@ func (s *site) connection(block *config.Connection) connection {
 	arguments := new(fields).set("host", s.argument(block.Arguments, "host", cty.String)).
 		set("port", c.first(cty.NullVal(cty.Number), "port")).set("password", c.secret("password")).set("timeout", c.text("timeout"))
 	isWindows := made.Kind == "winrm" || c.choice("target_platform", "unix", "windows") == "windows"
+	isPowerShell := c.readScriptPath(isWindows)
 	if made.Kind == "winrm" {
 		auth := c.flag("use_ntlm").Apply(made.Pos, func(ntlm cty.Value) cty.Value {
 			ntlm, _ = ntlm.Unmark()
@@ -79,7 +84,7 @@ func (s *site) connection(block *config.Connection) connection {
 		})
 		arguments.set("user", c.text("user")).set("https", c.flag("https")).set("insecure", c.flag("insecure")).set("auth", auth)
 		made.Arguments = arguments.expr()
-		return connection{made, true}
+		return connection{made, true, isPowerShell}
 	}
 	arguments.set("user", c.first(cty.StringVal("root"), "user")).set("private_key", c.secret("private_key")).
 		set("certificate", c.text("certificate")).set("host_key", c.text("host_key")).set("agent", c.flag("agent"))
@@ -87,7 +92,21 @@ func (s *site) connection(block *config.Connection) connection {
 		arguments.set("platform", text("windows"))
 	}
 	made.Arguments, made.Jump = arguments.expr(), c.bastion()
-	return connection{made, isWindows}
+	return connection{made, isWindows, isPowerShell}
+}
+
+// readScriptPath reports whether script_path ends in .ps1 on Windows, and warns of any other.
+func (c settings) readScriptPath(isWindows bool) (isPowerShell bool) {
+	given := c.text("script_path")
+	if given.IsNull() {
+		return false
+	}
+	if isWindows && strings.EqualFold(path.Ext(textOf(given.Static)), ".ps1") {
+		return true
+	}
+	c.site.into.Warn(config.Problem(c.block.Arguments.Get("script_path").At, "remove it, unless a command relies on that path",
+		"script_path has no effect: starprov chooses a private place on the host for each script"))
+	return false
 }
 
 // bastion returns the connection to go through, or nil. What the block does not say of it is as for the host.

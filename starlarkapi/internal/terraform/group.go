@@ -94,11 +94,13 @@ func (s *scope) expand(g *group, block *config.Repeated, stem string, instance m
 		}
 		g.fill(s.unit, s, block, keys.Static, over, instance)
 	default:
+		keyedStem := s.keyed + stem + "["
+		s.lateStems = append(s.lateStems, keyedStem)
 		g.late = &runtime.Module{Pos: pos, Parent: s.module, Name: stem + program.SpreadSuffix, Inputs: keys.Expr()}
 		g.late.Expand = func(ctx context.Context, known runtime.Value) (*runtime.Expansion, error) {
 			inner := &group{module: g.late, after: g.after}
 			expand := func(u *unit) { inner.fill(u, s, block, term.Typed(known, cty.DynamicPseudoType), over, instance) }
-			return s.expandLate(ctx, g.late, expand, func() map[string]*runtime.Expr {
+			return s.expandLate(ctx, g.late, keyedStem, expand, func() map[string]*runtime.Expr {
 				return map[string]*runtime.Expr{instancesResult: inner.node.Whole(pos).TypedExpr(), objectsResult: inner.objectReads(pos)}
 			})
 		}

@@ -63,7 +63,7 @@ func (h *handle) Item(engine *deferred.Engine, name string) (starlark.Value, err
 	}
 	if h.outputs[name] == nil {
 		pos := config.Pos(output.At)
-		v, err := forScript(engine, pos, h.root.address+"output."+name, h.root.output(name).Whole(pos))
+		v, err := forScript(engine, pos, h.root.address+"output."+name, h.root.readOutput(pos, name).Whole(pos))
 		if err != nil {
 			return nil, err
 		}

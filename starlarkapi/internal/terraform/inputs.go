@@ -1,10 +1,12 @@
 package terraform
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,7 +29,7 @@ func namedVariableFiles(c *eval.Call) (files []source.Location, err error) {
 	}
 	for name := range names.Items() {
 		// No line of a file with such a name is ever quoted.
-		if !strings.HasSuffix(strings.TrimSuffix(name.AsString(), ".json"), ".tfvars") {
+		if !source.IsTerraformVariables(name.AsString()) {
 			return nil, c.Errorf("var_files", "the name of %s does not end in .tfvars or .tfvars.json", name.AsString()).Hint("rename it")
 		}
 		files = append(files, c.Eval.Project.Files.Locate(name.AsString()))
@@ -91,6 +93,14 @@ func (s *scope) readValues(p *project, files []source.Location, pos runtime.Pos)
 			p.eval.Mask(term.Plain(value.Value))
 		}
 	}
+}
+
+const defaultWorkspace = "default"
+
+// selectedWorkspace returns the workspace that Terraform would use for a root module.
+func selectedWorkspace(m *config.Module) string {
+	selected, _ := os.ReadFile(filepath.Join(m.Dir.Path, ".terraform", "environment")) // it is missing until one is selected
+	return cmp.Or(os.Getenv("TF_WORKSPACE"), strings.TrimSpace(string(selected)), defaultWorkspace)
 }
 
 func isInEnvironment(name string) bool {

@@ -1,43 +1,59 @@
 package terraform
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/starprov/starprov/internal/tfaddress"
 	"github.com/starprov/starprov/runtime"
-	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/starlarkapi/internal/terraform/config"
 	"github.com/starprov/starprov/starlarkapi/internal/terraform/term"
 )
 
-// declareMoves declares the module's moved and removed blocks.
+// declareRemovals declares the removed blocks of the module that the script calls, and of all below it.
+func (s *scope) declareRemovals() {
+	declared := &s.into.Declared
+	for _, block := range s.config.Forgotten {
+		declared.Forgotten = append(declared.Forgotten, runtime.Forgotten{Pos: config.Pos(block.At), Address: s.address + block.Address, Offered: true})
+	}
+}
+
+// declareMoves declares the module's moved blocks.
 func (s *scope) declareMoves() {
 	declared := &s.into.Declared
 	offer := func(at hcl.Range, from, to string) {
 		if from != to {
-			declared.Moves = append(declared.Moves, runtime.Move{Pos: config.Pos(at), From: s.address + from, To: s.address + to, Offered: true})
+			declared.Moves = append(declared.Moves, runtime.Move{Pos: config.Pos(at), From: s.keyed + from, To: s.keyed + to, Offered: true})
 		}
 	}
+	destinations := map[string]string{}
 	for _, move := range s.config.Moves {
-		from, to := s.config.Address(move.From), s.config.Address(move.To)
+		from, to := s.config.KeyedAddress(move.From), s.config.KeyedAddress(move.To)
+		if other := destinations[from]; other != "" && other != to {
+			s.report(config.Problem(move.From.At, "keep one of them", "%s moves both to %s and to %s", from, other, to))
+		}
+		if from != to {
+			destinations[from] = to
+		}
 		if s.isStillDeclared(move) && !strings.HasPrefix(to, from+"/") {
-			s.report(config.Problem(move.From.At, "remove one of the two", "%s cannot have moved, since it is still declared", s.address+from))
+			s.report(config.Problem(move.From.At, "remove one of the two", "%s cannot have moved, since it is still declared", tfaddress.Flat(s.keyed+from)))
 		}
 		offer(move.From.At, from, to)
 		if move.From.Last().Key == cty.NilVal && move.To.Last().Key == cty.NilVal {
-			offer(move.From.At, from+program.SpreadSuffix, to+program.SpreadSuffix)
+			offer(move.From.At, from+tfaddress.AnyKey, to+tfaddress.AnyKey)
 		}
 	}
 	// A block that gains a count becomes its first instance, and the other way round.
 	imply := func(block *config.Repeated, stem string) {
 		switch {
 		case block.Count != nil:
-			offer(block.At, stem, stem+"-0")
+			offer(block.At, stem, config.Keyed(stem, cty.Zero))
 		case block.ForEach == nil:
-			offer(block.At, stem+"-0", stem)
+			offer(block.At, config.Keyed(stem, cty.Zero), stem)
 		}
 	}
 	for _, address := range s.config.Resources.Names {
@@ -47,16 +63,6 @@ func (s *scope) declareMoves() {
 	}
 	for _, name := range s.config.Calls.Names {
 		imply(&s.config.Calls.Get(name).Repeated, name)
-	}
-	for _, target := range s.config.Forgotten {
-		if s.config.HasBlock(target) {
-			s.report(config.Problem(target.At, "remove one of the two", "%s cannot be removed, since it is still declared", s.address+s.config.Address(target)))
-			continue
-		}
-		// Offered, since web-* also matches a block that is named web-db.
-		for _, glob := range s.instanceGlobs(target) {
-			declared.Forgotten = append(declared.Forgotten, runtime.Forgotten{Pos: config.Pos(target.At), Address: glob, Offered: true})
-		}
 	}
 }
 
@@ -81,26 +87,13 @@ func (s *scope) isStillDeclared(move config.Move) bool {
 	return node != nil
 }
 
-// instanceGlobs returns globs for all the instances that a target with no keys can have had.
-func (s *scope) instanceGlobs(target config.Target) []string {
-	globs := []string{strings.TrimSuffix(s.address, "/")}
-	for name := range strings.SplitSeq(s.config.Address(target), "/") {
-		var longer []string
-		for _, glob := range globs {
-			glob = strings.TrimPrefix(glob+"/"+name, "/")
-			longer = append(longer, glob, glob+program.SpreadSuffix)
-		}
-		const most = 1024
-		globs = longer[:min(len(longer), most)]
-	}
-	return globs
-}
-
 // imported is what an import block says of one resource.
 type imported struct {
-	id     *runtime.Expr
-	at     hcl.Range
-	isUsed bool
+	id *runtime.Expr
+	at hcl.Range
+	// provider is nil unless the block names one.
+	provider *runtime.ProviderConfig
+	isUsed   bool
 }
 
 // readImports notes the import blocks of the module that the script calls, before any resource is filled in.
@@ -117,11 +110,14 @@ func (s *scope) readImports() {
 				target.Parts = slices.Clone(target.Parts)
 				target.Parts[len(target.Parts)-1].Key = key
 			}
-			address := s.address + s.config.Address(target)
+			address := s.keyed + s.config.KeyedAddress(target)
 			if s.imports[address] != nil {
-				s.report(config.Problem(target.At, "keep one of them", "%s is imported twice", address))
+				s.report(config.Problem(target.At, "keep one of them", "%s is imported twice", tfaddress.Flat(address)))
 			}
 			s.imports[address] = &imported{id: at.as(block.ID, cty.String, "id").Expr(), at: target.At}
+			if block.Provider.Source != "" && config.BuiltInAs(target.Last().Type) != config.TypeNull {
+				s.imports[address].provider = s.provider(block.Provider, target.At)
+			}
 		}
 	}
 }
@@ -142,9 +138,11 @@ func (s *scope) importSites(block *config.Import) (sites []*site) {
 }
 
 // checkImports refuses an import into nothing, since the resource that was meant would be made anew.
-func (u *unit) checkImports() {
-	for address, i := range u.imports {
-		if !i.isUsed && !u.mayBeLate(address) {
+// It looks at those whose keyed addresses start with stem.
+func (u *unit) checkImports(stem string) {
+	for _, address := range slices.Sorted(maps.Keys(u.imports)) {
+		isBelow := func(stem string) bool { return strings.HasPrefix(address, stem) }
+		if i := u.imports[address]; !i.isUsed && isBelow(stem) && !slices.ContainsFunc(u.lateStems, isBelow) {
 			u.report(config.Problem(i.at, "declare it, or correct its key", "this imports %s, which is not declared", address))
 		}
 	}

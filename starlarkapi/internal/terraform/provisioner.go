@@ -68,7 +68,7 @@ func (n *instance) provision() {
 		case "local-exec":
 			step.Kind, all = runtime.LocalExec, []*fields{at.localCommand(p)}
 		default:
-			step.Kind, all = runtime.RemoteExec, at.remoteCommands(p, over.isWindows)
+			step.Kind, all = runtime.RemoteExec, at.remoteCommands(p, over)
 		}
 		task := creating
 		if p.OnDestroy {
@@ -187,7 +187,7 @@ func withoutNulls(environment cty.Value) cty.Value {
 }
 
 // remoteCommands returns the arguments of the steps that a remote-exec stands for.
-func (s *site) remoteCommands(p *config.Provisioner, isWindows bool) (all []*fields) {
+func (s *site) remoteCommands(p *config.Provisioner, over connection) (all []*fields) {
 	if p.Arguments.Get("script") != nil {
 		return []*fields{new(fields).set("script", s.argument(p.Arguments, "script", cty.String))}
 	}
@@ -210,7 +210,10 @@ func (s *site) remoteCommands(p *config.Provisioner, isWindows bool) (all []*fie
 		}
 		return cty.StringVal(strings.Join(texts, "\n"))
 	}), lines)
-	interpreter := lines.Apply(config.Pos(p.At), func(v cty.Value) cty.Value { return interpreterOf(v, isWindows) })
+	interpreter := term.Null()
+	if !over.isPowerShell {
+		interpreter = lines.Apply(config.Pos(p.At), func(v cty.Value) cty.Value { return interpreterOf(v, over.isWindows) })
+	}
 	return []*fields{new(fields).set("commands", commands).set("interpreter", interpreter).set("secret", s.anySensitive(p.At, lines))}
 }
 

@@ -16,6 +16,7 @@ import (
 	"go.starlark.net/starlark"
 
 	textutil "github.com/starprov/starprov/internal/text"
+	"github.com/starprov/starprov/internal/tfaddress"
 	"github.com/starprov/starprov/runtime"
 	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/starlarkapi/internal/declare"
@@ -77,7 +78,9 @@ func isStack(node term.Node) bool {
 func (u *unit) warnOfUnusedRemoteStates() {
 	for _, name := range slices.Sorted(maps.Keys(u.remoteStates)) {
 		dir, base := path.Split(name)
-		if given := u.remoteStates[name]; !given.isUsed && !u.mayBeLate(u.rootPrefix+dir+"data."+config.TypeRemoteState+"."+base) {
+		address := u.rootPrefix + dir + "data." + config.TypeRemoteState + "." + base
+		mayDeclare := func(stem string) bool { return strings.HasPrefix(address, tfaddress.Flat(stem)) }
+		if given := u.remoteStates[name]; !given.isUsed && !slices.ContainsFunc(u.lateStems, mayDeclare) {
 			u.into.Warn(&runtime.Diagnostic{Pos: given.pos, Summary: "no terraform_remote_state is named " + name})
 		}
 	}

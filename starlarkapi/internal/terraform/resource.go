@@ -18,12 +18,16 @@ const maxDirectWaits = 8
 // resource returns the instances of a resource block or a data block.
 func (s *scope) resource(address string) *group {
 	block := s.config.Resources.Get(address)
-	g := s.group("", address, &block.Repeated, stemOf(block), func(g *group, at *site) (term.Node, runtime.Declaration) {
+	if g := s.groups[&block.Repeated]; g != nil {
+		return g
+	}
+	stem := stemOf(block)
+	g := s.group("", address, &block.Repeated, stem, func(g *group, at *site) (term.Node, runtime.Declaration) {
 		if block.IsRemoteState() {
 			return at.remoteState(g, block), nil
 		}
 		resource := &runtime.Resource{
-			Pos: config.Pos(block.At), Module: g.module,
+			Pos: config.Pos(block.At), Module: g.module, Keyed: s.keyed + config.Keyed(stem, at.key),
 			Type: config.BuiltInAs(block.Type), Name: config.WithKey(block.Name, at.key), Data: block.IsData, OnlyWarns: block.IsInCheck,
 		}
 		at.address = resource.Address()
@@ -99,9 +103,12 @@ func (n *instance) fill(g *group) {
 		resource.Lifecycle.ReplaceWith = append(resource.Lifecycle.ReplaceWith, cause)
 		resource.After = both(resource.After, cause.Reads)
 	}
-	if i := at.imports[at.address]; i != nil {
+	if i := at.imports[resource.Keyed]; i != nil {
 		resource.Lifecycle.ImportID = i.id
 		i.isUsed = true
+		if i.provider != nil && i.provider != resource.Provider {
+			at.report(config.Problem(i.at, "remove provider from the import block", "%s has another provider than this import names", at.address))
+		}
 	}
 	n.provision()
 }

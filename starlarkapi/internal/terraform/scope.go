@@ -18,6 +18,8 @@ type scope struct {
 	config *config.Module
 	// module is nil if its addresses have no prefix.
 	module *runtime.Module
+	// keyed is what the keyed addresses in it start with.
+	keyed string
 	// caller and block are nil for the module that the script calls, which has given instead.
 	caller *site
 	block  *config.Call
@@ -141,6 +143,9 @@ func (s *scope) givenFor(name string) (value given, found bool) {
 // converted returns a variable's value with its type, its defaults and its secrecy.
 func (s *scope) converted(name string, variable *config.Variable) term.Node {
 	value, isGiven := s.givenFor(name)
+	if isGiven && variable.Deprecated != "" && !value.node.Whole(value.pos).IsNull() {
+		s.into.Warn(&runtime.Diagnostic{Pos: value.pos, Summary: "var." + name + " is deprecated: " + variable.Deprecated})
+	}
 	switch {
 	case !isGiven && !variable.IsSensitive:
 		return term.Constant(variable.Default)
@@ -205,11 +210,19 @@ func (s *scope) output(name string) term.Node {
 }
 
 // Part implements [term.Node].
-func (s *scope) Part(_ runtime.Pos, key cty.Value) term.Node {
+func (s *scope) Part(pos runtime.Pos, key cty.Value) term.Node {
 	if key.Type() != cty.String || s.config.Outputs.Get(key.AsString()) == nil {
 		return nil
 	}
-	return s.output(key.AsString())
+	return s.readOutput(pos, key.AsString())
+}
+
+// readOutput returns an output to a caller that names it.
+func (s *scope) readOutput(pos runtime.Pos, name string) term.Node {
+	if advice := s.config.Outputs.Get(name).Deprecated; advice != "" {
+		s.into.Warn(&runtime.Diagnostic{Pos: pos, Summary: "output." + name + " is deprecated: " + advice})
+	}
+	return s.output(name)
 }
 
 // Whole implements [term.Node].
@@ -266,7 +279,8 @@ func (s *scope) call(name string) *group {
 			waits := g.waits(s, &block.Repeated)
 			module.DependsOn, module.Inputs = waits.declarations, waits.reads
 		})
-		return at.open(&scope{config: block.Module, module: module, caller: at, block: block, siblings: g, after: g.after}), module
+		keyed := s.keyed + config.Keyed(name, at.key) + "/"
+		return at.open(&scope{config: block.Module, module: module, keyed: keyed, caller: at, block: block, siblings: g, after: g.after}), module
 	})
 	if g.late != nil && g.late.Samples == nil {
 		g.late.Samples = func() []*runtime.Resource { return s.samplesOf(block.Module) }

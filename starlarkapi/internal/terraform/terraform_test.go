@@ -104,11 +104,38 @@ func TestWhatWouldReplaceUnaskedIsRefused(t *testing.T) {
 		counted + moved("null_resource.a", "null_resource.a[1]"):                        "",
 		single + moved("null_resource.a[1]", "null_resource.a"):                         "",
 		counted + "removed {\nfrom = null_resource.a\nlifecycle { destroy = false }\n}": "null_resource.a cannot be removed",
+		moved("a_b.c", "a_b.d") + "\n" + moved("a_b.c", "a_b.e"):                        "main.tf:6:8: a_b.c moves both to a_b.d and to a_b.e",
 		ignoring("[1, 2]", "[0]"):                                                       "ignoring triggers_replace.0 is not supported",
 		ignoring("{ a = { b = 1 } }", ".a.b"):                                           "ignoring triggers_replace.a.b is not supported",
 		ignoring(`{ "a.b" = 1 }`, `["a.b"]`):                                            "",
 	} {
 		_, err := evaluate(t, adopt, "main.tf", text)
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s\nwant %q, got: %v", text, want, err)
+		}
+	}
+}
+
+func TestNoArgumentIsPassedOverInSilence(t *testing.T) {
+	const child = "variable \"old\" {\ndefault = 1\ndeprecated = \"use new\"\n}\noutput \"old\" {\nvalue = 1\ndeprecated = \"read new\"\n}"
+	const call = "module \"m\" {\nsource = \"./child\"\n%s\n}\n"
+	const connected = "resource \"null_resource\" \"a\" {\nconnection {\nhost = \"h\"\nscript_path = %s\n}\n}"
+	const importing = "provider \"a\" { alias = \"west\" }\nresource \"a_b\" \"c\" {}\nimport {\nto = a_b.c\nid = 1\nprovider = %s\n}"
+	for text, want := range map[string]string{
+		fmt.Sprintf(call, ""):                                                                 "",
+		fmt.Sprintf(call, "old = 2"):                                                          "main.tf:3:7: var.old is deprecated: use new",
+		fmt.Sprintf(call, "") + "locals { a = module.m.old }":                                 "main.tf:5:14: output.old is deprecated: read new",
+		fmt.Sprintf(connected, `"/opt/run.sh"`):                                               "main.tf:4:15: script_path has no effect",
+		fmt.Sprintf(connected, "null"):                                                        "",
+		fmt.Sprintf(importing, "a"):                                                           "",
+		fmt.Sprintf(importing, "a.west"):                                                      "a_b.c has another provider than this import names",
+		"removed {\nfrom = a_b.c[0]\nlifecycle { destroy = false }\n}":                        "main.tf:2:8: a removed block names a whole block",
+		"resource \"a_b\" \"c\" {}\nremoved {\nfrom = a_b.c\nlifecycle { destroy = true }\n}": "a_b.c cannot be removed",
+	} {
+		program, err := evaluate(t, adopt, "main.tf", text, "child/main.tf", child)
+		if err == nil && len(program.Warnings) > 0 {
+			err = program.Warnings[0]
+		}
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s\nwant %q, got: %v", text, want, err)
 		}

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -32,7 +30,7 @@ type project struct {
 	passed, defaults map[config.ProviderKey]*runtime.ProviderConfig
 	// pinned holds the versions in a project's .terraform.lock.hcl, by the providers' sources.
 	pinned map[string]string
-	// imports holds the import blocks, by the addresses of their resources.
+	// imports holds the import blocks, by the keyed addresses of their resources.
 	imports map[string]*imported
 	// remoteStates holds what the script gives for terraform_remote_state blocks, by their names.
 	remoteStates map[string]*remoteState
@@ -49,6 +47,8 @@ type unit struct {
 	queue []func()
 	// shared holds the values that are the same for each instance of a block.
 	shared map[sharedKey]term.Node
+	// lateStems lists what the keyed addresses of the instances of each late block start with.
+	lateStems []string
 	// computing lists the cells that are being computed, the outermost first.
 	computing []opened
 	// failures counts errors, and stop is set by one after which nothing more is done.
@@ -128,22 +128,19 @@ func (u *unit) claim(at hcl.Range, address string) {
 	}
 }
 
-// mayBeLate reports whether a late block may yet declare an address.
-func (u *unit) mayBeLate(address string) bool {
-	return slices.ContainsFunc(u.into.Declared.Modules, func(m *runtime.Module) bool {
-		return m.Expand != nil && strings.HasPrefix(address, strings.TrimSuffix(m.Address(), "*"))
-	})
-}
-
-// expandLate declares the instances of a late block in a unit of their own.
-func (p *project) expandLate(ctx context.Context, module *runtime.Module, expand func(*unit), results func() map[string]*runtime.Expr) (*runtime.Expansion, error) {
+// expandLate declares the instances of a late block in a unit of their own. stem is as in lateStems.
+func (p *project) expandLate(ctx context.Context, module *runtime.Module, stem string, expand func(*unit), results func() map[string]*runtime.Expr) (*runtime.Expansion, error) {
 	expansion := &runtime.Expansion{}
 	late, err := p.eval.RunLate(ctx, module, func(late *eval.Evaluation) error {
 		u := p.newUnit(late)
-		return u.run(func() {
+		err := u.run(func() {
 			expand(u)
 			expansion.Results = results()
 		})
+		if err == nil && u.failures == 0 {
+			u.checkImports(stem)
+		}
+		return u.stop
 	})
 	if err != nil {
 		return nil, err

@@ -39,6 +39,7 @@ func (d *decoder) decode(all *body) {
 		r := d.module.Resources.Get(address)
 		r.Name = d.module.nameOf(r.Type, r.Name)
 	}
+	d.settleRemovals()
 	d.checkReferences()
 }
 
@@ -119,7 +120,8 @@ func (d *decoder) variable(b *block) {
 		}
 	}
 	v.Validations = d.conditions(b, "validation", place{})
-	d.refuseRest(b, "description", "deprecated")
+	v.Deprecated = d.text(b.take("deprecated"))
+	d.refuseRest(b, "description")
 	add(d, &d.module.Variables, "var.", b.labels[0], b.at, v)
 }
 
@@ -158,7 +160,8 @@ func (d *decoder) output(b *block) {
 	isEphemeral := d.flag(b.take("ephemeral"), false)
 	o.IsSensitive = d.flag(b.take("sensitive"), false) || isEphemeral
 	o.Preconditions = d.conditions(b, "precondition", place{})
-	d.refuseRest(b, "description", "deprecated")
+	o.Deprecated = d.text(b.take("deprecated"))
+	d.refuseRest(b, "description")
 	add(d, &d.module.Outputs, "output.", b.labels[0], b.at, o)
 }
 
@@ -281,28 +284,15 @@ func (d *decoder) moved(b *block) {
 	}
 }
 
-func (d *decoder) removed(b *block) {
-	from, ok := d.target(d.required(b, "from"))
-	destroys := true
-	if lifecycle := d.atMostOne(b, "lifecycle"); lifecycle != nil {
-		destroys = d.flag(lifecycle.take("destroy"), true)
-		d.refuseRest(lifecycle)
-	} else {
-		// OpenTofu forgets such a resource, and Terraform destroys it.
-		d.fail(b.at, "add lifecycle { destroy = false }, or true", "a removed block must say whether to destroy")
-	}
-	d.refuseRest(b)
-	if ok && !destroys {
-		d.module.Forgotten = append(d.module.Forgotten, from)
-	}
-}
-
 func (d *decoder) importBlock(b *block) {
 	i := &Import{ForEach: d.compile(b.take("for_each"), place{})}
 	in := place{each: i.ForEach != nil}
 	i.ID = d.compile(d.required(b, "id"), in)
 	to := d.required(b, "to")
-	d.refuseRest(b, "provider") // which can only be the resource's own
+	if a := b.take("provider"); a != nil {
+		i.Provider = d.providerKey(a.syntax)
+	}
+	d.refuseRest(b)
 	if to == nil {
 		return
 	}

@@ -20,7 +20,8 @@ type decoder struct {
 	loader *Loader
 	module *Module
 	// refs lists all its references, to be checked once all is declared.
-	refs []*Ref
+	refs     []*Ref
+	removals []removal
 	// declaredAt has where each name was declared, after the word for its kind.
 	declaredAt map[string]hcl.Range
 }

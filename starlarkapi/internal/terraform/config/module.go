@@ -24,8 +24,8 @@ type Module struct {
 	Calls     Named[*Call]
 	Providers []*Provider
 	Moves     []Move
-	// Forgotten lists what its removed blocks say is not to be destroyed.
-	Forgotten []Target
+	// Forgotten lists what its removed blocks, and those of the modules that it calls, say is not to be destroyed.
+	Forgotten []Forgotten
 	Imports   []*Import
 	Checks    Named[*Check]
 	// Backend is nil unless the module says where Terraform keeps its state.
@@ -56,6 +56,8 @@ type Variable struct {
 	Default               cty.Value
 	Nullable, IsSensitive bool
 	Validations           []Condition
+	// Deprecated, unless it is empty, is what to tell a caller that gives it a value.
+	Deprecated string
 }
 
 // Local is a named value.
@@ -71,6 +73,8 @@ type Output struct {
 	IsSensitive   bool
 	DependsOn     []*Expr
 	Preconditions []Condition
+	// Deprecated, unless it is empty, is what to tell a caller that reads it.
+	Deprecated string
 }
 
 // Condition is a validation, a precondition or a postcondition.
@@ -198,9 +202,18 @@ func (m *Module) HasAlias(key ProviderKey) bool {
 // Move is a moved block.
 type Move struct{ From, To Target }
 
+// Forgotten is a block that is removed.
+type Forgotten struct {
+	At hcl.Range
+	// Address is starprov's, and has no keys.
+	Address string
+}
+
 // Import is an import block.
 type Import struct {
 	To Target
 	// Key, if not nil, gives the key of To's last part.
 	Key, ID, ForEach *Expr
+	// Provider is zero unless the block names one.
+	Provider ProviderKey
 }

@@ -76,15 +76,15 @@ func targetOf(traversal hcl.Traversal) (Target, error) {
 	return target, nil
 }
 
-// Address returns a target's address in starprov, from m on. It is the one that `state import` gives.
-func (m *Module) Address(target Target) string {
+// KeyedAddress returns a target's address in starprov, from m on and in keyed form. It is the one that `state import` gives.
+func (m *Module) KeyedAddress(target Target) string {
 	var parts []string
 	for _, part := range target.Parts {
 		if part.Type != "" {
-			parts = append(parts, WithKey(BuiltInAs(part.Type)+"."+m.nameOf(part.Type, part.Name), part.Key))
+			parts = append(parts, Keyed(BuiltInAs(part.Type)+"."+m.nameOf(part.Type, part.Name), part.Key))
 			break
 		}
-		parts = append(parts, WithKey(part.Name, part.Key))
+		parts = append(parts, Keyed(part.Name, part.Key))
 		if call := m.Calls.Get(part.Name); call != nil {
 			m = call.Module
 		} else {
@@ -94,8 +94,8 @@ func (m *Module) Address(target Target) string {
 	return strings.Join(parts, "/")
 }
 
-// HasBlock reports whether the block that a target names is declared, whatever its keys are.
-func (m *Module) HasBlock(target Target) bool {
+// hasBlock reports whether the block that a target names is declared, whatever its keys are.
+func (m *Module) hasBlock(target Target) bool {
 	for _, part := range target.Parts {
 		if part.Type != "" {
 			return m.Resources.Get(part.Type+"."+part.Name) != nil
@@ -117,22 +117,27 @@ func BuiltInAs(resourceType string) string {
 	return resourceType
 }
 
+const dataSuffix = "-data"
+
 // nameOf keeps a terraform_data apart from a null_resource of the same name.
 func (m *Module) nameOf(resourceType, name string) string {
 	if resourceType == TypeData && m.Resources.Get(TypeNull+"."+name) != nil {
-		return name + "-data"
+		return name + dataSuffix
 	}
 	return name
 }
 
 // WithKey returns the name of an instance. key is a string, a whole number or cty.NilVal.
-func WithKey(name string, key cty.Value) string {
+func WithKey(name string, key cty.Value) string { return tfaddress.Flat(Keyed(name, key)) }
+
+// Keyed is [WithKey] in keyed form.
+func Keyed(name string, key cty.Value) string {
 	switch key.Type() {
 	case cty.Number:
 		index, _ := key.AsBigFloat().Int(nil)
-		return tfaddress.Instance(name, index.String())
+		return tfaddress.WithIndex(name, index.String())
 	case cty.String:
-		return tfaddress.Instance(name, key.AsString())
+		return tfaddress.WithKey(name, key.AsString())
 	}
 	return name
 }
