@@ -21,6 +21,7 @@ var sequenceCases = []testCase{
 	{"a sequence spares and silences services", sequenceWithServices, unix | quick},
 	{"a sequence gives each command blocking outputs", sequenceWithNonBlockingOutputs, unix | quick},
 	{"a sequence does not show a killed command's input", sequenceWithKilledShell, unix | quick},
+	{"a sequence shows no traps of its own", sequenceHidesTraps, unix | quick},
 	{"a sequence waits for a slow reader", sequenceWithSlowReader, unix},
 	{"a sequence stops when cancelled", sequenceStopsWhenCancelled, unix},
 }
@@ -47,6 +48,10 @@ func (m *machine) runAll(ctx context.Context, commands ...comm.Command) (outcome
 			status, err = sequencer.RunSequence(ctx, commands[len(outcomes):], func() { end(0) })
 		} else {
 			status, err = m.conn.Run(ctx, commands[len(outcomes)])
+		}
+		if errors.Is(err, comm.ErrNotStarted) && !errors.Is(err, comm.ErrLost) {
+			err = ctx.Err()
+			continue
 		}
 		end(status)
 	}
@@ -111,6 +116,12 @@ func sequenceWithKilledShell(m *machine) {
 	if err != nil || len(got) != 1 || strings.Contains(got[0].stderr, "hunter2") {
 		m.Errorf("got %v and %v", got, err)
 	}
+}
+
+func sequenceHidesTraps(m *machine) {
+	alone, err := m.runAll(m.ctx, lines("trap")) // it lists what the login ignores
+	m.check(err)
+	m.expectAll([]comm.Command{lines("trap"), lines("true")}, alone[0], outcome{})
 }
 
 // backedUp returns a command that soon ends with its output backed up, since none is read for a second.

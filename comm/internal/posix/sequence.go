@@ -2,7 +2,7 @@ package posix
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 
@@ -48,13 +48,16 @@ sp_next() {
 }
 sp_children= sp_last=$$ sp_deadline=0
 if [ "${1-}" ] && sp_read_clock 2>/dev/null; then sp_deadline=$((sp_time + 25)); fi
-trap sp_deadline=0 HUP INT QUIT TERM USR1 USR2`
+trap sp_deadline=0 ` + groupSignals
+
+// groupSignals are those that a command may send to its whole group, and outlive.
+const groupSignals = "HUP INT QUIT TERM USR1 USR2 ALRM PIPE"
 
 // needsOwnShell matches text that could tell a subshell from a shell, or that runs text which is not in sight.
 var needsOwnShell = regexp.MustCompile(`\$\$|\$\{[$!#]|PPID|LINENO|SECONDS|BASH|\b(exec|eval|source)\b|(^|[^\w./*-])\.["']?\s`)
 
 // errLate says that the machine announced a command, and then found it too late to start it.
-var errLate = errors.New("the command was not started in time")
+var errLate = fmt.Errorf("it was too late for the command (%w)", comm.ErrNotStarted)
 
 // RunSequence implements [comm.Sequencer].
 func (h *Host) RunSequence(ctx context.Context, commands []comm.Command, next func()) (int, error) {
@@ -62,16 +65,7 @@ func (h *Host) RunSequence(ctx context.Context, commands []comm.Command, next fu
 	if len(programs) < 2 {
 		return h.Run(ctx, commands[0])
 	}
-	turn := 0
-	advance := func() {
-		turn++
-		next()
-	}
-	status, err := h.runJob(ctx, commands[0], advance, func(sh *shell) job { return sh.newSequenceJob(commands, programs) })
-	if errors.Is(err, errLate) {
-		return h.runProgram(ctx, commands[turn], programs[turn])
-	}
-	return status, err
+	return h.runJob(ctx, commands[0], next, func(sh *shell) job { return sh.newSequenceJob(commands, programs) })
 }
 
 func (sh *shell) newSequenceJob(commands []comm.Command, programs []program) job {
@@ -86,6 +80,7 @@ func (sh *shell) newSequenceJob(commands []comm.Command, programs []program) job
 			s.add("sp_next $?")
 		}
 		var body script
+		body.add("trap - %s", groupSignals) // bash would still list them
 		j.addCommand(&body, sh, commands[i], p)
 		j.commands[i].setupErrors["late"] = errLate
 		// bash prints the text of a subshell that a signal has ended, which would show env and stdin.

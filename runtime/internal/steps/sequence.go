@@ -16,6 +16,8 @@ const maxSequence = 64
 type Sequence struct {
 	// commands starts with that of the step that has its turn, so a new connection repeats none.
 	commands []comm.Command
+	// halted returns why nothing more may be sent, or nil.
+	halted func() error
 	// outputs are those of the step that has its turn.
 	outputs [2]io.Writer
 	// begun is the connection on which the next step's command has begun, if it has.
@@ -26,8 +28,8 @@ type Sequence struct {
 }
 
 // NewSequence returns the sequence that list starts with, or nil.
-func NewSequence(list []*Step) *Sequence {
-	s := &Sequence{}
+func NewSequence(list []*Step, halted func() error) *Sequence {
+	s := &Sequence{halted: halted}
 	for _, st := range list[:min(len(list), maxSequence)] {
 		if !st.isPlainCommand() || st != list[0] && !st.mayBeSentWith(list[0]) {
 			break
@@ -78,6 +80,11 @@ type sequenceHost struct {
 func (h sequenceHost) Conn(ctx context.Context) (comm.Conn, error) {
 	if h.sequence.begun != nil {
 		return h.sequence.begun, nil
+	}
+	if h.sequence.resume != nil { // the step seemed to have begun, so nothing has asked whether it may
+		if err := h.sequence.halted(); err != nil {
+			return nil, err
+		}
 	}
 	conn, err := h.host.Conn(ctx)
 	if sequencer, ok := conn.(comm.Sequencer); ok && err == nil {

@@ -101,7 +101,7 @@ func (t *running) runOwn(ctx context.Context) error {
 func (t *running) runNext(ctx context.Context) error {
 	rest := t.task.Steps[len(t.ended):]
 	if len(t.task.Skip) == 0 {
-		t.sequence = steps.NewSequence(rest)
+		t.sequence = steps.NewSequence(rest, t.runner.Halted)
 	}
 	if t.sequence != nil {
 		done := t.runner.Guard.Working(rest[0].Rank(), "") // also between its steps

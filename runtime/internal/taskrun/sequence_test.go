@@ -17,7 +17,7 @@ import (
 )
 
 // eager is a shell that goes on by itself with up to three commands, and notes what it is sent.
-// It loses its connection when it would go on with "?".
+// It loses its connection when it would go on with "?", and is too late for "!".
 type eager struct {
 	shell
 	sent *[]string
@@ -37,8 +37,11 @@ func (e eager) RunSequence(ctx context.Context, commands []comm.Command, next fu
 			return status, err
 		}
 		next()
-		if all[i+1] == "?" {
+		switch all[i+1] {
+		case "?":
 			return 0, fmt.Errorf("%w; %w", comm.ErrLost, comm.ErrNotStarted)
+		case "!":
+			return 0, comm.ErrNotStarted
 		}
 	}
 }
@@ -96,24 +99,41 @@ func TestWhatNeedsADecisionIsNotSentAhead(t *testing.T) {
 	}
 }
 
-func TestANewConnectionRepeatsNoStep(t *testing.T) {
-	var sent []string
-	result, err := newEagerRunner(t, &sent).Run(t.Context(), newTask(t, plainCommands("0 a", "0 ?", "0 c")...), &log{})
-	if err != nil || !slices.Equal(sent, []string{"a?c", "?c"}) || outcomes(result) != "changed changed changed" {
-		t.Errorf("sent %q, and got %v after %s", sent, err, outcomes(result))
+func TestSendingAgainRepeatsNoStep(t *testing.T) {
+	for _, unstarted := range []string{"?", "!"} {
+		var sent []string
+		result, err := newEagerRunner(t, &sent).Run(t.Context(), newTask(t, plainCommands("0 a", "0 "+unstarted, "0 c")...), &log{})
+		if err != nil || !slices.Equal(sent, []string{"a" + unstarted + "c", unstarted + "c"}) || outcomes(result) != "changed changed changed" {
+			t.Errorf("sent %q, and got %v after %s", sent, err, outcomes(result))
+		}
+	}
+}
+
+// newHaltingRunner returns an eager runner that loses its lock once it has sent something.
+func newHaltingRunner(t *testing.T, sent *[]string) *InProcess {
+	runner := newEagerRunner(t, sent)
+	runner.Halted = func() error {
+		if len(*sent) > 0 {
+			return errors.New("the lock is lost")
+		}
+		return nil
+	}
+	return runner
+}
+
+func TestAHaltedRunSendsNothingAgain(t *testing.T) {
+	for _, unstarted := range []string{"?", "!"} {
+		var sent []string
+		result, err := newHaltingRunner(t, &sent).Run(t.Context(), newTask(t, plainCommands("0 a", "0 "+unstarted, "0 c")...), &log{})
+		if err == nil || !strings.Contains(err.Error(), "the lock is lost") || len(sent) != 1 || outcomes(result) != "changed failed" {
+			t.Errorf("sent %q, and got %v after %s", sent, err, outcomes(result))
+		}
 	}
 }
 
 func TestAHaltedRunReportsWhatHadBegun(t *testing.T) {
 	var sent []string
-	runner := newEagerRunner(t, &sent)
-	runner.Halted = func() error {
-		if len(sent) > 0 {
-			return errors.New("the lock is lost")
-		}
-		return nil
-	}
-	result, err := runner.Run(t.Context(), newTask(t, plainCommands("0 a", "0 b", "0 c", "0 d")...), &log{})
+	result, err := newHaltingRunner(t, &sent).Run(t.Context(), newTask(t, plainCommands("0 a", "0 b", "0 c", "0 d")...), &log{})
 	if err == nil || !strings.HasPrefix(err.Error(), "stopped before step 4 of 4") || outcomes(result) != "changed changed changed" {
 		t.Errorf("%v, after %s", err, outcomes(result))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -110,7 +111,7 @@ func TestASequenceTakesOneRequest(t *testing.T) {
 		await(t, name+" has run three commands for one request", func() bool {
 			count := 1
 			status, err := conn.RunSequence(t.Context(), []comm.Command{lines("ls | cat"), lines("true"), lines("exit 3")}, func() { count++ })
-			if err != nil {
+			if err != nil && !errors.Is(err, comm.ErrNotStarted) {
 				t.Fatal(err)
 			}
 			return count == 3 && status == 3
