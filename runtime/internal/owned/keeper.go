@@ -58,11 +58,13 @@ func (k *keeper) connected(st *steps.Step) (own *Holding, all []*Holding) {
 }
 
 func (k *keeper) Declare(ctx context.Context, st *steps.Step, on steps.Login, things []steps.Thing) error {
+	if err := k.checkSecrets(ctx, st, things); err != nil {
+		return err
+	}
 	hasMade, err := k.declare(st, on, things)
 	if err != nil || !hasMade {
 		return err
 	}
-	k.warnOfReadableSecret(ctx, st, things)
 	return k.book.store.Records.Commit(ctx)
 }
 
@@ -163,7 +165,7 @@ func (b *Book) noteRemoval(h *Holding, rec *record.Thing, thing steps.Thing, st 
 	rec.Undone = false
 	rec.Sudo = st.Sudo()
 	rec.NestedNotify = nil
-	rec.Undo, err = b.store.DestroyRecords(thing.Undo, b.script)
+	rec.Undo, err = b.store.DestroyRecords(sealedSteps(thing.Undo), b.script)
 	mentioned := []value.Value{thing.Key, thing.Path}
 	for i, undo := range thing.Undo {
 		mentioned = append(mentioned, b.store.Secrets.ClassifyAll(undo.Arguments))
