@@ -15,6 +15,7 @@ import (
 //   - "reaches": other values that count in the fingerprint
 //   - "inputs": whatever Run needs, which counts for nothing
 //   - "plain": the arguments of its Plain step
+//   - "reached": a list of the arguments of its Steps, which counts for nothing
 const Operate StepKind = "operation"
 
 // FactsTask names the task that gathers a resource's facts, which are its result. It goes before the
@@ -37,6 +38,8 @@ type Operation struct {
 	// Plain, if not nil, is a step that does the same and is no operation. The step counts as that one in
 	// fingerprints and records.
 	Plain *Step
+	// Steps lists the steps that it is given or can reach, for plans to show.
+	Steps []*Step
 	// Origin names its function, if a step of it can be made again from its "arguments" alone. Remake, if
 	// not nil, returns such an operation among those that this one can reach, or nil. That is how an
 	// operation that was notified stays owed.

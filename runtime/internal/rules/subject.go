@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -107,7 +108,7 @@ func (d *describer) step(st *steps.Step) value.Value {
 	}
 	for name, v := range st.Arguments.Fields() {
 		switch {
-		case v.IsNull(), st.Operation != nil && (name == "inputs" || name == "reaches" || name == "plain" || name == "written"):
+		case v.IsNull(), st.Operation != nil && slices.Contains([]string{"inputs", "reaches", "reached", "plain", "written"}, name):
 		case name == "content":
 			arguments = append(arguments, value.Field{Key: name, Value: v.SecretLike(content)})
 		default:

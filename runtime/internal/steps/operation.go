@@ -27,6 +27,7 @@ var operationKind = &Kind{
 		"arguments": {inBody: true},
 		"written":   {inBody: true, incidental: true},
 		"reaches":   {inBody: true},
+		"reached":   {inBody: true, incidental: true},
 		"inputs":    {inBody: true, incidental: true},
 		"plain":     {inBody: true, incidental: true},
 		"env":       {spell: withoutNulls},
@@ -109,7 +110,7 @@ func (*operationAction) title(st *Step, essentials value.Value) string {
 	return st.Operation.Name
 }
 
-// text lists the arguments, and what tells one version of its code and files from the next.
+// text lists the arguments, the steps that it reaches, and what tells one version of its code and files from the next.
 func (*operationAction) text(st *Step, essentials value.Value, d *Describer) value.Value {
 	if plain := st.Plain; plain != nil && plain.Kind == fileKind {
 		return plain.Action.text(plain, value.Map(plain.essentials()...), d)
@@ -117,7 +118,6 @@ func (*operationAction) text(st *Step, essentials value.Value, d *Describer) val
 	var lines []string
 	for name, v := range st.Folders.PortablePaths(essentials.Get("arguments")).Fields() {
 		switch {
-		case v.IsNull():
 		case name == "mode" && v.Kind() == value.KindInt && !v.IsSecret() && st.Standard != "":
 			lines = append(lines, name+" = "+modeRule.show(v))
 		case holdsKey(v.AsString()):
@@ -126,6 +126,7 @@ func (*operationAction) text(st *Step, essentials value.Value, d *Describer) val
 			lines = append(lines, d.argument(name, v))
 		}
 	}
+	lines = append(lines, d.reachedSteps(st)...)
 	if st.Plain == nil && !st.isAsWritten() && st.Operation.Digest != "" {
 		lines = append(lines, "(code "+st.Operation.Digest[:min(12, len(st.Operation.Digest))]+")")
 	}

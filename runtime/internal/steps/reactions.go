@@ -82,7 +82,9 @@ func (st *Step) AsData() *Step {
 	case st.Operation != nil && st.Operation.Origin == "":
 		return nil
 	case st.Operation != nil:
-		kept.Arguments = value.With(value.With(st.Arguments, "inputs", value.Value{}), "reaches", value.Value{})
+		for _, name := range []string{"inputs", "reaches", "reached"} {
+			kept.Arguments = value.With(kept.Arguments, name, value.Value{})
+		}
 	}
 	if kept.Tree != nil && kept.checkFitsInState() != nil {
 		return nil

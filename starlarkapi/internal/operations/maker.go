@@ -156,8 +156,18 @@ func (m *maker) declare(c *eval.Call, args starlark.Tuple, kwargs, named []starl
 		if err != nil {
 			return nil, err
 		}
+	} else if plain == nil && len(reached.steps) > 0 {
+		operation.Steps, more["reached"] = reached.steps, argumentsOf(reached.steps)
 	}
 	return declare.OperationStep(c, operation, more)
+}
+
+func argumentsOf(steps []*runtime.Step) *runtime.Expr {
+	arguments := make([]*runtime.Expr, len(steps))
+	for i, step := range steps {
+		arguments[i] = step.Arguments
+	}
+	return runtime.ListOf(arguments...)
 }
 
 // reachWith returns all that one step of the operation can reach.

@@ -34,6 +34,8 @@ type reach struct {
 	// makers and operations are the other operations among it: as functions, and as steps.
 	makers     []*maker
 	operations []*runtime.Operation
+	// steps lists each step among it once, with those that other operations reach.
+	steps []*runtime.Step
 }
 
 func (r *reach) filesOnDisk() (paths []string) {
@@ -82,6 +84,7 @@ func (w *walker) include(other *reach) {
 	w.reach = *other
 	w.values, w.files = slices.Clip(w.values), slices.Clip(w.files)
 	w.makers, w.operations = slices.Clip(w.makers), slices.Clip(w.operations)
+	w.steps = slices.Clip(w.steps)
 	w.write(other.digest)
 }
 
@@ -252,6 +255,7 @@ func (w *walker) walkStep(name string, step *runtime.Step) {
 		w.fail(w.call.Errorf("", "an operation cannot use the step in %s, which has a deferred value", name).Hint("make the step inside the operation, and " + passHint))
 		return
 	}
+	w.noteStep(step)
 	w.noteKind(step.Kind)
 	w.noteSources(step)
 	w.noteArguments(step)
@@ -262,12 +266,21 @@ func (w *walker) walkStep(name string, step *runtime.Step) {
 		w.write(operation.Digest)
 		w.operations = append(w.operations, operation)
 		w.writesFiles = w.writesFiles || operation.WritesFiles
+		for _, inner := range operation.Steps {
+			w.noteStep(inner)
+		}
+	}
+}
+
+func (w *walker) noteStep(step *runtime.Step) {
+	if !slices.Contains(w.steps, step) {
+		w.steps = append(w.steps, step)
 	}
 }
 
 // noteArguments adds what a step is given. Of the built-in library's, it leaves out what a release may change.
 func (w *walker) noteArguments(step *runtime.Step) {
-	skipped := []string{"plain", "inputs"}
+	skipped := []string{"plain", "inputs", "reached"}
 	if step.Standard != "" {
 		skipped = append(skipped, "name", "commands", "arguments")
 		if step.Operation != nil && step.Operation.Plain != nil {

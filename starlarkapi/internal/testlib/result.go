@@ -151,7 +151,7 @@ func (h *planHandle) shownSteps(task runtime.SimulatedTask, list []runtime.Simul
 		var secrets []string
 		for name, value := range step.Arguments.Fields() {
 			fields[name] = shown(value)
-			if value.HasSecret() && (name != "written" || step.Step.Operation == nil) {
+			if value.HasSecret() && (name != "written" && name != "reached" || step.Step.Operation == nil) {
 				secrets = append(secrets, name)
 			}
 		}
@@ -159,6 +159,7 @@ func (h *planHandle) shownSteps(task runtime.SimulatedTask, list []runtime.Simul
 			fields["operation"] = starlark.String(operation.Name)
 			delete(fields, "inputs")
 			delete(fields, "reaches")
+			delete(fields, "reached")
 			delete(fields, "written")
 		}
 		var notified []runtime.SimulatedStep
