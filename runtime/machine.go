@@ -6,6 +6,7 @@ import (
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/runtime/internal/engine"
 	"github.com/starprov/starprov/runtime/internal/tunnel"
+	"github.com/starprov/starprov/runtime/program"
 	"github.com/starprov/starprov/runtime/state"
 )
 
@@ -34,7 +35,7 @@ func WithMachine(ctx context.Context, program *Program, store state.Store, name 
 func (m *Machine) Address() string { return m.inner.Address.String() }
 
 // Kind returns the kind of its connection as scripts spell it, such as "ssh". It is empty for one that a provider gives.
-func (m *Machine) Kind() string { return m.inner.Kind }
+func (m *Machine) Kind() string { return program.ConnectionName(m.inner.Kind) }
 
 // Conn connects, the first time that it is called. The caller must not close the connection.
 func (m *Machine) Conn(ctx context.Context) (comm.Conn, error) { return m.inner.Connect(ctx) }
@@ -42,6 +43,12 @@ func (m *Machine) Conn(ctx context.Context) (comm.Conn, error) { return m.inner.
 // Forward passes the connections to a local host:port on to target, through the machine, and returns the
 // local port. It logs in again if it must. Why a connection did not get through is given as a warning.
 func (m *Machine) Forward(ctx context.Context, local, target string) (port int, err error) {
+	if program.CannotForward(m.inner.Kind) {
+		return 0, &Diagnostic{
+			Summary: m.Address() + " is reached with " + m.Kind() + "(...), which cannot forward ports",
+			Hint:    "go through a machine that has SSH: starprov tunnel BASTION LOCAL:HOST:PORT",
+		}
+	}
 	if _, err := m.Conn(ctx); err != nil {
 		return 0, err
 	}

@@ -13,3 +13,10 @@ const (
 
 // ConnectionName returns a kind of connection as scripts spell it.
 func ConnectionName(kind string) string { return strings.TrimPrefix(kind, "@") }
+
+// CannotForward reports whether a kind of connection is known to forward no ports. Of any other, only its connection can tell.
+//
+// It is for starprov's own use, and may change.
+func CannotForward(kind string) bool {
+	return kind == "winrm" || kind == ConnectionLocal || kind == ConnectionContainer
+}

@@ -74,12 +74,6 @@ func defineTunnel(flags *pflag.FlagSet) action {
 
 // openTunnels returns a line for each.
 func openTunnels(ctx context.Context, machine *runtime.Machine, wanted []forwarding) (lines []string, err error) {
-	if kind := machine.Kind(); kind == "winrm" || kind == "local" || kind == "container" {
-		return nil, &runtime.Diagnostic{
-			Summary: machine.Address() + " is reached with " + kind + "(...), which cannot forward ports",
-			Hint:    "go through a machine that has SSH: starprov tunnel BASTION LOCAL:HOST:PORT",
-		}
-	}
 	for _, f := range wanted {
 		port, err := machine.Forward(ctx, f.local, f.target)
 		if refusal, ok := errors.AsType[*net.OpError](err); ok && refusal.Op == "listen" {

@@ -20,7 +20,7 @@ import (
 type Machine struct {
 	*connect.Lease
 	Address address.Address
-	// Kind is that of its connection, as scripts spell it.
+	// Kind is that of its connection, as in [program.Connection].
 	Kind string
 	// Warn reports a warning, however often it has been given.
 	Warn func(*diag.Diagnostic)
@@ -76,7 +76,7 @@ func findMachine(ctx context.Context, s *session, name string) (*Machine, error)
 	warn := func(d *diag.Diagnostic) {
 		s.report.Emit(event.Event{Kind: event.Warning, Diagnostic: s.presenter.Present(d)})
 	}
-	return &Machine{Lease: lease, Address: addr, Kind: program.ConnectionName(to.Kind), Warn: warn}, nil
+	return &Machine{Lease: lease, Address: addr, Kind: to.Kind, Warn: warn}, nil
 }
 
 // machineNames lists the resources that have a connection.

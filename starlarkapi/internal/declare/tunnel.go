@@ -44,8 +44,8 @@ func newTunnel(c *eval.Call) (starlark.Value, error) {
 	if through == nil {
 		return nil, deferred.ErrReported
 	}
-	if kind := through.Kind; kind == "winrm" || kind == program.ConnectionLocal || kind == program.ConnectionContainer {
-		return nil, c.Errorf("connection", "a tunnel cannot go through %s(...)", program.ConnectionName(kind)).Hint(`go through a machine that has SSH: tunnel(ssh("bastion"), ...)`)
+	if program.CannotForward(through.Kind) {
+		return nil, c.Errorf("connection", "a tunnel cannot go through %s(...)", program.ConnectionName(through.Kind)).Hint(`go through a machine that has SSH: tunnel(ssh("bastion"), ...)`)
 	}
 	local := deferred.New(program.TunnelPort(c.Pos, through, host, port), "a tunnel's port", "int")
 	return &tunnelHandle{eval.NewHandle("tunnel", "tunnel(...)"), local}, nil
