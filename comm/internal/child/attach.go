@@ -9,6 +9,7 @@ import (
 
 	"github.com/starprov/starprov/comm"
 	"github.com/starprov/starprov/comm/internal/posix"
+	"github.com/starprov/starprov/internal/process"
 )
 
 // lingerTime is how long a program gets to end after a hang-up, and its children to let go of its outputs.
@@ -86,4 +87,8 @@ func followSize(ctx context.Context, controller *os.File, resized <-chan comm.Te
 			resize(controller, size)
 		}
 	}
+}
+
+func resize(controller *os.File, size comm.TerminalSize) {
+	_ = process.Resize(controller, size.Columns, size.Rows) // programs manage without
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/starprov/starprov/comm/internal/posix"
+	"github.com/starprov/starprov/internal/process"
 )
 
 // Command returns a process with this one's environment, less what is meant for starprov alone.
@@ -58,7 +59,7 @@ func startOn(cmd *exec.Cmd, theirs streams, terminal bool) error {
 	cmd.Stdin = theirs[0]
 	cmd.Stdout = theirs[1]
 	cmd.Stderr = theirs[2]
-	return cmd.Start()
+	return process.Start(cmd)
 }
 
 // streams are one end of a process's stdin, stdout and stderr.

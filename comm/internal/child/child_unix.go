@@ -8,8 +8,6 @@ import (
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
-
-	"github.com/starprov/starprov/comm"
 )
 
 func apart(terminal bool) *syscall.SysProcAttr {
@@ -34,16 +32,7 @@ func connectTerminal() (ours, theirs streams, err error) {
 	return streams{controller, controller}, streams{terminal, terminal, terminal}, nil
 }
 
-// resize does without File.Fd, which could make the file block.
-func resize(controller *os.File, size comm.TerminalSize) {
-	if raw, err := controller.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) {
-			_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(size.Columns), Row: uint16(size.Rows)})
-		})
-	}
-}
-
-func hangUp(process *os.Process) error { return syscall.Kill(-process.Pid, syscall.SIGHUP) }
+func hangUp(leader *os.Process) error { return syscall.Kill(-leader.Pid, syscall.SIGHUP) }
 
 func statusOf(state *os.ProcessState) int {
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {

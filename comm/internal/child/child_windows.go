@@ -18,8 +18,6 @@ func connectTerminal() (ours, theirs streams, err error) {
 	return ours, theirs, comm.WithHint(errors.New("starprov on Windows cannot give a local program a terminal"), "leave out pty = True, or give `starprov ssh` --no-tty")
 }
 
-func resize(*os.File, comm.TerminalSize) {}
-
-func hangUp(process *os.Process) error { return process.Kill() }
+func hangUp(leader *os.Process) error { return leader.Kill() }
 
 func statusOf(state *os.ProcessState) int { return state.ExitCode() }

@@ -12,6 +12,8 @@ import (
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
+
+	"github.com/starprov/starprov/internal/process"
 )
 
 // shellCommand returns a process in a session of its own.
@@ -21,12 +23,12 @@ func shellCommand(config Config, command string) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-func signalGroup(process *os.Process, name string) error {
+func signalGroup(leader *os.Process, name string) error {
 	signal := unix.SignalNum("SIG" + name)
 	if signal == 0 {
 		return errors.ErrUnsupported
 	}
-	return syscall.Kill(-process.Pid, signal)
+	return syscall.Kill(-leader.Pid, signal)
 }
 
 // signalName names the signal that ended a process, or is "".
@@ -54,22 +56,11 @@ func (t *terminalRequest) start(cmd *exec.Cmd) ([]*os.File, error) {
 		err = syscall.SetNonblock(int(ours.Fd()), true)
 	}
 	if err == nil {
-		err = cmd.Start()
+		err = process.Start(cmd)
 	}
 	if err != nil {
 		ours.Close()
 		return nil, err
 	}
 	return []*os.File{ours}, nil
-}
-
-// resize does without File.Fd, which could make the file block.
-func resize(terminal *os.File, columns, rows uint32) error {
-	raw, err := terminal.SyscallConn()
-	if err != nil {
-		return err
-	}
-	return raw.Control(func(fd uintptr) {
-		_ = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(columns), Row: uint16(rows)})
-	})
 }

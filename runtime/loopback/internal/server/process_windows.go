@@ -40,5 +40,3 @@ func signalGroup(process *os.Process, _ string) error { return process.Kill() }
 func signalName(*os.ProcessState) string { return "" }
 
 func (t *terminalRequest) start(*exec.Cmd) ([]*os.File, error) { return nil, errors.ErrUnsupported }
-
-func resize(*os.File, uint32, uint32) error { return errors.ErrUnsupported }

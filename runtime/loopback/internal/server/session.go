@@ -12,6 +12,8 @@ import (
 
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/starprov/starprov/internal/process"
 )
 
 // inherited are the variables that a login would have too. The rest may be this process's secrets.
@@ -79,14 +81,14 @@ func (s *session) handle(request *ssh.Request) (run func(), err error) {
 		if err := ssh.Unmarshal(request.Payload, &size); err != nil || len(s.files) != 1 {
 			return nil, errors.ErrUnsupported
 		}
-		return nil, resize(s.files[0], size.Columns, size.Rows)
+		return nil, process.Resize(s.files[0], int(size.Columns), int(size.Rows))
 	}
 	if err := ssh.Unmarshal(request.Payload, &argument); err != nil {
 		return nil, err
 	}
-	switch process := s.process.Load(); {
-	case request.Type == "signal" && process != nil:
-		return nil, signalGroup(process, argument.Text)
+	switch running := s.process.Load(); {
+	case request.Type == "signal" && running != nil:
+		return nil, signalGroup(running, argument.Text)
 	case request.Type == "exec" && !s.started:
 		return s.start(argument.Text)
 	case request.Type == "subsystem" && argument.Text == "sftp" && !s.started:
@@ -176,7 +178,7 @@ func startWithPipes(cmd *exec.Cmd) ([]*os.File, error) {
 	cmd.Stdin = theirs[0]
 	cmd.Stdout = theirs[1]
 	cmd.Stderr = theirs[2]
-	if err := cmd.Start(); err != nil {
+	if err := process.Start(cmd); err != nil {
 		closeAll(ours)
 		return nil, err
 	}
