@@ -21,7 +21,7 @@ var sequenceCases = []testCase{
 	{"a sequence spares and silences services", sequenceWithServices, unix | quick},
 	{"a sequence gives each command blocking outputs", sequenceWithNonBlockingOutputs, unix | quick},
 	{"a sequence does not show a killed command's input", sequenceWithKilledShell, unix | quick},
-	{"a sequence shows no traps of its own", sequenceHidesTraps, unix | quick},
+	{"a sequence leaves traps as they are alone", sequenceWithTraps, unix | quick},
 	{"a sequence waits for a slow reader", sequenceWithSlowReader, unix},
 	{"a sequence stops when cancelled", sequenceStopsWhenCancelled, unix},
 }
@@ -118,10 +118,13 @@ func sequenceWithKilledShell(m *machine) {
 	}
 }
 
-func sequenceHidesTraps(m *machine) {
-	alone, err := m.runAll(m.ctx, lines("trap")) // it lists what the login ignores
-	m.check(err)
-	m.expectAll([]comm.Command{lines("trap"), lines("true")}, alone[0], outcome{})
+func sequenceWithTraps(m *machine) {
+	// In a subshell, bash would list the traps around it, and mksh would skip one on ERR.
+	for _, text := range []string{"trap; false", "command trap 'echo trapped' ERR 2>/dev/null || :; false"} {
+		alone, err := m.runAll(m.ctx, lines(text))
+		m.check(err)
+		m.expectAll([]comm.Command{lines(text), lines("true")}, alone...)
+	}
 }
 
 // backedUp returns a command that soon ends with its output backed up, since none is read for a second.

@@ -54,7 +54,7 @@ trap sp_deadline=0 ` + groupSignals
 const groupSignals = "HUP INT QUIT TERM USR1 USR2 ALRM PIPE"
 
 // needsOwnShell matches text that could tell a subshell from a shell, or that runs text which is not in sight.
-var needsOwnShell = regexp.MustCompile(`\$\$|\$\{[$!#]|PPID|LINENO|SECONDS|BASH|\b(exec|eval|source)\b|(^|[^\w./*-])\.["']?\s`)
+var needsOwnShell = regexp.MustCompile(`\$\$|\$\{[$!#]|PPID|LINENO|SECONDS|BASH|\b(exec|eval|source|ERR)\b|(^|[^\w./*-])\.["']?\s`)
 
 // errLate says that the machine announced a command, and then found it too late to start it.
 var errLate = fmt.Errorf("it was too late for the command (%w)", comm.ErrNotStarted)
