@@ -1,6 +1,8 @@
 package starlarkapi
 
 import (
+	"slices"
+
 	"go.starlark.net/starlark"
 
 	"github.com/starprov/starprov/runtime"
@@ -39,7 +41,7 @@ func (c *Call) Known(name string) (runtime.Value, error) {
 
 // Arguments returns a map of the arguments that were given, less those named in except.
 func (c *Call) Arguments(except ...string) (*runtime.Expr, error) {
-	return c.inner.Arguments(except...)
+	return c.inner.Arguments(slices.Clone(except)...)
 }
 
 // Value returns the result of expr, for the script. It is deferred unless expr is a constant.

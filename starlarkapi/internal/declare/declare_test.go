@@ -62,3 +62,23 @@ func TestVariables(t *testing.T) {
 func TestAFaultyStepCausesOneError(t *testing.T) {
 	newFixture(t).Fails(`null_resource("a", provision = [file("x")])`, "source or content is needed")
 }
+
+func TestOnlyEqualStepsShareTheirArguments(t *testing.T) {
+	steps := newFixture(t).Evaluate(`
+lines = ["a"]
+def step(*args, **options):
+    return remote_exec(*args, **options)
+steps = [step("a"), step("a"), step("b"), step(script = "b"), step("b", sudo = True), step("b", sudo = False), step(lines)]
+lines.append("b")
+null_resource("r", provision = steps + [step(lines)])
+`).Tasks[0].Steps
+	if steps[0].Arguments != steps[1].Arguments {
+		t.Error("equal arguments were converted twice")
+	}
+	for i := 2; i < len(steps); i++ {
+		before, _ := steps[i-1].Arguments.Constant()
+		if own, _ := steps[i].Arguments.Constant(); own.Equal(before) {
+			t.Errorf("step %d has the arguments of the one before: %v", i+1, own)
+		}
+	}
+}

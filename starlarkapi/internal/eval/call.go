@@ -107,8 +107,43 @@ func (c *Call) Constant(name string, revealSecrets bool) (runtime.Value, error) 
 	return value, c.Place(name, err)
 }
 
-// Arguments returns a map of the arguments that were given, less those named in except.
+// Arguments returns a map of the arguments that were given, less those named in except, which it may keep.
 func (c *Call) Arguments(except ...string) (*runtime.Expr, error) {
+	if c.Eval == nil || len(c.Keywords) > 0 || slices.ContainsFunc(c.bound, boundArgument.isCompound) {
+		return c.convertArguments(except)
+	}
+	last := c.Eval.lastArguments[c.Pos]
+	if last.expr != nil && slices.Equal(last.bound, c.bound) && slices.Equal(last.except, except) {
+		return last.expr, nil
+	}
+	expr, err := c.convertArguments(except)
+	if err != nil {
+		return nil, err
+	}
+	if c.Eval.lastArguments == nil {
+		c.Eval.lastArguments = map[runtime.Pos]convertedArguments{}
+	}
+	c.Eval.lastArguments[c.Pos] = convertedArguments{c.bound, except, expr}
+	return expr, nil
+}
+
+// convertedArguments is a result of [Call.Arguments], and what that was made from.
+type convertedArguments struct {
+	bound  []boundArgument
+	except []string
+	expr   *runtime.Expr
+}
+
+// isCompound is false only for the arguments that cannot change, and that == can compare.
+func (a boundArgument) isCompound() bool {
+	switch a.value.(type) {
+	case starlark.String, starlark.Bool, starlark.Int:
+		return false
+	}
+	return true
+}
+
+func (c *Call) convertArguments(except []string) (*runtime.Expr, error) {
 	count := len(c.Args) + len(c.Kwargs)
 	all := namedExprs{make([]string, 0, count), make([]*runtime.Expr, 0, count)}
 	for _, argument := range c.bound {

@@ -75,6 +75,8 @@ type Evaluation struct {
 	addresses claims               // of all that has a name, outputs included
 	// lastWaits is the latest depends_on, which the next one often equals.
 	lastWaits []runtime.Declaration
+	// lastArguments holds those of the latest call at each place. A loop gives many machines the same step.
+	lastArguments map[runtime.Pos]convertedArguments
 	// otherResources and otherModules count what the rest of the program declares.
 	otherResources, otherModules int
 	// otherTasks and otherSteps do the same, and steps counts those of its own tasks.
