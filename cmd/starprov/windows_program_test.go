@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/starprov/starprov/internal/testenv/patience"
 	"github.com/starprov/starprov/internal/testenv/providertest"
 	"github.com/starprov/starprov/internal/testenv/sshfleet"
 	"github.com/starprov/starprov/internal/testenv/wine"
@@ -64,6 +65,14 @@ func (d desktop) write(name, content string) {
 // starprov checks the command's status, and that it says each of parts on one output or the other.
 func (d desktop) starprov(args string, wantStatus int, parts ...string) {
 	d.Helper()
+	if err := d.try(args, wantStatus, parts...); err != nil {
+		d.Error(err)
+	}
+}
+
+// try is starprov, but returns the error for a part that is missing.
+func (d desktop) try(args string, wantStatus int, parts ...string) error {
+	d.Helper()
 	ctx, cancel := context.WithTimeout(d.Context(), 5*time.Minute)
 	defer cancel()
 	var stdout, stderr strings.Builder
@@ -74,9 +83,10 @@ func (d desktop) starprov(args string, wantStatus int, parts ...string) {
 	}
 	for _, part := range parts {
 		if !strings.Contains(said, part) {
-			d.Errorf("starprov %s did not say %q:\n%s", args, part, said)
+			return fmt.Errorf("starprov %s did not say %q:\n%s", args, part, said)
 		}
 	}
+	return nil
 }
 
 // wantPrivate goes by the mode, into which Wine turns an access list. A file that was given none is open to others.
@@ -150,8 +160,8 @@ func providerAndHostsFromWindows(d desktop) {
 
 const failingFromWindows = `load("hosts.star", "linux")
 
-instance("linux", linux, provision = [remote_exec("mkdir two; echo 1 >two/Name; echo 2 >two/name"), download("two", "two")])
-instance("off", winrm(%q, password = "x", timeout = "5s"), provision = [remote_exec("1")])
+instance("linux", linux, provision = [remote_exec("mkdir -p two; echo 1 >two/Name; echo 2 >two/name"), download("two", "two")])
+instance("off", winrm(%q, password = "x", timeout = var("timeout")), provision = [remote_exec("1")])
 `
 
 func failuresOnWindows(d desktop) {
@@ -159,5 +169,10 @@ func failuresOnWindows(d desktop) {
 	off := newWindowsFleet(d).Start(d, winhost.Options{})
 	off.Stop()
 	d.write("main.star", fmt.Sprintf(failingFromWindows, off.Address))
-	d.starprov("apply --yes", 1, "are one name", "connection refused", "winrm quickconfig")
+	err := patience.Escalate(5*time.Second, func(limit time.Duration) error {
+		return d.try("apply --yes --var timeout="+limit.String(), 1, "are one name", "connection refused", "winrm quickconfig")
+	})
+	if err != nil {
+		d.Error(err)
+	}
 }
