@@ -100,15 +100,9 @@ type imported struct {
 func (s *scope) readImports() {
 	for _, block := range s.config.Imports {
 		for _, at := range s.importSites(block) {
-			target := block.To
-			if block.Key != nil {
-				key, _ := at.evaluate(block.Key).Static.Unmark()
-				if !key.IsKnown() || key.IsNull() || key.Type() != cty.String && key.Type() != cty.Number {
-					s.report(config.Problem(block.Key.At, "", "this key must be a string or a number that is known before the plan"))
-					continue
-				}
-				target.Parts = slices.Clone(target.Parts)
-				target.Parts[len(target.Parts)-1].Key = key
+			target, ok := at.importTarget(block)
+			if !ok {
+				continue
 			}
 			address := s.keyed + s.config.KeyedAddress(target)
 			if s.imports[address] != nil {
@@ -120,6 +114,23 @@ func (s *scope) readImports() {
 			}
 		}
 	}
+}
+
+// importTarget returns the address that an import block has at s, with its keys computed.
+func (s *site) importTarget(block *config.Import) (target config.Target, ok bool) {
+	target, keys := config.Target{At: block.To.At, Parts: slices.Clone(block.To.Parts)}, block.Keys
+	for i, part := range target.Parts {
+		if part.Key == cty.NilVal || part.Key.IsKnown() {
+			continue
+		}
+		key, _ := s.evaluate(keys[0]).Static.Unmark()
+		if !key.IsKnown() || key.IsNull() || key.Type() != cty.String && key.Type() != cty.Number {
+			s.report(config.Problem(keys[0].At, "", "this key must be a string or a number that is known before the plan"))
+			return target, false
+		}
+		target.Parts[i].Key, keys = key, keys[1:]
+	}
+	return target, true
 }
 
 func (s *scope) importSites(block *config.Import) (sites []*site) {

@@ -99,9 +99,9 @@ func (n *instance) fill(g *group) {
 	}
 	resource.DependsOn = append(resource.DependsOn, at.require(block.Preconditions, "a precondition of "+at.address+" fails")...)
 	for _, e := range block.ReplaceWith {
-		cause := at.replaceCause(e)
+		cause, attribute := at.replaceCause(e)
 		resource.Lifecycle.ReplaceWith = append(resource.Lifecycle.ReplaceWith, cause)
-		resource.After = both(resource.After, cause.Reads)
+		resource.After = both(resource.After, both(cause.Reads, attribute))
 	}
 	if i := at.imports[resource.Keyed]; i != nil {
 		resource.Lifecycle.ImportID = i.id
@@ -113,12 +113,12 @@ func (n *instance) fill(g *group) {
 	n.provision()
 }
 
-// replaceCause reads an item of replace_triggered_by.
-func (s *site) replaceCause(e *config.Expr) program.ReplaceCause {
+// replaceCause reads an item of replace_triggered_by. attribute, if not nil, reads the one that it names, so that a misspelt one is an error.
+func (s *site) replaceCause(e *config.Expr) (cause program.ReplaceCause, attribute *runtime.Expr) {
 	ref, pos := e.AsRef(), config.Pos(e.At)
 	g := s.scope.resource(ref.Name)
 	if len(ref.Steps) == 0 {
-		return program.ReplaceCause{Reads: g.objectReads(pos)}
+		return program.ReplaceCause{Reads: g.objectReads(pos)}, nil
 	}
 	bindings := make([]config.Binding, len(e.Refs))
 	for i, inKey := range e.Refs[:len(e.Refs)-1] {
@@ -136,7 +136,7 @@ func (s *site) replaceCause(e *config.Expr) program.ReplaceCause {
 			hint = "which instances it has is not known before the plan; name the whole block"
 		}
 		s.report(config.Problem(e.At, hint, "this names no instance of %s", ref.Name))
-		return program.ReplaceCause{}
+		return program.ReplaceCause{}, nil
 	}
 	var path []string
 	for _, step := range ref.Steps[taken:] {
@@ -150,7 +150,14 @@ func (s *site) replaceCause(e *config.Expr) program.ReplaceCause {
 			path = append(path, plain.String())
 		}
 	}
-	return program.ReplaceCause{Reads: program.Attributes(pos, target.resource), Path: target.ownPath(strings.Join(path, "."))}
+	switch {
+	case len(path) == 0:
+	case !target.hasAttribute(path[0]):
+		s.report(config.Problem(e.At, runtime.DidYouMean(path[0], builtInAttributes(target.block.Type)), "%s has no attribute %s", ref.Name, path[0]))
+	case target.resource.Provider != nil:
+		attribute = runtime.Attribute(pos, target.resource, path[0])
+	}
+	return program.ReplaceCause{Reads: program.Attributes(pos, target.resource), Path: target.ownPath(strings.Join(path, "."))}, attribute
 }
 
 // ownPath returns a dotted path into a resource as the runtime has it.

@@ -122,13 +122,16 @@ func TestNoArgumentIsPassedOverInSilence(t *testing.T) {
 	const connected = "resource \"null_resource\" \"a\" {\nconnection {\nhost = \"h\"\nscript_path = %s\n}\n}"
 	const importing = "provider \"a\" { alias = \"west\" }\nresource \"a_b\" \"c\" {}\nimport {\nto = a_b.c\nid = 1\nprovider = %s\n}"
 	for text, want := range map[string]string{
-		fmt.Sprintf(call, ""):                                                                 "",
-		fmt.Sprintf(call, "old = 2"):                                                          "main.tf:3:7: var.old is deprecated: use new",
-		fmt.Sprintf(call, "") + "locals { a = module.m.old }":                                 "main.tf:5:14: output.old is deprecated: read new",
-		fmt.Sprintf(connected, `"/opt/run.sh"`):                                               "main.tf:4:15: script_path has no effect",
-		fmt.Sprintf(connected, "null"):                                                        "",
-		fmt.Sprintf(importing, "a"):                                                           "",
-		fmt.Sprintf(importing, "a.west"):                                                      "a_b.c has another provider than this import names",
+		fmt.Sprintf(call, ""):                                 "",
+		fmt.Sprintf(call, "old = 2"):                          "main.tf:3:7: var.old is deprecated: use new",
+		fmt.Sprintf(call, "") + "locals { a = module.m.old }": "main.tf:5:14: output.old is deprecated: read new",
+		fmt.Sprintf(connected, `"/opt/run.sh"`):               "main.tf:4:15: script_path has no effect",
+		fmt.Sprintf(connected, "null"):                        "",
+		fmt.Sprintf(importing, "a"):                           "",
+		fmt.Sprintf(importing, "a.west"):                      "a_b.c has another provider than this import names",
+		"resource \"terraform_data\" \"a\" {}\nresource \"a_b\" \"c\" {\nlifecycle { replace_triggered_by = [terraform_data.a.inptu] }\n}": "did you mean input?",
+		"import {\nto = \"a_b.c\"\nid = 1\n}":                                                 "to must be the address of a resource",
+		"import {\nto = upper(\"a\")[1 + 1]\nid = 1\n}":                                       "to must be the address of a resource",
 		"removed {\nfrom = a_b.c[0]\nlifecycle { destroy = false }\n}":                        "main.tf:2:8: a removed block names a whole block",
 		"resource \"a_b\" \"c\" {}\nremoved {\nfrom = a_b.c\nlifecycle { destroy = true }\n}": "a_b.c cannot be removed",
 	} {

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -263,7 +264,7 @@ func (d *decoder) target(a *attribute) (target Target, ok bool) {
 	}
 	traversal, problems := hcl.AbsTraversalForExpr(a.syntax)
 	target, err := targetOf(traversal)
-	if problems.HasErrors() || err != nil {
+	if problems.HasErrors() || err != nil || len(target.Parts) == 0 {
 		d.fail(a.at, `write it without quotes, as in module.app.aws_instance.web["blue"]`, "%s must be the address of a resource or a module", a.name)
 		return Target{}, false
 	}
@@ -296,12 +297,34 @@ func (d *decoder) importBlock(b *block) {
 	if to == nil {
 		return
 	}
-	if indexed, ok := to.syntax.(*hclsyntax.IndexExpr); ok {
-		i.Key, to.syntax = d.compileSyntax(indexed.Key, in), indexed.Collection
+	traversal, keys := withUnknownKeys(to.syntax)
+	for _, key := range keys {
+		i.Keys = append(i.Keys, d.compileSyntax(key, in))
 	}
+	to.syntax = &hclsyntax.ScopeTraversalExpr{Traversal: traversal}
 	var ok bool
 	i.To, ok = d.target(to)
 	if ok {
 		d.module.Imports = append(d.module.Imports, i)
 	}
+}
+
+// withUnknownKeys returns an address with an unknown in the place of each key that is computed, and those keys.
+// It is nil if x is no address.
+func withUnknownKeys(x hclsyntax.Expression) (traversal hcl.Traversal, keys []hclsyntax.Expression) {
+	var rest hcl.Traversal
+	switch x := x.(type) {
+	case *hclsyntax.IndexExpr:
+		traversal, keys = withUnknownKeys(x.Collection)
+		rest, keys = hcl.Traversal{hcl.TraverseIndex{Key: cty.DynamicVal, SrcRange: x.BracketRange}}, append(keys, x.Key)
+	case *hclsyntax.RelativeTraversalExpr:
+		traversal, keys = withUnknownKeys(x.Source)
+		rest = x.Traversal
+	default:
+		traversal, _ = hcl.AbsTraversalForExpr(x)
+	}
+	if traversal == nil {
+		return nil, nil
+	}
+	return slices.Concat(traversal, rest), keys
 }

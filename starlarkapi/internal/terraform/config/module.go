@@ -212,8 +212,9 @@ type Forgotten struct {
 // Import is an import block.
 type Import struct {
 	To Target
-	// Key, if not nil, gives the key of To's last part.
-	Key, ID, ForEach *Expr
+	// Keys gives, in order, the keys that are unknown in To.
+	Keys        []*Expr
+	ID, ForEach *Expr
 	// Provider is zero unless the block names one.
 	Provider ProviderKey
 }
