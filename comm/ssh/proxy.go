@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/starprov/starprov/comm"
+	"github.com/starprov/starprov/internal/process"
 	"github.com/starprov/starprov/internal/text"
 )
 
@@ -39,7 +40,7 @@ func startProxy(command, dir string) (net.Conn, error) {
 	p.cmd.Stderr = &p.stderr
 	stdin, err := p.cmd.StdinPipe()
 	if err == nil {
-		err = p.cmd.Start()
+		err = process.Start(p.cmd)
 	}
 	if err != nil {
 		cancel()

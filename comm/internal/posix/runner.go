@@ -15,7 +15,8 @@ const maxJobs = 48
 //   - The server starts a fresh sh for each job and reports its status. It runs in the foreground,
 //     because whatever starts with & ignores SIGINT for good.
 //   - Two relays copy the outputs. When the connection goes they read on and discard, so that a
-//     background service that writes later is not killed by SIGPIPE.
+//     background service that writes later is not killed by SIGPIPE. They outlive a signal to the
+//     group, to say that the server has gone: a Korn shell's front may survive it, and keep the outputs open.
 //
 // A command's background process must not write into the next command's output, so in general a
 // runner serves once. On Linux a pipe can be opened again through /proc, and each relay is one cat
@@ -23,7 +24,7 @@ const maxJobs = 48
 // "free" there, which cat reaches only if no process still holds the first. A command then costs
 // one fork, and setsid gives it a process group of its own.
 const runnerScript = `sp_relay() {
-	trap '' TERM HUP
+	trap '' TERM HUP INT QUIT
 	command cat "$@"
 	sp_status=$?
 	trap '' PIPE
