@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 
-	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/ledger"
 	"github.com/starprov/starprov/runtime/internal/localfs"
 	"github.com/starprov/starprov/runtime/internal/removal"
@@ -15,9 +14,9 @@ func entryOf(s *session, n node) ledger.Entry {
 	entry := ledger.Entry{Key: n.key(), Change: n.state().change}
 	switch n := n.(type) {
 	case *resourceNode:
-		entry.Module = graph.ModuleAddress(n.Spec.Module)
+		entry.DeclaredIn = n.Spec.Module
 	case *taskNode:
-		entry.Module = n.module()
+		entry.DeclaredIn = n.Spec.Module
 		entry.Steps = n.planned.shownSteps()
 	case *pruneNode:
 		entry = ledgerEntryOf(n)

@@ -19,7 +19,7 @@ type droppedTask struct {
 }
 
 func (t droppedTask) entry() ledger.Entry {
-	return ledger.Entry{Key: ledger.Key{Address: address.Address(t.change.Address)}, Action: plan.Forget, Module: t.module, Change: t.change}
+	return ledger.Entry{Key: ledger.Key{Address: address.Address(t.change.Address)}, Action: plan.Forget, RecordedIn: t.module, Change: t.change}
 }
 
 // planDroppedTasks finds the tasks to forget on the resources that stay, or may.

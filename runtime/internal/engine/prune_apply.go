@@ -20,7 +20,7 @@ import (
 )
 
 func ledgerEntryOf(n *pruneNode) ledger.Entry {
-	entry := ledger.Entry{Key: n.key(), Action: n.change.Action, Module: n.module, Change: n.change}
+	entry := ledger.Entry{Key: n.key(), Action: n.change.Action, RecordedIn: n.module, Change: n.change}
 	for _, v := range n.goes {
 		entry.Steps = append(entry.Steps, approvalOf(v))
 	}

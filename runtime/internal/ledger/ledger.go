@@ -9,6 +9,7 @@ import (
 	"github.com/starprov/starprov/runtime/event"
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/plan"
+	"github.com/starprov/starprov/runtime/program"
 )
 
 // Key names a piece of work: that on a resource, a task or a late module, or the removal of one life.
@@ -22,8 +23,10 @@ type Key struct {
 type Entry struct {
 	Key    Key
 	Action plan.Action
-	// Module is where the work was declared.
-	Module address.Address
+	// DeclaredIn is the module that declares the work.
+	DeclaredIn *program.Module
+	// RecordedIn is the module that state names, for work that no declaration stands for.
+	RecordedIn address.Address
 	// Change is the plan's line for it. A replacement has two entries with one Change.
 	Change *plan.Change
 	// Steps holds the fingerprint of each step of a task, or "" where the plan could not be sure of it.
@@ -76,7 +79,7 @@ func (l *Ledger) Covers(work Entry) bool {
 	case work.Key.Life != "" || work.Action == plan.Replace:
 		return false
 	}
-	return approved.Action == plan.Deferred || l.isUnderDeferredModule(work.Module)
+	return approved.Action == plan.Deferred || l.isUnderDeferredModule(work)
 }
 
 func (l *Ledger) find(key Key) (entry Entry, isOpen bool) {
@@ -99,8 +102,14 @@ var alsoAllows = map[plan.Action][]plan.Action{
 	plan.Forget:  {plan.Delete},
 }
 
-func (l *Ledger) isUnderDeferredModule(module address.Address) bool {
-	for around := range module.Holders() {
+func (l *Ledger) isUnderDeferredModule(work Entry) bool {
+	// By its address alone, the module site-db could be an instance of site-*.
+	for around := work.DeclaredIn; around != nil; around = around.Parent {
+		if l.deferredModules[address.Address(around.Address())] {
+			return true
+		}
+	}
+	for around := range work.RecordedIn.Holders() {
 		if l.deferredModules[around] {
 			return true
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/starprov/starprov/runtime/internal/address"
 	"github.com/starprov/starprov/runtime/plan"
+	"github.com/starprov/starprov/runtime/program"
 )
 
 func work(addr address.Address, action plan.Action) Entry {
@@ -19,6 +20,8 @@ func TestOnlyWhatWasShownOrDeferredIsCovered(t *testing.T) {
 		work("x.a:maybe", plan.MayRun), work("x.a:recorded", plan.Update), removal, {Key: Key{"m/x.a", "2"}, Action: plan.Deferred},
 	})
 	l.ApproveModule("m")
+	l.ApproveModule("site-*")
+	late, spread := &program.Module{Name: "m"}, &program.Module{Name: "site-*"}
 	for _, test := range []struct {
 		work    Entry
 		covered bool
@@ -33,9 +36,12 @@ func TestOnlyWhatWasShownOrDeferredIsCovered(t *testing.T) {
 		{removal, true},
 		{Entry{Key: Key{"x.old", "another life"}, Action: plan.Delete}, false},
 		{Entry{Key: Key{"m/x.a", "2"}, Action: plan.Delete}, false},
-		{Entry{Key: Key{Address: "x.a:late"}, Action: plan.Run, Module: "m/inner"}, true},
-		{Entry{Key: Key{Address: "m/x.b"}, Action: plan.Replace, Module: "m"}, false},
-		{Entry{Key: Key{Address: "mm/x.b"}, Action: plan.Create, Module: "mm"}, false},
+		{Entry{Key: Key{Address: "x.a:late"}, Action: plan.Run, DeclaredIn: &program.Module{Parent: late, Name: "inner"}}, true},
+		{Entry{Key: Key{Address: "x.a:dropped"}, Action: plan.Forget, RecordedIn: "m/inner"}, true},
+		{Entry{Key: Key{Address: "site-eu/x.b"}, Action: plan.Create, DeclaredIn: &program.Module{Parent: spread, Name: "site-eu"}}, true},
+		{Entry{Key: Key{Address: "site-db/x.b"}, Action: plan.Create, DeclaredIn: &program.Module{Name: "site-db"}}, false},
+		{Entry{Key: Key{Address: "m/x.b"}, Action: plan.Replace, DeclaredIn: late}, false},
+		{Entry{Key: Key{Address: "mm/x.b"}, Action: plan.Create, DeclaredIn: &program.Module{Name: "mm"}}, false},
 	} {
 		if got := l.Covers(test.work); got != test.covered {
 			t.Errorf("%s %v: covered = %v", test.work.Action, test.work.Key, got)
