@@ -65,10 +65,12 @@ func TestConformance(t *testing.T) {
 }
 
 // lingeringClient makes sure of what podman does only now and then: its exec outlasts a restart.
+// As a wrapper does, it has a child that holds its outputs.
 const lingeringClient = `#!/bin/sh
 case $* in *hello*) ;; *) exec %[1]s "$@" ;; esac
 %[1]s "$@"
-exec sleep 600
+sleep 600
+exit
 `
 
 func TestARestartLosesTheConnection(t *testing.T) {

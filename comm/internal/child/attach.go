@@ -55,9 +55,7 @@ func Attach(ctx context.Context, dir string, argv []string, session comm.Session
 	}
 	_ = cmd.Wait() // the status says all
 	close(exited)
-	for _, file := range ours[1:] {
-		_ = file.SetReadDeadline(time.Now().Add(lingerTime))
-	}
+	stopWaitingFor(ours[1:])
 	output.Wait()
 	return statusOf(cmd.ProcessState), context.Cause(ctx)
 }

@@ -27,7 +27,7 @@ func isPrivate(pair string) bool {
 	return strings.HasPrefix(name, "STARPROV_VAR_") || name == "STARPROV_PASSPHRASE" || name == "STARPROV_AGE_KEY"
 }
 
-// Start starts cmd in a session of its own, for a [posix.Transport].
+// Start starts cmd in a session of its own, for a [posix.Transport]. Its outputs end soon after its context does.
 func Start(cmd *exec.Cmd, terminal bool) (posix.Process, error) {
 	connect := connectPipes
 	if terminal {
@@ -36,6 +36,11 @@ func Start(cmd *exec.Cmd, terminal bool) (posix.Process, error) {
 	ours, theirs, err := connect()
 	if err != nil {
 		return posix.Process{}, err
+	}
+	// The program may be a wrapper, whose children hold the outputs.
+	cmd.Cancel = func() error {
+		stopWaitingFor(ours[1:])
+		return errors.Join(hangUp(cmd.Process), cmd.Process.Kill())
 	}
 	if err := startOn(cmd, theirs, terminal); err != nil {
 		closeAll(ours)
@@ -68,6 +73,13 @@ type streams [3]*os.File
 func closeAll(files streams) {
 	for _, file := range files {
 		file.Close()
+	}
+}
+
+// stopWaitingFor gives the reads of outputs an end, since a background process may hold them for ever.
+func stopWaitingFor(outputs []*os.File) {
+	for _, file := range outputs {
+		_ = file.SetReadDeadline(time.Now().Add(lingerTime))
 	}
 }
 
