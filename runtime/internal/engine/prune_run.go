@@ -199,6 +199,8 @@ func (n *pruneNode) reactionStep(ctx context.Context, r *round, h *owned.Holding
 	if h.Reactions[key].IsHere {
 		st.Endpoint = n.routeTo(r, h)
 	} else if st.Operation == nil {
+		s.keeping.RLock()
+		defer s.keeping.RUnlock()
 		r.follow(ctx, st.Endpoint)
 	}
 	return st

@@ -115,6 +115,7 @@ func (n *resourceNode) keep(s *session, d *resourceDecision) {
 	}
 	l := d.life
 	changed := n.describeLife(l)
+	s.keeping.Lock()
 	if d.provider != nil {
 		s.lives.RecordProvider(l, d.provider)
 	}
@@ -122,6 +123,7 @@ func (n *resourceNode) keep(s *session, d *resourceDecision) {
 		l.Triggers, l.Addresses = d.restated, d.addresses
 		changed = true
 	}
+	s.keeping.Unlock()
 	if changed || l.Provider != "" && l.Object != nil {
 		object, _ := s.lives.Object(l) // the plan has read it
 		s.lives.SaveObject(l, object)

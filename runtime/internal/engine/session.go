@@ -66,6 +66,9 @@ type session struct {
 	thisApply *program.Apply
 	// limit is that of the latest round, or nil.
 	limit *limit
+	// keeping guards a life's provider and triggers while they are brought up to date. Destroy steps and
+	// removals read those of their machines, without waiting for them.
+	keeping sync.RWMutex
 
 	records   *record.Records
 	secrets   *vault.Vault

@@ -34,6 +34,8 @@ func (r *round) machinesOn(ctx context.Context, e *connect.Endpoint) connect.Mac
 }
 
 func (r *round) addMachines(ctx context.Context, machines connect.Machines, e *connect.Endpoint) {
+	r.session.keeping.RLock()
+	defer r.session.keeping.RUnlock()
 	for hop := e; hop != nil; hop = hop.Jump {
 		for _, id := range hop.Machines {
 			_, listed := machines[id]
