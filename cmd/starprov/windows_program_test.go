@@ -62,15 +62,15 @@ func (d desktop) write(name, content string) {
 	}
 }
 
-// starprov checks the command's status, and that it says each of parts on one output or the other.
-func (d desktop) starprov(args string, wantStatus int, parts ...string) {
+// starprov checks that the command succeeds, and says each of parts on one output or the other.
+func (d desktop) starprov(args string, parts ...string) {
 	d.Helper()
-	if err := d.try(args, wantStatus, parts...); err != nil {
+	if err := d.try(args, 0, parts...); err != nil {
 		d.Error(err)
 	}
 }
 
-// try is starprov, but returns the error for a part that is missing.
+// try is starprov for any status. It returns the error for a part that is missing.
 func (d desktop) try(args string, wantStatus int, parts ...string) error {
 	d.Helper()
 	ctx, cancel := context.WithTimeout(d.Context(), 5*time.Minute)
@@ -103,10 +103,10 @@ func (d desktop) wantPrivate(want bool, names ...string) {
 }
 
 func firstRunOnWindows(d desktop) {
-	d.starprov("new", 0)
-	d.starprov("apply --yes", 0, "| hello from 127.")
-	d.starprov("apply --yes", 0, "No changes.")
-	d.starprov("destroy --yes", 0)
+	d.starprov("new")
+	d.starprov("apply --yes", "| hello from 127.")
+	d.starprov("apply --yes", "No changes.")
+	d.starprov("destroy --yes")
 	if left, _ := filepath.Glob(d.path(".starprov/loopback/lo-*")); len(left) > 0 {
 		d.Errorf("left: %q", left)
 	}
@@ -142,7 +142,7 @@ func providerAndHostsFromWindows(d desktop) {
 	d.write("app/bin/run", "#!/bin/sh\necho \"SSH says $1\"\n")
 	d.write("app/notes", "plain")
 	d.write("main.star", strings.ReplaceAll(fmt.Sprintf(fromWindows, windows.Address), "\n", "\r\n"))
-	d.starprov("apply --yes", 0, "| SSH says a", "| WinRM says 42", "| Windows is True, é")
+	d.starprov("apply --yes", "| SSH says a", "| WinRM says 42", "| Windows is True, é")
 	for name, want := range map[string]fs.FileMode{"app/bin/run": 0o755, "app/notes": 0o644, "text": 0o644} {
 		if info, err := os.Stat(linux.Path(name)); err != nil || info.Mode() != want {
 			d.Errorf("%s: got %v and %v, want the mode %v", name, info, err, want)
@@ -151,11 +151,11 @@ func providerAndHostsFromWindows(d desktop) {
 	if content, err := os.ReadFile(filepath.Join(windows.Dir, "C/app/notes")); string(content) != "plain" {
 		d.Errorf("the WinRM host got %q: %v", content, err)
 	}
-	d.starprov("plan --detailed-exitcode --out saved.plan", 0)
-	d.starprov("state export --out exported.json", 0)
+	d.starprov("plan --detailed-exitcode --out saved.plan")
+	d.starprov("state export --out exported.json")
 	d.wantPrivate(true, ".starprov", ".starprov/main.db", "private", "saved.plan", "exported.json", "provider.log")
 	d.wantPrivate(false, "public")
-	d.starprov("destroy --yes", 0)
+	d.starprov("destroy --yes")
 }
 
 const failingFromWindows = `load("hosts.star", "linux")

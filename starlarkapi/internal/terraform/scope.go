@@ -143,8 +143,8 @@ func (s *scope) givenFor(name string) (value given, found bool) {
 // converted returns a variable's value with its type, its defaults and its secrecy.
 func (s *scope) converted(name string, variable *config.Variable) term.Node {
 	value, isGiven := s.givenFor(name)
-	if isGiven && variable.Deprecated != "" && !value.node.Whole(value.pos).IsNull() {
-		s.into.Warn(&runtime.Diagnostic{Pos: value.pos, Summary: "var." + name + " is deprecated: " + variable.Deprecated})
+	if isGiven && variable.Deprecation != "" && !value.node.Whole(value.pos).IsNull() {
+		s.into.Warn(&runtime.Diagnostic{Pos: value.pos, Summary: "var." + name + " is deprecated: " + variable.Deprecation})
 	}
 	switch {
 	case !isGiven && !variable.IsSensitive:
@@ -219,7 +219,7 @@ func (s *scope) Part(pos runtime.Pos, key cty.Value) term.Node {
 
 // readOutput returns an output to a caller that names it.
 func (s *scope) readOutput(pos runtime.Pos, name string) term.Node {
-	if advice := s.config.Outputs.Get(name).Deprecated; advice != "" {
+	if advice := s.config.Outputs.Get(name).Deprecation; advice != "" {
 		s.into.Warn(&runtime.Diagnostic{Pos: pos, Summary: "output." + name + " is deprecated: " + advice})
 	}
 	return s.output(name)

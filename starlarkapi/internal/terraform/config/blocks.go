@@ -121,7 +121,7 @@ func (d *decoder) variable(b *block) {
 		}
 	}
 	v.Validations = d.conditions(b, "validation", place{})
-	v.Deprecated = d.text(b.take("deprecated"))
+	v.Deprecation = d.text(b.take("deprecated"))
 	d.refuseRest(b, "description")
 	add(d, &d.module.Variables, "var.", b.labels[0], b.at, v)
 }
@@ -161,7 +161,7 @@ func (d *decoder) output(b *block) {
 	isEphemeral := d.flag(b.take("ephemeral"), false)
 	o.IsSensitive = d.flag(b.take("sensitive"), false) || isEphemeral
 	o.Preconditions = d.conditions(b, "precondition", place{})
-	o.Deprecated = d.text(b.take("deprecated"))
+	o.Deprecation = d.text(b.take("deprecated"))
 	d.refuseRest(b, "description")
 	add(d, &d.module.Outputs, "output.", b.labels[0], b.at, o)
 }

@@ -56,8 +56,8 @@ type Variable struct {
 	Default               cty.Value
 	Nullable, IsSensitive bool
 	Validations           []Condition
-	// Deprecated, unless it is empty, is what to tell a caller that gives it a value.
-	Deprecated string
+	// Deprecation, unless it is empty, is what to tell a caller that gives it a value.
+	Deprecation string
 }
 
 // Local is a named value.
@@ -73,8 +73,8 @@ type Output struct {
 	IsSensitive   bool
 	DependsOn     []*Expr
 	Preconditions []Condition
-	// Deprecated, unless it is empty, is what to tell a caller that reads it.
-	Deprecated string
+	// Deprecation, unless it is empty, is what to tell a caller that reads it.
+	Deprecation string
 }
 
 // Condition is a validation, a precondition or a postcondition.
