@@ -123,15 +123,20 @@ func (o *outcome) checkLeftOutCount() {
 	if !stated || o.fullPlan == nil || o.command.tamper != 0 { // the full plan was made before that edit
 		return
 	}
+	// What is only moved needs no more, unless it is held back.
+	onlyMoved := 0
 	missing := only(o.fullPlan.Changes, func(change *runtime.Change) bool {
 		return !slices.ContainsFunc(plan.Changes, func(kept *runtime.Change) bool {
 			// What is passed over counts as recorded, which can make a chosen change more certain.
 			isSurer := o.command.limits() && kept.Action != runtime.Rename && slices.Contains([]runtime.Action{runtime.Run, runtime.MayRun, runtime.Deferred}, change.Action)
 			isOnlyMoved := o.command.limits() && kept.Action == runtime.Rename && change.Action == runtime.Deferred && !o.passedOver().has(idAt(change.Address))
+			if kept.Address == change.Address && isOnlyMoved {
+				onlyMoved++
+			}
 			return kept.Address == change.Address && (kept.Action == change.Action || isSurer || isOnlyMoved)
 		})
 	})
-	if count != len(missing) && (!atLeast || count > len(missing)) {
+	if count < len(missing) && !atLeast || count > len(missing)+onlyMoved {
 		o.fail("left out/count", "the plan counts %d changes as left out, and there are %d", count, len(missing))
 	}
 }

@@ -191,11 +191,17 @@ func (o *outcome) memberAt(members map[id]*member, e entry) (m *member, takesOut
 	return nil, false
 }
 
+// isUnheardOf reports whether neither state nor the part of the script that was called makes a resource a member.
+func (o *outcome) isUnheardOf(m *member) bool {
+	_, ran := o.before.task(m.rolled)
+	return !ran && o.hidden.has(m.rolled.id) && o.excused("only a module that is not called yet would make it a member")
+}
+
 func (o *outcome) checkFleet(members map[id]*member, limits rollout, taken *member) {
 	var out []id
 	check := "rollout/too many out"
 	for i := range o.layout.declared.all() {
-		if m := members[i]; m != nil && m.out {
+		if m := members[i]; m != nil && m.out && !o.isUnheardOf(m) {
 			out = append(out, i)
 			if m.wasOut {
 				check = "rollout/too many out in a retry"

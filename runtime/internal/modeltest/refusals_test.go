@@ -20,6 +20,7 @@ var refusals = []refusal{
 	{"prevent_destroy", "has prevent_destroy", func(o *outcome) bool { return o.history.everSafe != 0 }},
 	{"a rollout that cannot roll", "this rollout cannot", (*outcome).hasRollouts},
 	{"a stale saved plan", "no longer holds", func(o *outcome) bool { return o.command.tamper != 0 }},
+	{"a tunnel whose bastion is gone", "that machine no longer exists", (*outcome).mayLackBastion},
 	{"a policy", "the policy judge refuses", func(o *outcome) bool { return o.layout.rules.hasPolicy() }},
 	{"a requirement", "a requirement does not hold", func(o *outcome) bool { return o.layout.unmet() != nil && !o.command.destroy }},
 	{"a pattern that matches nothing", "matches nothing", func(o *outcome) bool {
@@ -34,6 +35,19 @@ var refusals = []refusal{
 
 func (o *outcome) hasDoubleClaim() bool {
 	return o.layout.where(func(it *item) bool { return it.claim > maxID }).size() > 1
+}
+
+// mayLackBastion reports whether a provider with a tunnel waits for a box that has no life, or for a task
+// whose results are lost. Either leaves only its recorded configuration, whose bastion may be gone.
+func (o *outcome) mayLackBastion() bool {
+	awaited := o.waits.may.of(o.layout.where(func(it *item) bool { return it.tunnels }))
+	return awaited&o.layout.where(func(it *item) bool {
+		if it.kind == task {
+			t, _ := o.before.task(it)
+			return !t.ok
+		}
+		return it.kind == box && o.before.current(it.id) == nil
+	}) != 0
 }
 
 func (o *outcome) hasRollouts() bool {
