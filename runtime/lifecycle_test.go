@@ -90,6 +90,24 @@ func TestLostMachineSkipsItsRemoteDestroySteps(t *testing.T) {
 	}
 }
 
+func TestNoDestroyStepGoesToALostMachineWhoseProviderMustWait(t *testing.T) {
+	const script = `
+login = null_resource("login", connection = ssh("ci")).provision("get", [remote_exec("login %d")])
+web = provider("fake", alias = "late", token = login.stdout).box("web", label = "web")
+`
+	const user = `null_resource("user", connection = ssh(web.ip), provision = [remote_exec("join"), remote_exec("leave", when = "destroy")])`
+	for _, isLost := range []bool{false, true} {
+		w := newWorld(t)
+		w.apply(fmt.Sprintf(script, 1) + user)
+		if isLost {
+			clear(w.boxes)
+		}
+		if log := w.apply(fmt.Sprintf(script, 2)); strings.Contains(log, "leave") == isLost || strings.Contains(log, "create web") != isLost {
+			t.Errorf("lost %t: %s", isLost, log)
+		}
+	}
+}
+
 func TestPreventDestroyOutlivesTheCode(t *testing.T) {
 	w := newWorld(t)
 	w.apply(`fake.box("db", label = "db")`)

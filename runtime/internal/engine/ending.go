@@ -47,6 +47,14 @@ func lifeKey(l *record.Life) ledger.Key { return ledger.Key{Address: l.Address, 
 
 func (e *ending) key() ledger.Key { return lifeKey(e.life) }
 
+// skip notes that the machine of a destroy step is gone.
+func (e *ending) skip(st *steps.Step) {
+	if e.skips == nil {
+		e.skips = map[*steps.Step]bool{}
+	}
+	e.skips[st] = true
+}
+
 // planEndings decides which lives end in this round, or may.
 func planEndings(ctx context.Context, r *round) error {
 	s := r.session
@@ -69,7 +77,7 @@ func planEndings(ctx context.Context, r *round) error {
 			errs[i] = locate(e, e.prepare(ctx, r))
 		}
 	})
-	refreshHiddenMachines(ctx, r)
+	lookForDeferredMachines(ctx, r)
 	// An address may read other lives too, so it is followed only once they are all refreshed.
 	for i, e := range r.endings {
 		if errs[i] == nil && !e.will(plan.Deferred) {
@@ -77,30 +85,6 @@ func planEndings(ctx context.Context, r *round) error {
 		}
 	}
 	return errors.Join(append(errs, checkImportsStay(r), checkTargetsStandAlone(ctx, r))...)
-}
-
-// refreshHiddenMachines looks for the machines under deferred late modules that this round's destroy
-// steps connect to. Nothing else would find one lost, and a step on it would fail in every apply.
-func refreshHiddenMachines(ctx context.Context, r *round) {
-	if len(r.late) == 0 {
-		return
-	}
-	for _, e := range r.endings {
-		if e.undecidedBy != nil {
-			continue
-		}
-		for _, task := range e.tasks {
-			for _, machine := range r.session.records.MachinesOfTask(e.life.Tasks[task.Name]) {
-				late := r.lateModuleAround(machine.Address)
-				if late == nil || !late.isChosen() || machine.Refreshed || machine.Gone {
-					continue
-				}
-				if bound, err := r.providerOf(ctx, machine); err == nil {
-					_, _ = r.refresh(ctx, machine, bound) // if that fails, the step is tried
-				}
-			}
-		}
-	}
 }
 
 // isUnwanted reports whether the script has no place for a life.

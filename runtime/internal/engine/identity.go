@@ -12,7 +12,6 @@ import (
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/problem"
 	"github.com/starprov/starprov/runtime/internal/record"
-	"github.com/starprov/starprov/runtime/internal/steps"
 	"github.com/starprov/starprov/runtime/internal/trigger"
 	"github.com/starprov/starprov/runtime/internal/values"
 	"github.com/starprov/starprov/runtime/plan"
@@ -210,10 +209,7 @@ func (e *ending) followMachines(ctx context.Context, r *round) {
 			}
 			switch r.systemOf(st.Endpoint.Machines[0]) {
 			case systemGone:
-				if e.skips == nil {
-					e.skips = map[*steps.Step]bool{}
-				}
-				e.skips[st] = true
+				e.skip(st)
 			case systemInDoubt:
 				mayBeSkipped = true
 			}

@@ -79,6 +79,21 @@ func (s *Store) Refresh(ctx context.Context, l *record.Life, b *plugins.Bound, d
 	return nil
 }
 
+// SeemsGone asks for a life under its recorded configuration, while the script's must wait for other work.
+// That is too little to forget it on, so the life stays as it is.
+func (s *Store) SeemsGone(ctx context.Context, l *record.Life, declared *program.ProviderConfig) bool {
+	object, objectErr := s.Object(l)
+	recorded, err := s.RecordedProvider(l, declared)
+	if err != nil || objectErr != nil {
+		return false
+	}
+	s.SetObject(l, object)
+	ctx, cancel := context.WithTimeout(ctx, secondLookLimit)
+	defer cancel()
+	now, err := read(ctx, recorded.Apart(), l)
+	return err == nil && now == nil
+}
+
 func read(ctx context.Context, b *plugins.Bound, l *record.Life) (now *provider.Object, err error) {
 	err = b.Call(ctx, func(p provider.Provider) error {
 		now, err = p.Read(ctx, l.Address.Type(), l.Object)

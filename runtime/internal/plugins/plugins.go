@@ -202,6 +202,9 @@ func (p *Plugin) Bind(config value.Value) *Bound {
 	return p.bound[key]
 }
 
+// Apart returns b's configuration with a provider of its own. A failure to configure that does not last for b.
+func (b *Bound) Apart() *Bound { return &Bound{Plugin: b.Plugin, Config: b.Config} }
+
 // Provider returns the configured provider, and starts it if need be.
 func (b *Bound) Provider(ctx context.Context) (provider.Provider, error) {
 	return b.configured.get(func() (provider.Provider, error) {
