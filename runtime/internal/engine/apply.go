@@ -156,6 +156,7 @@ func act(ctx context.Context, r *round, p *plan.Plan) error {
 	handDownCauses(r)
 	forgetStaleDebts(r)
 	r.listWaits()
+	r.stopObservingProviders()
 	w := newWalk(r, acting)
 	defer settleOwnership(w)
 	return w.run(ctx)

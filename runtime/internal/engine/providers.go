@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"sync"
 
 	"github.com/starprov/starprov/runtime/internal/graph"
 	"github.com/starprov/starprov/runtime/internal/ledger"
@@ -19,6 +20,16 @@ type providerNode struct {
 	nodeState
 	// bound is set once the configuration is known.
 	bound *plugins.Bound
+	// observed is the provider as the script configures it from state, if that was read before the round acted.
+	observed    *plugins.Bound
+	observeOnce sync.Once
+}
+
+// stopObservingProviders comes before acting, which changes the records that a configuration would be read from.
+func (r *round) stopObservingProviders() {
+	for _, p := range r.graph.Providers {
+		r.nodes[p.Vertex].(*providerNode).observeOnce.Do(func() {})
+	}
 }
 
 func (n *providerNode) key() ledger.Key { return ledger.Key{Address: n.Address} }
@@ -88,8 +99,9 @@ func (r *round) providerOf(ctx context.Context, l *record.Life) (*plugins.Bound,
 	case n.bound != nil:
 		return n.bound, nil
 	default:
-		if bound := r.stateReader.provider(ctx, n.Spec); bound != nil {
-			return bound, nil
+		n.observeOnce.Do(func() { n.observed = r.stateReader.provider(ctx, n.Spec) })
+		if n.observed != nil {
+			return n.observed, nil
 		}
 	}
 	return r.session.lives.RecordedProvider(l, r.providerSpecOf(l))
